@@ -1,0 +1,87 @@
+"""How kernels are compiled and cached.
+
+Numba's own cache notices a change only in the file of the function it was asked to compile, and never finds
+a closure again. So each kernel is cached under a name that holds a digest of every kernel source file and of
+the target processor. A stale kernel is then a file that nothing asks for.
+"""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numba
+from numba import types
+from numba.core.registry import cpu_target
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Kernel = Callable[[Any, memoryview, memoryview, bytes], None]
+"""A mode over a message: `kernel(round_keys, source, target, iv)`, with `target` as long as `source`."""
+Schedule = Callable[[bytes, bool], Any]
+"""A key schedule: `schedule(key, decrypt)` gives the round keys, an array of 32-bit words."""
+
+_READABLE = types.MemoryView(types.uint8, 1, "C", readonly=True)
+_WRITABLE = types.MemoryView(types.uint8, 1, "C", readonly=False)
+_ROUND_KEYS = types.uint32[::1]
+
+
+def inline(function: Function) -> Function:
+    """Let kernels call `function`, at no cost. It stays a plain function that Python can call too."""
+    return register_jitable(forceinline=True, no_cfunc_wrapper=True)(function)
+
+
+@functools.cache
+def target() -> tuple[str, str, frozenset[str]]:
+    """The architecture, processor and features that Numba is compiling for."""
+    triple, processor, features = cpu_target.target_context.codegen().magic_tuple()
+    enabled = frozenset(feature[1:] for feature in features.split(",") if feature.startswith("+"))
+    return triple.split("-")[0], processor, enabled
+
+
+def compile_schedule(name: str, schedule: Callable[..., Any]) -> Schedule:
+    return _compile(name, schedule, {}, _ROUND_KEYS(_READABLE, types.boolean))
+
+
+def compile_kernel(name: str, mode: Callable[..., None]) -> Kernel:
+    """Compile an `inline` function that a mode has built. `name` must tell it from every other kernel."""
+    return _compile(name, _entry, {"_mode": mode}, types.void(_ROUND_KEYS, _READABLE, _WRITABLE, _READABLE))
+
+
+_mode: Any = None
+
+
+def _entry(round_keys: Any, source: memoryview, target: memoryview, iv: bytes) -> None:
+    # Each kernel is a copy of this with its own `_mode`: a global, which unlike a closure can be cached.
+    _mode(round_keys, source, target, iv)
+
+
+def _digest() -> str:
+    architecture, processor, features = target()
+    digest = hashlib.sha256(repr((architecture, processor, sorted(features), numba.__version__)).encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+_DIGEST = _digest()  # Taken on import, so that a file edited later cannot lend its name to the older code.
+
+dispatchers: dict[str, Any] = {}
+"""Every kernel in use, by name. `inspect_asm` shows the machine code of one that was compiled afresh."""
+
+
+def _compile(name: str, function: Any, names: dict[str, Any], signature: Any) -> Any:
+    copy = FunctionType(function.__code__, function.__globals__ | names)
+    copy.__qualname__ = f"{name.replace('-', '_').replace(' ', '_')}_{_DIGEST}"
+    try:
+        dispatcher = numba.njit(copy, nogil=True, cache=True)
+    except RuntimeError:
+        print(f"No folder can hold the compiled {name}; set NUMBA_CACHE_DIR to keep it.", file=sys.stderr)
+        dispatcher = numba.njit(copy, nogil=True)
+    dispatchers[name] = dispatcher
+    # The entry point skips Numba's dispatch on types, which would cost more than a short message does.
+    return dispatcher.compile(signature)

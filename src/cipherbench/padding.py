@@ -1,0 +1,22 @@
+"""PKCS#7 padding (RFC 5652, section 6.3), applied to the last few bytes of a message."""
+
+from cipherbench.errors import DecryptionError
+
+
+def padded_size(size: int, block_size: int) -> int:
+    return size + block_size - size % block_size
+
+
+def pad(tail: bytearray, block_size: int) -> None:
+    count = block_size - len(tail) % block_size
+    tail += bytes([count]) * count
+
+
+def unpad(tail: bytearray, block_size: int, cipher: str) -> None:
+    count = tail[-1]
+    if not 1 <= count <= block_size or not tail.endswith(bytes([count]) * count):
+        raise DecryptionError(
+            f"The {cipher} ciphertext does not end in valid PKCS#7 padding: "
+            "the key is wrong, the data was changed, or it was encrypted with padding=None."
+        )
+    del tail[-count:]
