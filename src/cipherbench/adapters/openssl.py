@@ -14,6 +14,8 @@ from cipherbench.adapters.chain import chain
 from cipherbench.adapters.protocol import Step, Transform
 from cipherbench.catalog import Spec
 
+_IN_PLACE_CHUNK = 1 << 16
+
 
 def offers(spec: Spec) -> bool:
     return spec.algorithm.family == "aes"
@@ -33,6 +35,7 @@ def prepare(steps: Sequence[Step]) -> Transform:
 
 def _prepare_step(step: Step) -> Transform:
     block_size = step.spec.algorithm.block_size
+    spare = block_size if step.spec.mode.whole_blocks else 0
 
     def new_context() -> Any:
         mode = modes.CTR(bytes(block_size)) if step.spec.mode.name == "ctr" else modes.ECB()
@@ -49,11 +52,22 @@ def _prepare_step(step: Step) -> Transform:
             context = new_context()
         if iv:
             context.reset_nonce(iv)
-            context.update_into(source, target)
-        elif source:
-            # update_into wants a block of spare room, which the place of the last block provides.
-            context.update_into(source[:-block_size], target)
-            target[-block_size:] = context.update(source[-block_size:])
+        try:
+            _update(context, source, target, spare)
+        except ValueError:
+            # `cryptography` refuses, before it starts, to work in place. So each chunk is copied aside first.
+            for start in range(0, len(source), _IN_PLACE_CHUNK):
+                span = slice(start, start + _IN_PLACE_CHUNK)
+                _update(context, memoryview(source[span].tobytes()), target[span], spare)
         idle.append(context)
 
     return run
+
+
+def _update(context: Any, source: memoryview, target: memoryview, spare: int) -> None:
+    """`update_into` wants `spare` bytes beyond its result, so the last block is done apart."""
+    split = len(source) - spare
+    if split > 0:
+        context.update_into(source[:split], target)
+    if spare and source:
+        target[split:] = context.update(source[split:])
