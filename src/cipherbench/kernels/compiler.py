@@ -68,7 +68,7 @@ def _digest() -> str:
     return digest.hexdigest()[:16]
 
 
-_DIGEST = _digest()  # Taken on import, so that a file edited later cannot lend its name to the older code.
+DIGEST = _digest()  # Taken on import, so that a file edited later cannot lend its name to the older code.
 
 dispatchers: dict[str, Any] = {}
 """Every kernel in use, by name. `inspect_asm` shows the machine code of one that was compiled afresh."""
@@ -76,7 +76,7 @@ dispatchers: dict[str, Any] = {}
 
 def _compile(name: str, function: Any, names: dict[str, Any], signature: Any) -> Any:
     copy = FunctionType(function.__code__, function.__globals__ | names)
-    copy.__qualname__ = f"{name.replace('-', '_').replace(' ', '_')}_{_DIGEST}"
+    copy.__qualname__ = f"{name.replace('-', '_').replace(' ', '_')}_{DIGEST}"
     try:
         dispatcher = numba.njit(copy, nogil=True, cache=True)
     except RuntimeError:
