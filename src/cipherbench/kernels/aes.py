@@ -64,22 +64,22 @@ Lookup = Callable[[Array, int, Word], Word]
 
 
 @inline
-def mix(tables: Array, row: int, x: Word) -> Word:
-    """SubBytes and MixColumns for one byte."""
-    return tables[row, x]
+def mix(tables: Array, row: int, word: Word) -> Word:
+    """SubBytes and MixColumns for the byte in one row of `word`."""
+    return tables[row, byte(word, row)]
 
 
 @inline
-def substitute(tables: Array, row: int, x: Word) -> Word:
+def substitute(tables: Array, row: int, word: Word) -> Word:
     """SubBytes alone, with the byte left in its row."""
-    return u32(tables[4, x] << u32(24 - 8 * row))
+    return u32(tables[4, byte(word, row)] << u32(24 - 8 * row))
 
 
 @inline
 def column(tables: Array, lookup: Lookup, row0: Word, row1: Word, row2: Word, row3: Word) -> Word:
     """A column of the next state, which takes each of its rows from the word given for it."""
-    upper = lookup(tables, 0, byte(row0, 0)) ^ lookup(tables, 1, byte(row1, 1))
-    lower = lookup(tables, 2, byte(row2, 2)) ^ lookup(tables, 3, byte(row3, 3))
+    upper = lookup(tables, 0, row0) ^ lookup(tables, 1, row1)
+    lower = lookup(tables, 2, row2) ^ lookup(tables, 3, row3)
     return u32(upper ^ lower)
 
 

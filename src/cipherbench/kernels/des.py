@@ -30,16 +30,17 @@ Lookup = Callable[[Array, int, Word], Word]
 
 
 @inline
-def substitute(tables: Array, box: int, six_bits: Word) -> Word:
-    return tables[box, six_bits]
+def substitute(tables: Array, box: int, word: Word) -> Word:
+    """One S-box and P. The box's six bits are its byte of `word`."""
+    return tables[box, byte(word, box // 2)]
 
 
 @inline
 def four_boxes(tables: Array, lookup: Lookup, first: int, word: Word) -> Word:
     """Every other S-box from `first`, each on the low six bits of one byte of `word`."""
     word = u32(word & u32(0x3F3F3F3F))
-    upper = lookup(tables, first, byte(word, 0)) | lookup(tables, first + 2, byte(word, 1))
-    lower = lookup(tables, first + 4, byte(word, 2)) | lookup(tables, first + 6, byte(word, 3))
+    upper = lookup(tables, first, word) | lookup(tables, first + 2, word)
+    lower = lookup(tables, first + 4, word) | lookup(tables, first + 6, word)
     return u32(upper ^ lower)
 
 
