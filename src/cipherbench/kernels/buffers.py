@@ -38,12 +38,12 @@ def store_word(_: Any, buffer: Any, offset: Any, word: Any) -> Any:
 
 
 @inline
-def load_64(buffer: memoryview, offset: int) -> Block:
+def load_64(buffer: bytes | memoryview, offset: int) -> Block:
     return load_word(buffer, offset), load_word(buffer, offset + 4)
 
 
 @inline
-def load_128(buffer: memoryview, offset: int) -> Block:
+def load_128(buffer: bytes | memoryview, offset: int) -> Block:
     return load_64(buffer, offset) + load_64(buffer, offset + 8)
 
 

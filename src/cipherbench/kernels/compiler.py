@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba import types
+from numba.core import event
 from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
@@ -35,6 +36,11 @@ def inline(function: Function) -> Function:
     return register_jitable(forceinline=True, no_cfunc_wrapper=True)(function)
 
 
+def splice(function: Function) -> Function:
+    """Like `inline`, for the outer layers of a kernel: pasted in before typing, so they compile only once."""
+    return numba.njit(inline="always")(function)
+
+
 @functools.cache
 def target() -> tuple[str, str, frozenset[str]]:
     """The architecture, processor and features that Numba is compiling for."""
@@ -48,7 +54,7 @@ def compile_schedule(name: str, schedule: Callable[..., Any]) -> Schedule:
 
 
 def compile_kernel(name: str, mode: Callable[..., None]) -> Kernel:
-    """Compile an `inline` function that a mode has built. `name` must tell it from every other kernel."""
+    """Compile the loop that a mode has built. `name` must tell it from every other kernel."""
     return _compile(name, _entry, {"_mode": mode}, types.void(_ROUND_KEYS, _READABLE, _WRITABLE, _READABLE))
 
 
@@ -83,5 +89,20 @@ def _compile(name: str, function: Any, names: dict[str, Any], signature: Any) ->
         print(f"No folder can hold the compiled {name}; set NUMBA_CACHE_DIR to keep it.", file=sys.stderr)
         dispatcher = numba.njit(copy, nogil=True)
     dispatchers[name] = dispatcher
-    # The entry point skips Numba's dispatch on types, which would cost more than a short message does.
-    return dispatcher.compile(signature)
+    with event.install_listener("numba:compile", _Announcer(name, dispatcher)):
+        # The entry point skips Numba's dispatch on types, which would cost more than a short message does.
+        return dispatcher.compile(signature)
+
+
+class _Announcer(event.Listener):
+    """Explains the pause when a kernel is not in the cache."""
+
+    def __init__(self, name: str, dispatcher: Any) -> None:
+        self._name, self._dispatcher = name, dispatcher
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is self._dispatcher:
+            print(f"Compiling {self._name}, once for this machine.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass

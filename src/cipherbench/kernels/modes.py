@@ -7,7 +7,7 @@ function is inlined, so the loop compiles as if it had been written for that cip
 from collections.abc import Callable
 
 from cipherbench.kernels.buffers import LOAD_BLOCK, store_block
-from cipherbench.kernels.compiler import Kernel, inline
+from cipherbench.kernels.compiler import Kernel, splice
 from cipherbench.kernels.words import Array, Block, advance_counter, byte, xor_blocks
 
 BlockFunction = Callable[[Block, Array], Block]
@@ -17,7 +17,7 @@ def ecb(transform: BlockFunction, size: int) -> Kernel:
     """Electronic codebook: every block by itself."""
     load_block = LOAD_BLOCK[size]
 
-    @inline
+    @splice
     def run(round_keys: Array, source: memoryview, target: memoryview, iv: bytes) -> None:
         for offset in range(0, len(source), size):
             store_block(target, offset, transform(load_block(source, offset), round_keys))
@@ -29,7 +29,7 @@ def ctr(encrypt: BlockFunction, size: int) -> Kernel:
     """Counter: block n is XORed with the encryption of `iv` + n. The last block may be short."""
     load_block = LOAD_BLOCK[size]
 
-    @inline
+    @splice
     def run(round_keys: Array, source: memoryview, target: memoryview, iv: bytes) -> None:
         counter = load_block(iv, 0)
         for offset in range(0, len(source), size):

@@ -1,0 +1,152 @@
+"""Vectors of 64-bit lanes for Numba, on LLVM's generic vector type.
+
+`^ & | ~ + << >>` work lane by lane, and an integer on the right applies to every lane. A vector may be wider
+than the processor's registers: LLVM then keeps it in several, which is how a kernel has many blocks in
+flight. Sizes are in bytes, and must be constants.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from cipherbench.kernels.compiler import target
+
+Vector = Any
+
+_FEATURES = target()[2]
+REGISTER = 64 if "avx512f" in _FEATURES else 32 if "avx2" in _FEATURES else 16
+"""The bytes in one of the processor's vector registers."""
+
+
+def llvm_vector(size: int, lane_size: int = 8) -> Any:
+    return ir.VectorType(ir.IntType(8 * lane_size), size // lane_size)
+
+
+class VectorType(types.Type):
+    def __init__(self, size: int) -> None:
+        self.size = size
+        super().__init__(f"Vector{size}")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        super().__init__(manager, vector, llvm_vector(vector.size))
+
+
+def shuffle(builder: Any, first: Any, lanes: Iterable[int], second: Any = None) -> Any:
+    """For intrinsics: the given lanes of `first` followed by `second`."""
+    order = list(lanes)
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
+    return builder.shuffle_vector(first, first if second is None else second, mask)
+
+
+def _fill(builder: Any, lanes: list[Any], size: int) -> Any:
+    """A vector of `size` bytes that repeats the given integers."""
+    unit = ir.Constant(ir.VectorType(lanes[0].type, len(lanes)), None)
+    for index, lane in enumerate(lanes):
+        unit = builder.insert_element(unit, lane, ir.IntType(32)(index))
+    count = 8 * size // lanes[0].type.width
+    return builder.bitcast(shuffle(builder, unit, (i % len(lanes) for i in range(count))), llvm_vector(size))
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    @type_callable(operation)
+    def _type(_: Any) -> Any:
+        def result_type(left: Any, right: Any) -> Any:
+            fits = isinstance(left, VectorType) and (right == left or isinstance(right, types.Integer))
+            return left if fits else None
+
+        return result_type
+
+    @lower_builtin(operation, VectorType, VectorType)
+    @lower_builtin(operation, VectorType, types.Integer)
+    def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (left, right), (left_type, right_type) = args, signature.args
+        if isinstance(right_type, types.Integer):
+            right = _fill(builder, [context.cast(builder, right, right_type, types.uint64)], left_type.size)
+        return getattr(builder, instruction)(left, right)
+
+
+_define(operator.xor, "xor")
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.add, "add")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")
+
+
+@type_callable(operator.invert)
+def _type_invert(_: Any) -> Any:
+    return lambda vector: vector if isinstance(vector, VectorType) else None
+
+
+@lower_builtin(operator.invert, VectorType)
+def _lower_invert(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.not_(args[0])
+
+
+def _at(builder: Any, pointer: Any, offset: Any, pointee: Any) -> Any:
+    return builder.bitcast(builder.gep(pointer, [offset], inbounds=True), pointee.as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, pointer: Any, offset: Any, size: Any) -> Any:
+    """The `size` bytes at `offset` from a pointer, aligned or not."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_at(builder, args[0], args[1], llvm_vector(size.literal_value)), align=1)
+
+    return VectorType(size.literal_value)(pointer, types.intp, size), build
+
+
+@intrinsic
+def store(_: Any, pointer: Any, offset: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _at(builder, args[0], args[1], args[2].type), align=1)
+
+    return types.void(pointer, types.intp, vector), build
+
+
+@intrinsic(prefer_literal=True)
+def repeat(_: Any, unit: Any, size: Any) -> Any:
+    """A vector filled with copies of a shorter vector, an integer or a tuple of integers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if isinstance(unit, VectorType):
+            return shuffle(builder, args[0], (i % (unit.size // 8) for i in range(size.literal_value // 8)))
+        if isinstance(unit, types.Integer):
+            return _fill(builder, [args[0]], size.literal_value)
+        return _fill(
+            builder, [builder.extract_value(args[0], i) for i in range(len(unit))], size.literal_value
+        )
+
+    return VectorType(size.literal_value)(unit, size), build
+
+
+@intrinsic(prefer_literal=True)
+def block_numbers(_: Any, block_size: Any, size: Any) -> Any:
+    """0, 1, 2, ... in the first lane of each block, and 0 in its other lanes."""
+    lanes = block_size.literal_value // 8
+    numbers = [0 if i % lanes else i // lanes for i in range(size.literal_value // 8)]
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return ir.Constant(llvm_vector(size.literal_value), numbers)
+
+    return VectorType(size.literal_value)(block_size, size), build
+
+
+@intrinsic(prefer_literal=True)
+def reverse_bytes(_: Any, vector: Any, block_size: Any) -> Any:
+    """Reverse the bytes within each block, which changes its endianness."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = (i ^ (block_size.literal_value - 1) for i in range(vector.size))
+        as_bytes = builder.bitcast(args[0], llvm_vector(vector.size, 1))
+        return builder.bitcast(shuffle(builder, as_bytes, order), args[0].type)
+
+    return vector(vector, block_size), build
