@@ -39,7 +39,9 @@ ALGORITHMS = (
     _aes(128, "69c4e0d86a7b0430d8cdb78070b4c55a"),
     _aes(192, "dda97ca4864cdfe06eaf70a0ec0d7191"),
     _aes(256, "8ea2b7ca516745bfeafc49904b496089"),
-    Algorithm("des", "des", 8, 8, "FIPS 46-3", False, ("0123456789abcdef", "4e6f772069732074", "3fa40e8a984d4815")),
+    Algorithm(
+        "des", "des", 8, 8, "FIPS 46-3", False, ("0123456789abcdef", "4e6f772069732074", "3fa40e8a984d4815")
+    ),
 )
 MODES = (
     Mode("ecb", "SP 800-38A", safe=False, takes_iv=False, whole_blocks=True, self_inverse=False),

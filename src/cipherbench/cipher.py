@@ -9,7 +9,7 @@ in order.
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, overload
+from typing import Any, Self, overload
 
 from cipherbench import adapters, catalog
 from cipherbench.adapters.protocol import Step, Transform
@@ -19,6 +19,7 @@ from cipherbench.errors import DecryptionError
 from cipherbench.padding import pad, unpad
 from cipherbench.threads import MIN_SHARE, share_out
 
+OPERATIONS = ("encrypt", "decrypt")
 _OWN_THEIR_MEMORY = (bytes, bytearray)
 
 
@@ -64,7 +65,9 @@ class Cipher:
     def encrypt(self, data: Buffer, *, iv: Any = None, aad: Any = None, out: None = None) -> bytes: ...
     @overload
     def encrypt(self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Buffer) -> memoryview: ...
-    def encrypt(self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None) -> bytes | memoryview:
+    def encrypt(
+        self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None
+    ) -> bytes | memoryview:
         """Encrypt the raw bytes of a contiguous buffer.
 
         CTR takes the whole first counter block as `iv`; a cascade takes a list, with None for a stage that
@@ -77,9 +80,17 @@ class Cipher:
     def decrypt(self, data: Buffer, *, iv: Any = None, aad: Any = None, out: None = None) -> bytes: ...
     @overload
     def decrypt(self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Buffer) -> memoryview: ...
-    def decrypt(self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None) -> bytes | memoryview:
+    def decrypt(
+        self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None
+    ) -> bytes | memoryview:
         """Undo `encrypt`, with the same `iv`. Bad padding raises `DecryptionError` and leaves `out` alone."""
         return self._run(data, iv, aad, out, decrypt=True)
+
+    def prepare(self, operation: str = "encrypt") -> Self:
+        """Run the key schedule for one direction now, and compile its kernel, rather than on first use."""
+        decrypt = check_operation(operation) == "decrypt"
+        self._transform(self._forward[::-1] if decrypt else self._forward, decrypt)
+        return self
 
     def _run(self, data: Buffer, iv: Any, aad: Any, out: Buffer | None, decrypt: bool) -> bytes | memoryview:
         source = byte_view(data, "data")
@@ -159,10 +170,7 @@ class Cipher:
         """Keys are scheduled on first use, so that encrypting does not pay for decryption's schedule."""
         transform = self._transforms.get((stages, decrypt))
         if transform is None:
-            steps = [
-                Step(self._specs[i], self._keys[i], decrypt and not self._specs[i].mode.self_inverse)
-                for i in stages
-            ]
+            steps = [Step.of(self._specs[stage], self._keys[stage], decrypt) for stage in stages]
             transform = self._transforms[stages, decrypt] = adapters.load(self.backend).prepare(steps)
         return transform
 
@@ -185,6 +193,12 @@ class Cipher:
             wanted = f"one {role}" if stages == 1 else f"a list of {stages} {role}s, one for each stage"
             raise ValueError(f"{self.name} takes {wanted}; got {len(values)}.")
         return values
+
+
+def check_operation(name: str) -> str:
+    if name not in OPERATIONS:
+        raise ValueError(f"Unknown operation {name!r}. The operations are {', '.join(OPERATIONS)}.")
+    return name
 
 
 def positive_count(value: Any, role: str) -> int:

@@ -14,6 +14,10 @@ class Step(NamedTuple):
     decrypt: bool
     """Never set for a mode that is its own inverse."""
 
+    @classmethod
+    def of(cls, spec: Spec, key: bytes, decrypt: bool) -> "Step":
+        return cls(spec, key, decrypt and not spec.mode.self_inverse)
+
 
 Transform = Callable[..., object]
 """`transform(source, target, *ivs)` runs prepared steps over a message, and keeps no state between calls.

@@ -1,0 +1,1 @@
+"""Verified, interleaved timing and memory readings. `protocol.run` is the method; it knows no paper."""

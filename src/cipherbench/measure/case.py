@@ -1,0 +1,90 @@
+"""A case: one cipher, on one back end, in one direction, inside one timer."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from cipherbench import catalog
+from cipherbench.buffers import Buffer
+from cipherbench.catalog import Spec
+from cipherbench.cipher import Cipher
+from cipherbench.measure.sampling import Stopwatch, wall_clock
+from cipherbench.padding import padded_size
+
+WARM_UP_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A case that is ready to be timed."""
+
+    call: Callable[[], Any]
+    """Exactly what is timed."""
+    output: Callable[[Any], Buffer] = lambda returned: returned
+    """Outside the timer, turns what `call` returned into the bytes to verify."""
+    stopwatch: Stopwatch = wall_clock
+
+
+@dataclass(frozen=True)
+class Timer:
+    """What is inside the timer. A notebook makes its own where a paper's boundaries are unusual."""
+
+    name: str
+    bind: Callable[["Case", memoryview, memoryview], Trial]
+    """Given the case, its input and a buffer for its result, does all that is not to be timed."""
+    uses_out: bool = False
+    """Whether `bind` needs that buffer. If not, a memory reading does not allocate it."""
+    gpu_only: bool = False
+
+
+@dataclass(frozen=True)
+class Case:
+    cipher: str
+    backend: str
+    threads: int
+    operation: str
+    timer: Timer
+    padding: str | None = "pkcs7"
+
+    def __str__(self) -> str:
+        threads = f" with {self.threads} threads" if self.threads > 1 else ""
+        return f"{self.cipher} on {self.backend}{threads} ({self.operation}, timer {self.timer.name!r})"
+
+    @property
+    def specs(self) -> tuple[Spec, ...]:
+        return catalog.parse(self.cipher)
+
+    @functools.cached_property
+    def keys(self) -> list[bytes]:
+        """A fixed key for each stage, the same on every back end."""
+        return [_fixed(f"key {stage}", spec.algorithm.key_size) for stage, spec in enumerate(self.specs)]
+
+    @functools.cached_property
+    def ivs(self) -> list[bytes | None]:
+        return [_fixed(f"iv {stage}", spec.iv_size) or None for stage, spec in enumerate(self.specs)]
+
+    def new_cipher(self) -> Cipher:
+        return Cipher(
+            self.cipher, self.keys, backend=self.backend, threads=self.threads, padding=self.padding
+        )
+
+    def warm_up(self) -> None:
+        """Run on a short message, so that libraries load, kernels compile and a GPU's context exists."""
+        message = bytes(WARM_UP_SIZE)
+        if self.operation == "decrypt":
+            message = self.new_cipher().encrypt(message, iv=self.ivs)
+        out = bytearray(self.ciphertext_size(WARM_UP_SIZE))
+        trial = self.timer.bind(self, memoryview(message), memoryview(out))
+        trial.stopwatch(trial.call, 1)
+
+    def ciphertext_size(self, size: int) -> int:
+        for spec in self.specs:
+            if self.padding and spec.mode.whole_blocks:
+                size = padded_size(size, spec.algorithm.block_size)
+        return size
+
+
+def _fixed(purpose: str, size: int) -> bytes:
+    return hashlib.shake_128(purpose.encode()).digest(size)

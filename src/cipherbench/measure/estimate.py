@@ -1,0 +1,106 @@
+"""Measured values with 95% intervals, and arithmetic that carries the intervals along."""
+
+import functools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+CONFIDENCE = 0.95
+_TAIL = (1 - CONFIDENCE) / 2
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A quantity that cannot be negative. One that could not be measured says why in `missing`."""
+
+    value: float
+    low: float
+    high: float
+    missing: str = ""
+
+    @classmethod
+    def unavailable(cls, reason: str) -> "Estimate":
+        return cls(math.nan, math.nan, math.nan, reason)
+
+    @classmethod
+    def around(cls, value: float, error: float) -> "Estimate":
+        return cls(value, max(0.0, value - error), value + error)
+
+    def __mul__(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, self.low * factor, self.high * factor, self.missing)
+
+    __rmul__ = __mul__
+
+    def __rtruediv__(self, numerator: float) -> "Estimate":
+        return Estimate(numerator, numerator, numerator) / self
+
+    def __truediv__(self, other: "Estimate | float") -> "Estimate":
+        """The ratio of two independent estimates.
+
+        On the logarithmic scale a ratio is a difference, whose limits follow from those of its terms, added
+        in quadrature (Zou and Donner's "method of variance estimates recovery", 2008).
+        """
+        if not isinstance(other, Estimate):
+            return self * (1 / other)
+        if self.missing or other.missing:
+            return Estimate.unavailable(self.missing or other.missing)
+        if not self.value or not other.value:  # No logarithms: take the extremes.
+            low, high = _quotient(self.low, other.high), _quotient(self.high, other.low)
+            return Estimate(_quotient(self.value, other.value), low, high)
+        ratio = self.value / other.value
+        below = math.hypot(_gap(self.low, self.value), _gap(other.value, other.high))
+        above = math.hypot(_gap(self.value, self.high), _gap(other.low, other.value))
+        return Estimate(ratio, ratio * math.exp(-below), ratio * math.exp(above))
+
+    def __format__(self, spec: str) -> str:
+        if self.missing:
+            return "not measured"
+        value, low, high = (
+            format(x, spec) if spec else rounded(x) for x in (self.value, self.low, self.high)
+        )
+        return f"{value} [{low}, {high}]"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+def rounded(number: float, digits: int = 3) -> str:
+    """Three significant digits or the whole number, with an exponent only for the very small."""
+    if not math.isfinite(number) or abs(number) < 1e-6:
+        return f"{number:.{digits}g}"
+    return f"{number:,.{max(0, digits - 1 - math.floor(math.log10(abs(number))))}f}"
+
+
+def median(values: Iterable[float]) -> Estimate:
+    """The median, with an interval that assumes nothing about the distribution if there are 6 values or more.
+
+    With fewer, no two of them bracket the median 19 times in 20, and the interval is Student's, on the
+    logarithms. A single value says nothing about the spread.
+    """
+    ordered = np.sort(np.fromiter(values, float))
+    count, middle = len(ordered), float(np.median(ordered))
+    if rank := _rank(count):
+        return Estimate(middle, float(ordered[rank - 1]), float(ordered[-rank]))
+    if count < 2 or ordered[0] <= 0:
+        return Estimate(middle, 0.0, math.inf)
+    factor = math.exp(stats.t.ppf(1 - _TAIL, count - 1) * stats.sem(np.log(ordered)))
+    return Estimate(middle, min(middle / factor, float(ordered[0])), max(middle * factor, float(ordered[-1])))
+
+
+@functools.cache
+def _rank(count: int) -> int:
+    """The largest k such that the k-th smallest value exceeds the true median with probability <= 2.5%."""
+    return int(stats.binom.ppf(_TAIL, count, 0.5))
+
+
+def _gap(lower: float, upper: float) -> float:
+    return math.log(_quotient(upper, lower))
+
+
+def _quotient(numerator: float, denominator: float) -> float:
+    if denominator:
+        return numerator / denominator
+    return math.inf if numerator else math.nan

@@ -1,0 +1,98 @@
+"""The record of the machine that a measurement was made on. It holds no host name, user name or path."""
+
+import functools
+import hashlib
+import importlib.metadata
+import json
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import psutil
+from llvmlite import binding
+
+from cipherbench import adapters
+from cipherbench.measure.selection import timeable_backends, why_untimeable
+from cipherbench.sizes import GiB
+
+LABEL_VARIABLE = "CIPHERBENCH_MACHINE_LABEL"
+_PACKAGE = Path(__file__).parent.parent
+_LIBRARIES = ("cipherbench", "cryptography", "llvmlite", "numba", "numba-cuda", "numpy", "pycryptodome")
+_FEATURES = ("aes", "vaes", "pclmul", "vpclmulqdq", "ssse3", "avx2", "avx512f", "gfni", "neon", "sve")
+
+
+def key() -> str:
+    """Names the hardware, so it survives an upgrade. `CIPHERBENCH_MACHINE_LABEL` tells twins apart."""
+    hardware = json.dumps([_hardware(), os.environ.get(LABEL_VARIABLE, "")])
+    return f"{binding.get_host_cpu_name()}-{hashlib.sha256(hardware.encode()).hexdigest()[:8]}"
+
+
+def conditions() -> dict[str, Any]:
+    """All that a timing depends on besides the code. It is the same from one run to the next."""
+    return {
+        "label": os.environ.get(LABEL_VARIABLE, ""),
+        **_hardware(),
+        "system": platform.system(),
+        "versions": {"python": platform.python_version(), **_versions()},
+        "backends": {name: adapters.load(name).describe() for name in timeable_backends()},
+    }
+
+
+def record() -> dict[str, Any]:
+    return conditions() | {"commit": _commit(), "code": code_digest()}
+
+
+@functools.cache
+def code_digest() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@functools.cache
+def _hardware() -> dict[str, Any]:
+    features = binding.get_host_cpu_features()
+    return {
+        "processor": _processor(),
+        "architecture": platform.machine(),
+        "features": [name for name in _FEATURES if features.get(name)],
+        "cores": psutil.cpu_count(logical=False),
+        "logical_cores": psutil.cpu_count(),
+        "memory_gib": round(psutil.virtual_memory().total / GiB),
+        "gpu": None if why_untimeable(adapters.GPU) else adapters.load(adapters.GPU).describe()["gpu"],
+    }
+
+
+def _processor() -> str:
+    if sys.platform == "linux":
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        name = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "")
+    elif sys.platform == "darwin":
+        name = _output("sysctl", "-n", "machdep.cpu.brand_string")
+    else:
+        name = platform.processor()
+    # A virtual machine often gives only a brand, and Linux on Arm no name at all.
+    return f"{name} ({binding.get_host_cpu_name()})".strip()
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    found = (next(iter(importlib.metadata.distributions(name=name)), None) for name in _LIBRARIES)
+    return {name: each.version for name, each in zip(_LIBRARIES, found, strict=True) if each}
+
+
+def _commit() -> str | None:
+    """None for an installed copy, even one that lies inside somebody else's repository."""
+    tracked = _output("git", "ls-files", "__init__.py")
+    return (_output("git", "rev-parse", "HEAD") or None) if tracked else None
+
+
+def _output(*command: str) -> str:
+    try:
+        return subprocess.run(command, cwd=_PACKAGE, capture_output=True, text=True).stdout.strip()
+    except FileNotFoundError:
+        return ""

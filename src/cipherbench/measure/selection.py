@@ -1,0 +1,98 @@
+"""From lists of ciphers, back ends and so on to the cases that can run here."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from cipherbench import adapters, catalog
+from cipherbench.cipher import OPERATIONS, check_operation, positive_count
+from cipherbench.errors import BackendUnavailable
+from cipherbench.measure.case import Case, Timer
+from cipherbench.measure.progress import say
+from cipherbench.measure.timers import TIMERS
+
+Item = TypeVar("Item")
+
+
+def why_untimeable(backend: str) -> str | None:
+    reason = adapters.why_unavailable(backend)
+    if reason is None and backend == adapters.GPU:
+        from cipherbench.adapters import numba_cuda
+
+        if numba_cuda.simulated():
+            return f"{backend} is simulated, so its times would mean nothing. Unset NUMBA_ENABLE_CUDASIM."
+    return reason
+
+
+def timeable_backends() -> list[str]:
+    return [name for name in adapters.NAMES if why_untimeable(name) is None]
+
+
+def select_cases(
+    ciphers: Any = None,
+    backends: Any = None,
+    *,
+    operations: Any = OPERATIONS,
+    timers: Any = ("cipher",),
+    threads: Any = (1,),
+    padding: str | None = "pkcs7",
+) -> list[Case]:
+    """Every combination that is offered. The others are reported, and it is an error if none is left."""
+    names = listed(adapters.ciphers() if ciphers is None else ciphers, "ciphers", _cipher_name)
+    chosen_operations = listed(operations, "operations", check_operation)
+    chosen_timers = listed(timers, "timers", _timer)
+    thread_counts = listed(threads, "threads", lambda count: positive_count(count, "threads"))
+    chosen_backends = listed(timeable_backends() if backends is None else backends, "backends", _backend)
+
+    cases, left_out = [], dict[str, None]()
+    for combination in itertools.product(
+        names, chosen_backends, thread_counts, chosen_operations, chosen_timers
+    ):
+        case = Case(*combination, padding)
+        if reason := _why_not_offered(case):
+            left_out[reason] = None
+        else:
+            cases.append(case)
+    if not cases:
+        raise ValueError(f"Nothing is left to measure: {'; '.join(left_out)}.")
+    if left_out:
+        say(f"Left out: {'; '.join(left_out)}.")
+    return cases
+
+
+def listed(values: Any, role: str, check: Callable[[Any], Item]) -> list[Item]:
+    """One value or several, each checked, without repeats."""
+    several = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    items = list(dict.fromkeys(map(check, values if several else [values])))
+    if not items:
+        raise ValueError(f"{role} must hold at least one value; got {values!r}.")
+    return items
+
+
+def _why_not_offered(case: Case) -> str | None:
+    if not adapters.offers(case.backend, case.specs):
+        return f"{case.backend} does not offer {case.cipher}"
+    if case.timer.gpu_only and case.backend != adapters.GPU:
+        return f"the {case.timer.name!r} timer is for {adapters.GPU}, not {case.backend}"
+    if case.threads > 1 and case.backend == adapters.GPU:
+        return f"{case.backend} does not use {case.threads} threads"
+    return None
+
+
+def _cipher_name(name: str) -> str:
+    return catalog.join(catalog.parse(name))
+
+
+def _backend(name: str) -> str:
+    name = adapters.normalize(name)
+    if reason := why_untimeable(name):
+        raise BackendUnavailable(reason)
+    return name
+
+
+def _timer(timer: str | Timer) -> Timer:
+    if isinstance(timer, Timer):
+        return timer
+    if timer not in TIMERS:
+        raise ValueError(f"Unknown timer {timer!r}. The timers are {', '.join(TIMERS)}.")
+    return TIMERS[timer]

@@ -1,0 +1,93 @@
+"""The table of samples, and its summaries."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from cipherbench.measure.estimate import Estimate, median
+from cipherbench.measure.progress import say
+from cipherbench.sizes import MiB, parse_size
+
+CASE_COLUMNS = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes"]
+SAMPLE_COLUMNS = [
+    *CASE_COLUMNS,
+    *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
+]
+_SUMMARY_COLUMNS = ["n", "median_s", "ci_low_s", "ci_high_s", "mib_per_s", "cpu_percent", "peak_mib", "noisy"]
+_CASE = [*CASE_COLUMNS, "machine"]
+
+NOISY_WIDTH = 0.2
+"""A case is flagged as noisy when its interval is wider than this share of its median."""
+
+
+def require_columns(
+    samples: pd.DataFrame, columns: Sequence[str], name: str = "The table of samples"
+) -> None:
+    if lacking := [column for column in columns if column not in samples]:
+        raise ValueError(
+            f"{name} lacks the columns {', '.join(lacking)}; it has {', '.join(map(str, samples))}."
+        )
+
+
+def summarize(samples: pd.DataFrame) -> pd.DataFrame:
+    """A row for each case and machine: the median time with its 95% interval, speed, CPU use and memory."""
+    require_columns(samples, [*_CASE, "seconds", "cpu_seconds", "peak_bytes"])
+    rows = []
+    for case, group in samples.groupby(_CASE, sort=False, dropna=False):
+        time, row = median(group["seconds"]), dict(zip(_CASE, case, strict=True))
+        summary = (
+            *(len(group), time.value, time.low, time.high),
+            math.nan if row["timer"] == "setup" else row["bytes"] / MiB / time.value,
+            100 * group["cpu_seconds"].sum() / group["seconds"].sum(),
+            group["peak_bytes"].astype(float).dropna().median() / MiB,
+            time.high - time.low > NOISY_WIDTH * time.value,
+        )
+        rows.append([*case, *summary])
+    return pd.DataFrame(rows, columns=[*_CASE, *_SUMMARY_COLUMNS])
+
+
+def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:
+    """How many times as fast as its baseline each case is, with a 95% interval.
+
+    A case's baseline is the case that has the values in `baseline`, such as `{"backend": "pycryptodome"}` or
+    `{"threads": 1}`, and is otherwise the same, on the same machine. Cases without one are left out and
+    reported.
+    """
+    require_columns(samples, [*_CASE, "seconds"])
+    wanted = _checked_baseline(samples, baseline)
+    columns = list(dict.fromkeys([*_CASE, *wanted]))
+    times = {
+        case: median(group["seconds"]) for case, group in samples.groupby(columns, sort=False, dropna=False)
+    }
+    rows = []
+    for case, time in times.items():
+        reference = tuple(wanted.get(column, value) for column, value in zip(columns, case, strict=True))
+        if reference in times:
+            speedup = Estimate(1.0, 1.0, 1.0) if reference == case else times[reference] / time
+            rows.append([*case, speedup.value, speedup.low, speedup.high])
+    if not rows:
+        raise ValueError(f"No case has all the values of the baseline {dict(baseline)}.")
+    if len(rows) < len(times):
+        say(f"Left out: {len(times) - len(rows)} of {len(times)} cases, which have no baseline {wanted}.")
+    return pd.DataFrame(rows, columns=[*columns, "speedup", "ci_low", "ci_high"])
+
+
+def _checked_baseline(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> dict[str, Any]:
+    allowed = [*_CASE, "run"]
+    if not isinstance(baseline, Mapping) or not baseline or not set(baseline) <= set(allowed):
+        raise ValueError(
+            f"baseline must give values for some of {', '.join(allowed)}, "
+            f"as in {{'backend': 'pycryptodome'}}; got {baseline!r}."
+        )
+    wanted = {}
+    for column, given in baseline.items():
+        present = samples[column].unique().tolist()
+        value = parse_size(given) if column == "bytes" else given
+        if value not in present and isinstance(value, str):
+            value = value.lower()
+        if value not in present:
+            raise ValueError(f"No sample has {column} {given!r}. They have {', '.join(map(str, present))}.")
+        wanted[column] = value
+    return wanted
