@@ -1,0 +1,113 @@
+"""32 by 32 colour images: CIFAR-10, or tiles of photographs that stand in for it offline."""
+
+import importlib.util
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cipherbench.measure.fresh import in_fresh_process
+from cipherbench.measure.inputs import Input, from_buffer
+from cipherbench.measure.resources import require_disk, require_memory
+from cipherbench.sizes import MiB
+
+SIDE = 32
+IMAGE_BYTES = SIDE * SIDE * 3
+PHOTOGRAPHS = ("astronaut", "chelsea", "coffee")
+"""The colour photographs in the scikit-image wheel that are in the public domain or under CC0."""
+
+_RECORD_BYTES = 1 + IMAGE_BYTES
+_CLASSES = 10
+_KERAS_DISK = 400 * MiB
+
+
+@dataclass(frozen=True)
+class Images:
+    label: str
+    pixels: Any
+    """An array of bytes, indexed by image, row, column and colour, as Keras gives them."""
+
+    def first(self, count: int) -> Input:
+        """That many images as one message. If there are too few they repeat, and the label says so."""
+        return from_buffer(self.pixels, self.label, count * IMAGE_BYTES)
+
+
+def load_images(source: Any, base: Path = Path()) -> Images:
+    """`source` is `photographs`, `cifar10` (through Keras), or a CIFAR-10 binary file or their folder."""
+    if source == "photographs":
+        tiles = np.concatenate([_tiles(photograph(name)) for name in PHOTOGRAPHS])
+        return Images("photograph tiles (a stand-in for CIFAR-10)", tiles)
+    if source == "cifar10":
+        return Images("CIFAR-10 training images (through Keras)", _through_keras())
+    if not isinstance(source, str | os.PathLike) or not (path := base / Path(source).expanduser()).exists():
+        raise ValueError(
+            "images must be 'photographs', 'cifar10', or the path of CIFAR-10's binary file or folder; "
+            f"got {source!r}, which is none of these."
+        )
+    files = sorted(path.glob("data_batch_*.bin")) if path.is_dir() else [path]
+    if not files:
+        raise ValueError(
+            f"The folder {path} holds no data_batch_*.bin, the files of CIFAR-10's binary version."
+        )
+    return Images(f"CIFAR-10 from {path.name}", np.concatenate([_read_records(file) for file in files]))
+
+
+def photograph(name: str) -> Any:
+    from skimage import data
+
+    return getattr(data, name)()
+
+
+def _tiles(picture: Any) -> Any:
+    rows, columns = picture.shape[0] // SIDE, picture.shape[1] // SIDE
+    grid = picture[: rows * SIDE, : columns * SIDE].reshape(rows, SIDE, columns, SIDE, 3)
+    return grid.swapaxes(1, 2).reshape(-1, SIDE, SIDE, 3)
+
+
+def _read_records(path: Path) -> Any:
+    """A record is a label byte, then the red, green and blue planes."""
+    size = path.stat().st_size
+    whole, left_over = divmod(size, _RECORD_BYTES)
+    if left_over or not whole:
+        raise ValueError(
+            f"{path} is truncated, or is not CIFAR-10's binary version: that is whole records of "
+            f"{_RECORD_BYTES:,} bytes, and this has {size:,} bytes ({whole:,} records and {left_over:,} over)."
+        )
+    require_memory(3 * size, f"Reading {path}")
+    records = np.fromfile(path, np.uint8).reshape(whole, _RECORD_BYTES)
+    if (mislabelled := np.flatnonzero(records[:, 0] >= _CLASSES)).size:
+        first = mislabelled[0]
+        raise ValueError(
+            f"{path} is not CIFAR-10's binary version: its labels are 0 to {_CLASSES - 1}, "
+            f"and record {first + 1:,} has the label {records[first, 0]}."
+        )
+    return np.ascontiguousarray(records[:, 1:].reshape(whole, 3, SIDE, SIDE).transpose(0, 2, 3, 1))
+
+
+def tensorflow_installed() -> bool:
+    return importlib.util.find_spec("tensorflow") is not None
+
+
+def _through_keras() -> Any:
+    """In a process of its own, since TensorFlow keeps hundreds of MiB and most of a GPU's memory."""
+    instead = "Or set images to the path of CIFAR-10's binary files."
+    if not tensorflow_installed():
+        raise ValueError(f"images='cifar10' needs TensorFlow: pip install '.[tensorflow]'. {instead}")
+    require_disk(_KERAS_DISK, Path(os.environ.get("KERAS_HOME", Path.home() / ".keras")), "CIFAR-10")
+    try:
+        return in_fresh_process(_load_with_keras, b"")
+    except ChildProcessError as error:
+        cause = str(error).splitlines()[-1]
+        raise OSError(
+            f"Keras could not load CIFAR-10 ({cause}). The first time needs the network. {instead}"
+        ) from error
+
+
+def _load_with_keras(_: memoryview) -> Any:
+    import tensorflow as tf
+
+    tf.keras.config.set_image_data_format("channels_last")
+    (training_images, _labels), _test = tf.keras.datasets.cifar10.load_data()
+    return np.ascontiguousarray(training_images)

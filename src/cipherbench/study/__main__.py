@@ -1,0 +1,105 @@
+"""The steps of the pipeline: `python -m cipherbench.study --help`."""
+
+import argparse
+import hashlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cipherbench.study.project import Project
+
+_USER_ERRORS = ("ValueError", "OSError", "FileNotFoundError", "InsufficientMemory", "VerificationError")
+
+
+def describe(project: Project, arguments: argparse.Namespace) -> None:
+    """Write down what DVC cannot see: the machine, and the content of the files that the profile names."""
+    from cipherbench.measure import machine
+
+    profile = project.profile(arguments.profile)
+    values = (
+        value for settings in project.params()["profiles"][profile].values() for value in settings.values()
+    )
+    files = {
+        value: _content_digest(project.resolve(value)) for value in values if isinstance(value, str) and value
+    }
+    path = project.results / profile / "conditions.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"machine": machine.conditions(), "files": files}, indent=2) + "\n", "utf-8")
+
+
+def run(project: Project, arguments: argparse.Namespace) -> None:
+    """Run one study's notebook, and write its results and report."""
+    from papermill import PapermillExecutionError
+
+    from cipherbench.study.runner import run_study
+
+    parameters = {"profile": arguments.profile} | {
+        name: yaml.safe_load(text) for name, text in arguments.parameter
+    }
+    try:
+        print(f"Report: {run_study(project, arguments.study, parameters, arguments.update_notebook)}")
+    except PapermillExecutionError as error:
+        sys.exit(f"{error.ename}: {error.evalue}" if error.ename in _USER_ERRORS else str(error))
+
+
+def index(project: Project, arguments: argparse.Namespace) -> None:
+    """Write the page that lists the verdicts of every study."""
+    from cipherbench.study.report import index_page
+
+    folder = project.results / project.profile(arguments.profile)
+    (folder / "index.html").write_text(index_page(folder), "utf-8")
+
+
+def where(project: Project, arguments: argparse.Namespace) -> None:
+    """Print the paths of the pages that `dvc repro` wrote."""
+    folder = project.results / project.profile(arguments.profile or project.params()["profile"])
+    print(f"Verdicts: {folder / 'index.html'}")
+    for study in project.notebooks():
+        print(f"Report: {folder / study / 'report.html'}")
+
+
+def _content_digest(path: Path) -> str | None:
+    if not path.exists():
+        return None
+    digest = hashlib.sha256()
+    for each in sorted(path.iterdir()) if path.is_dir() else [path]:
+        if each.is_file():
+            with each.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m cipherbench.study")
+    commands = parser.add_subparsers(required=True)
+    parsers: dict[Any, argparse.ArgumentParser] = {}
+    for step in (describe, run, index, where):
+        parsers[step] = commands.add_parser(step.__name__, help=step.__doc__, description=step.__doc__)
+        parsers[step].add_argument("--profile", help="a profile of params.yaml")
+        parsers[step].set_defaults(step=step)
+    parsers[run].add_argument("study", help="such as multilevel_gpu")
+    parsers[run].add_argument(
+        *("-p", "--parameter"),
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="a parameter of the notebook; VALUE is YAML",
+    )
+    parsers[run].add_argument(
+        "--update-notebook", action="store_true", help="save the outputs in the notebook"
+    )
+    arguments = parser.parse_args()
+    try:
+        arguments.step(Project.find(), arguments)
+    except (ValueError, OSError, yaml.YAMLError) as error:
+        sys.exit(f"{type(error).__name__}: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. The same command resumes the run.")
+
+
+if __name__ == "__main__":
+    main()

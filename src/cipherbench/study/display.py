@@ -1,0 +1,85 @@
+"""Tables as a notebook and the report show them, and as they are saved."""
+
+import html
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from cipherbench.measure.estimate import Estimate, rounded
+
+VERDICT_MARKS = {
+    "holds": ("✓", "#d5f0e3"),
+    "fails": ("✗", "#fbdccb"),
+    "inconclusive": ("?", "#faf0c3"),
+    "not testable": ("–", "#e6e6e6"),
+}
+"""A sign as well as a colour, for readers who cannot tell the colours apart."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A frame whose cells may be estimates. Its index is shown if it has a name."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+
+    def _repr_html_(self) -> str:
+        cells = self.frame.map(_cell_html).rename(index=_escaped, columns=_escaped)
+        table = _with_index(cells).to_html(escape=False, index=False, border=0)
+        caption = f"<p><b>{html.escape(self.caption)}</b></p>" if self.caption else ""
+        return f'{caption}<div style="overflow-x: auto">{table}</div>'
+
+    def __repr__(self) -> str:
+        return f"{self.caption}\n{_with_index(self.frame.map(_cell_text)).to_string(index=False)}".strip()
+
+    def flat(self) -> pd.DataFrame:
+        """Plain numbers under a single row of headings. An estimate becomes three columns."""
+        columns = {}
+        for heading, cells in _with_index(self.frame).items():
+            name = ": ".join(filter(None, heading)) if isinstance(heading, tuple) else str(heading)
+            columns[name] = [cell.value if isinstance(cell, Estimate) else cell for cell in cells]
+            if any(isinstance(cell, Estimate) for cell in cells):
+                columns[f"{name}: ci_low"] = [getattr(cell, "low", None) for cell in cells]
+                columns[f"{name}: ci_high"] = [getattr(cell, "high", None) for cell in cells]
+        return pd.DataFrame(columns)
+
+
+def verdict_table(verdicts: pd.DataFrame, columns: list[str], caption: str = "") -> Table:
+    """The given columns of `verdicts.csv`, with each measured value and its interval in one cell."""
+    estimates = zip(verdicts["measured"], verdicts["ci_low"], verdicts["ci_high"], strict=True)
+    measured = [value if pd.isna(low) else Estimate(value, low, high) for value, low, high in estimates]
+    return Table(verdicts.assign(measured=measured)[columns], caption)
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.reset_index() if any(frame.index.names) else frame
+
+
+def _escaped(heading: Any) -> str:
+    return html.escape(_cell_text(heading))
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, Estimate):
+        return str(cell)
+    if pd.isna(cell):
+        return ""
+    if pd.api.types.is_float(cell):
+        return f"{cell:,.6g}"
+    return f"{cell:,}" if pd.api.types.is_integer(cell) else str(cell)
+
+
+def _cell_html(cell: Any) -> str:
+    if isinstance(cell, Estimate):
+        if cell.missing:
+            return f'<span style="opacity: 0.6" title="{html.escape(cell.missing)}">not measured</span>'
+        interval = f"{rounded(cell.low)} to {rounded(cell.high)}"
+        return f'{rounded(cell.value)}<br><small style="opacity: 0.7; white-space: nowrap">{interval}</small>'
+    if isinstance(cell, str) and cell in VERDICT_MARKS:
+        sign, colour = VERDICT_MARKS[cell]
+        style = (
+            f"background: {colour}; color: #111; padding: 2px 6px; border-radius: 4px; white-space: nowrap"
+        )
+        return f'<span style="{style}">{sign} {cell}</span>'
+    return _escaped(cell)

@@ -1,0 +1,59 @@
+"""One style for every figure: a cipher keeps its colour and marker, and intervals are drawn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import seaborn as sns
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from cipherbench import catalog
+from cipherbench.measure.estimate import Estimate, rounded
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+_LOOKS = {"aes": ("#0072B2", "o"), "des": ("#D55E00", "s"), "cascade": ("#009E73", "^")}
+_TICK_LABELS = FuncFormatter(lambda value, _: f"{value:,.10f}".rstrip("0").rstrip("."))
+
+
+def use_style() -> None:
+    settings = {"figure.constrained_layout.use": True, "figure.dpi": 110, "text.parse_math": False}
+    sns.set_theme(context="paper", style="whitegrid", palette="colorblind", font_scale=1.1, rc=settings)
+
+
+def look(cipher: str) -> dict[str, str]:
+    """Matplotlib's `color` and `marker` for a cipher."""
+    specs = catalog.parse(cipher)
+    colour, marker = _LOOKS["cascade" if len(specs) > 1 else specs[0].algorithm.family]
+    return {"color": colour, "marker": marker}
+
+
+def log_axis(axis: Any, label: str) -> None:
+    """Make `ax.xaxis` or `ax.yaxis` logarithmic, with ticks as plain numbers."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log", f"{axis.axis_name}label": label})
+    axis.set_major_formatter(_TICK_LABELS)
+    axis.set_minor_formatter(NullFormatter())
+
+
+def line(ax: Any, positions: Sequence[float], estimates: Sequence[Estimate], **style: Any) -> None:
+    """A line with its intervals. Nothing is drawn, not even a legend entry, for what was not measured."""
+    if not any(estimate.missing for estimate in estimates):
+        values, errors = _values_and_errors(estimates)
+        ax.errorbar(positions, values, yerr=errors, capsize=2, **style)
+
+
+def bars(ax: Any, labels: Sequence[str], estimates: Sequence[Estimate], colour: str) -> None:
+    """Horizontal bars from zero, with their intervals and values. A gap says `not offered`."""
+    values, errors = _values_and_errors(estimates)
+    ax.barh(labels, np.nan_to_num(values), xerr=errors, color=colour, capsize=2, error_kw={"linewidth": 1})
+    ends = np.nan_to_num(values + np.nan_to_num(errors[1]))
+    for row, (estimate, end) in enumerate(zip(estimates, ends, strict=True)):
+        text = "not offered" if estimate.missing else rounded(estimate.value)
+        ax.annotate(text, (end, row), xytext=(4, 0), textcoords="offset points", va="center")
+    ax.set(xlim=(0, 1.25 * ends.max()), ylim=(len(labels) - 0.5, -0.5))
+    ax.yaxis.grid(False)
+
+
+def _values_and_errors(estimates: Sequence[Estimate]) -> tuple[Any, Any]:
+    values, lows, highs = np.array([(each.value, each.low, each.high) for each in estimates]).T
+    errors = np.array([values - lows, highs - values])
+    return values, np.where(np.isfinite(errors), errors, np.nan)  # One sample has no interval to draw.

@@ -1,0 +1,89 @@
+"""Where things are in a checkout, and the profiles in its `params.yaml`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+PROFILE_VARIABLE = "CIPHERBENCH_PROFILE"
+RESULTS_VARIABLE = "CIPHERBENCH_RESULTS"
+"""Names a folder to use instead of `paper_repro`, so that tests leave a user's results alone."""
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def find(cls) -> "Project":
+        """The checkout around the current folder or, failing that, around this package."""
+        for folder in (Path.cwd(), *Path.cwd().parents, *Path(__file__).parents):
+            if (folder / "params.yaml").is_file() and (folder / "data" / "source").is_dir():
+                return cls(folder)
+        raise FileNotFoundError(
+            f"A study needs a checkout of cipherbench; there is no params.yaml in or above {Path.cwd()}."
+        )
+
+    @property
+    def results(self) -> Path:
+        return self.resolve(os.environ.get(RESULTS_VARIABLE) or "paper_repro")
+
+    def resolve(self, path: Any) -> Path:
+        """A relative path starts at the root, so that it means the same in JupyterLab, DVC and a shell."""
+        if not isinstance(path, str | os.PathLike):
+            raise ValueError(f"Expected the path of a folder; got {path!r}.")
+        return self.root / Path(path).expanduser()
+
+    def shown(self, path: Path) -> str:
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+    def notebooks(self) -> dict[str, Path]:
+        """Each study's notebook, such as `01_multilevel_gpu.ipynb` for `multilevel_gpu`."""
+        return {path.stem[3:]: path for path in sorted(self.root.glob("notebooks/[0-9][0-9]_*.ipynb"))}
+
+    def reported(self, study: str) -> Path:
+        return self.root / "data" / "source" / study / "reported.csv"
+
+    @property
+    def journals(self) -> Path:
+        """Outside every study's folder, which DVC deletes when its stage starts."""
+        return self.results / ".journals"
+
+    def output(self, profile: str, study: str, output_dir: Any = None, reanalysis: bool = False) -> Path:
+        if output_dir is not None:
+            return self.resolve(output_dir) / study
+        return self.results / ("reanalysed" if reanalysis else profile) / study
+
+    def params(self) -> dict[str, Any]:
+        try:
+            params = yaml.safe_load((self.root / "params.yaml").read_bytes())
+        except yaml.YAMLError as error:
+            raise ValueError(f"params.yaml is not valid YAML: {error}") from None
+        if (
+            not isinstance(params, dict)
+            or "profile" not in params
+            or not isinstance(params.get("profiles"), dict)
+        ):
+            raise ValueError("params.yaml must have a `profile`, and the settings of each under `profiles`.")
+        return params
+
+    def profile(self, requested: str | None = None) -> str:
+        """The one asked for, else that of the environment, else that of `params.yaml`."""
+        params = self.params()
+        name = requested or os.environ.get(PROFILE_VARIABLE) or params["profile"]
+        if name not in list(params["profiles"]):
+            raise ValueError(f"Unknown profile {name!r}. The profiles are {', '.join(params['profiles'])}.")
+        return name
+
+    def settings(self, profile: str, study: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """A study's settings under a profile. `overrides` names every one, and replaces those not None."""
+        stored = (self.params()["profiles"][profile] or {}).get(study)
+        if not isinstance(stored, dict) or set(stored) != set(overrides):
+            found = ", ".join(map(str, stored)) if isinstance(stored, dict) else "nothing"
+            raise ValueError(
+                f"params.yaml: profiles.{profile}.{study} must set {', '.join(overrides)}; it sets {found}."
+            )
+        return stored | {name: value for name, value in overrides.items() if value is not None}

@@ -1,0 +1,82 @@
+"""Asking a table of samples for estimates."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from cipherbench import adapters, catalog
+from cipherbench.measure.estimate import Estimate, median
+from cipherbench.measure.memory import RESOLUTION
+from cipherbench.measure.tables import CASE_COLUMNS
+from cipherbench.sizes import MiB
+
+NO_GPU = "needs a CUDA GPU, which the measuring machine lacked"
+
+
+@dataclass(frozen=True)
+class Results:
+    """The samples of one experiment on one machine, narrowed by `where` until a question names one case.
+
+    A case that the machine could not run gives an unavailable estimate, and so a claim that is not testable.
+    Any other question without exactly one answer is a mistake, and raises an error.
+    """
+
+    samples: pd.DataFrame
+    chosen: dict[str, Any] = field(default_factory=dict)
+
+    def where(self, **values: Any) -> "Results":
+        return Results(self.samples, self.chosen | values)
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        matches = self.samples[list(self.chosen)] == pd.Series(self.chosen, dtype=object)
+        return self.samples[matches.all(axis=1)]
+
+    def values(self, column: str) -> list[Any]:
+        return self.rows[column].unique().tolist()
+
+    def time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
+        """Seconds for one call."""
+        rows = self._case(cipher, size, operation)
+        return rows if isinstance(rows, Estimate) else median(rows["seconds"])
+
+    def speed(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
+        """MiB/s."""
+        return size / MiB / self.time(cipher, size, operation)
+
+    def cpu_percent(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
+        """Process time over wall time, as a share of one core."""
+        rows = self._case(cipher, size, operation)
+        return rows if isinstance(rows, Estimate) else median(100 * rows["cpu_seconds"] / rows["seconds"])
+
+    def memory(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
+        """MiB by which one call raises the peak."""
+        return self._memory(["peak_bytes"], cipher, size, operation)
+
+    def process_memory(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
+        """MiB that the whole process holds at its peak, with interpreter, library and input."""
+        return self._memory(["baseline_bytes", "peak_bytes"], cipher, size, operation)
+
+    def _memory(self, columns: list[str], cipher: str, size: int, operation: str) -> Estimate:
+        rows = self._case(cipher, size, operation)
+        if isinstance(rows, Estimate):
+            return rows
+        readings = rows[columns].dropna().sum(axis=1)
+        if readings.empty:
+            raise LookupError(f"The memory of {cipher} was not read where {self.chosen}.")
+        low, high = max(0, readings.min() - RESOLUTION), readings.max() + RESOLUTION
+        return Estimate(float(readings.median()), float(low), float(high)) / MiB
+
+    def _case(self, cipher: str, size: int, operation: str) -> pd.DataFrame | Estimate:
+        question = self.where(cipher=cipher, bytes=size, operation=operation)
+        rows, backend = question.rows, self.chosen.get("backend")
+        if rows.empty and backend == adapters.GPU and backend not in set(self.samples["backend"]):
+            return Estimate.unavailable(NO_GPU)
+        if rows.empty and backend and not adapters.offers(backend, catalog.parse(cipher)):
+            return Estimate.unavailable(f"{backend} does not offer {cipher}")
+        if (cases := len(rows[CASE_COLUMNS].drop_duplicates())) != 1:
+            raise LookupError(
+                f"Expected the samples of one case where {question.chosen}; found {cases} cases."
+            )
+        return rows

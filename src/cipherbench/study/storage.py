@@ -1,0 +1,100 @@
+"""A study's folder of results: reading saved ones, and replacing one whole or not at all."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+from cipherbench.measure.tables import SAMPLE_COLUMNS, require_columns
+
+FORMAT_VERSION = 1
+STAGING_VARIABLE = "CIPHERBENCH_STAGING"
+JOURNAL_NOTE = "journal.txt"
+"""Under the runner a run is complete only when its report is written. So the notebook keeps its journal, and
+leaves the journal's path in this file, in the folder that the variable names."""
+_OUR_ENTRIES = ("samples.csv", "verdicts.csv", "machine.json", "report.html", "tables", "figures")
+
+
+def machines_json(machines: Mapping[str, Any]) -> bytes:
+    return json.dumps({"format_version": FORMAT_VERSION, "machines": machines}, indent=2).encode() + b"\n"
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    return table.to_csv(index=False, lineterminator="\n").encode()
+
+
+def read_machines(folder: Path) -> dict[str, Any]:
+    path = folder / "machine.json"
+    try:
+        stored = json.loads(path.read_bytes())
+        version, machines = stored["format_version"], stored["machines"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is not a machine record ({error!r}).") from None
+    if version != FORMAT_VERSION:
+        raise ValueError(f"{path} has format version {version!r}; this cipherbench reads {FORMAT_VERSION}.")
+    return machines
+
+
+def read_samples(folder: Path) -> pd.DataFrame:
+    path = next(
+        (path for name in ("samples.csv", "samples.csv.gz") if (path := folder / name).is_file()), None
+    )
+    if path is None:
+        raise FileNotFoundError(f"{folder} is not a study's folder of results: it has no samples.csv.")
+    try:
+        samples = pd.read_csv(path, float_precision="round_trip").dropna(how="all")
+    except ValueError as error:
+        raise ValueError(f"{path} is not a table of comma-separated values: {error}") from None
+    require_columns(samples, [*SAMPLE_COLUMNS, "experiment", "profile"], str(path))
+    for column in ("threads", "bytes", "seconds"):
+        if (wrong := ~(pd.to_numeric(samples[column], errors="coerce") > 0)).any():
+            value = samples.loc[wrong, column].iloc[0]
+            raise ValueError(
+                f"In {path}, {column} must be a number above 0; row {wrong.idxmax() + 1} has {value}."
+            )
+    return samples.astype({"threads": int, "bytes": int})
+
+
+def read_runs(folders: Sequence[Path]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The samples and machines of saved runs. A run that is given twice counts once."""
+    samples = pd.concat([read_samples(folder) for folder in folders]).drop_duplicates(ignore_index=True)
+    machines = {key: record for folder in folders for key, record in read_machines(folder).items()}
+    if unknown := set(samples["machine"]) - set(machines):
+        raise ValueError(
+            f"No machine.json describes {', '.join(map(str, unknown))}, on which samples were taken."
+        )
+    return samples, machines
+
+
+@contextmanager
+def staging_for(folder: Path) -> Iterator[Path]:
+    """A temporary folder on the same disk as `folder`, from which a rename can put results in its place."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".staging-", dir=folder.parent) as staging:
+        yield Path(staging)
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    with staging_for(folder) as staging:
+        for name, content in files.items():
+            path = staging / folder.name / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        replace_folder(folder, staging / folder.name)
+
+
+def replace_folder(folder: Path, finished: Path) -> None:
+    """Put a finished folder in the place of an earlier one. What a user added to that one stays."""
+    with FileLock(folder.parent / ".lock"):
+        earlier = finished.with_name(f"{finished.name}.earlier")
+        if folder.exists():
+            folder.rename(earlier)
+        finished.rename(folder)
+        for path in earlier.glob("*"):
+            if path.name not in _OUR_ENTRIES:
+                path.rename(folder / path.name)
