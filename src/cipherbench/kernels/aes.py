@@ -119,7 +119,9 @@ def inverse_round(state: Block, tables: Array, lookup: Lookup) -> Block:
 
 
 @inline
-def cipher(block: Block, round_keys: Array, one_round: Any, tables: Array, mix: Lookup, last: Lookup) -> Block:
+def cipher(
+    block: Block, round_keys: Array, one_round: Any, tables: Array, mix: Lookup, last: Lookup
+) -> Block:
     """Cipher (5.1) or EqInvCipher (5.3.5). The GPU passes lookups that suit its own layout of the tables."""
     rounds = len(round_keys) // 4 - 1
     state = add_round_key(block, round_keys, 0)
