@@ -1,0 +1,140 @@
+"""The round functions of `numba-scalar` on an NVIDIA GPU.
+
+This module loads on any machine. Whatever needs `numba.cuda` is imported only once a driver has been found.
+"""
+
+import ctypes
+import functools
+import importlib.util
+import sys
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numba
+
+from cipherbench.adapters.protocol import Step, Transform
+from cipherbench.catalog import Spec
+from cipherbench.errors import BackendUnavailable
+from cipherbench.kernels.cuda import library
+from cipherbench.kernels.cuda.instructions import OLDEST_GPU
+
+if TYPE_CHECKING:
+    from cipherbench.adapters.cuda_pipeline import Pipeline, Resident
+
+SLOTS = 3
+CHUNK_SIZE = 4 << 20
+
+_DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+_INSTALL = 'In a clone of cipherbench, run: pip install ".[cuda]"'
+_GET_A_CARD = "Use a machine with an NVIDIA GPU and its driver; on Colab, change the runtime type to a GPU."
+_UPDATE_DRIVER = "The driver is too old for the installed CUDA compiler. Update the NVIDIA driver."
+_CURES = {
+    "NO_DEVICE": f"The driver sees no card. Check CUDA_VISIBLE_DEVICES. {_GET_A_CARD}",
+    "STUB_LIBRARY": _GET_A_CARD,
+    "UNSUPPORTED_PTX_VERSION": _UPDATE_DRIVER,
+    "INSUFFICIENT_DRIVER": _UPDATE_DRIVER,
+    "INVALID_IMAGE": _UPDATE_DRIVER,
+    "OUT_OF_MEMORY": "The card's memory is full. Stop other programs that use it, and start Python again.",
+    "NUMBA_DISABLE_CUDA": "Unset NUMBA_DISABLE_CUDA.",
+}
+"""By what the error says."""
+
+_one_pipeline = threading.Lock()
+
+
+def offers(spec: Spec) -> bool:
+    return spec.algorithm.family in library.FAMILIES and spec.mode.name in library.MODES
+
+
+def check() -> None:
+    if obstacle := _obstacle():
+        raise BackendUnavailable(f"numba-cuda cannot run here: {obstacle}")
+
+
+def describe() -> dict[str, str]:
+    check()
+    if simulated():
+        return {"gpu": "simulator", "compute capability": "none", "memory": "none", "driver": "none"}
+    from cipherbench.kernels.cuda import device
+
+    card = device.card()
+    return {
+        "gpu": card.name,
+        "compute capability": _dotted(card.compute_capability),
+        "memory": f"{card.memory / 2**30:.1f} GiB",
+        "driver": f"CUDA {_dotted(card.driver_version)}",
+    }
+
+
+def prepare(steps: Sequence[Step]) -> Transform:
+    check()
+    from cipherbench.adapters.cuda_pipeline import Stage
+
+    with _one_pipeline:
+        pipeline = _pipeline()
+    return functools.partial(pipeline.run, [Stage(step) for step in steps])
+
+
+def simulated() -> bool:
+    """Whether Numba's simulator stands in for the card. Its results are right and its times mean nothing."""
+    return bool(numba.config.ENABLE_CUDASIM)
+
+
+def staging_bytes() -> int:
+    """The device memory that the pipeline holds. It holds as much pinned host memory."""
+    return SLOTS * CHUNK_SIZE
+
+
+def resident(steps: Sequence[Step], source: memoryview, ivs: Sequence[bytes]) -> "Resident":
+    """Put a whole message on the card, with room for its result, or raise `MemoryError`."""
+    check()
+    from cipherbench.adapters.cuda_pipeline import Resident, Stage
+
+    return Resident([Stage(step) for step in steps], source, ivs)
+
+
+@functools.cache
+def _pipeline() -> "Pipeline":
+    from cipherbench.adapters.cuda_pipeline import Pipeline
+
+    return Pipeline(SLOTS, CHUNK_SIZE)
+
+
+@functools.cache
+def _obstacle() -> str | None:
+    """The reason and the cure, or None. Only a launch shows that compiler, driver and card work together."""
+    if not simulated() and (missing := _missing_software()):
+        return missing
+    try:
+        from cipherbench.adapters.cuda_pipeline import probe
+        from cipherbench.kernels.cuda import device
+
+        card = device.card()
+        if not simulated() and card.compute_capability < OLDEST_GPU:
+            return (
+                f"the {card.name} has compute capability {_dotted(card.compute_capability)}. "
+                f"Use a card of {_dotted(OLDEST_GPU)} or later."
+            )
+        return None if probe() else "a test kernel gave a wrong result. Check the card and its driver."
+    except MemoryError:
+        return _CURES["OUT_OF_MEMORY"]
+    except Exception as error:  # Numba, its bindings and the compiler's libraries each have their own kinds.
+        otherwise = f"Check that nvidia-smi lists a card, and that the CUDA packages are whole. {_INSTALL}"
+        cure = next((cure for sign, cure in _CURES.items() if sign in str(error)), otherwise)
+        return f"a test kernel failed ({type(error).__name__}: {' '.join(str(error).split())}). {cure}"
+
+
+def _missing_software() -> str | None:
+    """Both are looked for without importing `numba.cuda`, which is slow."""
+    has_package = importlib.util.find_spec("numba_cuda") is not None
+    try:
+        ctypes.CDLL(_DRIVER_LIBRARY)
+    except OSError:
+        also = "" if has_package else f" The numba-cuda package is missing too. {_INSTALL}"
+        return f"there is no NVIDIA driver ({_DRIVER_LIBRARY} did not load). {_GET_A_CARD}{also}"
+    return None if has_package else f"the numba-cuda package is not installed. {_INSTALL}"
+
+
+def _dotted(version: tuple[int, int]) -> str:
+    return ".".join(map(str, version))
