@@ -1,0 +1,261 @@
+"""A stand-in for NVIDIA's driver, under the real numba-cuda, its real bindings and its real compiler.
+
+The simulator replaces all of those, and so accepts calls that they would refuse. Here only the driver is
+replaced. A kernel's PTX is run by `ptx_interpreter`. A stream does its work as late as it may, when someone
+waits for it, so that a buffer which is reused too soon gives a wrong result.
+"""
+
+import ctypes
+import itertools
+import os
+import subprocess
+import threading
+import traceback
+from collections import defaultdict, deque
+from ctypes import c_char_p, c_float, c_int, c_uint, c_uint64, c_void_p
+from pathlib import Path
+
+import numpy as np
+from ptx_interpreter import Kernel
+
+OUT_OF_MEMORY, INVALID_CONTEXT, NOT_SUPPORTED, UNKNOWN = 2, 201, 801, 999
+MULTIPROCESSOR_COUNT, CAPABILITY_MAJOR, CAPABILITY_MINOR = 16, 75, 76
+CONTEXT = 0xC0
+
+
+class Refusal(Exception):
+    """Holds the error code that a call returns."""
+
+
+class LaunchConfig(ctypes.Structure):
+    _fields_ = (("grid", c_uint * 3), ("block", c_uint * 3), ("shared", c_uint), ("stream", c_void_p))
+
+
+def put(pointer, value, kind=c_uint64):
+    kind.from_address(pointer).value = value
+
+
+def narrow(argument):
+    """Every argument arrives as 64 bits, of which an `int` fills only half."""
+    return argument & 0xFFFFFFFF
+
+
+class Driver:
+    """Each method whose name starts with `cu` is the driver's function of that name."""
+
+    def __init__(self, capability=(7, 5), memory=64 << 20, failures=None):
+        self.attributes = {
+            MULTIPROCESSOR_COUNT: 2,
+            CAPABILITY_MAJOR: capability[0],
+            CAPABILITY_MINOR: capability[1],
+        }
+        self.memory = memory
+        self.failures = failures or {}
+        self.handles = itertools.count(0x1000, 0x10)
+        self.stacks = defaultdict(list)
+        self.allocations, self.pinned, self.kernels, self.ptx, self.events = {}, {}, {}, {}, {}
+        self.queues = defaultdict(deque)
+        self.launches = 0
+        self.keep = []
+
+    def install(self, folder):
+        """Must come before anything looks for the driver."""
+        path = Path(folder) / "libcuda.so.1"
+        if not path.exists():
+            source = Path(__file__).with_suffix(".c")
+            subprocess.run(
+                ["cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", path, source], check=True
+            )
+        self.keep.append(ctypes.CFUNCTYPE(c_void_p, c_char_p)(self.find_function))
+        c_void_p.in_dll(ctypes.CDLL(path), "find_function").value = ctypes.cast(self.keep[0], c_void_p).value
+
+        from numba.cuda.codegen import CUDACodeLibrary
+
+        load = CUDACodeLibrary.get_cufunc
+
+        def note_ptx_and_load(library):
+            if library._entry_name not in self.ptx:  # A driver is given only the machine code made from it.
+                self.ptx[library._entry_name] = library.get_asm_str()
+            return load(library)
+
+        CUDACodeLibrary.get_cufunc = note_ptx_and_load
+        return self
+
+    def find_function(self, name):
+        name = name.decode()
+        method = getattr(self, name, None)
+
+        def call(*arguments):
+            try:
+                if name in self.failures:
+                    return self.failures[name]
+                if method is None:
+                    raise NotImplementedError(name)
+                method(*arguments)
+            except Refusal as refusal:
+                return refusal.args[0]
+            except Exception:
+                traceback.print_exc()
+                return UNKNOWN
+            return 0
+
+        count = method.__code__.co_argcount - 1 if method else 0
+        self.keep.append(ctypes.CFUNCTYPE(c_int, *[c_uint64] * count)(call))
+        return ctypes.cast(self.keep[-1], c_void_p).value
+
+    @property
+    def stack(self):
+        return self.stacks[threading.current_thread()]
+
+    def need_context(self):
+        if not self.stack:
+            raise Refusal(INVALID_CONTEXT)
+
+    def find_memory(self, address, size=1):
+        for start, memory in self.allocations.items():
+            if start <= address <= start + len(memory) - size:
+                return start, memory
+        raise AssertionError("not within an allocation on the device")
+
+    def free_bytes(self):
+        return self.memory - sum(map(len, self.allocations.values()))
+
+    def copy(self, target, source, size, stream, host, device):
+        self.need_context()
+        self.find_memory(device, size)
+        self.queues[stream].append(lambda: ctypes.memmove(target, source, size))
+        if not any(start <= host <= start + len(memory) - size for start, memory in self.pinned.items()):
+            self.cuStreamSynchronize(stream)
+
+    def cuInit(self):
+        pass
+
+    def cuDriverGetVersion(self, version):
+        put(version, 12040, c_int)
+
+    def cuGetErrorName(self, code, text):
+        from cuda.bindings.driver import CUresult
+
+        self.keep.append(ctypes.create_string_buffer(CUresult(narrow(code)).name.encode()))
+        put(text, ctypes.addressof(self.keep[-1]))
+
+    cuGetErrorString = cuGetErrorName
+
+    def cuDeviceGetCount(self, count):
+        put(count, 1, c_int)
+
+    def cuDeviceGet(self, device):
+        put(device, 0, c_int)
+
+    def cuDeviceGetName(self, name):
+        ctypes.memmove(name, b"Mock GPU\0", 9)
+
+    def cuDeviceGetUuid(self, uuid):
+        ctypes.memset(uuid, 1, 16)
+
+    def cuDeviceGetAttribute(self, value, attribute):
+        put(value, self.attributes[narrow(attribute)], c_int)
+
+    def cuDevicePrimaryCtxRetain(self, context):
+        put(context, CONTEXT)
+
+    def cuCtxGetCurrent(self, context):
+        put(context, self.stack[-1] if self.stack else 0)
+
+    def cuCtxSetCurrent(self, context):
+        self.stack[-1:] = [context] if context else []
+
+    def cuCtxPushCurrent(self, context):
+        self.stack.append(context)
+
+    def cuCtxPopCurrent(self, context):
+        self.need_context()
+        put(context, self.stack.pop())
+
+    def cuCtxGetDevice(self, device):
+        self.need_context()
+        put(device, 0, c_int)
+
+    def cuMemGetInfo(self, free, total):
+        self.need_context()
+        put(free, self.free_bytes())
+        put(total, self.memory)
+
+    def cuMemAlloc(self, pointer, size):
+        self.need_context()
+        if size > self.free_bytes():
+            raise Refusal(OUT_OF_MEMORY)
+        memory = np.frombuffer(bytearray(os.urandom(size)), np.uint8)
+        self.allocations[memory.ctypes.data] = memory
+        put(pointer, memory.ctypes.data)
+
+    def cuMemFree(self, pointer):
+        del self.allocations[pointer]
+
+    def cuMemHostAlloc(self, pointer, size):
+        self.need_context()
+        memory = np.empty(size, np.uint8)
+        self.pinned[memory.ctypes.data] = memory
+        put(pointer, memory.ctypes.data)
+
+    def cuMemcpyHtoDAsync(self, target, source, size, stream):
+        self.copy(target, source, size, stream, host=source, device=target)
+
+    def cuMemcpyDtoHAsync(self, target, source, size, stream):
+        self.copy(target, source, size, stream, host=target, device=source)
+
+    def create(self, handle):
+        self.need_context()
+        put(handle, next(self.handles))
+
+    def release(self):
+        pass
+
+    cuStreamCreate = cuEventCreate = create
+    cuStreamDestroy = cuEventDestroy = cuLibraryUnload = cuMemFreeHost = cuDevicePrimaryCtxRelease = release
+
+    def cuStreamGetCtx(self, stream, context):
+        put(context, CONTEXT)
+
+    def cuStreamSynchronize(self, stream):
+        while self.queues[stream]:
+            self.queues[stream].popleft()()
+
+    def cuEventRecord(self, event, stream):
+        """The clock counts a millisecond for each kernel that has run."""
+        self.events[event] = stream, None
+        self.queues[stream].append(lambda: self.events.update({event: (stream, self.launches)}))
+
+    def cuEventSynchronize(self, event):
+        self.cuStreamSynchronize(self.events[event][0])
+
+    def cuEventElapsedTime(self, milliseconds, start, stop):
+        put(milliseconds, self.events[stop][1] - self.events[start][1], c_float)
+
+    def cuLibraryLoadData(self, library, code):
+        assert ctypes.string_at(code, 4) == b"\x7fELF"
+        put(library, next(self.handles))
+
+    def cuLibraryGetKernel(self, kernel, library, name):
+        handle = next(self.handles)
+        self.kernels[handle] = Kernel(self.ptx[ctypes.string_at(name).decode()])
+        put(kernel, handle)
+
+    def cuKernelGetAttribute(self, value):
+        put(value, 0, c_int)
+
+    def cuLaunchKernelEx(self, config, handle, parameters):
+        self.need_context()
+        config, kernel = LaunchConfig.from_address(config), self.kernels[handle]
+        blocks, threads = config.grid[0], config.block[0]
+        pointers = (c_void_p * len(kernel.parameters)).from_address(parameters)
+        arguments = [
+            int.from_bytes(ctypes.string_at(pointer, size), "little")
+            for pointer, size in zip(pointers, kernel.parameters.values(), strict=True)
+        ]
+
+        def run():
+            kernel.launch(blocks, threads, arguments, self.find_memory)
+            self.launches += 1
+
+        self.queues[config.stream].append(run)

@@ -1,0 +1,152 @@
+"""Runs the PTX of the kernels on the CPU.
+
+It knows only the instructions that the kernels use. A register is an array with an element for each thread of
+a block. It refuses an access that is out of bounds or misaligned, and one that has a bank conflict.
+"""
+
+import operator
+import re
+
+import numpy as np
+
+WARP = 32
+ALL_BITS = 2**64 - 1
+PLAIN = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "shl": operator.lshift,
+    "shr": operator.rshift,
+    "neg": operator.neg,
+    "not": operator.invert,
+    "mad": lambda a, b, c: a * b + c,
+    "mov": lambda a: a,
+    "cvt": lambda a: a,
+    "cvta": lambda a: a,
+    "selp": lambda a, b, choice: np.where(choice, a, b),
+    "shf": lambda low, high, bits: (high << 32 | low) << (bits & 31) >> 32,
+    "bfi": lambda a, b, at, bits: b & ~((1 << bits) - 1 << at) | (a & (1 << bits) - 1) << at,
+    "dp4a": lambda a, b, c: c + sum((a >> at & 255) * (b >> at & 255) for at in (0, 8, 16, 24)),
+    "prmt": lambda a, b, c: sum(((b << 32 | a) >> 8 * (c >> 4 * i & 7) & 255) << 8 * i for i in range(4)),
+}
+
+
+class Kernel:
+    def __init__(self, ptx):
+        head, body = ptx[ptx.index(".entry") :].split("{", 1)
+        self.parameters = {name: int(bits) // 8 for bits, name in re.findall(r"\.param \.u(\d+) (\w+)", head)}
+        self.most_threads = int(re.search(r"\.maxntid (\d+)", head)[1])
+        shared = re.search(r"\.shared .*\[(\d+)\]", ptx)
+        self.shared_size = int(shared[1]) if shared else 0
+        constants = re.search(r"\.const .*\[(\d+)\] = {(.*)}", ptx)
+        self.constants = np.zeros(int(constants[1]) if constants else 0, np.uint8)
+        if constants:
+            values = constants[2].split(",")
+            self.constants[: len(values)] = [int(value) for value in values]
+        self.labels, self.code = {}, []
+        for line in map(str.strip, body.splitlines()):
+            if line.endswith(":"):
+                self.labels[line[:-1]] = len(self.code)
+            elif match := re.fullmatch(r"(?:@(%p\d+) )?([a-z][\w.]*)\s*(.*);", line):
+                self.code.append((match[1], match[2].split("."), re.findall(r"[^\s,{}\[\]]+", match[3])))
+
+    def launch(self, blocks, threads, arguments, find_memory):
+        """`find_memory(address)` gives the start and the bytes of the allocation that holds an address."""
+        assert threads <= self.most_threads
+        for block in range(blocks):
+            names = {"%ctaid.x": block, "%nctaid.x": blocks, "%ntid.x": threads}
+            Block(
+                self, threads, names | dict(zip(self.parameters, arguments, strict=True)), find_memory
+            ).run()
+
+
+class Block:
+    def __init__(self, kernel, threads, names, find_memory):
+        self.kernel, self.threads, self.find_memory = kernel, threads, find_memory
+        self.registers = {name: np.full(threads, value, np.uint64) for name, value in names.items()}
+        self.registers["%tid.x"] = np.arange(threads, dtype=np.uint64)
+        self.shared = np.full(kernel.shared_size, 0xA5, np.uint8)
+        self.shared_is_settled = True
+
+    def run(self):
+        """The threads that are furthest behind go next, which brings them together again after a branch."""
+        end = len(self.kernel.code)
+        places = np.zeros(self.threads, int)
+        while (place := places.min()) < end:
+            active = places == place
+            self.active = slice(None) if active.all() else active
+            while True:
+                guard, opcode, operands = self.kernel.code[place]
+                place += 1
+                if opcode[0] in ("bra", "ret"):
+                    target = self.kernel.labels[operands[0]] if operands else end
+                    places[self.active] = np.where(self.read(guard), target, place) if guard else target
+                    break
+                assert guard is None
+                self.execute(opcode, operands)
+                if place in self.kernel.labels.values():
+                    places[self.active] = place
+                    break
+
+    def read(self, operand):
+        if operand not in self.registers:
+            assert not operand.startswith("%"), f"{operand} is read before it is written"
+            value = 0 if operand.startswith("_cudapy") else int(operand, 0)  # One array in each space.
+            self.registers[operand] = np.full(self.threads, value & ALL_BITS, np.uint64)
+        return self.registers[operand][self.active]
+
+    def write(self, register, value):
+        if register not in self.registers:
+            self.registers[register] = np.zeros(self.threads, np.uint64)
+        value = value.astype(np.uint64, copy=False)
+        self.registers[register][self.active] = value if register.startswith("%rd") else value & 0xFFFFFFFF
+
+    def read_as(self, operand, kind):
+        value = self.read(operand)
+        if kind == "s32":
+            return value.astype(np.int32).astype(np.int64)
+        return value.view(np.int64) if kind == "s64" else value & (1 << int(kind[1:])) - 1
+
+    def execute(self, opcode, operands):
+        name, kind = opcode[0], opcode[-1]
+        if name == "bar":
+            assert isinstance(self.active, slice), "not every thread reached the barrier"
+            self.shared_is_settled = True
+        elif opcode[:2] == ["ld", "param"]:
+            self.write(operands[0], self.read_as(operands[1], kind))
+        elif name == "ld":
+            memory, indices = self.locate(opcode, operands[-1])
+            for i, register in enumerate(operands[:-1]):
+                self.write(register, memory[indices + i])
+        elif name == "st":
+            memory, indices = self.locate(opcode, operands[0])
+            for i, register in enumerate(operands[1:]):
+                memory[indices + i] = self.read(register)
+        else:
+            assert name != "shf" or opcode[1:3] == ["l", "wrap"]
+            assert "hi" not in opcode
+            function = getattr(operator, opcode[1]) if name == "setp" else PLAIN[name]
+            self.write(operands[0], function(*(self.read_as(operand, kind) for operand in operands[1:])))
+
+    def locate(self, opcode, operand):
+        base, _, offset = operand.partition("+")
+        addresses = self.read(base).view(np.int64) + int(offset or 0)
+        if opcode[1] == "global":
+            start, memory = self.find_memory(int(addresses[0]))
+            addresses = addresses - start
+        elif opcode[1] == "const":
+            memory = self.kernel.constants
+        else:
+            memory = self.shared
+            assert opcode[0] == "st" or self.shared_is_settled, "shared memory is read before the barrier"
+            self.shared_is_settled &= opcode[0] != "st"
+            warps = np.arange(self.threads)[self.active] // WARP
+            assert np.bincount(warps * WARP + addresses // 4 % WARP).max() == 1, "bank conflict"
+        size = int(opcode[-1][1:]) // 8
+        width = size * (4 if "v4" in opcode else 1)
+        assert not (addresses % width).any(), "misaligned access"
+        assert 0 <= addresses.min() <= addresses.max() <= len(memory) - width, "access out of bounds"
+        return memory.view(f"u{size}"), addresses // size

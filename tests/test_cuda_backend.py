@@ -1,0 +1,157 @@
+"""The back end as a whole: in the simulator, over a mock of the driver, and on a card if there is one."""
+
+import functools
+import importlib.util
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from cipherbench import adapters
+from cipherbench.adapters import numba_cuda
+
+HELPERS = Path(__file__).parent / "cuda"
+SCENARIOS = runpy.run_path(str(HELPERS / "scenarios.py"))["SCENARIOS"]
+
+needs_numba_cuda = pytest.mark.skipif(
+    importlib.util.find_spec("numba_cuda") is None, reason="numba-cuda is not installed"
+)
+needs_mock = pytest.mark.skipif(
+    sys.platform != "linux" or not shutil.which("cc") or bool(shutil.which("nvidia-smi")),
+    reason="the mock driver needs Linux, a C compiler, and no real driver",
+)
+
+
+def python(*arguments, simulator=False, **variables):
+    environment = os.environ | {"NUMBA_ENABLE_CUDASIM": str(int(simulator))} | variables
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)], cwd=HELPERS, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def driver_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("driver")
+
+
+@functools.cache
+def outcomes(platform, driver_folder):
+    return json.loads(python("scenarios.py", platform, driver_folder, simulator=platform == "simulator"))
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.parametrize(
+    "platform", ["simulator", pytest.param("mock", marks=[needs_numba_cuda, needs_mock]), "card"]
+)
+def test_scenario(platform, scenario, driver_folder):
+    if platform == "card" and (numba_cuda.simulated() or not shutil.which("nvidia-smi")):
+        pytest.skip("there is no NVIDIA card")
+    if platform == "card" and importlib.util.find_spec("numba_cuda") is None:
+        pytest.skip("numba-cuda is not installed")
+    outcome = outcomes(platform, driver_folder)[scenario]
+    if "failed" in outcome:
+        pytest.fail(outcome["failed"], pytrace=False)
+    if outcome["skipped"]:
+        pytest.skip(outcome["skipped"])
+
+
+def over_mock(driver, folder, code, **variables):
+    opening = f"from mock_driver import Driver; driver = {driver}.install({str(folder)!r})"
+    return python("-c", opening + "\nimport cipherbench as cb\n" + textwrap.dedent(code), **variables)
+
+
+@needs_numba_cuda
+@needs_mock
+@pytest.mark.parametrize(
+    ("driver", "cure"),
+    [
+        ("Driver(failures={'cuInit': 100})", "sees no card"),
+        ("Driver(failures={'cuLibraryLoadData': 222})", "Update the NVIDIA driver"),
+        ("Driver(failures={'cuLaunchKernelEx': 0})", "wrong result"),
+        ("Driver(capability=(6, 0))", "6.1 or later"),
+    ],
+)
+def test_a_card_that_cannot_run_kernels_is_reported_with_the_cure(driver, cure, driver_folder):
+    assert cure in over_mock(driver, driver_folder, "print(cb.adapters.why_unavailable('numba-cuda'))")
+
+
+@needs_numba_cuda
+@needs_mock
+def test_a_full_card_refuses_and_then_recovers(driver_folder):
+    code = """
+        cipher = cb.Cipher("des-ecb", bytes.fromhex("0123456789abcdef"), backend="numba-cuda", padding=None)
+        driver.failures["cuMemAlloc"] = 2
+        try:
+            cipher.encrypt(b"Now is t")
+        except MemoryError as error:
+            print(error)
+        driver.failures.clear()
+        print(cipher.encrypt(b"Now is t").hex())
+    """
+    refusal, ciphertext = over_mock("Driver(capability=(9, 0))", driver_folder, code).splitlines()
+    assert "12,582,912 bytes are needed" in refusal
+    assert ciphertext == "3fa40e8a984d4815"  # FIPS 81, table B1.
+
+
+@needs_numba_cuda
+@needs_mock
+def test_kernels_are_cached_until_a_source_changes(driver_folder, tmp_path):
+    code = """
+        from cipherbench.kernels.cuda import grid
+        for _ in range(2):
+            print(len(grid.probe_kernel.__wrapped__().stats.cache_hits))
+        grid.DIGEST += "0"
+        print(len(grid.probe_kernel.__wrapped__().stats.cache_hits))
+    """
+    assert over_mock("Driver()", driver_folder, code, NUMBA_CACHE_DIR=str(tmp_path)).split() == [
+        "0",
+        "1",
+        "0",
+    ]
+
+
+def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
+    code = """
+        import sys
+        import cipherbench as cb
+        from cipherbench.adapters import numba_cuda
+        numba_cuda._DRIVER_LIBRARY = "no-such-driver"
+        assert {"aes-256-ctr", "des-ecb"} <= set(cb.ciphers("numba-cuda"))
+        try:
+            cb.Cipher("des-ecb", bytes(8), backend="numba-cuda")
+        except cb.BackendUnavailable as error:
+            print(error)
+        assert "numba.cuda" not in sys.modules
+    """
+    assert "no NVIDIA driver" in python("-c", textwrap.dedent(code))
+
+
+def test_without_numba_cuda_it_says_how_to_install(monkeypatch):
+    monkeypatch.setattr(numba_cuda, "simulated", lambda: False)
+    monkeypatch.setattr(numba_cuda, "_obstacle", numba_cuda._obstacle.__wrapped__)
+    monkeypatch.setattr(numba_cuda.ctypes, "CDLL", lambda name: None)
+    monkeypatch.setitem(sys.modules, "numba_cuda", None)
+    assert 'pip install ".[cuda]"' in adapters.why_unavailable("numba-cuda")
+
+
+@needs_numba_cuda
+def test_every_kernel_compiles_for_a_t4_and_an_h100_without_local_memory():
+    report = json.loads(python("compile_kernels.py"))
+    assert {name.split()[0] for name in report} == set(adapters.ciphers("numba-cuda"))
+    assert {name.split()[-1] for name in report} == {"sm_75", "sm_90"}
+    # For 16 bytes: 16 lookups in each round of AES, and 8 in each round of two DES blocks.
+    lookups = {"aes-128": 160, "aes-192": 192, "aes-256": 224, "des": 256}
+    for name, usage in report.items():
+        assert usage["local bytes"] == 0, name
+        assert usage["registers"] * 1024 <= 64 * 1024, name
+        assert usage["shared bytes"] <= 48 * 1024, name
+        assert usage["shared loads"] == lookups[name.rsplit("-", 1)[0]], name
+        assert usage["global accesses"] == ["ld.global.v4.u32", "st.global.v4.u32"], name
