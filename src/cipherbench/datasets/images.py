@@ -73,7 +73,7 @@ def _read_records(path: Path) -> Any:
     if left_over or not whole:
         raise ValueError(
             f"{path} is truncated, or is not CIFAR-10's binary version: that is whole records of "
-            f"{_RECORD_BYTES:,} bytes, and this has {size:,} bytes ({whole:,} records and {left_over:,} over)."
+            f"{_RECORD_BYTES:,} bytes, and this has {size:,} ({whole:,} records and {left_over:,} over)."
         )
     require_memory(3 * size, f"Reading {path}")
     records = np.fromfile(path, np.uint8).reshape(whole, _RECORD_BYTES)

@@ -25,8 +25,8 @@ class Table:
     caption: str = ""
 
     def _repr_html_(self) -> str:
-        cells = self.frame.map(_cell_html).rename(index=_escaped, columns=_escaped)
-        table = _with_index(cells).to_html(escape=False, index=False, border=0)
+        cells = _with_index(self.frame).map(_cell_html).rename(columns=_escaped)
+        table = cells.to_html(escape=False, index=False, border=0)
         caption = f"<p><b>{html.escape(self.caption)}</b></p>" if self.caption else ""
         return f'{caption}<div style="overflow-x: auto">{table}</div>'
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import nbformat
 import papermill
+from traitlets.config import Config
 
 from cipherbench.study import report, storage
 from cipherbench.study.project import Project
@@ -35,6 +36,8 @@ def run_study(
             cwd=project.root,
             progress_bar=False,
             stderr_file=sys.stderr,
+            config=Config({"KernelManager": {"transport_encryption": "auto"}}),
+            shutdown_kernel="immediate",
         )
         _tidy(executed)
         (staging / study / "report.html").write_text(report.study_page(executed, staging / study), "utf-8")

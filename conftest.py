@@ -1,0 +1,18 @@
+"""Every test, and every notebook that nbval runs, uses the smoke profile and a results folder of its own."""
+
+from tempfile import TemporaryDirectory
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def journals_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache" / name)
+
+
+def pytest_configure(config):
+    results, environment = TemporaryDirectory(prefix="cipherbench-results-"), pytest.MonkeyPatch()
+    environment.setenv("CIPHERBENCH_PROFILE", "smoke")
+    environment.setenv("CIPHERBENCH_RESULTS", results.name)
+    config.add_cleanup(results.cleanup)
+    config.add_cleanup(environment.undo)

@@ -1,0 +1,27 @@
+stages:
+  # Timings depend on the machine, which DVC cannot see. This stage always runs, and its output changes only
+  # when the machine, a library or a data file does. So a clone measures for itself, and only once.
+  describe_machine:
+    cmd: python -m cipherbench.study describe --profile ${profile}
+    always_changed: true
+    outs:
+      - paper_repro/${profile}/conditions.json
+
+  reproduce_multilevel_gpu:
+    cmd: python -m cipherbench.study run multilevel_gpu --profile ${profile}
+    deps:
+      - data/source/multilevel_gpu
+      - notebooks/01_multilevel_gpu.ipynb
+      - paper_repro/${profile}/conditions.json
+      - src/cipherbench
+    params:
+      - profiles.${profile}.multilevel_gpu
+    outs:
+      - paper_repro/${profile}/multilevel_gpu
+
+  write_index:
+    cmd: python -m cipherbench.study index --profile ${profile}
+    deps:
+      - paper_repro/${profile}/multilevel_gpu
+    outs:
+      - paper_repro/${profile}/index.html

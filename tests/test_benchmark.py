@@ -1,0 +1,208 @@
+"""`benchmark`, `summarize` and `compare` as a user calls them."""
+
+import getpass
+import json
+import platform
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import CPU_BACKENDS, run_python
+
+import cipherbench as cb
+from cipherbench.measure import inputs, machine
+from cipherbench.measure.workbench import Workbench
+from cipherbench.sizes import MiB
+
+CASE = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes"]
+
+
+def quick(ciphers="aes-128-ctr", backends="openssl", sizes=100, **options):
+    return cb.benchmark(ciphers, backends, sizes, **{"repeats": 1, "progress": False} | options)
+
+
+def test_a_row_for_each_sample(capsys):
+    names = ["AES-128-CTR", "des-ecb+aes-128-ecb"]
+    samples = quick(names, CPU_BACKENDS, [1001, "2 KB"], timers=["cipher", "call", "setup"], repeats=2)
+    assert list(samples) == [
+        *CASE,
+        *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
+    ]
+    assert len(samples) == (4 + 3) * 2 * 2 * 3 * 2
+    assert not samples.duplicated([*CASE, "repeat"]).any()
+    assert set(samples["bytes"]) == {1001, 2048}
+    assert set(samples["cipher"]) == {name.lower() for name in names}
+    assert (samples["seconds"] > 0).all()
+    assert samples["peak_bytes"].isna().all()
+    assert samples["run"].nunique() == 1
+    assert samples["run"][0] != quick()["run"][0]
+    printed = capsys.readouterr()
+    assert "openssl does not offer des-ecb+aes-128-ecb" in printed.err
+    assert not printed.out
+
+
+def test_cases_take_turns_in_changing_order(monkeypatch):
+    order, sample = [], Workbench.sample
+    monkeypatch.setattr(Workbench, "sample", lambda self, case: order.append(case) or sample(self, case))
+    quick(backends=CPU_BACKENDS, repeats=4)
+    rounds = [tuple(order[start : start + 8]) for start in range(0, 32, 8)]
+    assert all(len(set(each)) == 8 for each in rounds)
+    assert len(set(rounds)) > 1
+
+
+def test_decryption_when_no_ciphertext_can_be_kept(monkeypatch):
+    monkeypatch.setattr("cipherbench.measure.workbench.KEPT_CIPHERTEXT", 0)
+    assert len(quick(["aes-128-ctr", "aes-256-ecb"], repeats=3)) == 12
+
+
+def test_progress_shows_the_time_left(capsys):
+    quick(progress=True)
+    assert "00:00 left" in capsys.readouterr().err
+
+
+def test_the_users_own_data(tmp_path):
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "same.txt").write_bytes(b"x" * 30)
+    (tmp_path / "é.bin").write_bytes(b"y" * 50)
+    whole = quick(sizes=None, data=[str(tmp_path / "é.bin"), np.zeros(5), *tmp_path.glob("*/same.txt")])
+    assert dict(zip(whole["data"], whole["bytes"], strict=True)) == {
+        "é.bin": 50,
+        "buffer": 40,
+        **{str(tmp_path / folder / "same.txt"): 30 for folder in "ab"},
+    }
+    fitted = quick(sizes=[20, 120], data=tmp_path / "é.bin")
+    assert dict(zip(fitted["data"], fitted["bytes"], strict=True)) == {"é.bin": 20, "é.bin, repeated": 120}
+    assert bytes(inputs.from_buffer(b"abc", "letters", 7).load()) == b"abcabca"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"ciphers": ["rot13"]}, ValueError, "'rot13'.*aes-128-ecb"),
+        ({"ciphers": []}, ValueError, "ciphers must hold at least one"),
+        ({"ciphers": "des-ecb"}, ValueError, "Nothing is left.*openssl does not offer des-ecb"),
+        ({"backends": ["rust"]}, ValueError, "'rust'.*openssl"),
+        ({"sizes": ["big"]}, ValueError, "16 KiB.*'big'"),
+        ({"operations": ["sign"]}, ValueError, "'sign'.*encrypt"),
+        ({"timers": ["wall"]}, ValueError, "'wall'.*cipher, call"),
+        ({"timers": ["kernel"]}, ValueError, "'kernel' timer is for numba-cuda"),
+        ({"threads": [0]}, ValueError, "1 or more; got 0"),
+        ({"repeats": 0}, ValueError, "repeats.*got 0"),
+        ({"data": b""}, ValueError, "buffer is empty"),
+        ({"data": "no such file"}, FileNotFoundError, "no such file"),
+    ],
+)
+def test_mistakes_are_explained(arguments, error, message):
+    with pytest.raises(error, match=message):
+        quick(**arguments)
+
+
+def test_a_size_that_cannot_fit_is_refused_before_any_work(monkeypatch):
+    monkeypatch.setattr(Workbench, "__init__", lambda *_: pytest.fail("buffers were allocated"))
+    with pytest.raises(MemoryError, match=r"64 TiB needs about .* is available"):
+        quick(sizes=[100, "64 TB"])
+
+
+def test_a_run_needs_no_writable_home(monkeypatch, tmp_path, capsys):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "file" / name)
+    assert len(quick()) == 2
+    assert "start again" in capsys.readouterr().err
+
+
+def test_the_simulator_is_never_timed():
+    code = """
+import pytest, cipherbench as cb
+assert "numba-cuda" in cb.backends()
+with pytest.raises(cb.BackendUnavailable, match="simulated"):
+    cb.benchmark("aes-128-ecb", "numba-cuda", 16)
+print(cb.benchmark("aes-128-ecb", None, 16, repeats=1)["backend"].unique().tolist())
+"""
+    assert run_python(code, NUMBA_ENABLE_CUDASIM=1).stdout == f"{CPU_BACKENDS}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "backend", "results"),
+    [
+        ("aes-128-ecb", "openssl", 1),
+        ("aes-128-ctr+aes-256-ecb", "pycryptodome", 2),
+        ("des-ecb+aes-128-ecb", "numba-simd", 1),
+    ],
+)
+def test_memory_is_the_result_and_nothing_more(name, backend, results):
+    samples = quick(name, backend, 40 * MiB + 5, timers=["cipher", "call"], operations="encrypt", memory=True)
+    peaks = cb.summarize(samples).set_index("timer")["peak_mib"]
+    assert peaks["cipher"] < 4
+    assert peaks["call"] == pytest.approx(40 * results, abs=4)
+    assert (samples["baseline_bytes"] > 40 * MiB).all()
+
+
+def test_memory_below_an_earlier_peak_is_still_seen():
+    code = """
+from cipherbench.measure import memory, timers
+from cipherbench.measure.case import Case
+b"x" * (200 << 20)
+case = Case("aes-128-ctr", "openssl", 1, "encrypt", timers.TIMERS["call"])
+print(memory.read_peak(memoryview(b"x" * (40 << 20)), case)["peak_bytes"] / 2**20)
+"""
+    assert float(run_python(code).stdout) == pytest.approx(40, abs=4)
+
+
+def test_the_machine_record_names_nobody(monkeypatch):
+    record, key = machine.record(), machine.key()
+    assert {"processor", "features", "gpu", "versions", "commit"} <= set(record)
+    assert "commit" not in machine.conditions()
+    assert "bitsliced" in record["backends"]["numba-simd"]["des"]
+    assert not {platform.node(), getpass.getuser()} & set(json.dumps(record).split('"'))
+    monkeypatch.setenv("CIPHERBENCH_MACHINE_LABEL", "twin")
+    assert machine.key() != key
+
+
+def made_up(seconds, **columns):
+    case = dict(zip(CASE, ["aes-128-ecb", "openssl", 1, "encrypt", "cipher", "zeros", 4 * MiB], strict=True))
+    readings = {"seconds": seconds, "cpu_seconds": np.array(seconds) * 1.5, "peak_bytes": 3 * MiB}
+    return pd.DataFrame(case | readings | {"run": "r", "machine": "m"} | columns)
+
+
+def test_summarize_flags_noise_and_drops_nothing():
+    steady, wild = [2.0, 1.99, 2.01, 2.0, 1.98, 2.02], [1, 2, 3, 4, 5, 600]
+    summary = cb.summarize(pd.concat([made_up(steady), made_up(wild, machine="other")]))
+    assert summary.drop(columns=CASE).to_dict("list") == {
+        "machine": ["m", "other"],
+        "n": [6, 6],
+        "median_s": [2, 3.5],
+        "ci_low_s": [1.98, 1],
+        "ci_high_s": [2.02, 600],
+        "mib_per_s": [2, 4 / 3.5],
+        "cpu_percent": pytest.approx([150, 150]),
+        "peak_mib": [3, 3],
+        "noisy": [False, True],
+    }
+
+
+def test_compare_matches_like_with_like(capsys):
+    spread = np.linspace(0.99, 1.01, 9)
+    samples = pd.concat(
+        made_up(seconds * spread, backend=backend, bytes=size, machine=key)
+        for seconds, backend, size, key in [
+            (8, "pycryptodome", 1, "m"),
+            (2, "openssl", 1, "m"),
+            (3, "pycryptodome", 2, "m"),
+            (6, "openssl", 2, "m"),
+            (1, "openssl", 1, "has no baseline"),
+        ]
+    )
+    result = cb.compare(samples, baseline={"backend": "pycryptodome"})
+    assert result["speedup"].tolist() == pytest.approx([1, 4, 1, 0.5])
+    assert 3.9 < result["ci_low"][1] < 4 < result["ci_high"][1] < 4.1
+    assert "1 of 5" in capsys.readouterr().err
+
+    runs = pd.concat([made_up(2 * spread, run="before"), made_up(spread, run="after")])
+    assert cb.compare(runs, {"run": "before"})["speedup"].tolist() == pytest.approx([1, 2])
+    with pytest.raises(ValueError, match=r"'botan'.*pycryptodome, openssl"):
+        cb.compare(samples, {"backend": "botan"})
+    with pytest.raises(ValueError, match=r"cipher, backend.*'library'"):
+        cb.compare(samples, {"library": "openssl"})
+    with pytest.raises(ValueError, match="lacks the columns seconds"):
+        cb.summarize(samples.drop(columns="seconds"))

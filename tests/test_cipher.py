@@ -1,0 +1,111 @@
+"""Seeded property tests of `Cipher` against PyCryptodome."""
+
+import array
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import CASCADES, CPU_BACKENDS, check_lengths_and_carries, expected, offered, random_secrets
+
+import cipherbench as cb
+from cipherbench.threads import MIN_SHARE
+
+EVERY_PAIR = offered([*cb.ciphers(), *CASCADES])
+SOME_PAIRS = offered(
+    ["aes-128-ecb", "aes-256-ctr", "des-ecb", "des-ctr", "aes-128-ctr+aes-256-ecb", *CASCADES[::2]]
+)
+
+
+@pytest.mark.parametrize(("name", "backend"), EVERY_PAIR)
+def test_lengths_and_counter_carries(name, backend):
+    check_lengths_and_carries(name, backend)
+
+
+@pytest.mark.parametrize(("name", "backend"), SOME_PAIRS)
+@pytest.mark.parametrize("padding", ["pkcs7", None])
+def test_unaligned_buffers_with_no_room_to_spare(name, backend, padding):
+    rng = random.Random(1)
+    keys, ivs = random_secrets(name, rng)
+    cipher = cb.Cipher(name, keys, backend=backend, padding=padding)
+    for shift in (0, 1, 3, 8, 31):
+        message = rng.randbytes(rng.randrange(5000) if padding else 16 * rng.randrange(300))
+        ciphertext = expected(name, keys, ivs, message, padding)
+        for run, given, wanted in [
+            (cipher.encrypt, message, ciphertext),
+            (cipher.decrypt, ciphertext, message),
+        ]:
+            fenced = bytearray(b"<" * shift + bytes(len(wanted)) + b">" * 64)
+            out = memoryview(fenced)[shift : shift + len(wanted)]
+            written = run(memoryview(bytes(shift) + given)[shift:], iv=ivs, out=out)
+            assert isinstance(written, memoryview)
+            assert written == wanted
+            assert fenced == b"<" * shift + wanted + b">" * 64
+
+
+@pytest.mark.parametrize(("name", "backend"), SOME_PAIRS)
+@pytest.mark.parametrize("shift", [0, 1, 16, -5, -4096])
+def test_out_may_be_the_data_or_overlap_it(name, backend, shift):
+    rng = random.Random(2)
+    keys, ivs = random_secrets(name, rng)
+    cipher, message = cb.Cipher(name, keys, backend=backend), rng.randbytes(70_001)
+    space = memoryview(bytearray(80_000))
+    space[4096 : 4096 + len(message)] = message
+    ciphertext = cipher.encrypt(space[4096 : 4096 + len(message)], iv=ivs, out=space[4096 + shift :])
+    assert ciphertext == expected(name, keys, ivs, message)
+    assert cipher.decrypt(ciphertext, iv=ivs, out=space[4096:]) == message
+
+
+@pytest.mark.parametrize(("name", "backend"), SOME_PAIRS)
+def test_threads_change_nothing(name, backend):
+    rng = random.Random(3)
+    keys, ivs = random_secrets(name, rng)
+    ivs = [iv and b"\xff" * (len(iv) - 2) + iv[-2:] for iv in ivs]  # It wraps part of the way through.
+    message = rng.randbytes(5 * MIN_SHARE + 13)
+    ciphertext = expected(name, keys, ivs, message)
+    for threads in (1, 2, 3, 64):
+        cipher = cb.Cipher(name, keys, backend=backend, threads=threads)
+        assert cipher.encrypt(message, iv=ivs) == ciphertext
+        buffer = bytearray(ciphertext)
+        assert cipher.decrypt(buffer, iv=ivs, out=buffer) == message
+
+
+@pytest.mark.parametrize("backend", CPU_BACKENDS)
+def test_one_cipher_serves_many_callers_at_once(backend):
+    rng = random.Random(4)
+    key, messages = rng.randbytes(16), [(rng.randbytes(200_001), rng.randbytes(16)) for _ in range(24)]
+    cipher = cb.Cipher("aes-128-ctr", key, backend=backend)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda pair: cipher.encrypt(pair[0], iv=pair[1]), messages))
+    assert results == [expected("aes-128-ctr", [key], [iv], message) for message, iv in messages]
+
+
+@pytest.mark.parametrize("backend", CPU_BACKENDS)
+def test_any_contiguous_buffer_is_taken_as_its_bytes(backend):
+    grid = np.arange(60, dtype=">f4").reshape(3, 4, 5)
+    cipher = cb.Cipher("AES-128-ECB", np.zeros(4, np.uint32), backend=backend)
+    for data, raw in [
+        (grid, grid.tobytes()),
+        (np.asfortranarray(grid), grid.tobytes("F")),
+        (array.array("H", range(9)), array.array("H", range(9)).tobytes()),
+        (np.zeros((0, 3)), b""),
+    ]:
+        result = cipher.encrypt(data)
+        assert type(result) is bytes
+        assert result == expected("aes-128-ecb", [bytes(16)], [None], raw)
+    out = np.zeros((8, 8))
+    assert cipher.encrypt(grid, out=out) == out.tobytes()[:256] == cipher.encrypt(grid)
+
+
+def test_a_key_changed_later_does_not_change_the_cipher():
+    key = bytearray(16)
+    cipher = cb.Cipher("aes-128-ecb", key)
+    key[0] = 1
+    assert cipher.encrypt(b"x") == expected("aes-128-ecb", [bytes(16)], [None], b"x")
+
+
+def test_a_library_is_chosen_by_default():
+    assert cb.Cipher("aes-128-ctr", bytes(16)).backend == "openssl"
+    assert cb.Cipher("des-ecb+aes-128-ecb", [bytes(8), bytes(16)]).backend == "pycryptodome"
+    assert cb.backends()[:4] == CPU_BACKENDS
+    assert "des-ecb" not in cb.ciphers("openssl")

@@ -1,0 +1,81 @@
+"""A mistake gets an error that says what was given and what is allowed."""
+
+import numpy as np
+import pytest
+from support import CPU_BACKENDS, expected
+
+import cipherbench as cb
+
+KEY, IV = bytes(range(16)), bytes(16)
+
+
+def aes(mode="ecb", **options):
+    return cb.Cipher(f"aes-128-{mode}", KEY, **options)
+
+
+def cascade():
+    return cb.Cipher("des-ecb+aes-128-ctr", [bytes(8), KEY])
+
+
+MISTAKES = [
+    (lambda: cb.Cipher("aes-128-ebc", KEY), r"'aes-128-ebc'.*Did you mean 'aes-128-ecb'.*des-ctr"),
+    (lambda: cb.Cipher("des-ecb+", KEY), r"'' in 'des-ecb\+'"),
+    (lambda: cb.Cipher(None, KEY), r"string.*None"),
+    (lambda: cb.Cipher("aes-256-ecb", KEY), r"must be 32 bytes; got 16 bytes"),
+    (lambda: cb.Cipher("aes-128-ecb", "0123456789abcdef"), r"16 bytes; got a value of type str"),
+    (lambda: cb.Cipher("aes-128-ecb", 16), r"16 bytes; got a value of type int"),
+    (lambda: cb.Cipher("des-ecb+aes-128-ecb", KEY), r"list of 2 keys.*got 1"),
+    (lambda: cb.Cipher("des-ecb+aes-128-ecb", [KEY, KEY]), r"des-ecb must be 8 bytes; got 16"),
+    (lambda: cb.Cipher("des-ecb", bytes(8), backend="openssl"), r"not offer des-ecb.*pycryptodome"),
+    (lambda: aes(backend="gpu"), r"'gpu'.*numba-cuda"),
+    (lambda: cb.ciphers("gpu"), r"'gpu'.*numba-cuda"),
+    (lambda: aes(threads=0), r"1 or more; got 0"),
+    (lambda: aes(threads=1.5), r"whole number.*1\.5"),
+    (lambda: aes(padding="zero"), r"'pkcs7' or None; got 'zero'"),
+    (lambda: aes().prepare("sign"), r"'sign'.*encrypt, decrypt"),
+    (lambda: aes("ctr").encrypt(b"x"), r"IV.*16 bytes; got none"),
+    (lambda: aes("ctr").encrypt(b"x", iv=bytes(12)), r"16 bytes; got 12"),
+    (lambda: aes().encrypt(b"x", iv=IV), r"takes no IV.*got 16 bytes"),
+    (lambda: aes().encrypt(b"x", aad=b""), r"aad must be None"),
+    (lambda: cascade().encrypt(b"x", iv=IV), r"list of 2 IVs"),
+    (lambda: cascade().encrypt(b"x", iv=[IV, IV]), r"des-ecb takes no IV"),
+    (lambda: aes(padding=None).encrypt(bytes(17)), r"multiple of 16 bytes; got 17"),
+    (lambda: aes().decrypt(bytes(17)), r"multiple of 16 bytes; got 17"),
+    (lambda: aes().decrypt(b""), r"one or more blocks.*got 0"),
+    (lambda: aes().encrypt(bytes(16), out=bytearray(31)), r"32 bytes.*room for 31"),
+    (lambda: aes().encrypt(b"x", out=bytes(16)), r"writable.*read-only bytes"),
+    (lambda: aes().encrypt(np.zeros(64, np.uint8)[::2]), r"data must be contiguous"),
+]
+
+
+@pytest.mark.parametrize(("mistake", "message"), MISTAKES, ids=[message for _, message in MISTAKES])
+def test_mistakes_are_explained(mistake, message):
+    with pytest.raises(ValueError, match=message):
+        mistake()
+
+
+def test_text_is_not_data():
+    with pytest.raises(TypeError, match=r"must be bytes.*got str"):
+        aes().encrypt("text")
+
+
+@pytest.mark.parametrize("backend", CPU_BACKENDS)
+@pytest.mark.parametrize("ending", [b"\x00", b"\x11" * 17, b"\x01\x02", b"\x02\x03\x03"])
+def test_bad_padding_is_refused_before_anything_is_written(backend, ending):
+    ciphertext = expected("aes-128-ecb", [KEY], [None], ending.rjust(96, b"a"), padding=None)
+    buffer = bytearray(ciphertext)
+    with pytest.raises(cb.DecryptionError, match="padding"):
+        aes(backend=backend).decrypt(buffer, out=buffer)
+    assert buffer == ciphertext
+
+
+def test_a_cascade_whose_inner_ciphertext_is_not_whole_blocks():
+    ciphertext = expected("aes-128-ecb", [KEY], [None], bytes(43))
+    with pytest.raises(cb.DecryptionError, match=r"des-ecb.*got 43 bytes"):
+        cb.Cipher("des-ecb+aes-128-ecb", [bytes(8), KEY]).decrypt(ciphertext)
+
+
+@pytest.mark.skipif("numba-cuda" in cb.backends(), reason="this machine has a GPU")
+def test_no_gpu_is_an_error_and_not_a_cpu_result():
+    with pytest.raises(cb.BackendUnavailable, match="numba-cuda"):
+        aes(backend="numba-cuda")

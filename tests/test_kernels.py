@@ -1,0 +1,123 @@
+"""The kernels as machine code: each processor's path, the ends of buffers, and the cache."""
+
+import random
+import re
+import shutil
+import sys
+
+import pytest
+from support import ROOT, run_python
+
+from cipherbench.kernels import des, des_tables
+from cipherbench.kernels.compiler import target
+from cipherbench.kernels.words import u32
+
+SSE_AES, AVX2_AES = "+aes,+ssse3,+sse4.1", "+aes,+avx,+avx2"
+ALL_AES = ["aes-128-ecb", "aes-192-ctr", "aes-256-ecb"]
+
+
+@pytest.mark.parametrize(
+    ("features", "names", "path"),
+    [
+        ("", ["aes-128-ecb", "aes-256-ctr", "des-ctr"], "lookup tables.*128 blocks"),
+        (SSE_AES, ALL_AES, "AES-NI, 8 registers of 128 bits"),
+        (AVX2_AES, ["aes-128-ctr"], "AES-NI, 8 registers of 128 bits.*256 blocks"),
+        (f"{AVX2_AES},+vaes", ["aes-128-ctr", "des-ctr"], "VAES, 8 registers of 256 bits"),
+    ],
+    ids=["generic", "sse", "avx2", "vaes"],
+)
+def test_the_paths_for_older_processors(features, names, path):
+    if lacking := {feature[1:] for feature in features.split(",") if feature} - target()[2]:
+        pytest.skip(f"this processor lacks {', '.join(sorted(lacking))}")
+    code = f"""
+from support import check_lengths_and_carries
+from cipherbench.adapters import numba_simd
+for name in {names}:
+    check_lengths_and_carries(name, "numba-simd")
+print(numba_simd.describe())
+"""
+    assert re.search(path, run_python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features).stdout)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
+def test_nothing_beyond_the_message_is_touched():
+    code = """
+import ctypes, mmap
+import cipherbench as cb
+from support import expected, random_secrets, random
+
+PAGE, ROOM = mmap.PAGESIZE, 4 * mmap.PAGESIZE
+def between_guard_pages():
+    pages = mmap.mmap(-1, ROOM + 2 * PAGE)
+    start = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+    for guard in (start, start + PAGE + ROOM):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard), ctypes.c_size_t(PAGE), 0) == 0
+    return memoryview(pages)[PAGE:-PAGE]
+
+source, target = between_guard_pages(), between_guard_pages()
+for backend in ("numba-scalar", "numba-simd"):
+    for name, step in [("aes-128-ecb", 16), ("aes-128-ctr", 7), ("des-ecb", 8), ("des-ctr", 7)]:
+        keys, ivs = random_secrets(name, random.Random(0))
+        cipher = cb.Cipher(name, keys, backend=backend, padding=None)
+        for size in range(step, 4200, step):
+            for span in (slice(size), slice(-size, None)):
+                result = cipher.encrypt(source[span], iv=ivs, out=target[span])
+        assert result == expected(name, keys, ivs, bytes(size), None)
+print("survived")
+"""
+    assert run_python(code).stdout == "survived\n"
+
+
+def test_five_exchanges_are_the_standards_initial_permutation():
+    rng = random.Random(0)
+    for block in [*(1 << bit for bit in range(64)), *(rng.getrandbits(64) for _ in range(20))]:
+        halves = u32(block >> 32), u32(block & 0xFFFFFFFF)
+        left, right = des.initial_permutation(halves)
+        assert int(left) << 32 | int(right) == des_tables.permute(block, 64, des_tables.IP)
+        assert des.final_permutation(left, right) == halves
+
+
+def test_scalar_kernels_use_no_vector_or_aes_instructions(tmp_path):
+    code = """
+from cipherbench.kernels import compiler, scalar
+for family, mode in [("aes", "ctr"), ("des", "ecb")]:
+    scalar.kernel(family, mode, False)
+for dispatcher in compiler.dispatchers.values():
+    [assembly] = dispatcher.inspect_asm().values()
+    print(assembly.split(".Lfunc_end0")[0].split(".cfi_endproc")[0])  # Without the wrapper that Python calls.
+"""
+    assembly = run_python(code, NUMBA_CACHE_DIR=tmp_path).stdout
+    instructions = [line for line in assembly.splitlines() if re.match(r"\t[a-z]", line)]
+    assert len(instructions) > 300
+    assert not [line for line in instructions if re.search(r"^\tv?aes|%[xyz]mm|\bv\d+\.", line)]
+
+
+ENCRYPT = """
+import cipherbench as cb
+cipher = cb.Cipher("des-ecb", bytes.fromhex("0123456789abcdef"), backend="numba-scalar", padding=None)
+print(cipher.encrypt(b"Now is t").hex())
+"""
+
+
+def test_the_cache_serves_a_second_process_and_never_a_stale_kernel(tmp_path):
+    package = shutil.copytree(
+        ROOT / "src/cipherbench", tmp_path / "cipherbench", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    # A file in the place of __pycache__ makes the install as good as read-only, even for root.
+    (package / "kernels/__pycache__").touch()
+    environment = {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": tmp_path / "cache", "NUMBA_CACHE_DIR": ""}
+    first, second = run_python(ENCRYPT, **environment), run_python(ENCRYPT, **environment)
+    assert first.stdout == second.stdout == "3fa40e8a984d4815\n"
+    assert "Compiling" in first.stderr
+    assert "Compiling" not in second.stderr
+
+    tables = package / "kernels/des_tables.py"  # Not the file of any compiled function.
+    tables.write_text(tables.read_text().replace("16,  7, 20, 21,", " 7, 16, 20, 21,"))
+    assert run_python(ENCRYPT, **environment).stdout != first.stdout
+
+
+def test_kernels_work_with_nowhere_to_cache_them():
+    refuse = "from numba.core import caching\ncaching.CacheImpl._locator_classes = []\n"
+    process = run_python(refuse + ENCRYPT)
+    assert process.stdout == "3fa40e8a984d4815\n"
+    assert "NUMBA_CACHE_DIR" in process.stderr

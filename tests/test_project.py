@@ -1,0 +1,67 @@
+"""The frame: pins, the direction of imports, and the examples in the docs."""
+
+import ast
+import re
+import tomllib
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from support import ROOT, run_python
+
+LAYERS = [
+    ["errors", "sizes", "catalog", "buffers", "threads"],
+    ["padding", "kernels"],
+    ["adapters"],
+    ["cipher"],
+    ["measure"],
+    ["datasets"],
+    ["study"],
+]
+PINS = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
+
+
+def test_imports_point_down():
+    level = {name: number for number, names in enumerate(LAYERS) for name in names}
+    package = ROOT / "src/cipherbench"
+    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        own = path.relative_to(package).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("cipherbench"):
+                for name in {f"{node.module}.{alias.name}".split(".")[1] for alias in node.names} - {own}:
+                    assert level[name] < level[own], f"{path} imports {name}"
+
+
+def test_importing_and_using_a_library_loads_nothing_heavy():
+    code = """
+import sys, cipherbench as cb
+cb.Cipher("des-ecb", bytes(8)).encrypt(b"x")
+print({"numba", "numpy", "pandas", "scipy", "tensorflow"} & set(sys.modules))
+"""
+    assert run_python(code).stdout == "set()\n"
+
+
+def test_every_requirement_has_a_pin_that_satisfies_it():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    pins = [Requirement(line) for line in PINS]
+    assert all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) and not pin.url for pin in pins)
+    for group in (project["dependencies"], *project["optional-dependencies"].values()):
+        for wanted in map(Requirement, group):
+            versions = [str(pin.specifier)[2:] for pin in pins if pin.name == canonicalize_name(wanted.name)]
+            assert versions and all(version in wanted.specifier for version in versions), wanted
+
+
+def test_conda_has_the_same_pins():
+    lines = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"][-1]["pip"]
+    assert set(lines) - set(PINS) == {"-r requirements.txt", "-e ."}
+
+
+PAGES = [ROOT / "README.md", ROOT / "docs/api.md"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_the_examples_in_the_docs_run(page):
+    examples = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {})

@@ -1,0 +1,233 @@
+"""A study from end to end: DVC in a copy of the checkout, a killed run, and saved results analysed again."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+from support import ROOT
+
+from cipherbench.study import storage
+from cipherbench.study.project import Project
+
+STUDY = "multilevel_gpu"
+CLAIMS = [f"ML{number}" for number in range(1, 18)]
+GPU_ONLY = {"ML3", "ML4", "ML5", "ML6", "ML7", "ML8", "ML14", "ML17"}
+AES, DES, CASCADE = "aes-128-ecb", "des-ecb", "des-ecb+aes-128-ecb"
+
+
+class Checkout:
+    def __init__(self, root):
+        self.root, self.results = root, root / "paper_repro/smoke" / STUDY
+        junk = shutil.ignore_patterns("__pycache__", "cache", "tmp", "config.local")
+        for name in ("src", "notebooks", "data/source", ".dvc"):
+            shutil.copytree(ROOT / name, root / name, ignore=junk)
+        for name in ("dvc.yaml", "dvc.lock", "data.dvc", ".dvcignore"):
+            shutil.copy(ROOT / name, root)
+        params = (ROOT / "params.yaml").read_text()
+        (root / "params.yaml").write_text(
+            params.replace(f"profile: {Project(ROOT).params()['profile']}", "profile: smoke")
+        )
+        self.environment = {
+            name: value for name, value in os.environ.items() if name != "CIPHERBENCH_RESULTS"
+        }
+        self.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        self.environment["DVC_SITE_CACHE_DIR"] = str(root / ".dvc/site")
+        self.run("dvc", "config", "--local", "core.no_scm", "true")
+
+    def start(self, module, *arguments):
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+        return subprocess.Popen(command, cwd=self.root, env=self.environment, **streams)
+
+    def run(self, *arguments, status=0):
+        process = self.start(*arguments)
+        printed, _ = process.communicate()
+        assert process.returncode == status, printed
+        return printed
+
+    def journalled_seconds(self):
+        lines = [line for path in self.root.rglob("*.jsonl") for line in path.read_text().split("\n")[1:-1]]
+        readings = [reading for line in lines for reading in json.loads(line).values()]
+        return {
+            reading["seconds"] for reading in readings if isinstance(reading, dict) and "seconds" in reading
+        }
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """`dvc repro`, killed in the middle of its measurements and then started again."""
+    checkout = Checkout(tmp_path_factory.mktemp("a checkout"))
+    process = checkout.start("dvc", "repro")
+    while len(checkout.journalled_seconds()) < 70:
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.2)
+    for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            each.kill()
+    process.communicate()
+    assert not checkout.results.exists()
+    checkout.before_the_kill = checkout.journalled_seconds()
+    checkout.run("dvc", "repro")
+    return checkout
+
+
+def test_a_killed_run_keeps_its_finished_work(checkout):
+    samples = storage.read_samples(checkout.results)
+    assert checkout.before_the_kill < set(samples["seconds"])
+    assert samples["run"].nunique() == 1
+    assert not checkout.journalled_seconds()
+
+
+def test_a_second_repro_measures_nothing(checkout):
+    samples = (checkout.results / "samples.csv").read_bytes()
+    printed = checkout.run("dvc", "repro")
+    assert f"'reproduce_{STUDY}' didn't change" in printed
+    assert (checkout.results / "samples.csv").read_bytes() == samples
+
+
+def as_published(folder):
+    return pd.read_csv(folder / "verdicts.csv").query("variant == 'as published'").set_index("claim")
+
+
+def test_the_results_are_whole(checkout):
+    verdicts, machines = as_published(checkout.results), storage.read_machines(checkout.results)
+    [(key, record)] = machines.items()
+    assert verdicts.index.tolist() == CLAIMS
+    assert set(verdicts["scale"]) == {"smoke"}
+    untestable = verdicts[verdicts["verdict"] == "not testable"]
+    assert set(untestable.index) == (set() if record["gpu"] else GPU_ONLY)
+    assert untestable["note"].str.contains("GPU").all()
+
+    samples = storage.read_samples(checkout.results)
+    assert set(samples["machine"]) == {key}
+    assert set(samples["backend"]) == set(record["backends"])
+    assert samples["data"].str.contains("stand-in").all()
+
+    page = (checkout.results / "report.html").read_text("utf-8")
+    for number in range(1, 9):
+        assert f"Table {number}." in page
+        assert len(pd.read_csv(checkout.results / f"tables/table_{number}.csv")) >= 5
+    for number in range(1, 5):
+        assert f'alt="Figure {number}.' in page
+        assert (checkout.results / f"figures/figure_{number}.pdf").stat().st_size
+    assert "verdicts mean nothing" in page
+    assert 'src="http' not in page and str(checkout.root) not in page
+    assert f'href="{STUDY}/report.html"' in (checkout.results.parent / "index.html").read_text("utf-8")
+
+
+def made_up_gpu_run(measured, folder):
+    """Invented samples at the paper's sizes, for which the verdict on each claim is known."""
+    seconds_per_image = {AES: 8e-6, DES: 30e-6, CASCADE: 38e-6}
+    speedup = {AES: 8, DES: 3, CASCADE: 3.4}
+    samples = storage.read_samples(measured).query("backend != 'numba-cuda'")
+    published = samples["experiment"] == "as published"
+    template = samples[published & (samples["bytes"] == 3072)]
+    template = pd.concat([template, template.query("backend == 'pycryptodome'").assign(backend="numba-cuda")])
+    rows = pd.concat(
+        [template.assign(bytes=3072 * n) for n in (1, 10, 100, 1000, 10_000, 50_000)], ignore_index=True
+    )
+    on_gpu = rows["backend"] == "numba-cuda"
+    work = rows["cipher"].map(seconds_per_image) * rows["bytes"] / 3072
+    rows["seconds"] = work.where(~on_gpu, 2e-4 + work / rows["cipher"].map(speedup)) * (
+        1 + rows["repeat"] / 1000
+    )
+    rows["seconds"] *= rows["operation"].map({"encrypt": 1, "decrypt": 1.1})
+    rows["cpu_seconds"] = 0.85 * rows["seconds"]
+    rows["peak_bytes"] = rows["bytes"] * (1 + (rows["cipher"] == CASCADE))
+    rows["baseline_bytes"] = rows["bytes"] + on_gpu * 2**28
+    rest = samples[~published].copy()
+    rest.loc[rest["experiment"] == "in place", "bytes"] = 3072 * 50_000
+    race = rest.query("experiment == 'at its best' and backend == 'numba-simd' and threads == 1")
+    rest = pd.concat(
+        [rest, *(race.assign(backend="numba-cuda", timer=timer) for timer in ("cipher", "kernel"))]
+    )
+    [record] = storage.read_machines(measured).values()
+    folder.mkdir()
+    pd.concat([rows, rest]).assign(machine="invented", profile="paper").to_csv(
+        folder / "samples.csv.gz", index=False
+    )
+    (folder / "machine.json").write_bytes(
+        storage.machines_json({"invented": record | {"gpu": "an invented card"}})
+    )
+
+
+def test_saved_samples_with_a_gpu_decide_every_claim(checkout, tmp_path):
+    made_up_gpu_run(checkout.results, tmp_path / "gpu")
+    before = (checkout.results / "verdicts.csv").read_bytes()
+    folders = json.dumps([str(checkout.results), str(tmp_path / "gpu")])
+    printed = checkout.run("cipherbench.study", "run", STUDY, "-p", "samples_from", folders)
+    assert "Measuring" not in printed
+    assert (checkout.results / "verdicts.csv").read_bytes() == before
+
+    folder = checkout.root / "paper_repro/reanalysed" / STUDY
+    verdicts = as_published(folder)
+    failing = {"ML2", "ML5", "ML7", "ML8", "ML11", "ML12"}
+    assert verdicts["verdict"].to_dict() == {
+        claim: "fails" if claim in failing else "holds" for claim in CLAIMS
+    }
+    assert verdicts.loc["ML3", "measured"] == pytest.approx(0.4 / (0.05 + 2e-4))
+    assert "from n = 100" in verdicts.loc["ML7", "note"]
+    assert set(verdicts["scale"]) == {"paper"}
+    assert pd.read_csv(folder / "tables/machines.csv")["machine"].nunique() == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("repeets", "3", "Unknown parameter 'repeets'. The parameters are profile, images"),
+        ("image_counts", "[1, 100000000000]", "needs about"),
+    ],
+)
+def test_a_wrong_parameter_is_explained_and_costs_no_results(checkout, name, value, message):
+    before = (checkout.results / "samples.csv").read_bytes()
+    printed = checkout.run("cipherbench.study", "run", STUDY, "-p", name, value, status=1)
+    assert message in printed
+    assert "Traceback" not in printed
+    assert (checkout.results / "samples.csv").read_bytes() == before
+
+
+def test_profiles_and_settings(tmp_path, monkeypatch):
+    text = "profile: a\r\nprofiles:\r\n  a: {s: {repeats: 1, size: 2}}\r\n  b: {s: {repeets: 1}}\r\n"
+    (tmp_path / "params.yaml").write_bytes(text.encode("utf-8-sig"))
+    project = Project(tmp_path)
+    monkeypatch.setenv("CIPHERBENCH_PROFILE", "b")
+    assert (project.profile(), project.profile("a")) == ("b", "a")
+    monkeypatch.delenv("CIPHERBENCH_PROFILE")
+    assert project.settings(project.profile(), "s", {"repeats": None, "size": 9}) == {"repeats": 1, "size": 9}
+    with pytest.raises(ValueError, match=r"Unknown profile 'c'.*a, b"):
+        project.profile("c")
+    with pytest.raises(ValueError, match="must set repeats; it sets repeets"):
+        project.settings("b", "s", {"repeats": None})
+
+
+def test_results_are_replaced_whole_or_not_at_all(tmp_path):
+    folder = tmp_path / "study"
+    storage.write_folder(folder, {"samples.csv": b"old", "tables/gone.csv": b"old"})
+    (folder / "my notes.txt").write_bytes(b"mine")
+    with pytest.raises(OSError):
+        storage.write_folder(folder, {"samples.csv": b"new", "samples.csv/cannot be written": b""})
+    assert (folder / "samples.csv").read_bytes() == b"old"
+    storage.write_folder(folder, {"samples.csv": b"new"})
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == {
+        "samples.csv": b"new",
+        "my notes.txt": b"mine",
+    }
+
+
+def test_damaged_saved_results_are_named(checkout, tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"no samples\.csv"):
+        storage.read_runs([tmp_path])
+    storage.read_samples(checkout.results).assign(seconds="fast").to_csv(tmp_path / "samples.csv")
+    with pytest.raises(ValueError, match="seconds must be a number above 0; row 1 has fast"):
+        storage.read_runs([tmp_path])
+    (tmp_path / "machine.json").write_text('{"format_version": 2, "machines": {}}')
+    with pytest.raises(ValueError, match="format version 2"):
+        storage.read_machines(tmp_path)

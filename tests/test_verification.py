@@ -1,0 +1,139 @@
+"""A wrong result is never timed, and finished work is never lost."""
+
+import itertools
+
+import pytest
+from Crypto.Cipher._mode_ctr import CtrMode
+from Crypto.Cipher._mode_ecb import EcbMode
+
+import cipherbench as cb
+from cipherbench.measure.journal import Journal
+from cipherbench.measure.workbench import Workbench
+
+SIZE = 3_000_000
+
+
+def sabotage(monkeypatch, mode, method, damage):
+    """Let `damage(output)` at whatever PyCryptodome writes."""
+    genuine = getattr(mode, method)
+
+    def patched(self, data, output):
+        genuine(self, data, output=output)
+        damage(output)
+
+    monkeypatch.setattr(mode, method, patched)
+
+
+def flip(position):
+    def damage(output):
+        if len(output) > position:
+            output[position] ^= 1
+
+    return damage
+
+
+def run(name="aes-128-ecb", backends="pycryptodome", sizes=SIZE, **options):
+    return cb.benchmark(name, backends, sizes, **{"repeats": 2, "progress": False} | options)
+
+
+@pytest.mark.parametrize("timer", ["cipher", "call", "setup"])
+@pytest.mark.parametrize("operation", ["encrypt", "decrypt"])
+def test_one_wrong_byte_deep_in_the_message(monkeypatch, timer, operation):
+    sabotage(monkeypatch, EcbMode, operation, flip(1_234_567))
+    monkeypatch.setattr(Workbench, "sample", lambda *_: pytest.fail("a sample was taken"))
+    with pytest.raises(cb.VerificationError, match=r"pycryptodome.*disagrees with openssl: byte 1,234,567"):
+        run(timers=timer, operations=operation)
+
+
+def test_a_fault_that_the_round_trip_would_cancel(monkeypatch):
+    sabotage(monkeypatch, CtrMode, "encrypt", flip(70_000))
+    with pytest.raises(cb.VerificationError, match="disagrees with numba-scalar: byte 70,000"):
+        run("des-ctr", sizes=100_000)
+
+
+def test_a_wrong_known_answer(monkeypatch):
+    sabotage(monkeypatch, EcbMode, "encrypt", flip(0))
+    with pytest.raises(cb.VerificationError, match="known answer of FIPS 197"):
+        run()
+
+
+def test_a_wrong_referee_is_caught_too(monkeypatch):
+    sabotage(monkeypatch, EcbMode, "encrypt", flip(0))
+    with pytest.raises(cb.VerificationError, match="des-ecb on pycryptodome fails the known answer"):
+        run("des-ecb", "numba-scalar")
+
+
+def test_an_encryption_that_does_not_decrypt_back(monkeypatch):
+    sabotage(monkeypatch, EcbMode, "decrypt", flip(5000))
+    with pytest.raises(cb.VerificationError, match="does not decrypt back: byte 5,000"):
+        run(operations="encrypt")
+
+
+def test_a_call_that_skips_its_work_cannot_live_on_anothers(monkeypatch):
+    genuine = CtrMode.encrypt
+    monkeypatch.setattr(
+        CtrMode, "encrypt", lambda self, data, output: genuine(self, data[:8192], output[:8192])
+    )
+    with pytest.raises(cb.VerificationError, match="byte 8,192"):
+        run("aes-128-ctr", ["numba-simd", "pycryptodome"], operations="encrypt")
+
+
+def test_a_fault_that_begins_after_verification(monkeypatch):
+    calls = itertools.count()
+    sabotage(monkeypatch, EcbMode, "encrypt", lambda out: len(out) > 9000 and next(calls) and flip(9000)(out))
+    with pytest.raises(cb.VerificationError, match="while being timed"):
+        run(operations="encrypt")
+
+
+class Counter:
+    """Counts the samples that are taken, and interrupts the run at a chosen one."""
+
+    def __init__(self, monkeypatch):
+        self.taken, self.stop_at, sample = [], None, Workbench.sample
+
+        def counted(workbench, case):
+            if len(self.taken) == self.stop_at:
+                raise KeyboardInterrupt
+            self.taken.append(sample(workbench, case))
+            return self.taken[-1]
+
+        monkeypatch.setattr(Workbench, "sample", counted)
+
+    def interrupt(self, after, **options):
+        self.stop_at = after
+        with pytest.raises(KeyboardInterrupt):
+            run(**options)
+        self.stop_at = None
+
+
+def test_an_interrupted_run_resumes_and_a_complete_one_does_not(monkeypatch, tmp_path):
+    counter, options = Counter(monkeypatch), {"sizes": [100, 200], "repeats": 3}
+    counter.interrupt(after=8, **options)
+    samples = run(**options)
+    assert len(counter.taken) == len(samples) == 12
+    assert sorted(samples["seconds"]) == sorted(reading["seconds"] for reading in counter.taken)
+    assert samples["run"].nunique() == 1
+    assert not list(tmp_path.rglob("*.jsonl"))
+    run(**options)
+    assert len(counter.taken) == 24
+
+
+@pytest.mark.parametrize("change", ["data", "code", "machine"])
+def test_a_journal_serves_only_the_same_measurement(monkeypatch, change):
+    counter = Counter(monkeypatch)
+    counter.interrupt(after=3, sizes=None, data=b"first")
+    if change == "code":
+        monkeypatch.setattr("cipherbench.measure.machine.code_digest", lambda: "edited")
+    if change == "machine":
+        monkeypatch.setenv("CIPHERBENCH_MACHINE_LABEL", "another")
+    run(sizes=None, data=b"other" if change == "data" else b"first")
+    assert len(counter.taken) == 3 + 4
+
+
+def test_a_line_cut_short_costs_only_itself(tmp_path):
+    path = tmp_path / "journal"
+    journal = Journal(path)
+    journal["first"], journal["second"] = 1, 2
+    path.write_bytes(path.read_bytes()[:-3])
+    Journal(path)["third"] = 3
+    assert Journal(path) == {"run": journal["run"], "first": 1, "third": 3}
