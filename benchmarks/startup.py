@@ -1,4 +1,4 @@
-"""Two costs besides speed: how soon a new process has encrypted, and what encrypting into `out` adds to memory.
+"""Two costs besides speed: how soon a new process has encrypted, and the memory that a call into `out` adds.
 
 The exit status is 1 if a target is missed.
 """

@@ -31,9 +31,9 @@ def overlap_in_part(first: memoryview, second: memoryview) -> bool:
     return np.may_share_memory(first, second) and not np.may_share_memory(first[:1], second[:1])
 
 
-def fill_bytes(size: int, fill: Callable[[memoryview], object]) -> bytes:
-    """A new `bytes` that `fill` has written. BytesIO lends out its storage and then gives it away."""
+def fill_bytes(size: int, fill: Callable[..., object], *args: Any) -> bytes:
+    """New `bytes`, written by `fill(view, *args)`. BytesIO lends its storage, then gives it away."""
     result = io.BytesIO(bytes(size))
     with result.getbuffer() as view:
-        fill(view)
+        fill(view, *args)
     return result.getvalue()

@@ -108,22 +108,26 @@ class Cipher:
         else:
             body, tail = self._encrypt_tail(source, ivs)
 
-        def fill(target: memoryview, origin: memoryview = source) -> None:
-            if body or not tail:
-                self._run_body(origin[:body], target[:body], ivs, decrypt)
-            target[body:] = tail
-
         if out is None:
-            return fill_bytes(body + len(tail), fill)
+            return fill_bytes(body + len(tail), self._write, source, tail, ivs, decrypt)
         target = _checked_out(out, body + len(tail))
         apart_or_same = out is data or (type(data) in _OWN_THEIR_MEMORY and type(out) is bytearray)
         if not apart_or_same and overlap_in_part(source, target):
             target[:body] = source[:body]  # Moved like memmove, and then processed in place.
             source = target
-        fill(target, source)
+        self._write(target, source, tail, ivs, decrypt)
         return target
 
-    def _run_body(self, source: memoryview, target: memoryview, ivs: list[bytes], decrypt: bool) -> None:
+    def _write(
+        self, target: memoryview, source: memoryview, tail: bytes | bytearray, ivs: list[bytes], decrypt: bool
+    ) -> None:
+        """Fill `target` with the processed body of `source`, and then the finished tail."""
+        if self._pads:
+            body = len(target) - len(tail)
+            target[body:] = tail
+            source, target = source[:body], target[:body]
+        if not source:
+            return
         stages = self._forward[::-1] if decrypt else self._forward
         transform = self._transform(stages, decrypt)
         if self.threads == 1 or len(source) < 2 * MIN_SHARE or self.backend == adapters.GPU:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from cipherbench.adapters.protocol import Step, Transform
 
 CHUNK = 1 << 20
-"""Every step runs over this much before the next chunk starts, so that the later steps read from the cache."""
+"""All steps run over this much before going on, so that the later ones read from the cache."""
 
 
 def chain(prepare_step: Callable[[Step], Transform], steps: Sequence[Step]) -> Transform:

@@ -64,6 +64,7 @@ def describe() -> dict[str, str]:
         "compute capability": _dotted(card.compute_capability),
         "memory": f"{card.memory / 2**30:.1f} GiB",
         "driver": f"CUDA {_dotted(card.driver_version)}",
+        "device buffers": f"{staging_bytes() / 2**20:g} MiB",
     }
 
 

@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 
 from cipherbench.kernels.buffers import LOAD_BLOCK
 from cipherbench.kernels.compiler import Kernel, inline, splice
-from cipherbench.kernels.simd.pointers import copy, pointer_to, scratch
+from cipherbench.kernels.simd.pointers import CACHE_LINE, copy, pointer_to, prefetch, scratch
 from cipherbench.kernels.simd.vectors import Vector, block_numbers, load, repeat, reverse_bytes, store
 from cipherbench.kernels.words import Array, Block, advance_counter, join_words, u64
+
+PREFETCH_DISTANCE = 2048
+"""Bytes. A batch is read in a burst, which the processor's own prefetching does not keep ahead of."""
 
 Batch = Any
 """Pointers to the batch's source and target, the message's IV, and the batch's offset in the message."""
@@ -77,6 +80,7 @@ def _lanes(counter: Block) -> Any:
 
 def _over_batches(run_batch: BatchFunction, size: int) -> Kernel:
     """The loop over a message. A short last batch is done on the stack, so nothing beyond it is touched."""
+    ahead = max(size, PREFETCH_DISTANCE)
 
     @splice
     def run(round_keys: Array, source: memoryview, target: memoryview, iv: bytes) -> None:
@@ -84,6 +88,8 @@ def _over_batches(run_batch: BatchFunction, size: int) -> Kernel:
         for offset in range(0, len(source), size):
             left = len(source) - offset
             origin, destination = pointer_to(source, offset), pointer_to(target, offset)
+            for line in range(ahead, ahead + size, CACHE_LINE):
+                prefetch(origin, line)
             if left < size:
                 copy(spare, origin, left)
                 origin = destination = spare

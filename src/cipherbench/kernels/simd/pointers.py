@@ -9,6 +9,8 @@ from numba.extending import intrinsic
 
 from cipherbench.kernels.buffers import address
 
+CACHE_LINE = 64
+
 Pointer = Any
 _POINTER = types.CPointer(types.uint8)
 
@@ -28,7 +30,7 @@ def scratch(_: Any, size: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with builder.goto_entry_block():
             pointer = builder.alloca(ir.ArrayType(ir.IntType(8), size.literal_value))
-        pointer.align = 64
+        pointer.align = CACHE_LINE
         return builder.bitcast(pointer, ir.IntType(8).as_pointer())
 
     return _POINTER(size), build
@@ -40,3 +42,17 @@ def copy(_: Any, target: Any, source: Any, count: Any) -> Any:
         cgutils.raw_memcpy(builder, args[0], args[1], args[2], 1)
 
     return types.void(_POINTER, _POINTER, types.intp), build
+
+
+@intrinsic
+def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
+    """Start to bring a line into the cache. It is only a hint, so the address need not be valid."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [args[0].type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = word(0), word(3), word(1)
+        builder.call(function, [builder.gep(args[0], [args[1]]), for_reading, keep_close, is_data])
+
+    return types.void(_POINTER, types.intp), build
