@@ -16,7 +16,7 @@ from peers import PEERS, SPARE, Call, gcrypt_library
 import cipherbench as cb
 from cipherbench import catalog
 from cipherbench.measure import inputs, machine, sampling
-from cipherbench.measure.estimate import Estimate, median
+from cipherbench.measure.estimate import Estimate, median_of_rounds
 from cipherbench.measure.verification import require_equal
 from cipherbench.sizes import MiB, format_size, parse_size
 from cipherbench.study.claims import above
@@ -57,7 +57,10 @@ def race(name: str, source: memoryview, rounds: int) -> dict[str, Estimate]:
             seconds[entrant].append(
                 sampling.sample(calls[entrant], sampling.wall_clock, calibrations[entrant]).seconds
             )
-    return {entrant: len(source) / MiB / median(samples) for entrant, samples in seconds.items()}
+    return {
+        entrant: len(source) / MiB / median_of_rounds(dict(enumerate(samples)))
+        for entrant, samples in seconds.items()
+    }
 
 
 def judge(speeds: dict[str, Estimate], backend: str, factor: float, peers: list[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The vocabulary of claims, on made-up samples whose answer is known."""
 
+import itertools
 import math
 
 import numpy as np
@@ -16,10 +17,18 @@ from cipherbench.study.verdicts import Verdicts, tally
 AES = "aes-128-ecb"
 
 
-def machine(**seconds_by_backend):
-    """Eleven samples for each back end, within 2% either side of its time."""
+RUNS = itertools.count()
+
+
+def machine(spread=0.02, **seconds_by_backend):
+    """A run of eleven rounds, over which the machine slows by `spread` either side of each back end's time."""
     frames = [
-        pd.DataFrame({"seconds": seconds * np.linspace(0.98, 1.02, 11), "backend": backend.replace("_", "-")})
+        pd.DataFrame(
+            {
+                "seconds": seconds * np.linspace(1 - spread, 1 + spread, 11),
+                "backend": backend.replace("_", "-"),
+            }
+        )
         for backend, seconds in seconds_by_backend.items()
     ]
     case = {
@@ -30,7 +39,8 @@ def machine(**seconds_by_backend):
         "data": "zeros",
         "bytes": 16,
     }
-    return Results(pd.concat(frames).assign(**case, baseline_bytes=20 * MiB, peak_bytes=10 * MiB))
+    samples = pd.concat(frames).reset_index(names="repeat")
+    return Results(samples.assign(**case, run=next(RUNS), baseline_bytes=20 * MiB, peak_bytes=10 * MiB))
 
 
 def time(seconds):
@@ -76,6 +86,17 @@ def test_verdicts(check, verdict):
     assert check.verdict == verdict
 
 
+def test_drift_cancels_between_cases_that_took_turns_and_no_others():
+    def times(results):
+        return (results.where(backend=backend).time(AES, 16) for backend in ("openssl", "pycryptodome"))
+
+    quick, slow = times(machine(spread=0.4, openssl=1, pycryptodome=1.2))
+    _, slow_another_day = times(machine(spread=0.4, openssl=1, pycryptodome=1.2))
+    assert faster(quick, than=slow).verdict == "holds"
+    assert ((16 / quick) / (16 / slow)).low == pytest.approx(1.2)
+    assert faster(quick, than=slow_another_day).verdict == "inconclusive"
+
+
 def test_a_claim_shows_its_worst_part():
     check = all_of(
         {name: faster(time(1), than=time(other)) for name, other in [("x", 9), ("y", 0.5), ("z", 0.9)]}
@@ -108,7 +129,7 @@ def test_a_claim_is_judged_on_the_platforms_that_are_present():
     ]
     assert table.loc[0, ["measured", "ci_low", "ci_high"]].tolist() == pytest.approx([1, 0.984, 1.016])
     assert table["expected"][0] == "seconds below 2"
-    assert "GPU not tested: needs a CUDA GPU" in table["note"][0]
+    assert "GPU not tested, as the machine had no CUDA GPU" in table["note"][0]
     assert math.isnan(table["ci_low"][3])
     assert tally(table) == {"holds": 2, "fails": 0, "inconclusive": 0, "not testable": 0}
     assert judged(machine(openssl=1, numba_cuda=3))["verdict"].tolist() == [

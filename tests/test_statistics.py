@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from cipherbench.measure import sampling
-from cipherbench.measure.estimate import Estimate, median
+from cipherbench.measure.estimate import Estimate, median, median_of_rounds
 from cipherbench.sizes import format_size, parse_size
 
 
@@ -66,6 +66,19 @@ def test_intervals_cover_the_truth_19_times_in_20(count):
     assert np.mean([each.low <= 2 <= each.high for each in medians]) > 0.93
     assert np.mean([each.low <= 4 <= each.high for each in ratios]) > 0.93
     assert np.quantile([each.high / each.low for each in ratios], 0.25) < 1.5  # And not by being useless.
+
+
+def test_ratios_by_round_cover_the_truth_on_a_machine_that_changes_speed():
+    rng = np.random.default_rng(0)
+
+    def ratio():
+        speed = rng.choice([1, 1.6], 10)
+        slow, quick = (dict(enumerate(truth * speed * rng.lognormal(0, 0.02, 10))) for truth in (3, 1))
+        return median_of_rounds(slow) / median_of_rounds(quick)
+
+    ratios = [ratio() for _ in range(600)]
+    assert np.mean([each.low <= 3 <= each.high for each in ratios]) > 0.95
+    assert max(each.high / each.low for each in ratios) < 1.2
 
 
 def test_one_sample_gives_no_confidence():

@@ -2,8 +2,8 @@
 
 import functools
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import stats
@@ -20,33 +20,40 @@ class Estimate:
     low: float
     high: float
     missing: str = ""
+    rounds: Mapping[Hashable, float] = field(default_factory=dict, compare=False, repr=False)
+    """The value in each round of an interleaved run, if this is the median of those."""
 
     @classmethod
     def unavailable(cls, reason: str) -> "Estimate":
         return cls(math.nan, math.nan, math.nan, reason)
 
-    @classmethod
-    def around(cls, value: float, error: float) -> "Estimate":
-        return cls(value, max(0.0, value - error), value + error)
-
     def __mul__(self, factor: float) -> "Estimate":
-        return Estimate(self.value * factor, self.low * factor, self.high * factor, self.missing)
+        rounds = {key: value * factor for key, value in self.rounds.items()}
+        return Estimate(self.value * factor, self.low * factor, self.high * factor, self.missing, rounds)
 
     __rmul__ = __mul__
 
     def __rtruediv__(self, numerator: float) -> "Estimate":
-        return Estimate(numerator, numerator, numerator) / self
+        inverse = Estimate(numerator, numerator, numerator) / self
+        return replace(
+            inverse, rounds={key: _quotient(numerator, value) for key, value in self.rounds.items()}
+        )
 
     def __truediv__(self, other: "Estimate | float") -> "Estimate":
-        """The ratio of two independent estimates.
+        """A ratio, with an interval of its own.
 
-        On the logarithmic scale a ratio is a difference, whose limits follow from those of its terms, added
-        in quadrature (Zou and Donner's "method of variance estimates recovery", 2008).
+        Estimates from the same rounds are divided round by round, which cancels the machine's drift. Others
+        are taken as independent. On the logarithmic scale their ratio is a difference, whose limits follow
+        from those of its terms, added in quadrature (the "method of variance estimates recovery").
         """
         if not isinstance(other, Estimate):
             return self * (1 / other)
         if self.missing or other.missing:
             return Estimate.unavailable(self.missing or other.missing)
+        if self.rounds and self.rounds.keys() == other.rounds.keys():
+            return median_of_rounds(
+                {key: _quotient(value, other.rounds[key]) for key, value in self.rounds.items()}
+            )
         if not self.value or not other.value:  # No logarithms: take the extremes.
             low, high = _quotient(self.low, other.high), _quotient(self.high, other.low)
             return Estimate(_quotient(self.value, other.value), low, high)
@@ -71,7 +78,8 @@ def rounded(number: float, digits: int = 3) -> str:
     """Three significant digits or the whole number, with an exponent only for the very small."""
     if not math.isfinite(number) or abs(number) < 1e-6:
         return f"{number:.{digits}g}"
-    return f"{number:,.{max(0, digits - 1 - math.floor(math.log10(abs(number))))}f}"
+    exponent = int(f"{number:.{digits - 1}e}".partition("e")[2])
+    return f"{number:,.{max(0, digits - 1 - exponent)}f}"
 
 
 def median(values: Iterable[float]) -> Estimate:
@@ -88,6 +96,11 @@ def median(values: Iterable[float]) -> Estimate:
         return Estimate(middle, 0.0, math.inf)
     factor = math.exp(stats.t.ppf(1 - _TAIL, count - 1) * stats.sem(np.log(ordered)))
     return Estimate(middle, min(middle / factor, float(ordered[0])), max(middle * factor, float(ordered[-1])))
+
+
+def median_of_rounds(rounds: Mapping[Hashable, float]) -> Estimate:
+    """The median of one value for each round, where a key names the round among all that were ever run."""
+    return replace(median(rounds.values()), rounds=rounds)
 
 
 @functools.cache

@@ -49,7 +49,7 @@ def bars(ax: Any, labels: Sequence[str], estimates: Sequence[Estimate], colour: 
     for row, (estimate, end) in enumerate(zip(estimates, ends, strict=True)):
         text = "not offered" if estimate.missing else rounded(estimate.value)
         ax.annotate(text, (end, row), xytext=(4, 0), textcoords="offset points", va="center")
-    ax.set(xlim=(0, 1.25 * ends.max()), ylim=(len(labels) - 0.5, -0.5))
+    ax.set(xlim=(0, 1.35 * ends.max()), ylim=(len(labels) - 0.5, -0.5))
     ax.yaxis.grid(False)
 
 

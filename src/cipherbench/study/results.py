@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from cipherbench import adapters, catalog
-from cipherbench.measure.estimate import Estimate, median
+from cipherbench.measure.estimate import Estimate, median, median_of_rounds
 from cipherbench.measure.memory import RESOLUTION
 from cipherbench.measure.tables import CASE_COLUMNS
 from cipherbench.sizes import MiB
 
-NO_GPU = "needs a CUDA GPU, which the measuring machine lacked"
+NO_GPU = "the machine had no CUDA GPU"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,10 @@ class Results:
     def time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """Seconds for one call."""
         rows = self._case(cipher, size, operation)
-        return rows if isinstance(rows, Estimate) else median(rows["seconds"])
+        if isinstance(rows, Estimate):
+            return rows
+        rounds = rows.set_index(["run", "bytes", "repeat"])["seconds"]
+        return median_of_rounds(rounds.to_dict())
 
     def speed(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """MiB/s."""

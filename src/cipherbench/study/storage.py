@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from cipherbench.measure.tables import SAMPLE_COLUMNS, require_columns
+from cipherbench.measure.tables import CASE_COLUMNS, SAMPLE_COLUMNS, require_columns
 
 FORMAT_VERSION = 1
 STAGING_VARIABLE = "CIPHERBENCH_STAGING"
@@ -63,6 +63,8 @@ def read_samples(folder: Path) -> pd.DataFrame:
 def read_runs(folders: Sequence[Path]) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The samples and machines of saved runs. A run that is given twice counts once."""
     samples = pd.concat([read_samples(folder) for folder in folders]).drop_duplicates(ignore_index=True)
+    if samples.duplicated([*CASE_COLUMNS, "experiment", "machine", "run", "repeat"]).any():
+        raise ValueError(f"One sample has two different readings in {', '.join(map(str, folders))}.")
     machines = {key: record for folder in folders for key, record in read_machines(folder).items()}
     if unknown := set(samples["machine"]) - set(machines):
         raise ValueError(

@@ -56,9 +56,17 @@ class Verdicts:
         """A claim about several platforms is judged on those that are present. Each is also a variant."""
         checks = {name: test(results) for name, results in platforms.items()}
         present = {name: check for name, check in checks.items() if check.verdict != Verdict.NOT_TESTABLE}
-        absent = [f"{name} not tested: {check.note}" for name, check in checks.items() if name not in present]
+        absent = [
+            f"{name} not tested, as {check.note}" for name, check in checks.items() if name not in present
+        ]
         note = "; ".join(absent) if present else ""
-        self.judge(claim, statement, all_of(present or checks), {**checks, **(variants or {})}, note)
+        self.judge(
+            claim,
+            statement,
+            all_of({f"on the {name}": check for name, check in (present or checks).items()}),
+            {**checks, **(variants or {})},
+            note,
+        )
 
     def table(self) -> pd.DataFrame:
         claims = sorted(self._rows, key=lambda claim: (len(claim), claim))
