@@ -21,7 +21,7 @@ RUNS = itertools.count()
 
 
 def machine(spread=0.02, **seconds_by_backend):
-    """A run of eleven rounds, over which the machine slows by `spread` either side of each back end's time."""
+    """A run of eleven rounds, over which the machine drifts by `spread` either side of each time."""
     frames = [
         pd.DataFrame(
             {

@@ -103,6 +103,17 @@ def test_a_full_card_refuses_and_then_recovers(driver_folder):
 
 @needs_numba_cuda
 @needs_mock
+def test_every_timer_passes_verification_on_the_gpu(driver_folder):
+    code = """
+        timers = ["cipher", "call", "setup", "kernel"]
+        samples = cb.benchmark("des-ecb+aes-128-ctr", "numba-cuda", 301, timers=timers, repeats=1)
+        print(*samples["timer"].unique(), len(samples))
+    """
+    assert over_mock("Driver()", driver_folder, code) == "cipher call setup kernel 8\n"
+
+
+@needs_numba_cuda
+@needs_mock
 def test_kernels_are_cached_until_a_source_changes(driver_folder, tmp_path):
     code = """
         from cipherbench.kernels.cuda import grid

@@ -136,7 +136,7 @@ def made_up_gpu_run(measured, folder):
     )
     on_gpu = rows["backend"] == "numba-cuda"
     work = rows["cipher"].map(seconds_per_image) * rows["bytes"] / 3072
-    rows["seconds"] = work.where(~on_gpu, 2e-4 + work / rows["cipher"].map(speedup)) * (
+    rows["seconds"] = work.where(~on_gpu, 1e-4 + work / rows["cipher"].map(speedup)) * (
         1 + rows["repeat"] / 1000
     )
     rows["seconds"] *= rows["operation"].map({"encrypt": 1, "decrypt": 1.1})
@@ -173,7 +173,7 @@ def test_saved_samples_with_a_gpu_decide_every_claim(checkout, tmp_path):
     assert verdicts["verdict"].to_dict() == {
         claim: "fails" if claim in failing else "holds" for claim in CLAIMS
     }
-    assert verdicts.loc["ML3", "measured"] == pytest.approx(0.4 / (0.05 + 2e-4))
+    assert verdicts.loc["ML3", "measured"] == pytest.approx(0.4 / (0.05 + 1e-4))
     assert "from n = 100" in verdicts.loc["ML7", "note"]
     assert set(verdicts["scale"]) == {"paper"}
     assert pd.read_csv(folder / "tables/machines.csv")["machine"].nunique() == 2

@@ -155,8 +155,7 @@ def host_memory_does_not_grow_with_the_message(chunk):
         mock.patch.object(device, "launcher", lambda *_: lambda *_: None),  # Kernels use no host memory.
         mock.patch.object(device, "allocate_pinned", wraps=device.allocate_pinned) as pin,
     ):
-        cipher = cb.Cipher("aes-128-ctr", case.keys, backend="numba-cuda")
-        cipher.encrypt(b"", iv=case.ivs)
+        cipher = cb.Cipher("aes-128-ctr", case.keys, backend="numba-cuda").prepare()
         tracemalloc.start()
         cipher.encrypt(data, iv=case.ivs, out=out)
         peak = tracemalloc.get_traced_memory()[1]
@@ -250,7 +249,8 @@ def resident_refuses_what_does_not_fit(chunk):
 @scenario
 def description(chunk):
     record = numba_cuda.describe()
-    assert list(record) == ["gpu", "compute capability", "memory", "driver"]
+    details = [] if numba_cuda.simulated() else ["compute capability", "memory", "driver", "device buffers"]
+    assert list(record) == ["gpu", *details]
     assert all(value and isinstance(value, str) for value in record.values())
     assert (record["gpu"] == "simulator") == numba_cuda.simulated()
     assert "numba-cuda" in cb.backends()

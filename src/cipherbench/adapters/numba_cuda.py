@@ -55,7 +55,7 @@ def check() -> None:
 def describe() -> dict[str, str]:
     check()
     if simulated():
-        return {"gpu": "simulator", "compute capability": "none", "memory": "none", "driver": "none"}
+        return {"gpu": "simulator"}
     from cipherbench.kernels.cuda import device
 
     card = device.card()

@@ -47,7 +47,7 @@ def read_samples(folder: Path) -> pd.DataFrame:
     if path is None:
         raise FileNotFoundError(f"{folder} is not a study's folder of results: it has no samples.csv.")
     try:
-        samples = pd.read_csv(path, float_precision="round_trip").dropna(how="all")
+        samples = pd.read_csv(path).dropna(how="all")
     except ValueError as error:
         raise ValueError(f"{path} is not a table of comma-separated values: {error}") from None
     require_columns(samples, [*SAMPLE_COLUMNS, "experiment", "profile"], str(path))
