@@ -31,9 +31,14 @@ def overlap_in_part(first: memoryview, second: memoryview) -> bool:
     return np.may_share_memory(first, second) and not np.may_share_memory(first[:1], second[:1])
 
 
-def fill_bytes(size: int, fill: Callable[..., object], *args: Any) -> bytes:
-    """New `bytes`, written by `fill(view, *args)`. BytesIO lends its storage, then gives it away."""
+def fill_bytes(size: int, fill: Callable[..., int], *args: Any) -> bytes:
+    """New `bytes` of at most `size`, written by `fill(view, *args)`, which returns how many it wrote.
+
+    BytesIO lends out its storage and then gives it away, so nothing is copied.
+    """
     result = io.BytesIO(bytes(size))
     with result.getbuffer() as view:
-        fill(view, *args)
+        written = fill(view, *args)
+    if written < size:
+        result.truncate(written)
     return result.getvalue()

@@ -2,55 +2,12 @@
 
 import difflib
 import functools
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Algorithm:
-    name: str
-    family: str
-    key_size: int
-    block_size: int
-    standard: str
-    safe: bool
-    known_answer: tuple[str, str, str]
-    """The key, a block of plaintext and its ciphertext, in hexadecimal."""
-
-
-@dataclass(frozen=True)
-class Mode:
-    name: str
-    standard: str
-    safe: bool
-    takes_iv: bool
-    whole_blocks: bool
-    """Whether a message must be a whole number of blocks, and so may need padding."""
-    self_inverse: bool
-    """Whether decryption is the very same computation as encryption."""
-
-
-def _aes(bits: int, ciphertext: str) -> Algorithm:
-    known_answer = (bytes(range(bits // 8)).hex(), "00112233445566778899aabbccddeeff", ciphertext)
-    return Algorithm(f"aes-{bits}", "aes", bits // 8, 16, "FIPS 197", True, known_answer)
-
-
-ALGORITHMS = (
-    # Known answers: FIPS 197 (2001), appendix C, and FIPS 81, table B1.
-    _aes(128, "69c4e0d86a7b0430d8cdb78070b4c55a"),
-    _aes(192, "dda97ca4864cdfe06eaf70a0ec0d7191"),
-    _aes(256, "8ea2b7ca516745bfeafc49904b496089"),
-    Algorithm(
-        "des", "des", 8, 8, "FIPS 46-3", False, ("0123456789abcdef", "4e6f772069732074", "3fa40e8a984d4815")
-    ),
-)
-MODES = (
-    Mode("ecb", "SP 800-38A", safe=False, takes_iv=False, whole_blocks=True, self_inverse=False),
-    Mode("ctr", "SP 800-38A", safe=True, takes_iv=True, whole_blocks=False, self_inverse=True),
-)
-
-
-@dataclass(frozen=True)
-class KnownAnswer:
+class KnownAnswer(NamedTuple):
     key: bytes
     iv: bytes | None
     plaintext: bytes
@@ -58,40 +15,144 @@ class KnownAnswer:
 
 
 @dataclass(frozen=True)
-class Spec:
-    """An algorithm in a mode, such as `aes-128-ctr`."""
-
-    algorithm: Algorithm
-    mode: Mode
+class Algorithm:
+    name: str
+    family: str
+    key_size: int
+    """In bytes. Where it may vary, this is what a benchmark uses."""
+    block_size: int
+    standard: str
+    safe: bool
+    known_answer: tuple[str, str, str]
+    """In hexadecimal: key, block and its encryption or, for a stream cipher, key, IV and keystream."""
+    other_key_sizes: range = range(0)
 
     @property
-    def name(self) -> str:
-        return f"{self.algorithm.name}-{self.mode.name}"
+    def key_sizes(self) -> range:
+        return self.other_key_sizes or range(self.key_size, self.key_size + 1)
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    standard: str
+    safe: bool = True
+    whole_blocks: bool = False
+    """A message must be a whole number of blocks, and decryption uses the cipher's inverse."""
+    self_inverse: bool = False
+    """Decryption is the very same computation as encryption."""
+    seekable: bool = False
+    """Any part of a message can be processed without what comes before it."""
+    tag_size: int = 0
+    iv_size: int | None = None
+    """None for the size of a block."""
+
+
+def _aes(bits: int, ciphertext: str) -> Algorithm:
+    known_answer = (bytes(range(bits // 8)).hex(), "00112233445566778899aabbccddeeff", ciphertext)
+    return Algorithm(f"aes-{bits}", "aes", bits // 8, 16, "FIPS 197", True, known_answer)
+
+
+_K1, _K2, _K3 = "0123456789abcdef", "23456789abcdef01", "456789abcdef0123"
+
+# Each known answer is among the examples published with the standard. That of RC4 is from RFC 6229.
+# fmt: off
+BLOCK_CIPHERS = (
+    _aes(128, "69c4e0d86a7b0430d8cdb78070b4c55a"),
+    _aes(192, "dda97ca4864cdfe06eaf70a0ec0d7191"),
+    _aes(256, "8ea2b7ca516745bfeafc49904b496089"),
+    Algorithm("des", "des", 8, 8, "FIPS 46-3", False, (_K1, "4e6f772069732074", "3fa40e8a984d4815")),
+    Algorithm("des-ede", "triple_des", 16, 8, "SP 800-67", False,
+              (_K1 + _K2, "6bc1bee22e409f96", "06ede3d82884090a")),
+    Algorithm("des-ede3", "triple_des", 24, 8, "SP 800-67", False,
+              (_K1 + _K2 + _K3, "5468652071756663", "a826fd8ce53b855f")),
+    Algorithm("blowfish", "blowfish", 16, 8, "Schneier 1993", False,
+              (_K1, "1111111111111111", "61f9c3802281b096"), range(4, 57)),
+    Algorithm("rc6", "rc6", 32, 16, "RC6 v1.1", True,
+              (_K1 + "0112233445566778", "02132435465768798a9bacbdcedfe0f1",
+               "524e192f4715c6231f51f6367ea43f18"), range(1, 256)),
+)
+RC4 = Algorithm("rc4", "rc4", 16, 1, "RFC 6229", False,
+                (bytes(range(1, 17)).hex(), "", "9ac7cc9a609d1ef7b2932899cde41b97"), range(1, 257))
+CHACHA20 = Algorithm("chacha20", "chacha20", 32, 64, "RFC 8439", True,
+                     ("00" * 32, "00" * 16, "76b8e0ada0f13d90405d6ae55386bd28"))
+# fmt: on
+
+BLOCK_MODES = (
+    Mode("ecb", "SP 800-38A", safe=False, whole_blocks=True, seekable=True, iv_size=0),
+    Mode("cbc", "SP 800-38A", whole_blocks=True),
+    Mode("cfb", "SP 800-38A"),
+    Mode("ofb", "SP 800-38A", self_inverse=True),
+    Mode("ctr", "SP 800-38A", self_inverse=True, seekable=True),
+)
+GCM = Mode("gcm", "SP 800-38D", tag_size=16, iv_size=12)
+STREAM = "stream"
+"""The name of a stream cipher's mode."""
+
+# Test cases 2, 8 and 14 of the GCM specification, by key size. Key, IV and a block of plaintext are zeros.
+_GCM_ANSWERS = {
+    16: "0388dace60b6a392f328c2b971b2fe78ab6e47d42cec13bdf53a67b21257bddf",
+    24: "98e7247c07f0fe411c267e4384b0f6002ff58d80033927ab8ef4d4587514f0fb",
+    32: "cea7403d4d606b6e074ec5d3baf39d18d0d1c8a799996bf0265b98b5d48ab919",
+}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """An algorithm in a mode, such as `aes-128-ctr`, or a stream cipher."""
+
+    name: str
+    algorithm: Algorithm
+    mode: Mode
 
     @property
     def safe(self) -> bool:
         return self.algorithm.safe and self.mode.safe
 
-    @property
+    @functools.cached_property
     def iv_size(self) -> int:
-        return self.algorithm.block_size if self.mode.takes_iv else 0
+        return self.algorithm.block_size if self.mode.iv_size is None else self.mode.iv_size
+
+    @property
+    def plain(self) -> "Spec":
+        """The same cipher without a key length fixed in its name."""
+        return SPECS[_name(self.algorithm.name, self.mode)]
 
     @property
     def known_answer(self) -> KnownAnswer:
         key, block, encrypted = map(bytes.fromhex, self.algorithm.known_answer)
-        if self.mode.takes_iv:  # A block of zeros lays bare the encryption of the IV.
-            return KnownAnswer(key, block, bytes(len(block)), encrypted)
-        return KnownAnswer(key, None, block, encrypted)
+        if self.mode == GCM:
+            return KnownAnswer(bytes(len(key)), bytes(12), bytes(16), bytes.fromhex(_GCM_ANSWERS[len(key)]))
+        if self.mode.name == "ecb":
+            return KnownAnswer(key, None, block, encrypted)
+        # In the other modes, a block of zeros lays bare the encryption of the IV.
+        return KnownAnswer(key, block or None, bytes(len(encrypted)), encrypted)
 
     def iv_at(self, iv: bytes, offset: int) -> bytes:
-        """The IV under which the part of a message from `offset`, a block boundary, is a message too."""
+        """In a seekable mode, the IV for the rest of a message from `offset`, which is a block boundary."""
         if not iv or not offset:
             return iv
-        counter = int.from_bytes(iv) + offset // self.algorithm.block_size
-        return (counter % (1 << 8 * len(iv))).to_bytes(len(iv))
+        blocks = offset // self.algorithm.block_size
+        if self.mode.name == STREAM:  # ChaCha20: a little-endian counter, and then the nonce.
+            return ((int.from_bytes(iv[:4], "little") + blocks) % 2**32).to_bytes(4, "little") + iv[4:]
+        return ((int.from_bytes(iv) + blocks) % (1 << 8 * len(iv))).to_bytes(len(iv))
 
 
-SPECS = {spec.name: spec for spec in (Spec(algorithm, mode) for algorithm in ALGORITHMS for mode in MODES)}
+def _name(algorithm: str, mode: Mode) -> str:
+    return algorithm if mode.name == STREAM else f"{algorithm}-{mode.name}"
+
+
+_PAIRS = [
+    *(
+        (algorithm, mode)
+        for algorithm in BLOCK_CIPHERS
+        for mode in (*BLOCK_MODES, GCM)
+        if mode != GCM or algorithm.family == "aes"
+    ),
+    (RC4, Mode(STREAM, RC4.standard, self_inverse=True, iv_size=0)),
+    (CHACHA20, Mode(STREAM, CHACHA20.standard, self_inverse=True, seekable=True, iv_size=16)),
+]
+SPECS = {(name := _name(algorithm.name, mode)): Spec(name, algorithm, mode) for algorithm, mode in _PAIRS}
 
 
 def parse(name: str) -> tuple[Spec, ...]:
@@ -103,18 +164,37 @@ def parse(name: str) -> tuple[Spec, ...]:
 
 def join(specs: tuple[Spec, ...]) -> str:
     """The name that output uses for these stages."""
-    return "+".join(spec.name for spec in specs)
+    return "+".join([spec.name for spec in specs])
+
+
+def is_unsafe(name: str) -> bool | None:
+    """Whether any stage is unsafe for real data. None for a name that is not ours."""
+    try:
+        return not all(spec.safe for spec in parse(name))
+    except ValueError:
+        return None
 
 
 @functools.lru_cache(maxsize=256)
 def _parse(name: str) -> tuple[Spec, ...]:
-    parts = [part.strip().lower() for part in name.split("+")]
-    for part in parts:
-        if part not in SPECS:
-            where = f" in {name!r}" if len(parts) > 1 else ""
-            hint = "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(part, SPECS, 1))
+    return tuple(_stage(part.strip().lower(), name) for part in name.split("+"))
+
+
+def _stage(part: str, whole: str) -> Spec:
+    if part in SPECS:
+        return SPECS[part]
+    sized = re.fullmatch(r"(\w+)-([1-9][0-9]*)(-\w+|)", part)
+    if sized and (spec := SPECS.get(sized[1] + sized[3])) and spec.algorithm.other_key_sizes:
+        (size, odd_bits), sizes = divmod(int(sized[2]), 8), spec.algorithm.key_sizes
+        if odd_bits or size not in sizes:
             raise ValueError(
-                f"Unknown cipher {part!r}{where}.{hint} "
-                f"The ciphers are {', '.join(SPECS)}, and cascades of them joined by '+'."
+                f"A key of {sized[1]} has {8 * sizes[0]} to {8 * sizes[-1]} bits, whole bytes; got {part!r}."
             )
-    return tuple(SPECS[part] for part in parts)
+        return Spec(part, replace(spec.algorithm, key_size=size, other_key_sizes=range(0)), spec.mode)
+
+    where = f" in {whole!r}" if "+" in whole else ""
+    hint = "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(part, SPECS, 1))
+    raise ValueError(
+        f"Unknown cipher {part!r}{where}.{hint} The ciphers are {', '.join(SPECS)}, "
+        "and cascades of them joined by '+'."
+    )

@@ -1,23 +1,15 @@
-"""`Cipher`: argument checks, padding, cascades and threads, written once for all back ends.
+"""`Cipher`: the one interface to every back end, and the checks on its arguments."""
 
-A message is split into a body of whole blocks and a tail of a few bytes. The body goes through every stage
-in one call to the back end, straight from the caller's buffer to the result. Only the tail is copied, padded
-and taken through the stages one by one. It goes first, so that nothing is written until all is known to be
-in order.
-"""
-
-import math
 import operator
 from collections.abc import Sequence
 from typing import Any, Self, overload
 
 from cipherbench import adapters, catalog
-from cipherbench.adapters.protocol import Step, Transform
 from cipherbench.buffers import Buffer, byte_view, fill_bytes, overlap_in_part
 from cipherbench.catalog import Spec
-from cipherbench.errors import DecryptionError
-from cipherbench.padding import pad, unpad
-from cipherbench.threads import MIN_SHARE, share_out
+from cipherbench.messages.layout import Split, layout_of
+from cipherbench.messages.seekable import Seekable
+from cipherbench.messages.sequential import Sequential
 
 OPERATIONS = ("encrypt", "decrypt")
 _OWN_THEIR_MEMORY = (bytes, bytearray)
@@ -43,23 +35,29 @@ class Cipher:
         self._specs = catalog.parse(name)
         self.name = catalog.join(self._specs)
         self._keys = [
-            _checked_bytes(each, "key", spec, spec.algorithm.key_size)
+            _checked_bytes(each, "key", spec, spec.algorithm.key_sizes)
             for spec, each in zip(self._specs, self._one_for_each_stage(key, "key"), strict=True)
         ]
         if padding not in ("pkcs7", None):
             raise ValueError(f"padding must be 'pkcs7' or None; got {padding!r}.")
         self.padding = padding
         self.threads = positive_count(threads, "threads")
-        self.backend = adapters.choose(backend, self._specs)
+        self.backend = adapters.choose(backend, self._specs, self._keys)
 
-        self._alignment = math.lcm(*(spec.algorithm.block_size for spec in self._specs))
-        self._whole_blocks = [spec for spec in self._specs if spec.mode.whole_blocks]
-        self._pads = bool(padding and self._whole_blocks)
-        self._forward = tuple(range(len(self._specs)))
-        self._transforms: dict[tuple[tuple[int, ...], bool], Transform] = {}
+        self._layout = layout_of(self.name, padding is not None)
+        runner = Seekable if self._layout.seekable else Sequential
+        self._runner = runner(self._layout, self._keys, self.backend, self.threads)
+        self._nothing = [None] * len(self._specs)
+
+    @property
+    def unsafe(self) -> bool:
+        """Whether a stage is unsafe for real data: DES, 3DES, Blowfish, RC4, or anything in ECB."""
+        return not all(spec.safe for spec in self._specs)
 
     def __repr__(self) -> str:
-        return f"<Cipher {self.name} on {self.backend}, threads={self.threads}, padding={self.padding!r}>"
+        warning = ", unsafe for real data" if self.unsafe else ""
+        options = f"threads={self.threads}, padding={self.padding!r}"
+        return f"<Cipher {self.name} on {self.backend}, {options}{warning}>"
 
     @overload
     def encrypt(self, data: Buffer, *, iv: Any = None, aad: Any = None, out: None = None) -> bytes: ...
@@ -70,8 +68,10 @@ class Cipher:
     ) -> bytes | memoryview:
         """Encrypt the raw bytes of a contiguous buffer.
 
-        CTR takes the whole first counter block as `iv`; a cascade takes a list, with None for a stage that
-        has no IV. The result is new `bytes` or, given `out`, a view of the part of `out` that was written.
+        `iv` is a block, but 12 bytes for GCM, and the counter and nonce for ChaCha20. GCM authenticates `aad`
+        and appends its tag. A cascade takes a list of IVs, with None for a stage that has none.
+
+        The result is new `bytes` or, given `out`, a view of the part of `out` that was written.
         `out` may be `data` itself.
         """
         return self._run(data, iv, aad, out, decrypt=False)
@@ -83,112 +83,53 @@ class Cipher:
     def decrypt(
         self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None
     ) -> bytes | memoryview:
-        """Undo `encrypt`, with the same `iv`. Bad padding raises `DecryptionError` and leaves `out` alone."""
+        """Undo `encrypt`, with the same `iv` and `aad`. Bad padding or a bad tag raises `DecryptionError`."""
         return self._run(data, iv, aad, out, decrypt=True)
 
     def prepare(self, operation: str = "encrypt") -> Self:
         """Run the key schedule for one direction now, and compile its kernel, rather than on first use."""
-        decrypt = check_operation(operation) == "decrypt"
-        self._transform(self._forward[::-1] if decrypt else self._forward, decrypt)
+        self._runner.prepare(check_operation(operation) == "decrypt")
         return self
 
     def _run(self, data: Buffer, iv: Any, aad: Any, out: Buffer | None, decrypt: bool) -> bytes | memoryview:
         source = byte_view(data, "data")
         ivs = self._checked_ivs(iv)
-        if aad is not None:
-            raise ValueError(f"{self.name} authenticates nothing, so aad must be None; got some.")
-
-        tail: bytes | bytearray = b""
-        if not self._pads:
-            for spec in self._whole_blocks:
-                _check_whole_blocks(spec, len(source), " with padding=None")
-            body = len(source)
-        elif decrypt:
-            body, tail = self._decrypt_tail(source, ivs)
-        else:
-            body, tail = self._encrypt_tail(source, ivs)
-
+        aads = self._nothing if aad is None else self._checked_aads(aad)
+        split = self._runner.split(source, ivs, decrypt)
         if out is None:
-            return fill_bytes(body + len(tail), self._write, source, tail, ivs, decrypt)
-        target = _checked_out(out, body + len(tail))
+            return fill_bytes(split.most, self._runner.write, source, split, ivs, aads, decrypt)
+
+        target = _checked_out(out, split)
         apart_or_same = out is data or (type(data) in _OWN_THEIR_MEMORY and type(out) is bytearray)
         if not apart_or_same and overlap_in_part(source, target):
-            target[:body] = source[:body]  # Moved like memmove, and then processed in place.
+            target[: split.body] = source[: split.body]  # Moved like memmove, and then processed in place.
             source = target
-        self._write(target, source, tail, ivs, decrypt)
-        return target
-
-    def _write(
-        self, target: memoryview, source: memoryview, tail: bytes | bytearray, ivs: list[bytes], decrypt: bool
-    ) -> None:
-        """Fill `target` with the processed body of `source`, and then the finished tail."""
-        if self._pads:
-            body = len(target) - len(tail)
-            target[body:] = tail
-            source, target = source[:body], target[:body]
-        if not source:
-            return
-        stages = self._forward[::-1] if decrypt else self._forward
-        transform = self._transform(stages, decrypt)
-        if self.threads == 1 or len(source) < 2 * MIN_SHARE or self.backend == adapters.GPU:
-            transform(source, target, *(ivs[::-1] if decrypt else ivs))
-            return
-
-        def run_span(start: int, stop: int) -> None:
-            span_ivs = [self._specs[stage].iv_at(ivs[stage], start) for stage in stages]
-            transform(source[start:stop], target[start:stop], *span_ivs)
-
-        share_out(run_span, len(source), self._alignment, self.threads)
-
-    def _encrypt_tail(self, source: memoryview, ivs: list[bytes]) -> tuple[int, bytearray]:
-        body = len(source) - len(source) % self._alignment
-        tail = bytearray(source[body:])
-        for stage, spec in enumerate(self._specs):
-            if spec.mode.whole_blocks:
-                pad(tail, spec.algorithm.block_size)
-            self._run_tail(stage, tail, spec.iv_at(ivs[stage], body), decrypt=False)
-        return body, tail
-
-    def _decrypt_tail(self, source: memoryview, ivs: list[bytes]) -> tuple[int, bytearray]:
-        _check_whole_blocks(self._whole_blocks[-1], len(source), "")
-        most_padding = sum(spec.algorithm.block_size for spec in self._whole_blocks)
-        body = max(0, len(source) - most_padding) // self._alignment * self._alignment
-        tail = bytearray(source[body:])
-        for stage, spec in reversed(list(enumerate(self._specs))):
-            block_size = spec.algorithm.block_size
-            if spec.mode.whole_blocks and (not tail or len(tail) % block_size):
-                raise DecryptionError(
-                    f"A padded {spec.name} ciphertext is one or more blocks of {block_size} bytes; "
-                    f"got {body + len(tail):,} bytes."
-                )
-            self._run_tail(stage, tail, spec.iv_at(ivs[stage], body), decrypt=True)
-            if spec.mode.whole_blocks:
-                unpad(tail, block_size, spec.name)
-        return body, tail
-
-    def _run_tail(self, stage: int, tail: bytearray, iv: bytes, decrypt: bool) -> None:
-        with memoryview(tail) as view:
-            self._transform((stage,), decrypt)(view, view, iv)
-
-    def _transform(self, stages: tuple[int, ...], decrypt: bool) -> Transform:
-        """Keys are scheduled on first use, so that encrypting does not pay for decryption's schedule."""
-        transform = self._transforms.get((stages, decrypt))
-        if transform is None:
-            steps = [Step.of(self._specs[stage], self._keys[stage], decrypt) for stage in stages]
-            transform = self._transforms[stages, decrypt] = adapters.load(self.backend).prepare(steps)
-        return transform
+        return target[: self._runner.write(target, source, split, ivs, aads, decrypt)]
 
     def _checked_ivs(self, iv: Any) -> list[bytes]:
-        given = [None] * len(self._specs) if iv is None else self._one_for_each_stage(iv, "IV")
+        given = self._nothing if iv is None else self._one_for_each_stage(iv, "IV")
         ivs = []
         for spec, each in zip(self._specs, given, strict=True):
-            if spec.mode.takes_iv:
-                ivs.append(_checked_bytes(each, "IV", spec, spec.iv_size))
+            if spec.iv_size:
+                ivs.append(_checked_bytes(each, "IV", spec, (spec.iv_size,)))
             elif each is None:
                 ivs.append(b"")
             else:
                 raise ValueError(f"{spec.name} takes no IV, so iv must be None; got {_describe(each)}.")
         return ivs
+
+    def _checked_aads(self, aad: Any) -> list[Any]:
+        """In a cascade, one value serves every stage that authenticates; a list gives each stage its own."""
+        if not isinstance(aad, list | tuple):
+            aad = [
+                aad if spec.mode.tag_size or not self._layout.authenticates else None for spec in self._specs
+            ]
+        for spec, each in zip(self._specs, self._one_for_each_stage(aad, "aad"), strict=True):
+            if each is not None and not spec.mode.tag_size:
+                raise ValueError(
+                    f"{spec.name} authenticates nothing, so aad must be None; got {_describe(each)}."
+                )
+        return [None if each is None else byte_view(each, "aad") for each in aad]
 
     def _one_for_each_stage(self, value: Any, role: str) -> Sequence[Any]:
         stages = len(self._specs)
@@ -219,27 +160,22 @@ def _describe(value: Any) -> str:
         return "none" if value is None else f"a value of type {type(value).__name__}"
 
 
-def _checked_bytes(value: Any, role: str, spec: Spec, size: int) -> bytes:
+def _checked_bytes(value: Any, role: str, spec: Spec, sizes: Sequence[int]) -> bytes:
     try:
         content = value if type(value) is bytes else memoryview(value).tobytes()
     except TypeError:
         content = b""
-    if len(content) != size:
-        raise ValueError(f"The {role} of {spec.name} must be {size} bytes; got {_describe(value)}.")
+    if len(content) not in sizes:
+        allowed = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
+        raise ValueError(f"The {role} of {spec.name} must be {allowed} bytes; got {_describe(value)}.")
     return content
 
 
-def _check_whole_blocks(spec: Spec, size: int, condition: str) -> None:
-    if size % spec.algorithm.block_size:
-        raise ValueError(
-            f"{spec.name}{condition} needs a multiple of {spec.algorithm.block_size} bytes; got {size:,}."
-        )
-
-
-def _checked_out(out: Buffer, size: int) -> memoryview:
+def _checked_out(out: Buffer, split: Split) -> memoryview:
     target = byte_view(out, "out")
     if target.readonly:
         raise ValueError(f"out must be writable, like a bytearray; got a read-only {type(out).__name__}.")
-    if len(target) < size:
-        raise ValueError(f"out must hold the {size:,} bytes of the result; got room for {len(target):,}.")
-    return target[:size]
+    if len(target) < split.least:
+        size = f"{split.least:,}" if split.least == split.most else f"{split.least:,} or more"
+        raise ValueError(f"out must hold the {size} bytes of the result; got room for {len(target):,}.")
+    return target[: split.most]

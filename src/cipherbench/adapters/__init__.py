@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from collections.abc import Sequence
 from typing import cast
 
 from cipherbench import catalog
@@ -45,14 +46,27 @@ def why_unavailable(name: str) -> str | None:
     return None
 
 
-def choose(name: str | None, specs: tuple[Spec, ...]) -> str:
+def objection(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str | None:
+    """Why a back end cannot take these stages under these keys, or None."""
+    backend = load(name)
+    for spec, key in zip(specs, keys, strict=True):
+        if not backend.offers(spec):
+            return f"{name} does not offer {catalog.join(specs)}"
+        if name in LIBRARIES and (reason := backend.key_objection(spec, key)):
+            return f"{name} refuses this key of {spec.name}: {reason}"
+    return None
+
+
+def choose(name: str | None, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str:
     """The back end that will run these stages: the one named, if it can, or else the preferred one."""
     if name is None:
-        return next(candidate for candidate in BY_PREFERENCE if offers(candidate, specs))
+        if chosen := next((each for each in BY_PREFERENCE if not objection(each, specs, keys)), None):
+            return chosen
+        raise ValueError(f"No one back end takes all of {catalog.join(specs)}. Use a Cipher for each stage.")
     name = normalize(name)
-    if not offers(name, specs):
-        others = ", ".join(other for other in NAMES if offers(other, specs))
-        raise ValueError(f"{name} does not offer {catalog.join(specs)}. These back ends do: {others}.")
+    if reason := objection(name, specs, keys):
+        others = ", ".join(other for other in NAMES if not objection(other, specs, keys))
+        raise ValueError(f"{reason}. These back ends take it: {others or 'none'}.")
     load(name).check()
     return name
 

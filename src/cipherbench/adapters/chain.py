@@ -1,4 +1,4 @@
-"""Cascades on the CPU."""
+"""Taking a message in chunks on the CPU."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,6 +6,7 @@ from cipherbench.adapters.protocol import Step, Transform
 
 CHUNK = 1 << 20
 """All steps run over this much before going on, so that the later ones read from the cache."""
+PIECE = 1 << 16
 
 
 def chain(prepare_step: Callable[[Step], Transform], steps: Sequence[Step]) -> Transform:
@@ -22,3 +23,9 @@ def chain(prepare_step: Callable[[Step], Transform], steps: Sequence[Step]) -> T
                 chunk = result
 
     return run
+
+
+def through_copies(run: Callable[[memoryview], bytes], source: memoryview, target: memoryview) -> None:
+    """For a library call that must allocate its result: in pieces, so that memory does not grow."""
+    for start in range(0, len(source), PIECE):
+        target[start : start + PIECE] = run(source[start : start + PIECE])

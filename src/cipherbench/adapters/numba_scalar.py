@@ -2,16 +2,17 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 from cipherbench.adapters.chain import chain
-from cipherbench.adapters.protocol import Step, Transform
-from cipherbench.catalog import Spec
+from cipherbench.adapters.protocol import Opener, Step, Stream, Transform
+from cipherbench.catalog import GCM, Spec
 from cipherbench.kernels import scalar
-from cipherbench.kernels.compiler import target
+from cipherbench.kernels.compiler import Kernel, target
 
 
 def offers(spec: Spec) -> bool:
-    return spec.algorithm.family in scalar.FAMILIES
+    return spec.mode != GCM
 
 
 def check() -> None:
@@ -23,10 +24,21 @@ def describe() -> dict[str, str]:
 
 
 def prepare(steps: Sequence[Step]) -> Transform:
-    return chain(_prepare_step, steps)
+    return chain(lambda step: functools.partial(*_kernel_and_keys(step)), steps)
 
 
-def _prepare_step(step: Step) -> Transform:
-    family = step.spec.algorithm.family
-    round_keys = scalar.schedule(family)(step.key, step.decrypt)
-    return functools.partial(scalar.kernel(family, step.spec.mode.name, step.decrypt), round_keys)
+def prepare_stream(step: Step) -> Opener:
+    kernel, round_keys = _kernel_and_keys(step)
+
+    def start(iv: bytes, aad: memoryview | None) -> Stream:
+        # The kernel keeps the message's state in the IV or, for RC4, which has none, in the round keys.
+        keys, state = round_keys if iv else round_keys.copy(), bytearray(iv)
+        return Stream(lambda source, target: kernel(keys, source, target, state))
+
+    return start
+
+
+def _kernel_and_keys(step: Step) -> tuple[Kernel, Any]:
+    family, mode = step.spec.algorithm.family, step.spec.mode
+    round_keys = scalar.schedule(family)(step.key, step.decrypt and mode.whole_blocks)
+    return scalar.kernel(family, mode.name, step.decrypt), round_keys

@@ -11,7 +11,7 @@ from cipherbench.kernels.simd import library
 
 
 def offers(spec: Spec) -> bool:
-    return spec.algorithm.family in library.PATHS and spec.mode.name in library.MODES
+    return spec.mode.seekable
 
 
 def check() -> None:

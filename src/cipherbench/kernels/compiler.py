@@ -21,8 +21,11 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-Kernel = Callable[[Any, memoryview, memoryview, bytes], None]
-"""A mode over a message: `kernel(round_keys, source, target, iv)`, with `target` as long as `source`."""
+Kernel = Callable[[Any, memoryview, memoryview, Any], None]
+"""A mode over a message: `kernel(round_keys, source, target, iv)`, with `target` as long as `source`.
+
+A mode that cannot seek leaves its state in `iv`, and RC4 in `round_keys`, so that another call carries on.
+"""
 Schedule = Callable[[bytes, bool], Any]
 """A key schedule: `schedule(key, decrypt)` gives the round keys, an array of 32-bit words."""
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cipherbench.kernels import des_tables
-from cipherbench.kernels.buffers import load_word
+from cipherbench.kernels.buffers import load_64
 from cipherbench.kernels.compiler import inline
 from cipherbench.kernels.des_tables import LEFT_SHIFTS, P, permute, sbox
 from cipherbench.kernels.words import Array, Block, Word, byte, join_words, rotate_left, rotate_right, u32
@@ -83,12 +83,17 @@ def final_permutation(left: Word, right: Word) -> Block:
 
 @inline
 def cipher(block: Block, round_keys: Array, tables: Array, lookup: Lookup) -> Block:
-    """The halves take turns instead of changing places. The GPU passes a lookup for its own table layout."""
+    """The halves take turns instead of changing places. The GPU passes a lookup for its own table layout.
+
+    Given the round keys of 3DES, it makes three passes. Between them the permutations would cancel.
+    """
     left, right = initial_permutation(block)
-    for pair in range(ROUNDS // 2):
-        left = u32(left ^ feistel(right, round_keys, 2 * pair, tables, lookup))
-        right = u32(right ^ feistel(left, round_keys, 2 * pair + 1, tables, lookup))
-    return final_permutation(right, left)
+    for first in range(0, len(round_keys) // 2, ROUNDS):
+        for pair in range(ROUNDS // 2):
+            left = u32(left ^ feistel(right, round_keys, first + 2 * pair, tables, lookup))
+            right = u32(right ^ feistel(left, round_keys, first + 2 * pair + 1, tables, lookup))
+        left, right = right, left
+    return final_permutation(left, right)
 
 
 @inline
@@ -114,9 +119,9 @@ def rotate_28(half: int, bits: int) -> int:
 
 
 @inline
-def expand_key(key: bytes, decrypt: bool) -> Array:
+def schedule(key: Block, decrypt: bool) -> Array:
     """The key schedule KS (appendix 1), in the order of use. PC1 leaves out the parity bits."""
-    halves = choose_bits(int(np.int64(join_words(load_word(key, 0), load_word(key, 4)))), 64, PC1)
+    halves = choose_bits(int(np.int64(join_words(key[0], key[1]))), 64, PC1)
     c, d = halves >> 28, halves & 0xFFFFFFF
     round_keys = np.zeros(2 * ROUNDS, np.uint32)
     for number in range(ROUNDS):
@@ -126,3 +131,8 @@ def expand_key(key: bytes, decrypt: bool) -> Array:
         for box in range(8):
             round_keys[first + box % 2] |= (bits >> (42 - 6 * box) & 63) << (24 - 8 * (box // 2))
     return round_keys
+
+
+@inline
+def expand_key(key: bytes, decrypt: bool) -> Array:
+    return schedule(load_64(key, 0), decrypt)

@@ -20,18 +20,26 @@ Array = Any
 
 @inline
 def rotate_left(word: Word, bits: int) -> Word:
-    return u32(u32(word << u32(bits & 31)) | u32(word >> u32(-bits & 31)))
+    count = u32(bits & 31)
+    return u32(u32(word << count) | u32(word >> u32((u32(32) - count) & u32(31))))
 
 
 @inline
 def rotate_right(word: Word, bits: int) -> Word:
-    return rotate_left(word, 32 - bits)
+    count = u32(bits & 31)
+    return u32(u32(word >> count) | u32(word << u32((u32(32) - count) & u32(31))))
 
 
 @inline
 def byte(word: Word, index: int) -> Word:
     """Byte `index` of a word, counting from the most significant."""
     return u32(word >> u32(24 - 8 * index) & u32(0xFF))
+
+
+@inline
+def swap_bytes(word: Word) -> Word:
+    """For the ciphers whose words are little-endian. It cancels against the swap in a load or a store."""
+    return u32(rotate_left(word, 8) & u32(0x00FF00FF) | rotate_right(word, 8) & u32(0xFF00FF00))
 
 
 @inline

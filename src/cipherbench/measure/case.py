@@ -11,7 +11,7 @@ from cipherbench.buffers import Buffer
 from cipherbench.catalog import Spec
 from cipherbench.cipher import Cipher
 from cipherbench.measure.sampling import Stopwatch, wall_clock
-from cipherbench.padding import padded_size
+from cipherbench.messages.layout import layout_of
 
 WARM_UP_SIZE = 4096
 
@@ -63,7 +63,10 @@ class Case:
 
     @functools.cached_property
     def ivs(self) -> list[bytes | None]:
-        return [_fixed(f"iv {stage}", spec.iv_size) or None for stage, spec in enumerate(self.specs)]
+        """Each starts with a word of zeros, which for ChaCha20 is the counter."""
+        return [
+            (bytes(4) + _fixed(f"iv {i}", 12))[: spec.iv_size] or None for i, spec in enumerate(self.specs)
+        ]
 
     def new_cipher(self) -> Cipher:
         return Cipher(
@@ -80,10 +83,7 @@ class Case:
         trial.stopwatch(trial.call, 1)
 
     def ciphertext_size(self, size: int) -> int:
-        for spec in self.specs:
-            if self.padding and spec.mode.whole_blocks:
-                size = padded_size(size, spec.algorithm.block_size)
-        return size
+        return layout_of(self.cipher, self.padding is not None).encrypted_size(size)
 
 
 def _fixed(purpose: str, size: int) -> bytes:

@@ -23,5 +23,5 @@ class Parts(NamedTuple):
 def parts(family: str, mode: str, decrypt: bool) -> Parts:
     module = FAMILIES[family]
     table, transform = module.DECRYPT if decrypt else module.ENCRYPT
-    process = MODES[mode](transform, scalar.FAMILIES[family].BLOCK_SIZE)
+    process = MODES[mode](transform, scalar.algorithm(family).BLOCK_SIZE)
     return Parts(f"{family}_{mode}_{transform.__name__}", table, process)
