@@ -1,4 +1,4 @@
-"""The fastest code that the processor allows: AES instructions, and bitsliced DES."""
+"""The fastest code that the processor allows: AES instructions, bitslicing, vector lanes, interleaving."""
 
 import functools
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ def check() -> None:
 
 
 def describe() -> dict[str, str]:
-    return {"compiled for": target()[1], **library.PATHS}
+    return {"compiled for": target()[1], **{family: library.technique(family) for family in library.FAMILIES}}
 
 
 def prepare(steps: Sequence[Step]) -> Transform:

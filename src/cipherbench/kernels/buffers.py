@@ -11,8 +11,9 @@ from cipherbench.kernels.words import Block
 
 
 def address(context: Any, builder: Any, buffer_type: Any, buffer: Any, offset: Any, pointee: Any) -> Any:
-    """For intrinsics: a pointer to `pointee`, `offset` bytes into a buffer or array."""
-    data = context.make_array(buffer_type)(context, builder, buffer).data
+    """For intrinsics: a pointer to `pointee`, `offset` bytes from the start of a buffer, array or pointer."""
+    is_pointer = isinstance(buffer_type, types.CPointer)
+    data = buffer if is_pointer else context.make_array(buffer_type)(context, builder, buffer).data
     first_byte = builder.bitcast(data, ir.IntType(8).as_pointer())
     return builder.bitcast(builder.gep(first_byte, [offset], inbounds=True), pointee.as_pointer())
 

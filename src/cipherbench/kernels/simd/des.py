@@ -1,4 +1,4 @@
-"""Bitsliced DES (FIPS 46-3), after Biham, "A Fast New DES Implementation in Software", 1997.
+"""Bitsliced DES and 3DES, after Biham, "A Fast New DES Implementation in Software", 1997.
 
 A batch has as many blocks as a register has bits. It is transposed into 64 slices, where slice n holds bit n
 of every block. Each S-box is then a circuit of logic gates that works on all blocks at once, and IP, E and P
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.kernels import des
+from cipherbench.kernels import des, triple_des
 from cipherbench.kernels.compiler import inline, splice
 from cipherbench.kernels.des_tables import IP, E, P
 from cipherbench.kernels.simd.des_circuits import s1, s2, s3, s4, s5, s6, s7, s8
@@ -36,9 +36,10 @@ OUTPUTS = np.ascontiguousarray(HALVES[:, np.argsort(P)])
 
 @inline
 def expand_key(key: bytes, decrypt: bool) -> Array:
-    packed = des.expand_key(key, decrypt)
-    masks = np.empty(des.ROUNDS * 48, np.uint32)
-    for number in range(des.ROUNDS):
+    packed = des.expand_key(key, decrypt) if len(key) == 8 else triple_des.expand_key(key, decrypt)
+    rounds = len(packed) // 2
+    masks = np.empty(48 * rounds, np.uint32)
+    for number in range(rounds):
         for box in range(8):
             six_bits = byte(packed[2 * number + box % 2], box // 2)
             for bit in range(6):
@@ -96,7 +97,7 @@ def one_round(slices: Pointer, round_keys: Array, number: int, half: int) -> Non
 
 
 def batched(key_size: int, decrypt: bool) -> Batched:
-    """The direction lies in the round keys alone."""
+    """The direction, and whether this is DES or 3DES, lie in the round keys alone."""
     return Batched("des", des.BLOCK_SIZE, REGISTER, BATCH_SIZE, _build)
 
 
@@ -117,10 +118,12 @@ def _build(read: Read, write: Write) -> BatchFunction:
         for group in range(8):
             three_steps(get_slice, slices, set_slice, slices, 8 * group, FINE)
 
-        # Counted at run time, or LLVM unrolls the rounds into more code than the instruction cache holds.
-        for pair in range(len(round_keys) // (2 * 48)):
-            one_round(slices, round_keys, 2 * pair, RIGHT)
-            one_round(slices, round_keys, 2 * pair + 1, LEFT)
+        # The halves take turns. Each pass of 3DES starts with the half that ended the one before.
+        for number in range(len(round_keys) // 48):
+            if (number + number // des.ROUNDS) % 2 == 0:
+                one_round(slices, round_keys, number, RIGHT)
+            else:
+                one_round(slices, round_keys, number, LEFT)
 
         for group in range(8):
             three_steps(get_swapped_slice, slices, set_slice, slices, 8 * group, FINE)

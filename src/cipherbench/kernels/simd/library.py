@@ -1,34 +1,46 @@
 """The vector kernels: each algorithm in each mode, compiled when it is first asked for."""
 
 import functools
+import importlib
 from types import ModuleType
 
 from cipherbench.kernels import scalar
 from cipherbench.kernels.compiler import Kernel, Schedule, compile_kernel, compile_schedule
-from cipherbench.kernels.simd import aes, aes_instructions, des
+from cipherbench.kernels.simd import aes_instructions
 from cipherbench.kernels.simd.modes import MODES, Batched
 
-_VECTORISED: dict[str, ModuleType] = {"des": des} | ({"aes": aes} if aes_instructions.AVAILABLE else {})
-"""Each module has `TECHNIQUE`, `expand_key` and `batched`."""
+FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6", "chacha20")
 
-PATHS = {"aes": "lookup tables, for want of AES instructions"} | {
-    family: module.TECHNIQUE for family, module in _VECTORISED.items()
-}
-"""What runs for each algorithm, given the features that Numba is compiling for."""
+
+def _vectorised(family: str) -> ModuleType | None:
+    """Each module has `TECHNIQUE`, `expand_key`, and either `batched` or `apply_keystream`."""
+    if family == "aes" and not aes_instructions.AVAILABLE:
+        return None
+    return importlib.import_module(f"{__package__}.{family.removeprefix('triple_')}")
+
+
+def technique(family: str) -> str:
+    """What runs, given the features that Numba is compiling for."""
+    module = _vectorised(family)
+    return module.TECHNIQUE if module else "lookup tables, for want of AES instructions"
 
 
 @functools.cache
 def schedule(family: str) -> Schedule:
-    if family not in _VECTORISED:
+    module = _vectorised(family)
+    if module is None or module.expand_key is scalar.algorithm(family).expand_key:
         return scalar.schedule(family)
-    return compile_schedule(f"simd {family} key schedule", _VECTORISED[family].expand_key)
+    return compile_schedule(f"simd {module.__name__.rpartition('.')[2]} key schedule", module.expand_key)
 
 
 @functools.cache
 def kernel(family: str, key_size: int, mode: str, decrypt: bool) -> Kernel:
-    if family not in _VECTORISED:
+    module = _vectorised(family)
+    if module is None:
         return scalar.kernel(family, mode, decrypt)
-    return _compile(_VECTORISED[family].batched(key_size, decrypt), mode)
+    if mode not in MODES:
+        return compile_kernel(f"simd {family}", module.apply_keystream)
+    return _compile(module.batched(key_size, decrypt), mode)
 
 
 @functools.cache

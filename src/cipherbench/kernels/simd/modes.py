@@ -45,7 +45,7 @@ def ecb(cipher: Batched) -> Kernel:
     def write(batch: Batch, at: int, blocks: Vector) -> None:
         store(batch[1], at, blocks)
 
-    return _over_batches(cipher.build(read, write), cipher.batch_size)
+    return over_batches(cipher.build(read, write), cipher.batch_size)
 
 
 def ctr(cipher: Batched) -> Kernel:
@@ -67,7 +67,7 @@ def ctr(cipher: Batched) -> Kernel:
     def write(batch: Batch, at: int, keystream: Vector) -> None:
         store(batch[1], at, load(batch[0], at, size) ^ keystream)
 
-    return _over_batches(cipher.build(read, write), cipher.batch_size)
+    return over_batches(cipher.build(read, write), cipher.batch_size)
 
 
 @inline
@@ -78,7 +78,7 @@ def _lanes(counter: Block) -> Any:
     return join_words(counter[2], counter[3]), join_words(counter[0], counter[1])
 
 
-def _over_batches(run_batch: BatchFunction, size: int) -> Kernel:
+def over_batches(run_batch: BatchFunction, size: int) -> Kernel:
     """The loop over a message. A short last batch is done on the stack, so nothing beyond it is touched."""
     ahead = max(size, PREFETCH_DISTANCE)
 

@@ -1,8 +1,8 @@
-"""Vectors of 64-bit lanes for Numba, on LLVM's generic vector type.
+"""Vectors for Numba, on LLVM's generic vector type.
 
-`^ & | ~ + << >>` work lane by lane, and an integer on the right applies to every lane. A vector may be wider
-than the processor's registers: LLVM then keeps it in several, which is how a kernel has many blocks in
-flight. Sizes are in bytes, and must be constants.
+Lanes have 64 bits, unless `as_lanes` says otherwise. `^ & | ~ + - * << >>` work lane by lane, and an integer
+on the right applies to every lane. A vector may be wider than the processor's registers: LLVM then keeps it
+in several, which is how a kernel has many blocks in flight. Sizes are in bytes, and must be constants.
 """
 
 import operator
@@ -11,6 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from cipherbench.kernels.compiler import target
@@ -27,15 +28,15 @@ def llvm_vector(size: int, lane_size: int = 8) -> Any:
 
 
 class VectorType(types.Type):
-    def __init__(self, size: int) -> None:
-        self.size = size
-        super().__init__(f"Vector{size}")
+    def __init__(self, size: int, lane_size: int = 8) -> None:
+        self.size, self.lane_size = size, lane_size
+        super().__init__(f"Vector{size}by{lane_size}")
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: VectorType) -> None:
-        super().__init__(manager, vector, llvm_vector(vector.size))
+        super().__init__(manager, vector, llvm_vector(vector.size, vector.lane_size))
 
 
 def shuffle(builder: Any, first: Any, lanes: Iterable[int], second: Any = None) -> Any:
@@ -54,6 +55,14 @@ def _fill(builder: Any, lanes: list[Any], size: int) -> Any:
     return builder.bitcast(shuffle(builder, unit, (i % len(lanes) for i in range(count))), llvm_vector(size))
 
 
+def _right_operand(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    vector, operand = signature.args
+    if operand == vector:
+        return args[1]
+    lane = context.cast(builder, args[1], operand, types.Integer.from_bitwidth(8 * vector.lane_size, False))
+    return builder.bitcast(_fill(builder, [lane], vector.size), args[0].type)
+
+
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     @type_callable(operation)
     def _type(_: Any) -> Any:
@@ -66,16 +75,15 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
     @lower_builtin(operation, VectorType, VectorType)
     @lower_builtin(operation, VectorType, types.Integer)
     def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (left, right), (left_type, right_type) = args, signature.args
-        if isinstance(right_type, types.Integer):
-            right = _fill(builder, [context.cast(builder, right, right_type, types.uint64)], left_type.size)
-        return getattr(builder, instruction)(left, right)
+        return getattr(builder, instruction)(args[0], _right_operand(context, builder, signature, args))
 
 
 _define(operator.xor, "xor")
 _define(operator.and_, "and_")
 _define(operator.or_, "or_")
 _define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.mul, "mul")
 _define(operator.lshift, "shl")
 _define(operator.rshift, "lshr")
 
@@ -88,6 +96,36 @@ def _type_invert(_: Any) -> Any:
 @lower_builtin(operator.invert, VectorType)
 def _lower_invert(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.not_(args[0])
+
+
+def _rotation(funnel_shift: str) -> Any:
+    @intrinsic
+    def rotate(_: Any, vector: Any, bits: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            kind = args[0].type
+            name = f"llvm.{funnel_shift}.v{kind.count}i{kind.element.width}"
+            function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
+            return builder.call(
+                function, [args[0], args[0], _right_operand(context, builder, signature, args)]
+            )
+
+        return vector(vector, bits), build
+
+    return rotate
+
+
+# Each lane by an integer, or by the same lane of another vector, modulo the lane's width.
+rotate_left, rotate_right = _rotation("fshl"), _rotation("fshr")
+
+
+@intrinsic(prefer_literal=True)
+def as_lanes(_: Any, vector: Any, lane_size: Any) -> Any:
+    """The same bytes, as lanes of another size."""
+    kind = llvm_vector(vector.size, lane_size.literal_value)
+    return (
+        VectorType(vector.size, lane_size.literal_value)(vector, lane_size),
+        lambda context, builder, signature, args: builder.bitcast(args[0], kind),
+    )
 
 
 def _at(builder: Any, pointer: Any, offset: Any, pointee: Any) -> Any:
