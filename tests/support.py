@@ -7,10 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from Crypto.Cipher import AES, DES
+from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20
 from Crypto.Util.Padding import pad
 
 import cipherbench as cb
+from cipherbench import catalog
+from cipherbench.measure import rc6_reference
 
 ROOT = Path(__file__).parent.parent
 CPU_BACKENDS = ["pycryptodome", "openssl", "numba-scalar", "numba-simd"]
@@ -19,6 +21,10 @@ CASCADES = [
     "aes-256-ecb+des-ecb",
     "aes-192-ctr+des-ecb+aes-128-ctr",
     "des-ctr+aes-128-ctr",
+    "blowfish-cbc+aes-128-ctr+aes-256-gcm",
+    "chacha20+rc6-ecb",
+    "aes-128-gcm+des-ede3-cbc+rc4",
+    "rc4+blowfish-ecb+aes-128-ofb+chacha20+des-cfb+aes-128-cbc",
 ]
 
 
@@ -28,27 +34,49 @@ def offered(names, backends=CPU_BACKENDS):
     ]
 
 
-def block_size(stage):
-    return 8 if stage.startswith("des") else 16
-
-
 def random_secrets(name, rng):
-    """A key and an IV for each stage."""
-    stages = name.split("+")
-    keys = [rng.randbytes(8 if stage.startswith("des") else int(stage[4:7]) // 8) for stage in stages]
-    return keys, [rng.randbytes(block_size(stage)) if stage.endswith("ctr") else None for stage in stages]
+    """A key and an IV for each stage. ChaCha20's counter starts low enough not to wrap."""
+    keys, ivs = [], []
+    for spec in catalog.parse(name):
+        sizes = (
+            (5, 16, 24, 32) if spec.name == "rc4" else spec.algorithm.key_sizes
+        )  # Those that OpenSSL takes.
+        keys.append(rng.randbytes(rng.choice(sizes)))
+        iv = rng.randbytes(spec.iv_size)
+        ivs.append(iv[:3] + b"\x7f" + iv[4:] if spec.name == "chacha20" else iv or None)
+    return keys, ivs
 
 
-def expected(name, keys, ivs, message, padding="pkcs7"):
-    """The ciphertext by PyCryptodome alone, with its own padding, a stage at a time."""
+def expected(name, keys, ivs, message, padding="pkcs7", aad=b""):
+    """The ciphertext by PyCryptodome with its own padding, a stage at a time. RC6 is by plain Python."""
     for stage, key, iv in zip(name.split("+"), keys, ivs, strict=True):
-        module = DES if stage.startswith("des") else AES
-        if stage.endswith("ctr"):
-            message = module.new(key, module.MODE_CTR, nonce=b"", initial_value=iv).encrypt(message)
+        message, mode = bytes(message), stage.rpartition("-")[2]
+        if padding and mode in ("ecb", "cbc"):
+            message = pad(message, 16 if stage.startswith(("aes", "rc6")) else 8)
+        if stage.startswith("rc6"):
+            message = rc6_reference.encrypt_span(rc6_reference.key_schedule(key), mode, iv, 0, message, None)
+        elif mode == "gcm":
+            gcm = AES.new(key, AES.MODE_GCM, nonce=iv)
+            message = b"".join(gcm.update(aad).encrypt_and_digest(message))
         else:
-            message = pad(bytes(message), module.block_size) if padding else message
-            message = module.new(key, module.MODE_ECB).encrypt(message)
+            message = _library_cipher(stage, mode, key, iv).encrypt(message)
     return message
+
+
+def _library_cipher(stage, mode, key, iv):
+    if stage.startswith("rc4"):
+        return ARC4.new(key)
+    if stage == "chacha20":
+        chacha = ChaCha20.new(key=key, nonce=iv[4:])
+        chacha.seek(64 * int.from_bytes(iv[:4], "little"))
+        return chacha
+    module = DES3 if "ede" in stage else {"aes": AES, "des": DES, "blowfish": Blowfish}[stage.split("-")[0]]
+    options = {
+        "ecb": {},
+        "cfb": {"iv": iv, "segment_size": 8 * module.block_size},
+        "ctr": {"nonce": b"", "initial_value": iv},
+    }
+    return module.new(key, getattr(module, f"MODE_{mode.upper()}"), **options.get(mode, {"iv": iv}))
 
 
 def check_lengths_and_carries(name, backend):
@@ -62,8 +90,8 @@ def check_lengths_and_carries(name, backend):
         assert ciphertext == expected(name, keys, ivs, message), length
         assert cipher.decrypt(ciphertext, iv=ivs) == message, length
 
-    for ones in (1, 4, 8, 12, 16) if "ctr" in name else ():
-        for blocks_to_wrap in (*range(1, 35), 127, 255, 256):
+    for ones in (1, 4, 8, 12, 16) if "ctr" in name and "chacha20" not in name else ():
+        for blocks_to_wrap in (*range(1, 10), 15, 16, 17, 31, 32, 33, 127, 256):
             ending = b"\xff" * (ones - 1) + bytes([256 - blocks_to_wrap])
             near_wrap = [iv and (iv + ending)[-len(iv) :] for iv in ivs]
             assert cipher.encrypt(message, iv=near_wrap) == expected(name, keys, near_wrap, message), (

@@ -125,7 +125,8 @@ print(cb.benchmark("aes-128-ecb", None, 16, repeats=1)["backend"].unique().tolis
 @pytest.mark.parametrize(
     ("name", "backend", "results"),
     [
-        ("aes-128-ecb", "openssl", 1),
+        ("aes-128-cbc", "openssl", 1),
+        ("rc4", "pycryptodome", 1),
         ("aes-128-ctr+aes-256-ecb", "pycryptodome", 2),
         ("des-ecb+aes-128-ecb", "numba-simd", 1),
     ],
@@ -178,6 +179,7 @@ def test_summarize_flags_noise_and_drops_nothing():
         "cpu_percent": pytest.approx([150, 150]),
         "peak_mib": [3, 3],
         "noisy": [False, True],
+        "unsafe": [True, True],
     }
 
 

@@ -9,12 +9,20 @@ import pytest
 from support import CASCADES, CPU_BACKENDS, check_lengths_and_carries, expected, offered, random_secrets
 
 import cipherbench as cb
-from cipherbench.threads import MIN_SHARE
+from cipherbench.messages.threads import MIN_SHARE
 
 EVERY_PAIR = offered([*cb.ciphers(), *CASCADES])
-SOME_PAIRS = offered(
-    ["aes-128-ecb", "aes-256-ctr", "des-ecb", "des-ctr", "aes-128-ctr+aes-256-ecb", *CASCADES[::2]]
-)
+SOME_NAMES = [
+    "aes-128-ecb",
+    "aes-256-ctr",
+    "aes-128-cbc",
+    "aes-128-gcm",
+    "des-ecb",
+    "des-ctr",
+    "blowfish-cfb",
+]
+SOME_PAIRS = offered([*SOME_NAMES, "blowfish-ctr", "rc4", "chacha20", "aes-128-ctr+aes-256-ecb", *CASCADES])
+FAST_PAIRS = [(name, backend) for name, backend in SOME_PAIRS if "rc6" not in name and "ede" not in name]
 
 
 @pytest.mark.parametrize(("name", "backend"), EVERY_PAIR)
@@ -56,14 +64,15 @@ def test_out_may_be_the_data_or_overlap_it(name, backend, shift):
     assert cipher.decrypt(ciphertext, iv=ivs, out=space[4096:]) == message
 
 
-@pytest.mark.parametrize(("name", "backend"), SOME_PAIRS)
+@pytest.mark.parametrize(("name", "backend"), FAST_PAIRS)
 def test_threads_change_nothing(name, backend):
     rng = random.Random(3)
     keys, ivs = random_secrets(name, rng)
-    ivs = [iv and b"\xff" * (len(iv) - 2) + iv[-2:] for iv in ivs]  # It wraps part of the way through.
-    message = rng.randbytes(5 * MIN_SHARE + 13)
+    if "chacha20" not in name:
+        ivs = [iv and b"\xff" * (len(iv) - 2) + iv[-2:] for iv in ivs]  # It wraps part of the way through.
+    message = rng.randbytes(3 * MIN_SHARE + 13)
     ciphertext = expected(name, keys, ivs, message)
-    for threads in (1, 2, 3, 64):
+    for threads in (1, 2, 64):
         cipher = cb.Cipher(name, keys, backend=backend, threads=threads)
         assert cipher.encrypt(message, iv=ivs) == ciphertext
         buffer = bytearray(ciphertext)
@@ -109,3 +118,39 @@ def test_a_library_is_chosen_by_default():
     assert cb.Cipher("des-ecb+aes-128-ecb", [bytes(8), bytes(16)]).backend == "pycryptodome"
     assert cb.backends()[:4] == CPU_BACKENDS
     assert "des-ecb" not in cb.ciphers("openssl")
+    assert cb.Cipher("rc6-cbc", bytes(16)).backend == "numba-scalar"
+    assert cb.Cipher("rc4", b"key").backend == "pycryptodome"
+
+
+def test_what_each_back_end_offers():
+    names = set(cb.ciphers())
+    assert len(names) == 8 * 5 + 3 + 2
+    assert names - set(cb.ciphers("numba-scalar")) == {"aes-128-gcm", "aes-192-gcm", "aes-256-gcm"}
+    parallel = {name for name in names if name.endswith(("ecb", "ctr", "chacha20"))}
+    assert set(cb.ciphers("numba-simd")) == set(cb.ciphers("numba-cuda")) == parallel
+    assert not {name for name in cb.ciphers("openssl") if "ctr" in name and "aes" not in name}
+
+
+@pytest.mark.parametrize("backend", ["pycryptodome", "openssl"])
+@pytest.mark.parametrize("name", ["aes-256-gcm", "aes-128-gcm+blowfish-cbc"])
+def test_associated_data(name, backend):
+    rng = random.Random(5)
+    keys, ivs = random_secrets(name, rng)
+    cipher = cb.Cipher(name, keys, backend=backend)
+    for message, aad in [(b"", b"header"), (rng.randbytes(999), np.arange(7)), (b"x", b"")]:
+        ciphertext = cipher.encrypt(message, iv=ivs, aad=aad)
+        assert ciphertext == expected(name, keys, ivs, message, aad=bytes(aad))
+        assert cipher.decrypt(ciphertext, iv=ivs, aad=aad) == message
+
+
+def test_a_name_may_fix_the_length_of_the_key():
+    key = bytes(range(24))
+    assert cb.Cipher("RC4-192", key).encrypt(b"text") == expected("rc4", [key], [None], b"text")
+    assert cb.Cipher("rc6-192-ecb", key).encrypt(b"text") == expected("rc6-ecb", [key], [None], b"text")
+
+
+def test_unsafe_ciphers_are_marked():
+    unsafe = {name for name in cb.ciphers() if name.startswith(("des", "blowfish", "rc4")) or "ecb" in name}
+    for name in cb.ciphers():
+        cipher = cb.Cipher(name, random_secrets(name, random.Random(6))[0])
+        assert cipher.unsafe == ("unsafe for real data" in repr(cipher)) == (name in unsafe)

@@ -1,8 +1,10 @@
 """A mistake gets an error that says what was given and what is allowed."""
 
+import random
+
 import numpy as np
 import pytest
-from support import CPU_BACKENDS, expected
+from support import CPU_BACKENDS, expected, random_secrets
 
 import cipherbench as cb
 
@@ -45,6 +47,20 @@ MISTAKES = [
     (lambda: aes().encrypt(bytes(16), out=bytearray(31)), r"32 bytes.*room for 31"),
     (lambda: aes().encrypt(b"x", out=bytes(16)), r"writable.*read-only bytes"),
     (lambda: aes().encrypt(np.zeros(64, np.uint8)[::2]), r"data must be contiguous"),
+    (lambda: cb.Cipher("blowfish-ecb", bytes(57)), r"4 to 56 bytes; got 57"),
+    (lambda: cb.Cipher("rc4-192", KEY), r"rc4-192 must be 24 bytes; got 16"),
+    (lambda: cb.Cipher("rc6-100-ctr", KEY), r"8 to 2040 bits.*'rc6-100-ctr'"),
+    (lambda: cb.Cipher("des-64-ecb", KEY), r"Unknown cipher 'des-64-ecb'"),
+    (lambda: cb.Cipher("rc6-gcm", KEY), r"Unknown cipher 'rc6-gcm'"),
+    (lambda: cb.Cipher("rc6-ctr+aes-128-gcm", [KEY, KEY]), r"No one back end"),
+    (lambda: cb.Cipher("rc4", b"key", backend="openssl"), r"3 bytes.*5, 7, 8.*pycryptodome, numba-scalar"),
+    (lambda: cb.Cipher("des-ede-cbc", bytes(16), backend="pycryptodome"), r"to DES.*openssl, numba-scalar"),
+    (lambda: aes("cbc", backend="numba-simd"), r"not offer aes-128-cbc.*numba-scalar"),
+    (lambda: aes("gcm").encrypt(b"x", iv=IV), r"must be 12 bytes; got 16"),
+    (lambda: aes("gcm").decrypt(bytes(15), iv=bytes(12)), r"tag of 16 bytes; got 15"),
+    (lambda: aes("cbc", padding=None).decrypt(bytes(17), iv=IV), r"multiple of 16 bytes; got 17"),
+    (lambda: aes("cbc").decrypt(bytes(64), iv=IV, out=bytearray(9)), r"48 or more bytes.*room for 9"),
+    (lambda: cb.Cipher("rc4", KEY).encrypt(b"x", iv=IV), r"rc4 takes no IV"),
 ]
 
 
@@ -79,3 +95,37 @@ def test_a_cascade_whose_inner_ciphertext_is_not_whole_blocks():
 def test_no_gpu_is_an_error_and_not_a_cpu_result():
     with pytest.raises(cb.BackendUnavailable, match="numba-cuda"):
         aes(backend="numba-cuda")
+
+
+@pytest.mark.parametrize("backend", CPU_BACKENDS)
+def test_chacha20_uses_its_last_block_and_refuses_to_wrap(backend):
+    cipher, iv = cb.Cipher("chacha20", KEY * 2, backend=backend), b"\xfe\xff\xff\xff" + bytes(12)
+    assert cipher.encrypt(bytes(128), iv=iv) == expected("chacha20", [KEY * 2], [iv], bytes(128))
+    for run in (cipher.encrypt, cipher.decrypt):
+        with pytest.raises(ValueError, match=r"would wrap.*128 bytes; got 129"):
+            run(bytes(129), iv=iv)
+
+
+@pytest.mark.parametrize("backend", ["pycryptodome", "openssl"])
+@pytest.mark.parametrize("name", ["aes-128-gcm", "aes-128-gcm+aes-128-cbc", "chacha20+aes-128-gcm"])
+@pytest.mark.parametrize("changed", [0, 500, -1, "aad"])
+def test_tampering_releases_no_plaintext_and_loses_no_ciphertext(name, backend, changed):
+    keys, ivs = random_secrets(name, random.Random(0))
+    received = bytearray(expected(name, keys, ivs, b"secret" * 200, aad=b"header"))
+    if changed != "aad":
+        received[changed] ^= 1
+    cipher, in_place, apart = cb.Cipher(name, keys, backend=backend), received.copy(), bytearray(1300)
+    for data, out in [(received, None), (received, apart), (in_place, in_place)]:
+        with pytest.raises(cb.DecryptionError):
+            cipher.decrypt(data, iv=ivs, aad=b"Header" if changed == "aad" else b"header", out=out)
+    assert in_place == received
+    assert b"secret" not in apart
+
+
+@pytest.mark.parametrize("backend", ["pycryptodome", "openssl", "numba-scalar"])
+def test_bad_cbc_padding_loses_nothing(backend):
+    ciphertext = expected("aes-128-cbc", [KEY], [IV], bytes(96), padding=None)
+    buffer = bytearray(ciphertext)
+    with pytest.raises(cb.DecryptionError, match="padding"):
+        aes("cbc", backend=backend).decrypt(buffer, iv=IV, out=buffer)
+    assert buffer == ciphertext

@@ -19,10 +19,10 @@ ALL_AES = ["aes-128-ecb", "aes-192-ctr", "aes-256-ecb"]
 @pytest.mark.parametrize(
     ("features", "names", "path"),
     [
-        ("", ["aes-128-ecb", "aes-256-ctr", "des-ctr"], "lookup tables.*128 blocks"),
+        ("", ["aes-128-ecb", "des-ede3-ctr", "rc6-ctr", "chacha20"], "lookup tables.*128 blocks"),
         (SSE_AES, ALL_AES, "AES-NI, 8 registers of 128 bits"),
         (AVX2_AES, ["aes-128-ctr"], "AES-NI, 8 registers of 128 bits.*256 blocks"),
-        (f"{AVX2_AES},+vaes", ["aes-128-ctr", "des-ctr"], "VAES, 8 registers of 256 bits"),
+        (f"{AVX2_AES},+vaes", ["aes-128-ctr", "rc6-ecb", "chacha20"], "VAES, 8 registers of 256 bits"),
     ],
     ids=["generic", "sse", "avx2", "vaes"],
 )
@@ -56,7 +56,8 @@ def between_guard_pages():
 
 source, target = between_guard_pages(), between_guard_pages()
 for backend in ("numba-scalar", "numba-simd"):
-    for name, step in [("aes-128-ecb", 16), ("aes-128-ctr", 7), ("des-ecb", 8), ("des-ctr", 7)]:
+    for name in (name for name in cb.ciphers(backend) if not name.startswith(("aes-2", "aes-19", "des-ede"))):
+        step = 16 if name.endswith(("ecb", "cbc")) else 7
         keys, ivs = random_secrets(name, random.Random(0))
         cipher = cb.Cipher(name, keys, backend=backend, padding=None)
         for size in range(step, 4200, step):
@@ -80,7 +81,7 @@ def test_five_exchanges_are_the_standards_initial_permutation():
 def test_scalar_kernels_use_no_vector_or_aes_instructions(tmp_path):
     code = """
 from cipherbench.kernels import compiler, scalar
-for family, mode in [("aes", "ctr"), ("des", "ecb")]:
+for family, mode in [("aes", "ctr"), ("des", "ecb"), ("blowfish", "ecb"), ("rc6", "ecb"), ("chacha20", "stream")]:
     scalar.kernel(family, mode, False)
 for dispatcher in compiler.dispatchers.values():
     [assembly] = dispatcher.inspect_asm().values()

@@ -11,9 +11,10 @@ from packaging.utils import canonicalize_name
 from support import ROOT, run_python
 
 LAYERS = [
-    ["errors", "sizes", "catalog", "buffers", "threads"],
-    ["padding", "kernels"],
+    ["errors", "sizes", "catalog", "buffers"],
+    ["kernels"],
     ["adapters"],
+    ["messages"],
     ["cipher"],
     ["measure"],
     ["datasets"],

@@ -3,10 +3,11 @@
 import json
 
 import pytest
-from support import offered, outside_data
+from support import expected, offered, outside_data
 
 import cipherbench as cb
-from cipherbench import catalog
+from cipherbench import adapters, catalog
+from cipherbench.measure import rc6_reference
 
 
 @pytest.mark.parametrize(("name", "backend"), offered(cb.ciphers()))
@@ -17,16 +18,37 @@ def test_the_catalogs_known_answer(name, backend):
     assert cipher.decrypt(answer.ciphertext, iv=answer.iv) == answer.plaintext
 
 
-@pytest.mark.parametrize(("name", "backend"), offered(cb.ciphers()))
-def test_outside_vectors(name, backend):
-    lines = outside_data(f"vectors/{name.split('-')[0]}.jsonl").read_text().splitlines()
-    vectors = [vector for vector in map(json.loads, lines) if vector["cipher"] == name]
-    assert vectors
+def outside_vectors():
+    for path in sorted(outside_data("vectors").glob("*.jsonl")):
+        for vector in map(json.loads, path.read_text().splitlines()):
+            name, source = vector.pop("cipher"), vector.pop("source")
+            yield name, source, {field: bytes.fromhex(value) for field, value in vector.items()}
+
+
+@pytest.mark.parametrize(
+    ("backend", "count"),
+    [("pycryptodome", 1719), ("openssl", 1211), ("numba-scalar", 1863), ("numba-simd", 1084)],
+)
+def test_outside_vectors(backend, count):
+    passed, names = 0, cb.ciphers(backend)
+    for name, source, vector in outside_vectors():
+        # OpenSSL takes only some lengths of RC4 key. The count shows that nothing else was passed over.
+        if name in names and not adapters.objection(backend, catalog.parse(name), [vector["key"]]):
+            cipher = cb.Cipher(name, vector["key"], backend=backend, padding=None)
+            options = {"iv": vector.get("iv"), "aad": vector.get("aad")}
+            assert cipher.encrypt(vector["plaintext"], **options) == vector["ciphertext"], (name, source)
+            assert cipher.decrypt(vector["ciphertext"], **options) == vector["plaintext"], (name, source)
+            passed += 1
+    assert passed == count
+
+
+def test_the_plain_python_rc6_has_the_specifications_answer():
+    key, _, plaintext, ciphertext = catalog.SPECS["rc6-ecb"].known_answer
+    assert rc6_reference.encrypt(rc6_reference.key_schedule(key), plaintext) == ciphertext
+
+
+def test_the_plain_python_rc6_passes_the_outside_vectors():
+    vectors = [vector for name, _, vector in outside_vectors() if name == "rc6-ecb"]
+    assert len(vectors) == 378
     for vector in vectors:
-        key, plaintext, ciphertext = (
-            bytes.fromhex(vector[field]) for field in ("key", "plaintext", "ciphertext")
-        )
-        iv = bytes.fromhex(vector["iv"]) if "iv" in vector else None
-        cipher = cb.Cipher(name, key, backend=backend, padding=None)
-        assert cipher.encrypt(plaintext, iv=iv) == ciphertext, vector["source"]
-        assert cipher.decrypt(ciphertext, iv=iv) == plaintext, vector["source"]
+        assert expected("rc6-ecb", [vector["key"]], [None], vector["plaintext"], None) == vector["ciphertext"]

@@ -7,6 +7,7 @@ from Crypto.Cipher._mode_ctr import CtrMode
 from Crypto.Cipher._mode_ecb import EcbMode
 
 import cipherbench as cb
+from cipherbench.kernels import scalar
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.workbench import Workbench
 
@@ -137,3 +138,36 @@ def test_a_line_cut_short_costs_only_itself(tmp_path):
     path.write_bytes(path.read_bytes()[:-3])
     Journal(path)["third"] = 3
     assert Journal(path) == {"run": journal["run"], "first": 1, "third": 3}
+
+
+@pytest.mark.parametrize("mode", ["ecb", "cbc", "cfb", "ofb", "ctr"])
+def test_plain_python_accepts_rc6_in_every_mode(mode):
+    assert len(run(f"aes-128-ctr+rc6-{mode}", "numba-scalar", [1, 2048, 200_001], repeats=1)) == 6
+
+
+@pytest.mark.parametrize("position", [5000, -1])
+def test_plain_python_refuses_a_wrong_rc6_that_decrypts_back(monkeypatch, position):
+    genuine = scalar.kernel("rc6", "ctr", False)
+
+    def faulty(keys, source, target, iv):
+        genuine(keys, source, target, iv)
+        if len(target) > 9000:
+            target[position] ^= 1
+
+    monkeypatch.setattr(scalar, "kernel", lambda *_: faulty)
+    with pytest.raises(cb.VerificationError, match="disagrees with the plain Python RC6"):
+        run("rc6-ctr", "numba-scalar", 100_000 if position > 0 else SIZE)
+
+
+def test_every_cipher_can_be_measured_and_the_unsafe_are_marked(capsys):
+    names = [*cb.ciphers(), "rc4-24", "rc6-128-ctr"]
+    samples = run(names, ["pycryptodome", "openssl", "numba-simd"], 100, operations="decrypt", repeats=1)
+    unsafe = cb.summarize(samples).set_index("cipher")["unsafe"].to_dict()
+    assert set(names) - set(unsafe) == {"rc6-cbc", "rc6-cfb", "rc6-ofb"}
+    assert [unsafe[name] for name in ("aes-256-gcm", "chacha20", "aes-128-ecb", "rc4-24")] == [
+        False,
+        False,
+        True,
+        True,
+    ]
+    assert "Unsafe for real data: aes-128-ecb" in capsys.readouterr().err

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.kernels.buffers import load_word, store_word
+from cipherbench.kernels.buffers import load_128, load_word, store_block
 from cipherbench.kernels.compiler import inline, splice
-from cipherbench.kernels.words import Array, Word, rotate_left, swap_bytes, u32
+from cipherbench.kernels.words import Array, Word, rotate_left, swap_bytes, u32, xor_blocks
 
 BLOCK_SIZE = 64
 DOUBLE_ROUNDS = 10
@@ -68,17 +68,30 @@ def expand_key(key: bytes, decrypt: bool) -> Array:
     return words
 
 
+@inline
+def add_row(source: memoryview, target: memoryview, offset: int, mixed: State, initial: State) -> None:
+    """XOR sixteen bytes of the message with one row of the keystream."""
+    sums = (
+        u32(mixed[0] + initial[0]),
+        u32(mixed[1] + initial[1]),
+        u32(mixed[2] + initial[2]),
+        u32(mixed[3] + initial[3]),
+    )
+    keystream = swap_bytes(sums[0]), swap_bytes(sums[1]), swap_bytes(sums[2]), swap_bytes(sums[3])
+    store_block(target, offset, xor_blocks(load_128(source, offset), keystream))
+
+
 @splice
 def apply_keystream(words: Array, source: memoryview, target: memoryview, iv: bytes) -> None:
     for offset in range(0, len(source), BLOCK_SIZE):
+        mixed = rounds(initial_state(words, iv, offset // BLOCK_SIZE), quarter_round)
         state = initial_state(words, iv, offset // BLOCK_SIZE)
-        mixed = rounds(state, quarter_round)
         if offset + BLOCK_SIZE <= len(source):
-            for i in range(16):
-                at = offset + 4 * i
-                store_word(target, at, u32(load_word(source, at) ^ swap_bytes(u32(mixed[i] + state[i]))))
+            add_row(source, target, offset, mixed[:4], state[:4])
+            add_row(source, target, offset + 16, mixed[4:8], state[4:8])
+            add_row(source, target, offset + 32, mixed[8:12], state[8:12])
+            add_row(source, target, offset + 48, mixed[12:], state[12:])
         else:
             for i in range(len(source) - offset):
-                target[offset + i] = (
-                    source[offset + i] ^ (mixed[i // 4] + state[i // 4]) >> 8 * (i % 4) & 0xFF
-                )
+                word = mixed[i // 4] + state[i // 4]
+                target[offset + i] = source[offset + i] ^ (word >> 8 * (i % 4) & 0xFF)

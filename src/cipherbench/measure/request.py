@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import platformdirs
 
+from cipherbench import catalog
 from cipherbench.cipher import OPERATIONS, positive_count
 from cipherbench.measure import inputs, protocol
 from cipherbench.measure.journal import Journal, journal_path, open_journal
@@ -50,6 +51,8 @@ def benchmark(
     cases = select_cases(ciphers, backends, operations=operations, timers=timers, threads=threads)
     plan = protocol.Plan(cases, sources, repeats, cases if memory else ())
     plan.check_resources()
+    if unsafe := dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher)):
+        say(f"Unsafe for real data: {', '.join(unsafe)}.")
 
     folder = platformdirs.user_cache_path("cipherbench") / "journals"
     path = journal_path(folder, [plan.digest(source) for source in sources])

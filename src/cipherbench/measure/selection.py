@@ -54,9 +54,9 @@ def select_cases(
         else:
             cases.append(case)
     if not cases:
-        raise ValueError(f"Nothing is left to measure: {'; '.join(left_out)}.")
+        raise ValueError(f"Nothing is left to measure: {_summary(left_out)}.")
     if left_out:
-        say(f"Left out: {'; '.join(left_out)}.")
+        say(f"Left out: {_summary(left_out)}.")
     return cases
 
 
@@ -69,9 +69,20 @@ def listed(values: Any, role: str, check: Callable[[Any], Item]) -> list[Item]:
     return items
 
 
+def _summary(reasons: Iterable[str]) -> str:
+    """With all that one back end does not offer in one list."""
+    grouped: dict[str, list[str]] = {}
+    for reason in reasons:
+        backend, lacks, cipher = reason.partition(" does not offer ")
+        grouped.setdefault(backend + lacks, []).append(cipher)
+    return "; ".join(start + ", ".join(ciphers) for start, ciphers in grouped.items())
+
+
 def _why_not_offered(case: Case) -> str | None:
-    if not adapters.offers(case.backend, case.specs):
-        return f"{case.backend} does not offer {case.cipher}"
+    if reason := adapters.objection(case.backend, case.specs, case.keys):
+        return reason
+    if case.threads > 1 and not any(spec.mode.seekable for spec in case.specs):
+        return f"{case.cipher} cannot be shared among threads"
     if case.timer.gpu_only and case.backend != adapters.GPU:
         return f"the {case.timer.name!r} timer is for {adapters.GPU}, not {case.backend}"
     if case.threads > 1 and case.backend == adapters.GPU:

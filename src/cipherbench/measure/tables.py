@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from cipherbench import catalog
 from cipherbench.measure.estimate import Estimate, median
 from cipherbench.measure.progress import say
 from cipherbench.sizes import MiB, parse_size
@@ -45,7 +46,7 @@ def summarize(samples: pd.DataFrame) -> pd.DataFrame:
             time.high - time.low > NOISY_WIDTH * time.value,
         )
         rows.append([*case, *summary])
-    return pd.DataFrame(rows, columns=[*_CASE, *_SUMMARY_COLUMNS])
+    return _with_warning(pd.DataFrame(rows, columns=[*_CASE, *_SUMMARY_COLUMNS]))
 
 
 def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:
@@ -71,7 +72,12 @@ def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:
         raise ValueError(f"No case has all the values of the baseline {dict(baseline)}.")
     if len(rows) < len(times):
         say(f"Left out: {len(times) - len(rows)} of {len(times)} cases, which have no baseline {wanted}.")
-    return pd.DataFrame(rows, columns=[*columns, "speedup", "ci_low", "ci_high"])
+    return _with_warning(pd.DataFrame(rows, columns=[*columns, "speedup", "ci_low", "ci_high"]))
+
+
+def _with_warning(table: pd.DataFrame) -> pd.DataFrame:
+    """A ranking must not read as advice to use a broken cipher."""
+    return table.assign(unsafe=table["cipher"].map(catalog.is_unsafe))
 
 
 def _checked_baseline(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """The checks that come before any timing."""
 
+import random
+
 import numpy as np
 
 from cipherbench import adapters
@@ -7,15 +9,21 @@ from cipherbench.buffers import Buffer, byte_view
 from cipherbench.catalog import Spec
 from cipherbench.cipher import Cipher
 from cipherbench.errors import DecryptionError, VerificationError
+from cipherbench.measure import rc6_reference
 from cipherbench.measure.case import Case
-from cipherbench.sizes import MiB
+from cipherbench.sizes import KiB, MiB
+
+PLAIN_PYTHON = "the plain Python RC6"
+SPAN, SAMPLED_SPANS = KiB, 128
+"""It checks all of a message of up to 128 KiB, and as much of a longer one."""
 
 
 def qualify(case: Case) -> None:
     """Put the case's back end and its referees to the known answers, and warm the case up."""
     for spec, referee in zip(case.specs, referees(case), strict=True):
-        _check_known_answer(spec, case.backend)
-        _check_known_answer(spec, referee)
+        _check_known_answer(spec.plain, case.backend)
+        if referee != PLAIN_PYTHON:
+            _check_known_answer(spec.plain, referee)
     try:
         case.warm_up()
     except DecryptionError as error:
@@ -33,17 +41,53 @@ def _check_known_answer(spec: Spec, backend: str) -> None:
 def referees(case: Case) -> tuple[str, ...]:
     """For each stage, another back end. Libraries come first, so one of ours never checks another of ours."""
     others = [name for name in adapters.BY_PREFERENCE if name != case.backend]
-    return tuple(next(name for name in others if adapters.offers(name, (spec,))) for spec in case.specs)
+    return tuple(
+        PLAIN_PYTHON if spec.algorithm.family == "rc6" else _first_to_take(others, spec, key)
+        for spec, key in zip(case.specs, case.keys, strict=True)
+    )
+
+
+def _first_to_take(backends: list[str], spec: Spec, key: bytes) -> str:
+    return next(name for name in backends if not adapters.objection(name, (spec,), [key]))
 
 
 def encrypt_independently(case: Case, plaintext: memoryview, out: memoryview) -> memoryview:
     """The whole ciphertext by the referees: on one thread, and a stage at a time."""
     message = plaintext
     for spec, key, iv, referee in zip(case.specs, case.keys, case.ivs, referees(case), strict=True):
-        message = Cipher(spec.name, key, backend=referee, padding=case.padding).encrypt(
-            message, iv=iv, out=out
-        )
+        if referee == PLAIN_PYTHON:
+            message = _checked_rc6(spec, key, iv, case.padding, message, out)
+        else:
+            cipher = Cipher(spec.name, key, backend=referee, padding=case.padding)
+            message = cipher.encrypt(message, iv=iv, out=out)
     return message
+
+
+def _checked_rc6(
+    spec: Spec, key: bytes, iv: bytes | None, padding: str | None, message: memoryview, out: memoryview
+) -> memoryview:
+    """What `numba-scalar` makes, once plain Python agrees on its head, its tail and spans sampled between."""
+    size, block = len(message), rc6_reference.BLOCK
+    every_start = range(0, size, SPAN)
+    sampled = random.Random(size).sample(every_start, min(SAMPLED_SPANS, len(every_start)))
+    # Copied now, with the block before each, since a later stage of a cascade is encrypted in place.
+    spans = {
+        start: (bytes(message[max(0, start - block) : start]), bytes(message[start : start + SPAN]))
+        for start in sorted({0, *sampled, *every_start[-2:]})
+    }
+    ciphertext = Cipher(spec.name, key, backend="numba-scalar", padding=padding).encrypt(
+        message, iv=iv, out=out
+    )
+
+    round_keys = rc6_reference.key_schedule(key)
+    for start, (plaintext_before, plaintext) in spans.items():
+        if padding and spec.mode.whole_blocks and start + SPAN >= size:
+            plaintext += bytes([block - size % block]) * (block - size % block)
+        before = plaintext_before, bytes(ciphertext[max(0, start - block) : start])
+        expected = rc6_reference.encrypt_span(round_keys, spec.mode.name, iv or b"", start, plaintext, before)
+        problem = f"{spec.name} on numba-scalar disagrees with {PLAIN_PYTHON} in the span from byte {start:,}"
+        require_equal(ciphertext[start : start + len(expected)], expected, problem)
+    return ciphertext
 
 
 def require_equal(actual: Buffer, expected: Buffer, problem: str) -> None:
