@@ -35,7 +35,9 @@ lab: $(READY) ## Open the notebooks in JupyterLab
 	"$(BIN)/jupyter" lab notebooks
 
 notebooks: $(READY) ## Run the notebooks, and keep their outputs in them for a commit
-	"$(BIN)/python" -m cipherbench.study run multilevel_gpu --update-notebook
+	for study in $(notdir $(wildcard data/source/*)); do \
+		"$(BIN)/python" -m cipherbench.study run $$study --update-notebook || exit; \
+	done
 
 pins: ## Resolve requirements.txt again from pyproject.toml (needs uv)
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-annotate \

@@ -19,9 +19,35 @@ stages:
     outs:
       - paper_repro/${profile}/multilevel_gpu
 
+  reproduce_symmetric_comparison:
+    cmd: python -m cipherbench.study run symmetric_comparison --profile ${profile}
+    deps:
+      - data/source/symmetric_comparison
+      - notebooks/02_symmetric_comparison.ipynb
+      - paper_repro/${profile}/conditions.json
+      - src/cipherbench
+    params:
+      - profiles.${profile}.symmetric_comparison
+    outs:
+      - paper_repro/${profile}/symmetric_comparison
+
+  reproduce_key_mode_study:
+    cmd: python -m cipherbench.study run key_mode_study --profile ${profile}
+    deps:
+      - data/source/key_mode_study
+      - notebooks/05_key_mode_study.ipynb
+      - paper_repro/${profile}/conditions.json
+      - src/cipherbench
+    params:
+      - profiles.${profile}.key_mode_study
+    outs:
+      - paper_repro/${profile}/key_mode_study
+
   write_index:
     cmd: python -m cipherbench.study index --profile ${profile}
     deps:
+      - paper_repro/${profile}/key_mode_study
       - paper_repro/${profile}/multilevel_gpu
+      - paper_repro/${profile}/symmetric_comparison
     outs:
       - paper_repro/${profile}/index.html

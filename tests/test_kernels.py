@@ -56,7 +56,7 @@ def between_guard_pages():
 
 source, target = between_guard_pages(), between_guard_pages()
 for backend in ("numba-scalar", "numba-simd"):
-    for name in (name for name in cb.ciphers(backend) if not name.startswith(("aes-2", "aes-19", "des-ede"))):
+    for name in (name for name in cb.ciphers(backend) if not name.startswith(("aes-19", "des-ede"))):
         step = 16 if name.endswith(("ecb", "cbc")) else 7
         keys, ivs = random_secrets(name, random.Random(0))
         cipher = cb.Cipher(name, keys, backend=backend, padding=None)
@@ -81,8 +81,8 @@ def test_five_exchanges_are_the_standards_initial_permutation():
 def test_scalar_kernels_use_no_vector_or_aes_instructions(tmp_path):
     code = """
 from cipherbench.kernels import compiler, scalar
-for family, mode in [("aes", "ctr"), ("des", "ecb"), ("blowfish", "ecb"), ("rc6", "ecb"), ("chacha20", "stream")]:
-    scalar.kernel(family, mode, False)
+for name in ["aes-ctr", "des-ecb", "blowfish-ecb", "rc6-ecb", "chacha20-stream"]:
+    scalar.kernel(*name.split("-"), False)
 for dispatcher in compiler.dispatchers.values():
     [assembly] = dispatcher.inspect_asm().values()
     print(assembly.split(".Lfunc_end0")[0].split(".cfi_endproc")[0])  # Without the wrapper that Python calls.

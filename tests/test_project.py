@@ -16,7 +16,7 @@ LAYERS = [
     ["adapters"],
     ["messages"],
     ["cipher"],
-    ["measure"],
+    ["measure", "hybrid"],
     ["datasets"],
     ["study"],
 ]

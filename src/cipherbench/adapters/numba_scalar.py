@@ -24,7 +24,12 @@ def describe() -> dict[str, str]:
 
 
 def prepare(steps: Sequence[Step]) -> Transform:
-    return chain(lambda step: functools.partial(*_kernel_and_keys(step)), steps)
+    return chain(_prepare_step, steps)
+
+
+def _prepare_step(step: Step) -> Transform:
+    kernel, round_keys = _kernel_and_keys(step)
+    return functools.partial(kernel, round_keys)
 
 
 def prepare_stream(step: Step) -> Opener:

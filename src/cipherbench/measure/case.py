@@ -26,6 +26,13 @@ class Trial:
     """Outside the timer, turns what `call` returned into the bytes to verify."""
     stopwatch: Stopwatch = wall_clock
 
+    @classmethod
+    def prepared_each_time(
+        cls, prepare: Callable[[], Callable[[], Any]], output: Callable[[Any], Buffer]
+    ) -> "Trial":
+        """For a call that needs its own copy of the input: made before each sample, so that none is kept."""
+        return cls(lambda: None, output, lambda _, loops: wall_clock(prepare(), loops))
+
 
 @dataclass(frozen=True)
 class Timer:
@@ -37,6 +44,8 @@ class Timer:
     uses_out: bool = False
     """Whether `bind` needs that buffer. If not, a memory reading does not allocate it."""
     gpu_only: bool = False
+    copies: int = 0
+    """How many buffers of the message's size it allocates at once, if more than the results."""
 
 
 @dataclass(frozen=True)

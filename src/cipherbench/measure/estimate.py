@@ -27,6 +27,9 @@ class Estimate:
     def unavailable(cls, reason: str) -> "Estimate":
         return cls(math.nan, math.nan, math.nan, reason)
 
+    def __add__(self, amount: float) -> "Estimate":
+        return Estimate(self.value + amount, self.low + amount, self.high + amount, self.missing)
+
     def __mul__(self, factor: float) -> "Estimate":
         rounds = {key: value * factor for key, value in self.rounds.items()}
         return Estimate(self.value * factor, self.low * factor, self.high * factor, self.missing, rounds)

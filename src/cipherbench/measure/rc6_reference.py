@@ -39,7 +39,7 @@ def encrypt(s: list[int], block: bytes) -> bytes:
 def encrypt_span(
     s: list[int], mode: str, iv: bytes, start: int, plaintext: bytes, before: tuple[bytes, bytes]
 ) -> bytes:
-    """The part of a message from byte `start`. `before` is the plaintext and ciphertext of the block before."""
+    """A message's part from byte `start`. `before` is the plaintext and ciphertext of the block before."""
     feedback = iv if start == 0 else _xor(*before) if mode == "ofb" else before[1]
     result = bytearray()
     for offset in range(0, len(plaintext), BLOCK):

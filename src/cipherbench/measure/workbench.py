@@ -32,7 +32,9 @@ class _Verified(NamedTuple):
 
 def memory_needed(size: int, cases: Iterable[Case], read_memory: bool) -> int:
     """The most that a workbench allocates: its three buffers, and a call's results here or in a probe."""
-    results = max(0 if case.timer.uses_out else min(2, len(case.specs)) for case in cases)
+    results = max(
+        case.timer.copies or (0 if case.timer.uses_out else min(2, len(case.specs))) for case in cases
+    )
     transient = 1 + max(results, 1) if read_memory else results
     return (3 + transient) * size + KEPT_CIPHERTEXT
 

@@ -8,7 +8,7 @@ could not be measured.
 import itertools
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -36,6 +36,10 @@ class Part:
     """How far inside its bounds the value lies, as a factor: under 1 if it is outside."""
     label: str = ""
 
+    @property
+    def standing(self) -> tuple[int, float]:
+        return list(Verdict).index(self.verdict), self.room
+
 
 @dataclass(frozen=True)
 class Check:
@@ -43,7 +47,7 @@ class Check:
 
     @property
     def worst(self) -> Part:
-        return min(self.parts, key=lambda part: (list(Verdict).index(part.verdict), part.room))
+        return min(self.parts, key=lambda part: part.standing)
 
     @property
     def verdict(self) -> Verdict:
@@ -113,6 +117,40 @@ def ascending(estimates: Mapping[str, Estimate]) -> Check:
     pairs = itertools.pairwise(estimates)
     return all_of(
         {f"{later} ÷ {earlier}": lower(estimates[earlier], estimates[later]) for earlier, later in pairs}
+    )
+
+
+def spread(estimates: Iterable[Estimate]) -> Estimate:
+    """The largest over the smallest. Either could be any of them, so the interval allows for every pair."""
+    ratios = [a / b for a, b in itertools.permutations(estimates, 2)]
+    if missing := next((ratio for ratio in ratios if ratio.missing), None):
+        return missing
+    value, low, high = (
+        max(1.0, *each) for each in zip(*((r.value, r.low, r.high) for r in ratios), strict=True)
+    )
+    return Estimate(value, low, high)
+
+
+def alike(estimates: Iterable[Estimate], factor: float) -> Check:
+    return below(spread(estimates), factor, "largest ÷ smallest")
+
+
+def highest(winner: str, among: Mapping[str, Estimate]) -> Check:
+    others = {name: estimate for name, estimate in among.items() if name != winner}
+    return all_of({f"{winner} ÷ {name}": lower(other, among[winner]) for name, other in others.items()})
+
+
+def most_of(checks: Mapping[str, Check]) -> Check:
+    """More than half of them. That is decided by the one which would complete the majority."""
+    ranked = sorted(checks, key=lambda label: checks[label].worst.standing, reverse=True)
+    deciding = ranked[len(ranked) // 2]
+    holding = sum(check.verdict == Verdict.HOLDS for check in checks.values())
+    return Check(
+        (
+            replace(
+                checks[deciding].worst, label=f"{holding} of {len(checks)} hold; the middle one is {deciding}"
+            ),
+        )
     )
 
 

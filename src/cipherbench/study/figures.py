@@ -10,8 +10,18 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from cipherbench import catalog
 from cipherbench.measure.estimate import Estimate, rounded
 
-# From Okabe and Ito's palette, which colour-blind readers can tell apart.
-_LOOKS = {"aes": ("#0072B2", "o"), "des": ("#D55E00", "s"), "cascade": ("#009E73", "^")}
+# Mostly from Okabe and Ito's palette, which colour-blind readers can tell apart.
+_LOOKS = {
+    "aes": ("#0072B2", "o"),
+    "aes-cbc": ("#56B4E9", "D"),
+    "des": ("#D55E00", "s"),
+    "triple_des": ("#E69F00", "v"),
+    "blowfish": ("#999999", "P"),
+    "rc6": ("#8C510A", "X"),
+    "rc4": ("#CC79A7", "p"),
+    "chacha20": ("#000000", "*"),
+    "cascade": ("#009E73", "^"),
+}
 _TICK_LABELS = FuncFormatter(lambda value, _: f"{value:,.10f}".rstrip("0").rstrip("."))
 
 
@@ -23,7 +33,8 @@ def use_style() -> None:
 def look(cipher: str) -> dict[str, str]:
     """Matplotlib's `color` and `marker` for a cipher."""
     specs = catalog.parse(cipher)
-    colour, marker = _LOOKS["cascade" if len(specs) > 1 else specs[0].algorithm.family]
+    family = "cascade" if len(specs) > 1 else specs[0].algorithm.family
+    colour, marker = _LOOKS.get(f"{family}-{specs[0].mode.name}", _LOOKS[family])
     return {"color": colour, "marker": marker}
 
 
@@ -41,7 +52,7 @@ def line(ax: Any, positions: Sequence[float], estimates: Sequence[Estimate], **s
         ax.errorbar(positions, values, yerr=errors, capsize=2, **style)
 
 
-def bars(ax: Any, labels: Sequence[str], estimates: Sequence[Estimate], colour: str) -> None:
+def bars(ax: Any, labels: Sequence[str], estimates: Sequence[Estimate], colour: str | list[str]) -> None:
     """Horizontal bars from zero, with their intervals and values. A gap says `not offered`."""
     values, errors = _values_and_errors(estimates)
     ax.barh(labels, np.nan_to_num(values), xerr=errors, color=colour, capsize=2, error_kw={"linewidth": 1})

@@ -1,5 +1,6 @@
 """Asking a table of samples for estimates."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,11 @@ from cipherbench.measure.tables import CASE_COLUMNS
 from cipherbench.sizes import MiB
 
 NO_GPU = "the machine had no CUDA GPU"
+
+
+def from_size(sizes: Sequence[int], least: int, at_least: int = 1) -> list[int]:
+    """The sizes from `least` up or, in a run that has too few of those, its largest."""
+    return max([size for size in sizes if size >= least], sorted(sizes)[-at_least:], key=len)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,14 @@ class Results:
 
     def values(self, column: str) -> list[Any]:
         return self.rows[column].unique().tolist()
+
+    def offering(self, ciphers: Iterable[str]) -> list[str]:
+        """The back ends that ran all of these."""
+        return [
+            name
+            for name in self.values("backend")
+            if set(ciphers) <= set(self.where(backend=name).values("cipher"))
+        ]
 
     def time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """Seconds for one call."""

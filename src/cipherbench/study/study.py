@@ -1,6 +1,7 @@
 """`Study`: one run of one paper's notebook, from its settings to its folder of results."""
 
 import io
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,8 +19,9 @@ from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import digest, journal_path, open_journal
 from cipherbench.measure.progress import say
 from cipherbench.measure.resources import require_disk
-from cipherbench.measure.selection import listed, why_untimeable
-from cipherbench.sizes import MiB
+from cipherbench.measure.selection import listed, select_cases, why_untimeable
+from cipherbench.measure.tables import summarize
+from cipherbench.sizes import MiB, parse_size
 from cipherbench.study import figures, storage
 from cipherbench.study.display import Table
 from cipherbench.study.parameters import refuse_unknown_parameters
@@ -51,7 +53,7 @@ class Study:
         self.project = Project.find()
         self.profile = self.project.profile(profile)
         self.settings = self.project.settings(self.profile, name, settings)
-        self.repeats = positive_count(self.settings["repeats"], "repeats")
+        self.repeats = self.count("repeats")
         self.reported = pd.read_csv(self.project.reported(name))
         self.measuring = samples_from is None
         self.folder = self.project.output(self.profile, name, output_dir, reanalysis=not self.measuring)
@@ -64,7 +66,7 @@ class Study:
             self.machine_key = machine.key()
             self.machines = {self.machine_key: machine.record()}
             if reason := why_untimeable(adapters.GPU):
-                say(f"No GPU will be measured. {reason}")
+                say(reason)
         else:
             self._saved_folders = listed(samples_from, "samples_from", self.project.resolve)
             saved, self.machines = storage.read_runs(self._saved_folders)
@@ -74,14 +76,46 @@ class Study:
         self.machine = self.machines[self.machine_key]
         figures.use_style()
 
+    def count(self, setting: str) -> int:
+        return positive_count(self.settings[setting], setting)
+
+    def series(self, setting: str, check: Callable[[Any], int] = parse_size) -> list[int]:
+        """A setting that lists sizes, in ascending order."""
+        values = sorted(listed(self.settings[setting], setting, check))
+        if len(values) < 2:
+            raise ValueError(f"{setting} must hold two sizes or more, to show growth; got {values}.")
+        return values
+
+    def source(self, setting: str, stand_in: str) -> Any:
+        """A setting that names data. Saved runs bring none, so their notebook shows the stand-in."""
+        return self.settings[setting] if self.measuring else stand_in
+
+    def cases(self, *args: Any, **options: Any) -> list[Case]:
+        """`select_cases`, but for saved runs, to which this machine's back ends do not matter."""
+        return select_cases(*args, **options) if self.measuring else []
+
     def measure(
-        self, experiment: str, cases: Sequence[Case], inputs: Sequence[Input], memory: Sequence[Case] = ()
+        self,
+        experiment: str,
+        cases: Sequence[Case],
+        inputs: Sequence[Input],
+        memory: Sequence[Case] = (),
+        repeats: Callable[[int], int] | None = None,
     ) -> Results:
-        """Verify and time every case on every input, and read the memory of the cases in `memory`."""
+        """Verify and time every case on every input, and read the memory of the cases in `memory`.
+
+        `repeats` gives the number of samples for a size, where that is not the study's own.
+        """
         if self.measuring:
+            groups = itertools.groupby(
+                inputs, lambda source: repeats(source.size) if repeats else self.repeats
+            )
+            plans = [protocol.Plan(cases, list(sources), count, memory) for count, sources in groups]
+            for plan in plans:
+                plan.check_resources()
             with open_journal(self._journal) as journal:
                 say(f"Experiment: {experiment}")
-                samples = protocol.run(protocol.Plan(cases, inputs, self.repeats, memory), journal)
+                samples = pd.concat([protocol.run(plan, journal) for plan in plans], ignore_index=True)
             self._experiments[experiment] = samples.assign(experiment=experiment, profile=self.profile)
         elif experiment not in self._experiments:
             raise ValueError(f"The saved runs lack the experiment {experiment!r}. Are they of {self.name}?")
@@ -133,6 +167,8 @@ class Study:
 
     def finish(self, verdicts: Verdicts) -> None:
         """Write the results, whole or not at all. The run is then complete, and its journal goes."""
+        if len(self.machines) > 1:
+            self._compare_machines()
         main_files = {
             "samples.csv": storage.csv_bytes(self.samples),
             "verdicts.csv": storage.csv_bytes(verdicts.table()),
@@ -146,3 +182,11 @@ class Study:
         if self.measuring:
             self._journal.unlink(missing_ok=True)
         say(f"The results are in {self.project.shown(self.folder)}.")
+
+    def _compare_machines(self) -> None:
+        summary = summarize(self._experiments["at its best"].query("threads == 1"))
+        table = summary.pivot_table(
+            index=["machine", "bytes", "backend", "timer"], columns="cipher", values="mib_per_s"
+        )
+        caption = f"MiB/s on each saved machine. Everything above is from {self.machine_key}."
+        self.table("machines", table.round(1).rename_axis(columns=None), caption)

@@ -1,4 +1,4 @@
-"""Moving 32-bit words between lanes, for ciphers that keep each word of their state in a vector of its own."""
+"""Moving 32-bit words between lanes, for ciphers that keep each word of the state in its own vector."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

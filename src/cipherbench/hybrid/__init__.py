@@ -1,0 +1,1 @@
+"""Public-key methods that establish a symmetric key."""
