@@ -28,8 +28,8 @@ lint: $(READY)
 	"$(BIN)/mypy"
 
 bench: $(READY) ## Race the kernels against other libraries, and check the other targets
-	"$(BIN)/python" benchmarks/speed.py
-	"$(BIN)/python" benchmarks/startup.py
+	@status=0; for script in speed scalar startup; do "$(BIN)/python" benchmarks/$$script.py || status=1; done; \
+		exit $$status
 
 lab: $(READY) ## Open the notebooks in JupyterLab
 	"$(BIN)/jupyter" lab notebooks

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-from Crypto.Cipher import AES, DES
+from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 Call = Callable[[], object]
@@ -14,13 +14,33 @@ SPARE = 16
 """OpenSSL wants this much room beyond the message."""
 
 
-def pycryptodome(name: str, key: bytes, iv: bytes | None, source: memoryview, out: memoryview) -> Call | None:
-    module, target = DES if name.startswith("des") else AES, out[: len(source)]
-    if iv is None:
-        return functools.partial(module.new(key, module.MODE_ECB).encrypt, source, output=target)
-    return lambda: module.new(key, module.MODE_CTR, nonce=b"", initial_value=iv).encrypt(
-        source, output=target
+def pycryptodome(
+    name: str,
+    key: bytes,
+    iv: bytes | None,
+    source: memoryview,
+    out: memoryview,
+    operation: str = "encrypt",
+    **options: bool,
+) -> Call:
+    """Only an ECB object can serve a second message, so the other modes make a new one each time."""
+    target, mode = out[: len(source)], name.rpartition("-")[2]
+    if name == "rc4":  # It has no `output`. Returning its result spares it a copy.
+        return lambda: ARC4.new(key).encrypt(source)
+    if name == "chacha20":
+        return lambda: ChaCha20.new(key=key, nonce=iv[4:]).encrypt(source, output=target)
+    module = DES3 if "ede" in name else {"aes": AES, "des": DES, "blowfish": Blowfish}[name.split("-")[0]]
+    settings = {
+        "ecb": {},
+        "cfb": {"iv": iv, "segment_size": 8 * module.block_size},
+        "ctr": {"nonce": b"", "initial_value": iv},
+    }
+    new = functools.partial(
+        module.new, key, getattr(module, f"MODE_{mode.upper()}"), **settings.get(mode, {"iv": iv}), **options
     )
+    if mode == "ecb":
+        return functools.partial(getattr(new(), operation), source, output=target)
+    return lambda: getattr(new(), operation)(source, output=target)
 
 
 def openssl(name: str, key: bytes, iv: bytes | None, source: memoryview, out: memoryview) -> Call | None:

@@ -11,14 +11,14 @@ import sys
 
 import numpy as np
 import pandas as pd
+from harness import take_turns
 from peers import PEERS, SPARE, Call, gcrypt_library
 
 import cipherbench as cb
 from cipherbench import catalog
-from cipherbench.measure import inputs, machine, sampling
-from cipherbench.measure.estimate import Estimate, median_of_rounds
-from cipherbench.measure.verification import require_equal
-from cipherbench.sizes import MiB, format_size, parse_size
+from cipherbench.measure import inputs, machine
+from cipherbench.measure.estimate import Estimate
+from cipherbench.sizes import format_size, parse_size
 from cipherbench.study.claims import above
 
 TARGETS = [
@@ -33,8 +33,8 @@ TARGETS = [
 
 def race(name: str, source: memoryview, rounds: int) -> dict[str, Estimate]:
     """Each entrant's speed in MiB/s."""
-    shuffler, spec = random.Random(name), catalog.SPECS[name]
-    key, iv = shuffler.randbytes(spec.algorithm.key_size), shuffler.randbytes(spec.iv_size) or None
+    generator, spec = random.Random(name), catalog.SPECS[name]
+    key, iv = generator.randbytes(spec.algorithm.key_size), generator.randbytes(spec.iv_size) or None
     out = np.zeros(len(source) + SPARE, np.uint8)
     calls: dict[str, Call] = {
         peer: call for peer, bind in PEERS.items() if (call := bind(name, key, iv, source, out.data))
@@ -43,24 +43,7 @@ def race(name: str, source: memoryview, rounds: int) -> dict[str, Estimate]:
         cipher = cb.Cipher(name, key, backend=backend, padding=None).prepare()
         calls[backend] = functools.partial(cipher.encrypt, source, iv=iv, out=out.data)
 
-    calls["PyCryptodome"]()
-    expected, calibrations = out[: len(source)].copy(), {}
-    for entrant, call in calls.items():
-        out[:] = 0
-        first = sampling.wall_clock(call, 1)
-        require_equal(out[: len(source)], expected, f"{name} on {entrant} disagrees with PyCryptodome")
-        calibrations[entrant] = sampling.calibrate(call, sampling.wall_clock, first.seconds)
-
-    seconds: dict[str, list[float]] = {entrant: [] for entrant in calls}
-    for _ in range(rounds):
-        for entrant in shuffler.sample(list(calls), len(calls)):
-            seconds[entrant].append(
-                sampling.sample(calls[entrant], sampling.wall_clock, calibrations[entrant]).seconds
-            )
-    return {
-        entrant: len(source) / MiB / median_of_rounds(dict(enumerate(samples)))
-        for entrant, samples in seconds.items()
-    }
+    return take_turns(name, calls, out[: len(source)], rounds)
 
 
 def judge(speeds: dict[str, Estimate], backend: str, factor: float, peers: list[str]) -> dict[str, str]:

@@ -200,6 +200,7 @@ def test_compare_matches_like_with_like(capsys):
     assert 3.9 < result["ci_low"][1] < 4 < result["ci_high"][1] < 4.1
     assert "1 of 5" in capsys.readouterr().err
 
+    assert cb.compare(samples, {"bytes": 1})["speedup"].tolist() == pytest.approx([1, 1, 16 / 3, 2 / 3, 1])
     runs = pd.concat([made_up(2 * spread, run="before"), made_up(spread, run="after")])
     assert cb.compare(runs, {"run": "before"})["speedup"].tolist() == pytest.approx([1, 2])
     with pytest.raises(ValueError, match=r"'botan'.*pycryptodome, openssl"):

@@ -18,6 +18,8 @@ from cipherbench.study import storage
 from cipherbench.study.project import Project
 
 STUDY = "multilevel_gpu"
+STAGE = f"reproduce_{STUDY}"
+CLAIM_COUNTS = {STUDY: ("ML", 17), "symmetric_comparison": ("SC", 10), "key_mode_study": ("KM", 11)}
 CLAIMS = [f"ML{number}" for number in range(1, 18)]
 GPU_ONLY = {"ML3", "ML4", "ML5", "ML6", "ML7", "ML8", "ML14", "ML17"}
 AES, DES, CASCADE = "aes-128-ecb", "des-ecb", "des-ecb+aes-128-ecb"
@@ -65,7 +67,7 @@ class Checkout:
 def checkout(tmp_path_factory):
     """`dvc repro`, killed in the middle of its measurements and then started again."""
     checkout = Checkout(tmp_path_factory.mktemp("a checkout"))
-    process = checkout.start("dvc", "repro")
+    process = checkout.start("dvc", "repro", STAGE)
     while len(checkout.journalled_seconds()) < 70:
         assert process.poll() is None, process.stdout.read()
         time.sleep(0.2)
@@ -89,7 +91,7 @@ def test_a_killed_run_keeps_its_finished_work(checkout):
 def test_a_second_repro_measures_nothing(checkout):
     samples = (checkout.results / "samples.csv").read_bytes()
     printed = checkout.run("dvc", "repro")
-    assert f"'reproduce_{STUDY}' didn't change" in printed
+    assert all(f"'reproduce_{study}' didn't change" in printed for study in CLAIM_COUNTS)
     assert (checkout.results / "samples.csv").read_bytes() == samples
 
 
@@ -123,6 +125,28 @@ def test_the_results_are_whole(checkout):
     assert f'href="{STUDY}/report.html"' in (checkout.results.parent / "index.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize(
+    ("study", "figures"), [("symmetric_comparison", range(3, 12)), ("key_mode_study", range(1, 6))]
+)
+def test_the_other_studies_are_whole(checkout, study, figures):
+    folder, (prefix, count) = checkout.results.with_name(study), CLAIM_COUNTS[study]
+    verdicts = as_published(folder)
+    assert verdicts.index.tolist() == [f"{prefix}{number}" for number in range(1, count + 1)]
+    assert all((folder / f"figures/figure_{number}.png").stat().st_size for number in figures)
+    if prefix == "KM":
+        assert verdicts.loc[["KM2", "KM11"], "verdict"].tolist() == ["not testable", "holds"]
+
+
+def test_runs_of_one_machine_are_pooled_only_if_alike(checkout, tmp_path):
+    samples = storage.read_samples(checkout.results)
+    shutil.copy(checkout.results / "machine.json", tmp_path)
+    samples.assign(run="again").to_csv(tmp_path / "samples.csv", index=False)
+    assert len(storage.read_runs([checkout.results, tmp_path, checkout.results])[0]) == 2 * len(samples)
+    samples.assign(run="again", data="others").to_csv(tmp_path / "samples.csv", index=False)
+    with pytest.raises(ValueError, match="cannot be pooled"):
+        storage.read_runs([checkout.results, tmp_path])
+
+
 def made_up_gpu_run(measured, folder):
     """Invented samples at the paper's sizes, for which the verdict on each claim is known."""
     seconds_per_image = {AES: 8e-6, DES: 30e-6, CASCADE: 38e-6}
@@ -148,6 +172,9 @@ def made_up_gpu_run(measured, folder):
     race = rest.query("experiment == 'at its best' and backend == 'numba-simd' and threads == 1")
     rest = pd.concat(
         [rest, *(race.assign(backend="numba-cuda", timer=timer) for timer in ("cipher", "kernel"))]
+    )
+    rows, rest = (
+        pd.concat(each.assign(repeat=each["repeat"] + 3 * i) for i in range(4)) for each in (rows, rest)
     )
     [record] = storage.read_machines(measured).values()
     folder.mkdir()

@@ -171,3 +171,22 @@ def test_every_cipher_can_be_measured_and_the_unsafe_are_marked(capsys):
         True,
     ]
     assert "Unsafe for real data: aes-128-ecb" in capsys.readouterr().err
+
+
+def test_a_call_that_stops_working_after_verification(monkeypatch):
+    genuine, calls = CtrMode.encrypt, itertools.count()
+
+    def lazy(self, data, output):
+        if len(data) < 9000 or next(calls) < 2:
+            genuine(self, data, output)
+
+    monkeypatch.setattr(CtrMode, "encrypt", lazy)
+    with pytest.raises(cb.VerificationError, match="while being timed"):
+        run("aes-128-ctr", operations="encrypt")
+
+
+def test_samples_of_a_back_end_that_later_proves_wrong_are_not_resumed(monkeypatch, tmp_path):
+    sabotage(monkeypatch, EcbMode, "encrypt", flip(70_000))
+    with pytest.raises(cb.VerificationError):
+        run(sizes=[100, 100_000])
+    assert not list(tmp_path.rglob("*.jsonl"))

@@ -1,5 +1,6 @@
 """Taking a caller's objects as raw bytes, and making results without a second copy."""
 
+import ctypes
 import io
 from collections.abc import Callable
 from pickle import PickleBuffer
@@ -7,6 +8,11 @@ from typing import Any
 
 Buffer = Any
 """Anything with the buffer protocol. Python 3.11 has no name for that."""
+
+# Unlike `bytes(size)`, this does not first fill them with zeros, which takes a third as long as AES does.
+_blank_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssize_t)(
+    ("PyBytes_FromStringAndSize", ctypes.pythonapi)
+)
 
 
 def byte_view(buffer: Buffer, role: str) -> memoryview:
@@ -36,7 +42,7 @@ def fill_bytes(size: int, fill: Callable[..., int], *args: Any) -> bytes:
 
     BytesIO lends out its storage and then gives it away, so nothing is copied.
     """
-    result = io.BytesIO(bytes(size))
+    result = io.BytesIO(_blank_bytes(None, size))
     with result.getbuffer() as view:
         written = fill(view, *args)
     if written < size:

@@ -21,7 +21,7 @@ class Picture(NamedTuple):
 
 
 def load_picture(source: Any, base: Path = Path()) -> Picture:
-    """`source` is `photograph`, for 6 KiB of bare pixels, or the path of an image, whose whole file is timed."""
+    """`source` is `photograph`, for 6 KiB of bare pixels, or the path of an image, timed as a file."""
     if source == "photograph":
         pixels = np.asarray(ImageOps.fit(Image.fromarray(photograph("coffee")), _SMALL))
         return Picture(from_buffer(pixels, "pixels of a photograph, 64 by 32"), pixels)

@@ -101,6 +101,14 @@ def median(values: Iterable[float]) -> Estimate:
     return Estimate(middle, min(middle / factor, float(ordered[0])), max(middle * factor, float(ordered[-1])))
 
 
+def mean(values: Iterable[float]) -> Estimate:
+    """With Student's interval."""
+    numbers = np.fromiter(values, float)
+    middle, count = float(numbers.mean()), len(numbers)
+    error = float(stats.t.ppf(1 - _TAIL, count - 1) * stats.sem(numbers)) if count > 1 else math.inf
+    return Estimate(middle, max(0.0, middle - error), middle + error)
+
+
 def median_of_rounds(rounds: Mapping[Hashable, float]) -> Estimate:
     """The median of one value for each round, where a key names the round among all that were ever run."""
     return replace(median(rounds.values()), rounds=rounds)

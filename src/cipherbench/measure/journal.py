@@ -10,6 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from cipherbench.errors import VerificationError
 from cipherbench.measure import machine
 from cipherbench.measure.progress import say
 
@@ -60,5 +61,8 @@ def open_journal(path: Path) -> Iterator[Journal]:
         lock.acquire()
     try:
         yield Journal(path)
+    except VerificationError:
+        path.unlink(missing_ok=True)  # Its readings may be of the implementation that has proved wrong.
+        raise
     finally:
         lock.release()

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import importlib.metadata
 import json
+import math
 import os
 import platform
 import subprocess
@@ -35,6 +36,7 @@ def conditions() -> dict[str, Any]:
     return {
         "label": os.environ.get(LABEL_VARIABLE, ""),
         **_hardware(),
+        "usable_cores": usable_cores(),
         "system": platform.system(),
         "versions": {"python": platform.python_version(), **_versions()},
         "backends": {name: adapters.load(name).describe() for name in timeable_backends()},
@@ -51,6 +53,14 @@ def code_digest() -> str:
     for path in sorted(_PACKAGE.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def usable_cores() -> int:
+    """Those that this process may use, which in a container or a batch job can be few of the machine's."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count()
+    limit = Path("/sys/fs/cgroup/cpu.max")
+    quota, period = limit.read_text().split() if limit.exists() else ("max", "")
+    return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
 
 
 @functools.cache

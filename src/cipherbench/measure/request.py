@@ -12,7 +12,8 @@ from cipherbench.measure import inputs, protocol
 from cipherbench.measure.journal import Journal, journal_path, open_journal
 from cipherbench.measure.progress import say
 from cipherbench.measure.selection import listed, select_cases
-from cipherbench.sizes import parse_size
+from cipherbench.messages.threads import MIN_SHARE
+from cipherbench.sizes import format_size, parse_size
 
 DEFAULT_SIZES = ("1 KiB", "1 MiB")
 
@@ -51,6 +52,8 @@ def benchmark(
     cases = select_cases(ciphers, backends, operations=operations, timers=timers, threads=threads)
     plan = protocol.Plan(cases, sources, repeats, cases if memory else ())
     plan.check_resources()
+    if any(case.threads > max(1, source.size // MIN_SHARE) for case in cases for source in sources):
+        say(f"A thread takes at least {format_size(MIN_SHARE)}, so short messages use fewer than asked.")
     if unsafe := dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher)):
         say(f"Unsafe for real data: {', '.join(unsafe)}.")
 

@@ -1,12 +1,15 @@
 """Looking at free memory and disk before the work that needs them."""
 
+import ctypes
+import platform
 import shutil
 from pathlib import Path
 
 import psutil
 
-from cipherbench.sizes import format_size
+from cipherbench.sizes import KiB, format_size
 
+_LARGE_BUFFER = 512 * KiB
 _CGROUP = Path("/sys/fs/cgroup")
 
 
@@ -28,6 +31,18 @@ def require_memory(needed: int, purpose: str) -> None:
             f"{purpose} needs about {format_size(needed)} of memory, "
             f"and {format_size(available)} is available. Choose a smaller size."
         )
+
+
+def steady_the_allocator() -> None:
+    """From now on, give every large buffer fresh pages, as Windows does and as glibc does above 32 MiB.
+
+    Below that size glibc sometimes keeps freed pages and sometimes not, by the history of the process. A call
+    that allocates would then be several times quicker or slower by the luck of what ran before it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, _LARGE_BUFFER)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2 * _LARGE_BUFFER)
 
 
 def require_disk(needed: int, folder: Path, purpose: str) -> None:

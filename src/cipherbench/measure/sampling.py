@@ -56,7 +56,13 @@ def calibrate(call: Callable[[], Any], stopwatch: Stopwatch, seconds: float) -> 
     return Calibration(loops, settle=seconds < SETTLE_BELOW_SECONDS)
 
 
-def sample(call: Callable[[], Any], stopwatch: Stopwatch, calibration: Calibration) -> Reading:
+def sample(
+    call: Callable[[], Any],
+    stopwatch: Stopwatch,
+    calibration: Calibration,
+    just_before: Callable[[], None] = lambda: None,
+) -> Reading:
     if calibration.settle:
         call()
+    just_before()
     return stopwatch(call, calibration.loops)

@@ -50,7 +50,7 @@ def summarize(samples: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:
-    """How many times as fast as its baseline each case is, with a 95% interval.
+    """How many times as fast as its baseline each case is, byte for byte, with a 95% interval.
 
     A case's baseline is the case that has the values in `baseline`, such as `{"backend": "pycryptodome"}` or
     `{"threads": 1}`, and is otherwise the same, on the same machine. Cases without one are left out and
@@ -67,6 +67,7 @@ def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:
         reference = tuple(wanted.get(column, value) for column, value in zip(columns, case, strict=True))
         if reference in times:
             speedup = Estimate(1.0, 1.0, 1.0) if reference == case else times[reference] / time
+            speedup *= case[columns.index("bytes")] / reference[columns.index("bytes")]
             rows.append([*case, speedup.value, speedup.low, speedup.high])
     if not rows:
         raise ValueError(f"No case has all the values of the baseline {dict(baseline)}.")

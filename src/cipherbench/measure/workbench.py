@@ -1,5 +1,6 @@
 """One input's buffers, which all of its cases share, and the verified trials that run on them."""
 
+import mmap
 import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -85,7 +86,7 @@ class Workbench:
     def sample(self, case: Case) -> dict[str, float]:
         trial, calibration, checksum = self._verified[case]
         self._restore_input(case)
-        reading = sampling.sample(trial.call, trial.stopwatch, calibration)
+        reading = sampling.sample(trial.call, trial.stopwatch, calibration, self._nick_out)
         require_checksum(zlib.crc32(trial.output(reading.returned)), checksum, case, "while being timed")
         return {"loops": calibration.loops, "seconds": reading.seconds, "cpu_seconds": reading.cpu_seconds}
 
@@ -121,6 +122,10 @@ class Workbench:
     def _spoil_out(self, expected: memoryview) -> None:
         """Make every byte wrong, or a call that skips some would pass on the previous case's work."""
         np.invert(np.asarray(expected), out=np.asarray(self._out[: len(expected)]))
+
+    def _nick_out(self) -> None:
+        """The same before a sample, but only a byte in each page, so as to leave the caches as they are."""
+        np.asarray(self._out)[:: mmap.PAGESIZE] ^= 1
 
     def _check_round_trip(self, case: Case, ciphertext: memoryview) -> None:
         """An encryption must decrypt back. A decryption case has just shown that it does."""

@@ -11,7 +11,14 @@ import yaml
 
 from cipherbench.study.project import Project
 
-_USER_ERRORS = ("ValueError", "OSError", "FileNotFoundError", "InsufficientMemory", "VerificationError")
+_USER_ERRORS = (
+    "UnidentifiedImageError",
+    "ValueError",
+    "OSError",
+    "FileNotFoundError",
+    "InsufficientMemory",
+    "VerificationError",
+)
 
 
 def describe(project: Project, arguments: argparse.Namespace) -> None:

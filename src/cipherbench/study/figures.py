@@ -19,7 +19,7 @@ _LOOKS = {
     "blowfish": ("#999999", "P"),
     "rc6": ("#8C510A", "X"),
     "rc4": ("#CC79A7", "p"),
-    "chacha20": ("#000000", "*"),
+    "chacha20": ("#999933", "*"),
     "cascade": ("#009E73", "^"),
 }
 _TICK_LABELS = FuncFormatter(lambda value, _: f"{value:,.10f}".rstrip("0").rstrip("."))

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from cipherbench import adapters, catalog
-from cipherbench.measure.estimate import Estimate, median, median_of_rounds
+from cipherbench.measure.estimate import Estimate, mean, median_of_rounds
 from cipherbench.measure.memory import RESOLUTION
 from cipherbench.measure.tables import CASE_COLUMNS
 from cipherbench.sizes import MiB
@@ -63,9 +63,12 @@ class Results:
         return size / MiB / self.time(cipher, size, operation)
 
     def cpu_percent(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        """Process time over wall time, as a share of one core."""
+        """Process time over wall time, as a share of one core.
+
+        A mean, because Windows counts process time in ticks of 16 ms, and a median would be a whole tick off.
+        """
         rows = self._case(cipher, size, operation)
-        return rows if isinstance(rows, Estimate) else median(100 * rows["cpu_seconds"] / rows["seconds"])
+        return rows if isinstance(rows, Estimate) else mean(100 * rows["cpu_seconds"] / rows["seconds"])
 
     def memory(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """MiB by which one call raises the peak."""

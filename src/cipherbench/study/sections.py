@@ -58,7 +58,7 @@ def show_run(study: Study, *experiments: Results) -> None:
     samples, machine = pd.concat(each.rows for each in experiments), study.machine
     summary = summarize(samples)
     about = {
-        "Processor": f"{machine['processor']}, {machine['logical_cores']} logical cores",
+        "Processor": f"{machine['processor']}, {machine['usable_cores']} usable cores",
         "GPU": machine["gpu"] or "none",
         "Data": "; ".join(samples["data"].unique()),
         "Sizes": "; ".join(map(format_size, samples["bytes"].unique())),
@@ -96,7 +96,7 @@ def show_verdict_grid(study: Study, verdicts: Verdicts, headings: Mapping[str, s
 
 def show_race(study: Study, names: Mapping[str, str], source: Input, padding: str | None = "pkcs7") -> None:
     """Every back end under the `cipher` timer, on one thread and on every core, and a GPU's kernel alone."""
-    backends, cores = timeable_backends(), sorted({1, study.machine["logical_cores"]})
+    backends, cores = timeable_backends(), sorted({1, study.machine["usable_cores"]})
     cpus = [backend for backend in backends if backend != adapters.GPU]
     cases = study.cases(list(names), cpus, operations="encrypt", threads=cores, padding=padding)
     if adapters.GPU in backends:

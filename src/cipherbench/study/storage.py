@@ -65,6 +65,16 @@ def read_runs(folders: Sequence[Path]) -> tuple[pd.DataFrame, dict[str, Any]]:
     samples = pd.concat([read_samples(folder) for folder in folders]).drop_duplicates(ignore_index=True)
     if samples.duplicated([*CASE_COLUMNS, "experiment", "machine", "run", "repeat"]).any():
         raise ValueError(f"One sample has two different readings in {', '.join(map(str, folders))}.")
+    for key, runs in samples.groupby("machine"):
+        designs = {
+            run: set(map(tuple, rows[["profile", *CASE_COLUMNS]].to_numpy()))
+            for run, rows in runs.groupby("run")
+        }
+        if any(design != next(iter(designs.values())) for design in designs.values()):
+            raise ValueError(
+                f"The runs {', '.join(map(str, designs))} of the machine {key} differ in "
+                "their profile, sizes, data or back ends, so they cannot be pooled. Analyse one at a time."
+            )
     machines = {key: record for folder in folders for key, record in read_machines(folder).items()}
     if unknown := set(samples["machine"]) - set(machines):
         raise ValueError(

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
+import yaml
 from IPython.display import Image, display
 
 from cipherbench import adapters
@@ -18,9 +19,9 @@ from cipherbench.measure.case import Case
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import digest, journal_path, open_journal
 from cipherbench.measure.progress import say
-from cipherbench.measure.resources import require_disk
+from cipherbench.measure.resources import require_disk, steady_the_allocator
 from cipherbench.measure.selection import listed, select_cases, why_untimeable
-from cipherbench.measure.tables import summarize
+from cipherbench.measure.tables import CASE_COLUMNS, summarize
 from cipherbench.sizes import MiB, parse_size
 from cipherbench.study import figures, storage
 from cipherbench.study.display import Table
@@ -31,6 +32,13 @@ from cipherbench.study.storage import JOURNAL_NOTE, STAGING_VARIABLE
 from cipherbench.study.verdicts import Verdicts
 
 _DISK_NEEDED = 50 * MiB
+_LEAST_REPEATS = 10
+"""For a verdict at the scale of the paper."""
+
+
+def _as_meant(value: Any) -> Any:
+    """`papermill -p` passes a list as its text."""
+    return yaml.safe_load(value) if isinstance(value, str) and value[:1] + value[-1:] == "[]" else value
 
 
 class Study:
@@ -49,6 +57,14 @@ class Study:
         **settings: Any,
     ) -> None:
         refuse_unknown_parameters()
+        samples_from, settings = (
+            _as_meant(samples_from),
+            {key: _as_meant(value) for key, value in settings.items()},
+        )
+        if samples_from is not None and (
+            given := [key for key, value in settings.items() if value is not None]
+        ):
+            say(f"With samples_from nothing is measured, so these have no effect: {', '.join(given)}.")
         self.name = name
         self.project = Project.find()
         self.profile = self.project.profile(profile)
@@ -62,6 +78,7 @@ class Study:
         self._experiments: dict[str, pd.DataFrame] = {}
         self._files: dict[str, bytes] = {}
         if self.measuring:
+            steady_the_allocator()
             self._journal = journal_path(self.project.journals, [name, self.profile, self.settings])
             self.machine_key = machine.key()
             self.machines = {self.machine_key: machine.record()}
@@ -123,13 +140,17 @@ class Study:
         return Results(samples[samples["machine"] == self.machine_key])
 
     def observe(self, name: str, observation: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
-        """A measurement that is not a timing, kept as `tables/<name>.csv`. None if the saved runs lack it."""
+        """A measurement that is not a timing, kept as `tables/<name>.csv`. None if there is none."""
         file = f"tables/{name}.csv"
         if self.measuring:
             with open_journal(self._journal) as journal:
                 entry = digest(name, protocol.source_code(observation))
                 if entry not in journal:
-                    journal[entry] = storage.csv_bytes(observation()).decode()
+                    try:
+                        journal[entry] = storage.csv_bytes(observation()).decode()
+                    except ChildProcessError as error:  # No verdict rests on it, so the study goes on.
+                        print(f"The process that measures {name} failed: {str(error).splitlines()[-1]}")
+                        return None
                 self._files[file] = journal[entry].encode()
         else:
             ours = (
@@ -146,8 +167,10 @@ class Study:
 
     def verdicts(self, at_paper_sizes: bool) -> Verdicts:
         samples = self.samples
-        smoke = "smoke" in set(samples.loc[samples["machine"] == self.machine_key, "profile"])
-        return Verdicts("smoke" if smoke else "paper" if at_paper_sizes else "reduced")
+        samples = samples[samples["machine"] == self.machine_key]
+        enough = samples.groupby(["experiment", *CASE_COLUMNS]).size().min() >= _LEAST_REPEATS
+        smoke = "smoke" in set(samples["profile"])
+        return Verdicts("smoke" if smoke else "paper" if at_paper_sizes and enough else "reduced")
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
         """Show a table, and keep it as `tables/<name>.csv`."""
