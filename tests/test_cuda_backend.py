@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from cipherbench import adapters
+from cipherbench import adapters, catalog
 from cipherbench.adapters import numba_cuda
 
 HELPERS = Path(__file__).parent / "cuda"
@@ -106,7 +106,7 @@ def test_a_full_card_refuses_and_then_recovers(driver_folder):
 def test_every_timer_passes_verification_on_the_gpu(driver_folder):
     code = """
         timers = ["cipher", "call", "setup", "kernel"]
-        samples = cb.benchmark("des-ecb+aes-128-ctr", "numba-cuda", 301, timers=timers, repeats=1)
+        samples = cb.benchmark("blowfish-ecb+chacha20", "numba-cuda", 301, timers=timers, repeats=1)
         print(*samples["timer"].unique(), len(samples))
     """
     assert over_mock("Driver()", driver_folder, code) == "cipher call setup kernel 8\n"
@@ -135,7 +135,8 @@ def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
         import cipherbench as cb
         from cipherbench.adapters import numba_cuda
         numba_cuda._DRIVER_LIBRARY = "no-such-driver"
-        assert {"aes-256-ctr", "des-ecb"} <= set(cb.ciphers("numba-cuda"))
+        assert {"aes-256-ctr", "des-ede3-ecb", "chacha20"} <= set(cb.ciphers("numba-cuda"))
+        assert not {"aes-128-cbc", "aes-128-gcm", "rc4"} & set(cb.ciphers("numba-cuda"))
         try:
             cb.Cipher("des-ecb", bytes(8), backend="numba-cuda")
         except cb.BackendUnavailable as error:
@@ -158,11 +159,16 @@ def test_every_kernel_compiles_for_a_t4_and_an_h100_without_local_memory():
     report = json.loads(python("compile_kernels.py"))
     assert {name.split()[0] for name in report} == set(adapters.ciphers("numba-cuda"))
     assert {name.split()[-1] for name in report} == {"sm_75", "sm_90"}
-    # For 16 bytes: 16 lookups in each round of AES, and 8 in each round of two DES blocks.
-    lookups = {"aes-128": 160, "aes-192": 192, "aes-256": 224, "des": 256}
+    # 16 lookups in each round of AES, 8 of DES and 4 of Blowfish. The last two do a pair of blocks.
+    lookups = {"aes-128": 160, "aes-192": 192, "aes-256": 224, "des": 256, "blowfish": 128}
+    lookups |= {"des-ede": 384, "des-ede3": 384, "rc6": 0, "chacha20": 0}
     for name, usage in report.items():
+        algorithm = catalog.SPECS[name.split()[0]].algorithm
+        vectors = max(1, algorithm.block_size // 16)
+        key_table = ["ld.global.u32"] if algorithm.name == "blowfish" else []
+        message = vectors * ["ld.global.v4.u32", "st.global.v4.u32"]
         assert usage["local bytes"] == 0, name
         assert usage["registers"] * 1024 <= 64 * 1024, name
         assert usage["shared bytes"] <= 48 * 1024, name
-        assert usage["shared loads"] == lookups[name.rsplit("-", 1)[0]], name
-        assert usage["global accesses"] == ["ld.global.v4.u32", "st.global.v4.u32"], name
+        assert usage["shared loads"] == lookups[algorithm.name], name
+        assert sorted(usage["global accesses"]) == sorted(key_table + message), name

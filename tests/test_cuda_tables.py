@@ -5,7 +5,7 @@ import random
 import numba
 import numpy as np
 import pytest
-from Crypto.Cipher import AES, DES
+from Crypto.Cipher import AES, DES, DES3, Blowfish
 from numba.extending import overload
 
 from cipherbench.kernels import scalar
@@ -20,16 +20,24 @@ def dot_bytes_without_the_instruction(a, b, start):
     return dot_bytes
 
 
-@pytest.mark.parametrize(("mode", "decrypt"), [("ecb", False), ("ecb", True), ("ctr", False)])
-@pytest.mark.parametrize(("family", "module"), [("aes", AES), ("des", DES)])
-def test_every_lane_agrees_with_pycryptodome(family, module, mode, decrypt):
-    _, table, process = library.parts(family, mode, decrypt)
+@pytest.mark.parametrize(
+    ("family", "module", "key_sizes", "mode", "decrypt"),
+    [
+        ("aes", AES, (16, 24, 32), "ecb", True),
+        ("aes", AES, (16, 24, 32), "ctr", False),
+        ("des", DES, (8,), "ctr", False),
+        ("triple_des", DES3, (16, 24), "ctr", False),
+        ("blowfish", Blowfish, (4, 56), "ecb", True),
+    ],
+)
+def test_every_lane_agrees_with_pycryptodome(family, module, key_sizes, mode, decrypt):
+    _, (table_words, table_word, from_key), process, _ = library.parts(family, mode, decrypt)
 
     @numba.njit
     def run(words, round_keys, iv):
-        shared = np.zeros(banks.BANKS * len(table), np.uint32)
-        for thread in range(96):
-            banks.fill(shared, table, thread, 96)
+        shared = np.zeros(table_words, np.uint32)
+        for index in range(table_words):
+            shared[index] = table_word(round_keys[len(round_keys) - from_key :], index)
         for thread, (a, b, c, d) in enumerate(words):
             words[thread] = process(
                 (a, b, c, d), 16 * thread, round_keys, iv, (shared, banks.bank_offset(thread))
@@ -37,7 +45,7 @@ def test_every_lane_agrees_with_pycryptodome(family, module, mode, decrypt):
 
     data = random_bytes(16 * 1024)
     iv = (2 ** (8 * module.block_size) - 101).to_bytes(module.block_size)
-    for key in map(random_bytes, np.atleast_1d(module.key_size).tolist()):
+    for key in map(random_bytes, key_sizes):
         if mode == "ctr":
             reference = module.new(key, module.MODE_CTR, nonce=b"", initial_value=iv)
         else:

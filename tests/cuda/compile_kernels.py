@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -23,16 +23,17 @@ from cipherbench.kernels.cuda import device, grid, library
 
 
 def every_kernel():
+    """Each piece of machine code once, with the names of all the ciphers that run it."""
+    users, sources = defaultdict(list), {}
     for spec in filter(numba_cuda.offers, catalog.SPECS.values()):
         family = spec.algorithm.family
-        one_kernel = (
-            spec.mode.self_inverse or library.FAMILIES[family].DECRYPT is library.FAMILIES[family].ENCRYPT
-        )
-        for decrypt in (False,) if one_kernel else (False, True):
-            key_words = len(scalar.schedule(family)(bytes(spec.algorithm.key_size), decrypt))
+        for decrypt in (False,) if spec.mode.self_inverse else (False, True):
             parts = library.parts(family, spec.mode.name, decrypt)
-            name = f"{spec.name} {'decrypt' if decrypt else 'encrypt'}"
-            yield name, *grid.source_and_signature(parts, key_words, spec.iv_size // 4)
+            schedule = scalar.schedule(family)(bytes(spec.algorithm.key_size), decrypt)
+            key_words = len(schedule) - parts.table.key_words
+            users[parts.name, key_words].append(f"{spec.name} {'decrypt' if decrypt else 'encrypt'}")
+            sources[parts.name, key_words] = grid.source_and_signature(parts, key_words, spec.iv_size // 4)
+    return [(users[kernel], *source) for kernel, source in sources.items()]
 
 
 def to_ptx(function, signature, capability):
@@ -54,29 +55,36 @@ def assemble(ptx, architecture, folder):
     log = run("ptxas", "-v", f"-arch={architecture}", source, "-o", cubin).stderr
     usage = {
         "registers": int(re.search(r"Used (\d+) registers", log)[1]),
-        "shared bytes": int(re.search(r"(\d+) bytes smem", log)[1]),
+        "shared bytes": sum(map(int, re.findall(r"(\d+) bytes smem", log))),
         "local bytes": sum(map(int, re.findall(r"(\d+) bytes (?:stack frame|spill)", log))),
         "shared loads": ptx.count("ld.shared"),
         "global accesses": re.findall(r"(?:ld|st)\.global\S*", ptx),
     }
     if "--sass" in sys.argv:
-        loop = main_loop(run("nvdisasm", "-c", cubin).stdout)
-        usage |= {"instructions for 16 bytes": loop.total(), "by kind": dict(loop.most_common())}
+        loop, inner = main_loop(run("nvdisasm", "-c", cubin).stdout)
+        usage |= {
+            "instructions for a piece": loop.total(),
+            "in an inner loop": inner.total(),
+            "by kind": dict(loop.most_common()),
+        }
     return usage
 
 
 def main_loop(sass):
-    """How often each instruction occurs in the loop over the message: the longest that a branch closes."""
+    """How often each instruction is written in the loop over the message, and in any loop within it."""
     loops = [sass[sass.index(f"{jump[1]}:") : jump.end()] for jump in re.finditer(r"BRA `\((\S+)\)", sass)]
-    return Counter(re.findall(r"\*/\s+(?:@\S+ )?([A-Z]\w*)", max(loops, key=len)))
+    main = max(loops, key=len)
+    inner = max((loop for loop in loops if loop != main and loop in main), key=len, default="")
+    return [Counter(re.findall(r"\*/\s+(?:@\S+ )?([A-Z]\w*)", loop)) for loop in (main, inner)]
 
 
 if __name__ == "__main__":
     report = {}
     with tempfile.TemporaryDirectory() as folder:
-        for name, function, signature in every_kernel():
+        for names, function, signature in every_kernel():
             for major, minor in (7, 5), (9, 0):
                 architecture = f"sm_{major}{minor}"
                 ptx = to_ptx(function, signature, (major, minor))
-                report[f"{name} {architecture}"] = assemble(ptx, architecture, Path(folder))
+                usage = assemble(ptx, architecture, Path(folder))
+                report |= {f"{name} {architecture}": usage for name in names}
     json.dump(report, sys.stdout, indent=1)

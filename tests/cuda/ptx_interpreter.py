@@ -1,7 +1,8 @@
 """Runs the PTX of the kernels on the CPU.
 
 It knows only the instructions that the kernels use. A register is an array with an element for each thread of
-a block. It refuses an access that is out of bounds or misaligned, and one that has a bank conflict.
+a block. It refuses an access that is out of bounds or misaligned, and one that has a bank conflict,
+except for the lookups of Blowfish.
 """
 
 import operator
@@ -38,6 +39,7 @@ class Kernel:
     def __init__(self, ptx):
         head, body = ptx[ptx.index(".entry") :].split("{", 1)
         self.parameters = {name: int(bits) // 8 for bits, name in re.findall(r"\.param \.u(\d+) (\w+)", head)}
+        self.lookups_may_conflict = "blowfish" in head
         self.most_threads = int(re.search(r"\.maxntid (\d+)", head)[1])
         shared = re.search(r"\.shared .*\[(\d+)\]", ptx)
         self.shared_size = int(shared[1]) if shared else 0
@@ -143,8 +145,9 @@ class Block:
             memory = self.shared
             assert opcode[0] == "st" or self.shared_is_settled, "shared memory is read before the barrier"
             self.shared_is_settled &= opcode[0] != "st"
-            warps = np.arange(self.threads)[self.active] // WARP
-            assert np.bincount(warps * WARP + addresses // 4 % WARP).max() == 1, "bank conflict"
+            if opcode[0] == "st" or not self.kernel.lookups_may_conflict:
+                warps = np.arange(self.threads)[self.active] // WARP
+                assert np.bincount(warps * WARP + addresses // 4 % WARP).max() == 1, "bank conflict"
         size = int(opcode[-1][1:]) // 8
         width = size * (4 if "v4" in opcode else 1)
         assert not (addresses % width).any(), "misaligned access"

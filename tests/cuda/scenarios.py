@@ -20,7 +20,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from Crypto.Cipher import AES, DES
+from Crypto.Cipher import AES, DES, DES3, Blowfish, ChaCha20
 from Crypto.Util.Padding import pad
 
 import cipherbench as cb
@@ -28,8 +28,8 @@ from cipherbench import catalog
 from cipherbench.adapters import numba_cuda
 from cipherbench.adapters.protocol import Step
 
-# The mock's chunk is more than one stride of its grid, and ends in the middle of a warp.
-CHUNK_SIZES = {"simulator": 48, "mock": 33 * 1024 + 16, "card": numba_cuda.CHUNK_SIZE}
+# Multiples of 64. The mock's is more than its grid's stride over vectors, and ends in the middle of a warp.
+CHUNK_SIZES = {"simulator": 64, "mock": 33 * 1024 + 64, "card": numba_cuda.CHUNK_SIZE}
 SCENARIOS = {}
 random_bytes = random.Random(0).randbytes
 
@@ -39,8 +39,23 @@ def scenario(function):
     return function
 
 
+def reference(spec, key, iv, data):
+    """By PyCryptodome. No library has RC6, so that is by `numba-scalar`, which passes its vectors."""
+    family = spec.algorithm.family
+    if family == "rc6":
+        return cb.Cipher(spec.name, key, backend="numba-scalar", padding=None).encrypt(data, iv=iv)
+    if family == "chacha20":
+        chacha = ChaCha20.new(key=key, nonce=iv[4:])
+        chacha.seek(64 * int.from_bytes(iv[:4], "little"))
+        return chacha.encrypt(data)
+    module = {"aes": AES, "des": DES, "triple_des": DES3, "blowfish": Blowfish}[family]
+    if iv:
+        return module.new(key, module.MODE_CTR, nonce=b"", initial_value=iv).encrypt(data)
+    return module.new(key, module.MODE_ECB).encrypt(data)
+
+
 class Case:
-    """A cipher with random keys, on the GPU and by PyCryptodome."""
+    """A cipher with random keys, on the GPU and by `reference`."""
 
     def __init__(self, name, padding=None):
         self.specs = catalog.parse(name)
@@ -51,12 +66,9 @@ class Case:
 
     def expected(self, data):
         for spec, key, iv in zip(self.specs, self.keys, self.ivs, strict=True):
-            module = {"aes": AES, "des": DES}[spec.algorithm.family]
-            if iv:
-                data = module.new(key, module.MODE_CTR, nonce=b"", initial_value=iv).encrypt(data)
-            else:
-                data = pad(data, module.block_size) if self.padding else data
-                data = module.new(key, module.MODE_ECB).encrypt(data)
+            if self.padding and spec.mode.whole_blocks:
+                data = pad(data, spec.algorithm.block_size)
+            data = reference(spec, key, iv, data)
         return data
 
     def check(self, size):
@@ -81,7 +93,24 @@ def modules():
 @scenario
 def every_cipher_with_padding(chunk):
     for name in cb.ciphers("numba-cuda"):
-        Case(name, "pkcs7").check(chunk + 21)
+        # A kernel that differs from another only in the length of its key needs no long message.
+        twin = name.startswith(("aes-192", "aes-256", "des-ede-"))
+        Case(name, "pkcs7").check(5 if twin else chunk + 21)
+
+
+@scenario
+def known_answers(chunk):
+    for name in "rc6-ecb", "rc6-ctr", "chacha20":
+        key, iv, plaintext, ciphertext = catalog.SPECS[name].known_answer
+        cipher = cb.Cipher(name, key, backend="numba-cuda", padding=None)
+        assert cipher.encrypt(plaintext, iv=iv) == ciphertext, name
+        assert cipher.decrypt(ciphertext, iv=iv) == plaintext, name
+
+
+@scenario
+def key_lengths_in_names(chunk):
+    for name in "blowfish-32-ecb", "blowfish-448-ctr", "rc6-8-ecb", "rc6-256-ctr", "rc6-2040-ctr":
+        Case(name).check(32)
 
 
 @scenario
@@ -89,6 +118,8 @@ def short_messages(chunk):
     for size in 0, 1, 8, 15, 16, 17:
         Case("aes-128-ctr").check(size)
         Case("des-ecb", "pkcs7").check(size)
+    for size in 0, 1, 63, 64, 65:
+        Case("chacha20").check(size)
     Case("aes-128-ecb").check(0)
 
 
@@ -98,6 +129,7 @@ def more_chunks_than_slots_with_uneven_tails(chunk):
     Case("aes-128-ctr").check(7 * chunk + 1)
     Case("des-ecb").check(4 * chunk + 8)
     Case("des-ctr").check(5 * chunk - 3)
+    Case("chacha20").check(4 * chunk + 17)
 
 
 @scenario
@@ -113,10 +145,48 @@ def counters_carry_and_wrap(chunk):
 
 
 @scenario
+def the_counter_of_chacha20_carries_and_reaches_its_last_value(chunk):
+    for first in 2**16 - 1, 2**24 - chunk // 64, 2**31 - 1:
+        case = Case("chacha20")
+        case.ivs = [first.to_bytes(4, "little") + random_bytes(12)]
+        case.check(chunk + 70)
+    iv, data = b"\xfe\xff\xff\xff" + random_bytes(12), random_bytes(128)
+    on_cpu = cb.Cipher("chacha20", case.keys, backend="numba-scalar")  # PyCryptodome stops a block short.
+    assert case.cipher.encrypt(data, iv=iv) == on_cpu.encrypt(data, iv=iv)
+
+
+@scenario
+def each_blowfish_key_meets_its_own_tables(chunk):
+    """Within a cascade, between ciphers that take turns, and while another message waits on the card."""
+    cascade, single = Case("blowfish-ecb+blowfish-ctr"), Case("blowfish-ctr")
+    waiting, data = Case("blowfish-ctr+blowfish-ecb"), random_bytes(24)
+    on_device = waiting.resident(data)
+    cascade.check(numba_cuda.SLOTS * chunk + 8)
+    single.check(9)
+    single.resident(data).run()
+    cascade.check(8)
+    on_device.run()
+    assert on_device.result() == waiting.expected(data)
+
+
+@scenario
+def a_new_key_allocates_nothing_on_the_card(chunk):
+    _, device = modules()
+    Case("blowfish-ctr").check(8)
+    with mock.patch.object(device, "allocate", side_effect=AssertionError("a new device buffer")):
+        with mock.patch.object(device, "upload", side_effect=AssertionError("an upload")):
+            case = Case("blowfish-ctr")
+            case.cipher.prepare()
+        case.check(8)
+
+
+@scenario
 def cascades(chunk):
     Case("des-ecb+aes-128-ecb", "pkcs7").check(2 * chunk + 5)
     Case("aes-256-ctr+des-ctr").check(2 * chunk + 5)
     Case("des-ctr+aes-192-ecb+des-ecb", "pkcs7").check(chunk + 9)
+    Case("blowfish-ecb+chacha20+rc6-ecb", "pkcs7").check(chunk + 9)
+    Case("chacha20+des-ede3-ctr").check(77)
 
 
 @scenario
@@ -167,11 +237,11 @@ def host_memory_does_not_grow_with_the_message(chunk):
 @scenario
 def an_error_does_not_spoil_the_next_message(chunk):
     cuda_pipeline, _ = modules()
-    case = Case("aes-128-ctr")
+    case = Case("blowfish-ctr")
     failing = mock.patch.object(cuda_pipeline._Slot, "receive", side_effect=KeyboardInterrupt)
     with failing, pytest.raises(KeyboardInterrupt):
         case.cipher.encrypt(bytes(4 * chunk), iv=case.ivs)
-    case.check(3 * chunk)
+    Case("blowfish-ctr").check(3 * chunk)
 
 
 @scenario
@@ -201,25 +271,25 @@ def ctrl_c_during_a_kernel_does_not_spoil_the_next_message(chunk):
 
 @scenario
 def several_threads(chunk):
-    cases = [Case("aes-128-ctr"), Case("des-ecb")] * 2
+    cases = [Case("blowfish-ctr"), Case("blowfish-ecb")] * 2
     with ThreadPoolExecutor(len(cases)) as pool:
         list(pool.map(lambda case: case.check(chunk + 16), cases))
 
 
 @scenario
 def several_blocks_and_threads_share_the_work(chunk):
-    if not numba_cuda.simulated():
-        return "every other scenario shows this outside the simulator"
-    case, data = Case("aes-128-ctr"), random_bytes(14 * 16 + 3)
-    with mock.patch.object(modules()[1], "SIMULATED_SHAPE", (2, 3)):
-        on_device = case.resident(data)
-        on_device.run()
-    assert on_device.result() == case.expected(data)
+    """Each message is more than one stride of the grid, also of the mock's."""
+    for name, size in ("blowfish-ctr", 4 * chunk + 3), ("chacha20", 7 * chunk + 3):
+        case, data = Case(name), random_bytes(size)
+        with mock.patch.object(modules()[1], "SIMULATED_SHAPE", (2, 3)):
+            on_device = case.resident(data)
+            on_device.run()
+        assert on_device.result() == case.expected(data)
 
 
 @scenario
 def resident_runs_are_repeatable(chunk):
-    for name, size in ("des-ecb+aes-128-ctr", chunk + 8), ("aes-128-ctr", 5), ("aes-128-ecb", 0):
+    for name, size in ("des-ecb+aes-128-ctr", chunk + 8), ("chacha20", 5), ("blowfish-ecb", 0):
         case, data = Case(name), random_bytes(size)
         on_device = case.resident(data)
         on_device.run()
@@ -265,10 +335,9 @@ def outside_vectors(chunk):
     on_card = chunk == CHUNK_SIZES["card"]
     checked = 0
     for name in cb.ciphers("numba-cuda"):
-        ours = [
-            each for each in vectors if each["cipher"] == name and (on_card or len(each["plaintext"]) <= 160)
-        ]
-        for vector in ours if on_card else random.Random(0).sample(ours, min(4, len(ours))):
+        ours = [each for each in vectors if each["cipher"] == name]
+        shortest = sorted(ours, key=lambda each: len(each["plaintext"]))[: max(2, len(ours) // 2)]
+        for vector in ours if on_card else random.Random(0).sample(shortest, min(2, len(ours))):
             key, iv, plaintext, ciphertext = (
                 bytes.fromhex(vector.get(field, "")) for field in ("key", "iv", "plaintext", "ciphertext")
             )

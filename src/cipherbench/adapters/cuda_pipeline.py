@@ -3,6 +3,9 @@
 The message is cut into chunks, which take turns in a few slots. A slot is a pinned host buffer, a device
 buffer and a stream. While the CPU fills or empties one slot, the card copies and encrypts the others. Every
 stage of a cascade runs on a chunk while it is on the card, so the message crosses the link once each way.
+
+A table that depends on the key travels with each chunk, on the slot's stream and into the slot's own memory.
+So a key owns nothing on the card, and no kernel can meet the table of another key.
 """
 
 import functools
@@ -17,10 +20,26 @@ from cipherbench.errors import BackendUnavailable
 from cipherbench.kernels import scalar
 from cipherbench.kernels.cuda import device, grid, library
 from cipherbench.kernels.cuda.device import DeviceArray, Stream
-from cipherbench.kernels.cuda.memory import VECTOR_SIZE
+from cipherbench.kernels.cuda.memory import LARGEST_PIECE
 from cipherbench.kernels.words import Array
 
 Launch = Callable[[], None]
+
+
+class _Queue:
+    """A stream, and the device memory for the tables of the keys that its work uses."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self._tables: dict[tuple[int, int], DeviceArray] = {}
+
+    def upload_table(self, place: int, table: Array) -> DeviceArray:
+        """Each place in a cascade has a buffer, which later messages reuse."""
+        name = place, len(table)
+        if name not in self._tables:
+            (self._tables[name],) = device.allocate(len(table), 1, table.dtype)
+        device.upload(self._tables[name], table, table.nbytes, self.stream)
+        return self._tables[name]
 
 
 class Stage:
@@ -29,15 +48,19 @@ class Stage:
     def __init__(self, step: Step) -> None:
         self.spec = step.spec
         family = step.spec.algorithm.family
-        round_keys = scalar.schedule(family)(step.key, step.decrypt)
+        schedule = scalar.schedule(family)(step.key, step.decrypt)
         parts = library.parts(family, step.spec.mode.name, step.decrypt)
-        self._kernel = grid.kernel(parts, len(round_keys), step.spec.iv_size // 4)
-        self._key = grid.key_argument(round_keys)
+        key_words = len(schedule) - parts.table.key_words
+        self._kernel = grid.kernel(parts, key_words, step.spec.iv_size // 4)
+        self._key, self._table = grid.key_argument(schedule[:key_words]), schedule[key_words:]
 
-    def bind(self, source: DeviceArray, target: DeviceArray, size: int, iv: bytes, stream: Stream) -> Launch:
-        """A function that queues this stage on `stream`."""
-        launch = device.launcher(self._kernel, stream)
-        return functools.partial(launch, source, target, size, self._key, grid.iv_argument(iv))
+    def bind(
+        self, source: DeviceArray, target: DeviceArray, size: int, iv: bytes, queue: _Queue, place: int
+    ) -> Launch:
+        """Send the key's table if it has one, and return a function that queues this stage on the queue."""
+        table = queue.upload_table(place, self._table) if len(self._table) else 0
+        launch = device.launcher(self._kernel, queue.stream)
+        return functools.partial(launch, source, target, size, table, self._key, grid.iv_argument(iv))
 
 
 class _Slot:
@@ -45,15 +68,21 @@ class _Slot:
         self._device = on_device
         self._host = device.allocate_pinned(len(on_device))
         self._stream = device.new_stream()
+        self._queue = _Queue(self._stream)
 
     def send(self, chunk: Array, stages: Sequence[Stage], ivs: Sequence[bytes]) -> None:
         """Queue a chunk's whole round trip, and return without waiting for it."""
         size = len(chunk)
         self._stream.synchronize()  # An interrupted message may have left a copy under way.
+        # Tables go first: they are not pinned, so their copy may wait for whatever the stream holds.
+        launches = [
+            stage.bind(self._device, self._device, size, iv, self._queue, place)
+            for place, (stage, iv) in enumerate(zip(stages, ivs, strict=True))
+        ]
         self._host[:size] = chunk
         device.upload(self._device, self._host, size, self._stream)
-        for stage, iv in zip(stages, ivs, strict=True):
-            stage.bind(self._device, self._device, size, iv, self._stream)()
+        for launch in launches:
+            launch()
         device.download(self._host, self._device, size, self._stream)
 
     def receive(self, result: Array) -> None:
@@ -62,7 +91,7 @@ class _Slot:
 
 
 class Pipeline:
-    """Serves one message at a time. `chunk_size` is a multiple of the vector size."""
+    """Serves one message at a time. `chunk_size` is a multiple of `LARGEST_PIECE`."""
 
     def __init__(self, slots: int, chunk_size: int) -> None:
         self._chunk_size = chunk_size
@@ -94,17 +123,18 @@ class Resident:
 
     def __init__(self, stages: Sequence[Stage], source: memoryview, ivs: Sequence[bytes]) -> None:
         self._size = len(source)
-        vectors = max(1, -(-self._size // VECTOR_SIZE))
+        pieces = max(1, -(-self._size // LARGEST_PIECE))
         with device.current():
             self._stream = _own_stream()
-            message, self._output = device.allocate(vectors * VECTOR_SIZE, 2)
+            queue = _Queue(self._stream)
+            message, self._output = device.allocate(pieces * LARGEST_PIECE, 2)
             self._launches = [
-                stage.bind(self._output if index else message, self._output, self._size, iv, self._stream)
-                for index, (stage, iv) in enumerate(zip(stages, ivs, strict=True))
+                stage.bind(self._output if place else message, self._output, self._size, iv, queue, place)
+                for place, (stage, iv) in enumerate(zip(stages, ivs, strict=True))
             ]
             if self._size:
                 device.upload(message, np.frombuffer(source, np.uint8), self._size, self._stream)
-                self._stream.synchronize()
+            self._stream.synchronize()
 
     def run(self) -> None:
         """Run every step, from the input buffer to the output buffer, and wait for the card."""

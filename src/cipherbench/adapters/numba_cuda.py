@@ -16,7 +16,6 @@ import numba
 from cipherbench.adapters.protocol import Step, Transform
 from cipherbench.catalog import Spec
 from cipherbench.errors import BackendUnavailable
-from cipherbench.kernels.cuda import library
 from cipherbench.kernels.cuda.instructions import OLDEST_GPU
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ _one_pipeline = threading.Lock()
 
 
 def offers(spec: Spec) -> bool:
-    return spec.algorithm.family in library.FAMILIES and spec.mode.name in library.MODES
+    return spec.mode.seekable
 
 
 def check() -> None:

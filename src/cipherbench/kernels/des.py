@@ -82,18 +82,25 @@ def final_permutation(left: Word, right: Word) -> Block:
 
 
 @inline
+def one_pass(halves: Block, round_keys: Array, first: int, tables: Array, lookup: Lookup) -> Block:
+    """Sixteen rounds, from number `first`. The halves take turns instead of changing places."""
+    left, right = halves
+    for pair in range(ROUNDS // 2):
+        left = u32(left ^ feistel(right, round_keys, first + 2 * pair, tables, lookup))
+        right = u32(right ^ feistel(left, round_keys, first + 2 * pair + 1, tables, lookup))
+    return right, left
+
+
+@inline
 def cipher(block: Block, round_keys: Array, tables: Array, lookup: Lookup) -> Block:
-    """The halves take turns instead of changing places. The GPU passes a lookup for its own table layout.
+    """The GPU passes a lookup for its own table layout.
 
     Given the round keys of 3DES, it makes three passes. Between them the permutations would cancel.
     """
-    left, right = initial_permutation(block)
+    halves = initial_permutation(block)
     for first in range(0, len(round_keys) // 2, ROUNDS):
-        for pair in range(ROUNDS // 2):
-            left = u32(left ^ feistel(right, round_keys, first + 2 * pair, tables, lookup))
-            right = u32(right ^ feistel(left, round_keys, first + 2 * pair + 1, tables, lookup))
-        left, right = right, left
-    return final_permutation(left, right)
+        halves = one_pass(halves, round_keys, first, tables, lookup)
+    return final_permutation(halves[0], halves[1])
 
 
 @inline

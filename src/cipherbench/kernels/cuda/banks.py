@@ -1,4 +1,4 @@
-"""Tables in shared memory, without bank conflicts.
+"""Tables in shared memory, without bank conflicts where there is room.
 
 Shared memory has 32 banks, and word i lies in bank i % 32. The 32 lanes of a warp are served at once only if
 no two want different words of one bank. So a table is stored 32 times, interleaved: entry x of copy c is word
@@ -23,21 +23,44 @@ Copy = tuple[Array, Word]
 BlockFunction = Callable[[Block, Array, Copy], Block]
 
 
-class BankedCipher(NamedTuple):
-    """One direction of a block cipher, as the GPU runs it."""
+class Table(NamedTuple):
+    """What a cipher keeps in shared memory."""
 
-    table: Array
-    """The 32-bit words to copy into every bank."""
-    transform: BlockFunction
-    """`transform(block, round_keys, copy)`"""
+    words: int
+    word: Callable[[Array, int], Word]
+    """`word(key_table, index)` is what belongs at that index."""
+    key_words: int = 0
+    """The length of `key_table`: the last words of the key schedule, which come by global memory."""
 
 
-@inline
-def fill(shared: Array, table: Array, thread: int, threads: int) -> None:
-    """One thread's share of the copying."""
-    while thread < len(shared):
-        shared[thread] = table[u32(thread) // u32(BANKS)]
-        thread += threads
+def banked(entries: Array) -> Table:
+    """A fixed table, copied into every bank."""
+
+    @inline
+    def word(key_table: Array, index: int) -> Word:
+        return entries[u32(index) // u32(BANKS)]
+
+    return Table(BANKS * len(entries), word)
+
+
+def from_key(words: int) -> Table:
+    """One copy of a table that the key schedule makes."""
+
+    @inline
+    def word(key_table: Array, index: int) -> Word:
+        return key_table[u32(index)]
+
+    return Table(words, word, words)
+
+
+class GpuCipher(NamedTuple):
+    """One direction of a cipher, as the GPU runs it."""
+
+    transform: Callable[..., Block]
+    """`transform(block, round_keys, copy)` or, for a stream cipher, a `modes.Keystream`."""
+    table: Table = from_key(0)
+    many_keys: bool = False
+    """Two blocks side by side would keep more round keys in registers than there is room for."""
 
 
 @inline

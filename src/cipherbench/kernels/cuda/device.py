@@ -123,12 +123,12 @@ def free_memory() -> float:
     return context.get_memory_info().free
 
 
-def allocate(size: int, count: int) -> list[DeviceArray]:
-    """`count` arrays of `size` bytes on the card, or `MemoryError`."""
-    free = free_memory()
+def allocate(length: int, count: int, dtype: Any = np.uint8) -> list[DeviceArray]:
+    """`count` arrays on the card, or `MemoryError`."""
+    size, free = length * np.dtype(dtype).itemsize, free_memory()
     if size * count <= free:
         try:
-            return [cuda.device_array(size, np.uint8) for _ in range(count)]
+            return [cuda.device_array(length, dtype) for _ in range(count)]
         except driver.CudaAPIError as error:
             if "OUT_OF_MEMORY" not in str(error):
                 raise

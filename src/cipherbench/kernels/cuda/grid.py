@@ -1,10 +1,10 @@
 """The kernel that every cipher and mode runs in: fill the table, then stride over the message.
 
-A thread takes one vector of 16 bytes at a time, and the threads of a warp take neighbouring ones. The last
-vector is processed whole, so the buffers must have room for it. What lies beyond the message means nothing.
+A thread takes one piece at a time, of 16 or 64 bytes, and the threads of a warp take neighbouring ones. The
+last piece is processed whole, so the buffers must have room for it. Bytes beyond the message mean nothing.
 
-Round keys and the IV are arguments, which the GPU keeps in constant memory. So a key needs no upload, and
-nothing of one message is left for the next.
+Round keys and the IV are arguments, which the GPU keeps in constant memory, so they need no upload. Arguments
+are limited to 4 KiB, so a table that depends on the key comes by a pointer, which other ciphers ignore.
 """
 
 import functools
@@ -17,35 +17,44 @@ from numba import types
 
 from cipherbench.kernels.compiler import DIGEST
 from cipherbench.kernels.cuda import device
-from cipherbench.kernels.cuda.banks import BANKS, bank_offset, fill
+from cipherbench.kernels.cuda.banks import bank_offset
 from cipherbench.kernels.cuda.device import cuda
 from cipherbench.kernels.cuda.library import Parts
-from cipherbench.kernels.cuda.memory import VECTOR_SIZE, load_vector, store_vector, unpack
-from cipherbench.kernels.words import Array, Block
+from cipherbench.kernels.cuda.memory import LOAD_AND_STORE, unpack
+from cipherbench.kernels.words import Array, Block, u32
 
 _BYTES = types.CPointer(types.uint8)
+_WORDS = types.CPointer(types.uint32)
 
 # Each kernel is a copy of `_entry` with its own values for these: globals, unlike closures, can be cached.
 _process: Any = None
-_TABLE: Any = None
-_SHARED_WORDS = _KEY_WORDS = 0
+_load: Any = None
+_store: Any = None
+_table_word: Any = None
+_TABLE_WORDS = _SHARED_WORDS = _KEY_WORDS = _PIECE_SIZE = 0
 
 _kernels: dict[tuple[str, int], Any] = {}
 
 
-def _entry(source: Array, target: Array, size: int, key_pairs: tuple[int, ...], iv: Block) -> None:
+def _entry(
+    source: Array, target: Array, size: int, key_table: Array, key_pairs: tuple[int, ...], iv: Block
+) -> None:
     shared = cuda.shared.array(_SHARED_WORDS, np.uint32)
-    fill(shared, _TABLE, cuda.threadIdx.x, cuda.blockDim.x)
-    cuda.syncthreads()
+    if _TABLE_WORDS:
+        index, threads = cuda.threadIdx.x, cuda.blockDim.x
+        while index < _TABLE_WORDS:
+            shared[u32(index)] = _table_word(key_table, index)
+            index += threads
+        cuda.syncthreads()
     copy = shared, bank_offset(cuda.threadIdx.x)
 
     # To be rid of this array the compiler unrolls the rounds, and then reads each key where it arrived.
     round_keys = cuda.local.array(_KEY_WORDS, np.uint32)
     unpack(round_keys, key_pairs)
 
-    offset, stride = VECTOR_SIZE * cuda.grid(1), VECTOR_SIZE * cuda.gridsize(1)
+    offset, stride = _PIECE_SIZE * cuda.grid(1), _PIECE_SIZE * cuda.gridsize(1)
     while offset < size:
-        store_vector(target, offset, _process(load_vector(source, offset), offset, round_keys, iv, copy))
+        _store(target, offset, _process(_load(source, offset), offset, round_keys, iv, copy))
         offset += stride
 
 
@@ -64,19 +73,25 @@ def iv_argument(iv: bytes) -> Block:
 
 
 def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> tuple[Callable[..., None], Any]:
+    load, store = LOAD_AND_STORE[parts.piece_size]
     names = {
         # A counter wraps on purpose, which NumPy would warn of in the simulator.
         "_process": np.errstate(over="ignore")(parts.process) if device.SIMULATED else parts.process,
-        "_TABLE": parts.table,
-        "_SHARED_WORDS": BANKS * len(parts.table),
+        "_load": load,
+        "_store": store,
+        "_PIECE_SIZE": parts.piece_size,
+        "_table_word": parts.table.word,
+        "_TABLE_WORDS": parts.table.words,
+        "_SHARED_WORDS": max(parts.table.words, 1),  # To Numba, a length of zero means one set at launch.
         "_KEY_WORDS": key_words,
     }
     key_pairs, iv = types.Tuple([types.int64] * (key_words // 2)), types.Tuple([types.int64] * iv_words)
-    return _named(_entry, f"{parts.name}_{key_words}", names), (_BYTES, _BYTES, types.int64, key_pairs, iv)
+    signature = _BYTES, _BYTES, types.int64, _WORDS, key_pairs, iv
+    return _named(_entry, f"{parts.name}_{key_words}", names), signature
 
 
 def kernel(parts: Parts, key_words: int, iv_words: int) -> Any:
-    """`kernel(source, target, size, key_argument(...), iv_argument(...))`; `target` may be `source`."""
+    """`kernel(source, target, size, key_table, key_argument(...), iv_argument(...))`, in place or not."""
     name = parts.name, key_words
     if name not in _kernels:
         with device.current():

@@ -1,7 +1,8 @@
 """Memory accesses that Numba would not make by itself. Offsets count bytes.
 
 A message is a pointer to bytes that start on a multiple of 16. A vector is 16 of them, as a tuple of four
-big-endian words, and is read or written in one 128-bit access.
+big-endian words, and is read or written in one 128-bit access. The 64 bytes of a ChaCha20 block are four
+vectors of little-endian words.
 
 The plain functions say what is meant, and are what the simulator runs. A compiled kernel gets the intrinsics.
 """
@@ -19,6 +20,9 @@ from cipherbench.kernels.cuda.instructions import pick_bytes
 from cipherbench.kernels.words import Array, Block, Word, u32
 
 VECTOR_SIZE = 16
+LARGEST_PIECE = 4 * VECTOR_SIZE
+
+Vectors = tuple[Block, Block, Block, Block]
 
 _WORD = ir.IntType(32)
 _VECTOR = ir.VectorType(_WORD, 4)
@@ -33,6 +37,28 @@ def load_vector(message: Array, offset: int) -> Block:
 @inline
 def store_vector(message: Array, offset: int, vector: Block) -> None:
     _store_words(message, offset, _swap_bytes(vector))
+
+
+@inline
+def load_four(message: Array, offset: int) -> Vectors:
+    return (
+        _load_words(message, offset),
+        _load_words(message, offset + VECTOR_SIZE),
+        _load_words(message, offset + 2 * VECTOR_SIZE),
+        _load_words(message, offset + 3 * VECTOR_SIZE),
+    )
+
+
+@inline
+def store_four(message: Array, offset: int, vectors: Vectors) -> None:
+    _store_words(message, offset, vectors[0])
+    _store_words(message, offset + VECTOR_SIZE, vectors[1])
+    _store_words(message, offset + 2 * VECTOR_SIZE, vectors[2])
+    _store_words(message, offset + 3 * VECTOR_SIZE, vectors[3])
+
+
+LOAD_AND_STORE = {VECTOR_SIZE: (load_vector, store_vector), LARGEST_PIECE: (load_four, store_four)}
+"""By the size of the piece that a thread takes."""
 
 
 def word_at(words: Array, offset: Word) -> Word:
