@@ -87,18 +87,19 @@ def test_a_card_that_cannot_run_kernels_is_reported_with_the_cure(driver, cure, 
 @needs_mock
 def test_a_full_card_refuses_and_then_recovers(driver_folder):
     code = """
-        cipher = cb.Cipher("des-ecb", bytes.fromhex("0123456789abcdef"), backend="numba-cuda", padding=None)
+        key, _, block, _ = cb.catalog.SPECS["blowfish-ecb"].known_answer
+        cipher = cb.Cipher("blowfish-ecb", key, backend="numba-cuda", padding=None)
         driver.failures["cuMemAlloc"] = 2
         try:
-            cipher.encrypt(b"Now is t")
+            cipher.encrypt(block)
         except MemoryError as error:
             print(error)
         driver.failures.clear()
-        print(cipher.encrypt(b"Now is t").hex())
+        print(cipher.encrypt(block).hex())
     """
     refusal, ciphertext = over_mock("Driver(capability=(9, 0))", driver_folder, code).splitlines()
     assert "12,582,912 bytes are needed" in refusal
-    assert ciphertext == "3fa40e8a984d4815"  # FIPS 81, table B1.
+    assert ciphertext == catalog.SPECS["blowfish-ecb"].known_answer.ciphertext.hex()
 
 
 @needs_numba_cuda

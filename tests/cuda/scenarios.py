@@ -3,6 +3,7 @@
     python scenarios.py simulator|mock|card [folder for the mock driver]
 
 A process can have only one of the three. Sizes are counted in chunks, which are tiny where kernels are slow.
+Where any cipher would do, RC6 and Blowfish are used because they are the quickest to imitate.
 """
 
 import json
@@ -83,6 +84,12 @@ class Case:
         return numba_cuda.resident(steps, memoryview(data), [iv or b"" for iv in self.ivs])
 
 
+def ciphers(chunk):
+    """The mock compiles what it runs, so it leaves out those that differ only in the length of the key."""
+    twins = ("aes-192", "aes-256") if chunk == CHUNK_SIZES["mock"] else ()
+    return [name for name in cb.ciphers("numba-cuda") if not name.startswith(twins)]
+
+
 def modules():
     from cipherbench.adapters import cuda_pipeline
     from cipherbench.kernels.cuda import device
@@ -92,10 +99,9 @@ def modules():
 
 @scenario
 def every_cipher_with_padding(chunk):
-    for name in cb.ciphers("numba-cuda"):
-        # A kernel that differs from another only in the length of its key needs no long message.
-        twin = name.startswith(("aes-192", "aes-256", "des-ede-"))
-        Case(name, "pkcs7").check(5 if twin else chunk + 21)
+    for name in ciphers(chunk):
+        slow_to_imitate = chunk != CHUNK_SIZES["card"] and name.startswith(("aes-192", "aes-256", "des-ede"))
+        Case(name, "pkcs7").check(21 if slow_to_imitate else chunk + 21)
 
 
 @scenario
@@ -116,8 +122,8 @@ def key_lengths_in_names(chunk):
 @scenario
 def short_messages(chunk):
     for size in 0, 1, 8, 15, 16, 17:
-        Case("aes-128-ctr").check(size)
-        Case("des-ecb", "pkcs7").check(size)
+        Case("rc6-ctr").check(size)
+        Case("blowfish-ecb", "pkcs7").check(size)
     for size in 0, 1, 63, 64, 65:
         Case("chacha20").check(size)
     Case("aes-128-ecb").check(0)
@@ -125,17 +131,17 @@ def short_messages(chunk):
 
 @scenario
 def more_chunks_than_slots_with_uneven_tails(chunk):
-    Case("aes-128-ecb").check(numba_cuda.SLOTS * chunk)
-    Case("aes-128-ctr").check(7 * chunk + 1)
-    Case("des-ecb").check(4 * chunk + 8)
-    Case("des-ctr").check(5 * chunk - 3)
+    Case("rc6-ecb").check(numba_cuda.SLOTS * chunk)
+    Case("rc6-ctr").check(7 * chunk + 1)
+    Case("blowfish-ecb").check(4 * chunk + 8)
+    Case("blowfish-ctr").check(5 * chunk - 3)
     Case("chacha20").check(4 * chunk + 17)
 
 
 @scenario
 def counters_carry_and_wrap(chunk):
     """The carry falls inside a chunk, between the two blocks of a vector, and between chunks."""
-    for name, size in ("aes-128-ctr", 16), ("des-ctr", 8):
+    for name, size in ("aes-128-ctr", 16), ("blowfish-ctr", 8):
         for bits in sorted({32, 64, 8 * size}):
             for blocks_before in 1, chunk // size:
                 case = Case(name)
@@ -183,8 +189,8 @@ def a_new_key_allocates_nothing_on_the_card(chunk):
 @scenario
 def cascades(chunk):
     Case("des-ecb+aes-128-ecb", "pkcs7").check(2 * chunk + 5)
-    Case("aes-256-ctr+des-ctr").check(2 * chunk + 5)
-    Case("des-ctr+aes-192-ecb+des-ecb", "pkcs7").check(chunk + 9)
+    Case("aes-128-ctr+des-ctr").check(2 * chunk + 5)
+    Case("des-ctr+aes-128-ecb+des-ecb", "pkcs7").check(chunk + 9)
     Case("blowfish-ecb+chacha20+rc6-ecb", "pkcs7").check(chunk + 9)
     Case("chacha20+des-ede3-ctr").check(77)
 
@@ -334,7 +340,7 @@ def outside_vectors(chunk):
     vectors = [json.loads(line) for path in files for line in path.read_text().splitlines()]
     on_card = chunk == CHUNK_SIZES["card"]
     checked = 0
-    for name in cb.ciphers("numba-cuda"):
+    for name in ciphers(chunk):
         ours = [each for each in vectors if each["cipher"] == name]
         shortest = sorted(ours, key=lambda each: len(each["plaintext"]))[: max(2, len(ours) // 2)]
         for vector in ours if on_card else random.Random(0).sample(shortest, min(2, len(ours))):
