@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from cipherbench import adapters
+from cipherbench import adapters, catalog
 from cipherbench.adapters import numba_cuda
 
 HELPERS = Path(__file__).parent / "cuda"
@@ -87,18 +87,19 @@ def test_a_card_that_cannot_run_kernels_is_reported_with_the_cure(driver, cure, 
 @needs_mock
 def test_a_full_card_refuses_and_then_recovers(driver_folder):
     code = """
-        cipher = cb.Cipher("des-ecb", bytes.fromhex("0123456789abcdef"), backend="numba-cuda", padding=None)
+        key, _, block, _ = cb.catalog.SPECS["blowfish-ecb"].known_answer
+        cipher = cb.Cipher("blowfish-ecb", key, backend="numba-cuda", padding=None)
         driver.failures["cuMemAlloc"] = 2
         try:
-            cipher.encrypt(b"Now is t")
+            cipher.encrypt(block)
         except MemoryError as error:
             print(error)
         driver.failures.clear()
-        print(cipher.encrypt(b"Now is t").hex())
+        print(cipher.encrypt(block).hex())
     """
     refusal, ciphertext = over_mock("Driver(capability=(9, 0))", driver_folder, code).splitlines()
     assert "12,582,912 bytes are needed" in refusal
-    assert ciphertext == "3fa40e8a984d4815"  # FIPS 81, table B1.
+    assert ciphertext == catalog.SPECS["blowfish-ecb"].known_answer.ciphertext.hex()
 
 
 @needs_numba_cuda
@@ -106,7 +107,7 @@ def test_a_full_card_refuses_and_then_recovers(driver_folder):
 def test_every_timer_passes_verification_on_the_gpu(driver_folder):
     code = """
         timers = ["cipher", "call", "setup", "kernel"]
-        samples = cb.benchmark("des-ecb+aes-128-ctr", "numba-cuda", 301, timers=timers, repeats=1)
+        samples = cb.benchmark("blowfish-ecb+chacha20", "numba-cuda", 301, timers=timers, repeats=1)
         print(*samples["timer"].unique(), len(samples))
     """
     assert over_mock("Driver()", driver_folder, code) == "cipher call setup kernel 8\n"
@@ -135,7 +136,8 @@ def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
         import cipherbench as cb
         from cipherbench.adapters import numba_cuda
         numba_cuda._DRIVER_LIBRARY = "no-such-driver"
-        assert {"aes-256-ctr", "des-ecb"} <= set(cb.ciphers("numba-cuda"))
+        assert {"aes-256-ctr", "des-ede3-ecb", "chacha20"} <= set(cb.ciphers("numba-cuda"))
+        assert not {"aes-128-cbc", "aes-128-gcm", "rc4"} & set(cb.ciphers("numba-cuda"))
         try:
             cb.Cipher("des-ecb", bytes(8), backend="numba-cuda")
         except cb.BackendUnavailable as error:
@@ -158,11 +160,16 @@ def test_every_kernel_compiles_for_a_t4_and_an_h100_without_local_memory():
     report = json.loads(python("compile_kernels.py"))
     assert {name.split()[0] for name in report} == set(adapters.ciphers("numba-cuda"))
     assert {name.split()[-1] for name in report} == {"sm_75", "sm_90"}
-    # For 16 bytes: 16 lookups in each round of AES, and 8 in each round of two DES blocks.
-    lookups = {"aes-128": 160, "aes-192": 192, "aes-256": 224, "des": 256}
+    # 16 lookups in each round of AES, 8 of DES and 4 of Blowfish. The last two do a pair of blocks.
+    lookups = {"aes-128": 160, "aes-192": 192, "aes-256": 224, "des": 256, "blowfish": 128}
+    lookups |= {"des-ede": 384, "des-ede3": 384, "rc6": 0, "chacha20": 0}
     for name, usage in report.items():
+        algorithm = catalog.SPECS[name.split()[0]].algorithm
+        vectors = max(1, algorithm.block_size // 16)
+        key_table = ["ld.global.u32"] if algorithm.name == "blowfish" else []
+        message = vectors * ["ld.global.v4.u32", "st.global.v4.u32"]
         assert usage["local bytes"] == 0, name
         assert usage["registers"] * 1024 <= 64 * 1024, name
         assert usage["shared bytes"] <= 48 * 1024, name
-        assert usage["shared loads"] == lookups[name.rsplit("-", 1)[0]], name
-        assert usage["global accesses"] == ["ld.global.v4.u32", "st.global.v4.u32"], name
+        assert usage["shared loads"] == lookups[algorithm.name], name
+        assert sorted(usage["global accesses"]) == sorted(key_table + message), name
