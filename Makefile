@@ -20,7 +20,7 @@ repro: $(READY) ## Run the studies under the profile in params.yaml, and print w
 	@"$(BIN)/python" -m cipherbench.study where
 
 test: lint ## Run ruff, mypy, pytest and nbval
-	"$(BIN)/python" -m pytest
+	"$(BIN)/python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadscope
 
 lint: $(READY)
 	"$(BIN)/ruff" check

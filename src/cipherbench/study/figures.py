@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import seaborn as sns
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from cipherbench import catalog
 from cipherbench.measure.estimate import Estimate, rounded
@@ -61,6 +61,8 @@ def bars(ax: Any, labels: Sequence[str], estimates: Sequence[Estimate], colour: 
         text = "not offered" if estimate.missing else rounded(estimate.value)
         ax.annotate(text, (end, row), xytext=(4, 0), textcoords="offset points", va="center")
     ax.set(xlim=(0, 1.35 * ends.max()), ylim=(len(labels) - 0.5, -0.5))
+    ax.xaxis.set_major_locator(MaxNLocator(4))
+    ax.xaxis.set_major_formatter(_TICK_LABELS)
     ax.yaxis.grid(False)
 
 
