@@ -43,9 +43,9 @@ profiles:
       text_sizes: [15 KB, 70 KB, 2 MB]
       repeats: 10
     key_mode_study:
-      sizes: [1 MB, 3 MB, 10 MB]
+      sizes: [1 MB, 2 MB, 5 MB]
       repeats: 10
-      slow_repeats: 4
+      slow_repeats: 3
       batch_volume: 1 MB
   paper: # The papers' own sizes.
     multilevel_gpu:

@@ -39,6 +39,20 @@ print(numba_simd.describe())
     assert re.search(path, run_python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features).stdout)
 
 
+def test_the_widest_vectors_on_any_processor(tmp_path):
+    """LLVM splits them into what the processor has. Only AES needs the real instructions."""
+    code = """
+from cipherbench.kernels.simd import vectors
+vectors.REGISTER = 64
+from support import check_lengths_and_carries
+for name in ["des-ctr", "rc6-ctr", "chacha20"]:
+    check_lengths_and_carries(name, "numba-simd")
+from cipherbench.kernels.simd import library
+print(library.technique("des"))
+"""
+    assert "512 blocks" in run_python(code, NUMBA_CACHE_DIR=tmp_path).stdout
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
 def test_nothing_beyond_the_message_is_touched():
     code = """

@@ -14,6 +14,7 @@ from typing import Any
 
 import psutil
 from llvmlite import binding
+from numba.core.codegen import get_host_cpu_features
 
 from cipherbench import adapters
 from cipherbench.measure.selection import timeable_backends, why_untimeable
@@ -65,11 +66,11 @@ def usable_cores() -> int:
 
 @functools.cache
 def _hardware() -> dict[str, Any]:
-    features = binding.get_host_cpu_features()
+    features = get_host_cpu_features().split(",")
     return {
         "processor": _processor(),
         "architecture": platform.machine(),
-        "features": [name for name in _FEATURES if features.get(name)],
+        "features": [name for name in _FEATURES if f"+{name}" in features],
         "cores": psutil.cpu_count(logical=False),
         "logical_cores": psutil.cpu_count(),
         "memory_gib": round(psutil.virtual_memory().total / GiB),

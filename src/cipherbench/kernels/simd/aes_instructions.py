@@ -12,8 +12,10 @@ from numba.extending import intrinsic
 from cipherbench.kernels.compiler import target
 from cipherbench.kernels.simd.vectors import REGISTER, llvm_vector, shuffle
 
-_ARCHITECTURE, _, _FEATURES = target()
-AVAILABLE = "aes" in _FEATURES and _ARCHITECTURE in ("x86_64", "aarch64", "arm64")
+_ARCHITECTURE, _PROCESSOR, _FEATURES = target()
+# On Arm, LLVM may list them as "crypto". It may list nothing for Apple's processors, which all have them.
+_LISTED = bool({"aes", "crypto"} & _FEATURES) or _PROCESSOR.startswith("apple")
+AVAILABLE = _LISTED and _ARCHITECTURE in ("x86_64", "aarch64", "arm64")
 WIDTH = REGISTER if "vaes" in _FEATURES else 16
 """The bytes that one instruction works on."""
 NAME = "Armv8 AES" if _ARCHITECTURE != "x86_64" else "VAES" if WIDTH > 16 else "AES-NI"
@@ -30,7 +32,7 @@ def _x86_round(builder: Any, state: Any, key: Any, decrypt: bool, last: bool) ->
 
 
 def _arm_round(builder: Any, state: Any, key: Any, decrypt: bool, last: bool) -> Any:
-    # Arm adds its key first. It is given zero, and LLVM folds the previous round's XOR into its place.
+    # Arm adds its key first. It is given zero, and in unrolled rounds LLVM moves the XOR into its place.
     as_bytes = builder.bitcast(state, llvm_vector(16, 1))
     zero = ir.Constant(as_bytes.type, None)
     as_bytes = _call(builder, f"llvm.aarch64.crypto.{'aesd' if decrypt else 'aese'}", as_bytes, zero)
