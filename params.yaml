@@ -15,6 +15,7 @@ profile: quick
 #   sizes:         of the customer table
 #   large_sizes:   one for each of card_fraud, mobile_payments, fraud_detection and card_transactions
 #   workbook_size: the rows of the Excel file, by their size as CSV
+#   slow_repeats:  the most samples of DES, Blowfish and RC6 as published, which take most of the time
 # aes_platforms
 #   sizes:          of the large files; below 1 GB they stand in for the paper's 1 to 10 GB
 #   small_sizes:    of the files of Figure 2
@@ -49,6 +50,7 @@ profiles:
       large_sizes: [20 KB, 24 KB, 28 KB, 32 KB]
       workbook_size: 32 KB
       repeats: 3
+      slow_repeats: 3
     aes_platforms:
       sizes: [1 MB, 2 MB]
       small_sizes: [16 KB]
@@ -82,7 +84,8 @@ profiles:
       sizes: [1 MB, 2 MB]
       large_sizes: [1 MB, 2 MB, 3 MB, 4 MB]
       workbook_size: 2 MB
-      repeats: 10
+      repeats: 15
+      slow_repeats: 10
     aes_platforms:
       sizes: [4 MB, 8 MB, 12 MB, 16 MB]
       small_sizes: [1 MB, 10 MB]
@@ -116,7 +119,8 @@ profiles:
       sizes: [1 MB, 10 MB, 25 MB, 50 MB, 75 MB, 100 MB]
       large_sizes: [143 MB, 470 MB, 759 MB, 1200 MB]
       workbook_size: 100 MB
-      repeats: 10
+      repeats: 15
+      slow_repeats: 6
     aes_platforms:
       sizes: [1 GB, 2 GB, 3 GB, 4 GB, 5 GB, 6 GB, 7 GB, 8 GB, 9 GB, 10 GB]
       small_sizes: [1 MB, 100 MB]
@@ -124,7 +128,7 @@ profiles:
       slow_blocks: 1000000
       warm_up: 2
       repeats: 10
-      file_repeats: 10
+      file_repeats: 6
       slow_repeats: 10
       storage: null
       second_storage: null

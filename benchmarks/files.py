@@ -52,7 +52,9 @@ def main() -> int:
         pair.fill(chunks_of(random_part, size))
         for number in range(-1, arguments.rounds):  # The first round warms up.
             for name in shuffler.sample(list(entrants), len(entrants)):
-                [reading] = verified_turn(entrants[name], openssl if name in PEERS else None, pair).values()
+                [reading] = verified_turn(
+                    entrants[name], openssl if name in PEERS else None, pair, {}
+                ).values()
                 if number >= 0:
                     seconds[name][number] = reading["seconds"]
     times = {name: median_of_rounds(rounds) for name, rounds in seconds.items()}

@@ -43,7 +43,7 @@ class FileBench:
         try:
             first = self._stopwatch(case, _nothing, 1)
             size = self._pair.sizes[1]
-            require_content(
+            verified = require_content(
                 output, size, self._ciphertext(case) if encrypting else self._plaintext(), problem
             )
             if encrypting:
@@ -51,7 +51,6 @@ class FileBench:
                 require_content(self._read, self._size, decrypted, f"{case} does not decrypt back")
         except DecryptionError as error:
             raise VerificationError(f"{problem}: {error}") from error
-        verified = self._checksum()
         calibration = sampling.calibrate(_nothing, functools.partial(self._stopwatch, case), first.seconds)
         self._verified[case] = _Verified(calibration, verified)
 

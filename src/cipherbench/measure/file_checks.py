@@ -61,15 +61,16 @@ def _checked_rc6(step: Step, iv: bytes) -> Stream:
     return Stream(update)
 
 
-def require_content(read: Read, size: int, expected: Iterable[memoryview], problem: str) -> None:
-    """The `size` bytes that `read` gives must be those of the chunks."""
-    start = 0
+def require_content(read: Read, size: int, expected: Iterable[memoryview], problem: str) -> int:
+    """The `size` bytes that `read` gives must be those of the chunks. Returns their `checksum`."""
+    start = value = 0
     for chunk in expected:
         if start + len(chunk) <= size:
             require_equal(read(start, len(chunk)), chunk, f"{problem}, counting from byte {start:,}")
-        start += len(chunk)
+        start, value = start + len(chunk), zlib.crc32(chunk, value)
     if start != size:
         raise VerificationError(f"{problem}: it gave {size:,} bytes, not {start:,}.")
+    return value
 
 
 def checksum(read: Read, size: int) -> int:

@@ -2,9 +2,9 @@
 
 import functools
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -42,6 +42,11 @@ class Plan:
     """The cases whose memory is read too."""
     watch: Watch | None = None
     """With it, each sample also records how far the machine disturbed it."""
+    fewer: Mapping[Case, int] = field(default_factory=dict)
+    """The slow cases, each with the number of rounds after which it drops out."""
+
+    def rounds(self, case: Case) -> range:
+        return range(min(self.repeats, self.fewer.get(case, self.repeats)))
 
     def digest(self, source: Input) -> str:
         cases = [(str(case), case.padding, case.code) for case in self.cases]
@@ -52,7 +57,8 @@ class Plan:
         shuffler = random.Random(seed)
         tasks: list[Task] = []
         for repeat in range(self.repeats):
-            tasks += [(case, repeat) for case in shuffler.sample(self.cases, len(self.cases))]
+            order = shuffler.sample(self.cases, len(self.cases))
+            tasks += [(case, repeat) for case in order if repeat in self.rounds(case)]
         return tasks + [(case, MEMORY) for case in self.memory]
 
     def check_resources(self) -> None:
@@ -102,10 +108,10 @@ class Plan:
                 peak = journal.get(names[case, MEMORY]) if (case, MEMORY) in names else {}
                 rows: list[Row] = [
                     columns | {"repeat": repeat} | journal[names[case, repeat]] | (peak or {})
-                    for repeat in range(self.repeats)
+                    for repeat in self.rounds(case)
                     if names[case, repeat] in journal
                 ]
-                yield columns, rows, len(rows) == self.repeats and peak is not None
+                yield columns, rows, len(rows) == len(self.rounds(case)) and peak is not None
 
 
 def run(plan: Plan, journal: Journal, *, progress: bool = True) -> pd.DataFrame:

@@ -117,6 +117,6 @@ def require_equal(actual: Buffer, expected: Buffer, problem: str) -> None:
             raise VerificationError(f"{problem}: byte {at:,} is {got[at]:#04x}, not {wanted[at]:#04x}.")
 
 
-def require_checksum(checksum: int, expected: int, case: Case, occasion: str) -> None:
+def require_checksum(checksum: int, expected: int, case: Case | str, occasion: str) -> None:
     if checksum != expected:
         raise VerificationError(f"{case} passed verification, and then gave another result {occasion}.")

@@ -56,6 +56,7 @@ class Workbench:
         self._held: tuple[str, str] | None = None  # Whose ciphertext is in the buffer, and who made it.
         self._held_from: tuple[str, ...] = ()
         self._kept: dict[tuple[str, str], bytes] = {}
+        self._quickest: dict[tuple[str, str], tuple[float, Case]] = {}
         self._round_trips: set[tuple[object, ...]] = set()
         self._trials: dict[Case, tuple[Trial, sampling.Calibration]] = {}
         self._checksums: dict[Case, int] = {}
@@ -78,6 +79,9 @@ class Workbench:
             raise VerificationError(f"{problem}: {error}") from error
         calibration = sampling.calibrate(trial.call, trial.stopwatch, first.seconds)
         self._trials[case], self._checksums[case] = (trial, calibration), zlib.crc32(expected)
+        if case.operation == "decrypt":
+            known = self._quickest.setdefault(_message(case), (first.seconds, case))
+            self._quickest[_message(case)] = min(known, (first.seconds, case), key=lambda each: each[0])
 
     def sample(self, case: Case) -> dict[str, float]:
         (trial, calibration), checksum = self._trials[case], self._checksums[case]
@@ -108,14 +112,18 @@ class Workbench:
             self._kept[self._held] = bytes(ciphertext)
 
     def _restore_input(self, case: Case) -> None:
-        """Put a decryption case's ciphertext back into the buffer that all of them read."""
+        """Put a decryption case's ciphertext back into the buffer that all of them read.
+
+        The quickest back end makes it. Were that one wrong, the case's result would fail its checksum.
+        """
         message = _message(case)
         if case.operation == "encrypt" or self._held == message:
             return
         if message in self._kept:
             self._ciphertext_of(case)[:] = self._kept[message]
         else:
-            case.new_cipher().encrypt(self._plaintext, iv=case.ivs, out=self._ciphertext)
+            _, quickest = self._quickest[message]
+            quickest.new_cipher().encrypt(self._plaintext, iv=case.ivs, out=self._ciphertext)
         self._held, self._held_from = message, ()
 
     def _spoil_out(self, expected: memoryview) -> None:

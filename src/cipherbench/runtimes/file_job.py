@@ -10,13 +10,13 @@ from pathlib import Path
 import platformdirs
 
 from cipherbench.measure import files
-from cipherbench.measure.file_checks import chunks_of, independent_ciphertext, require_content
+from cipherbench.measure.file_checks import checksum, chunks_of, independent_ciphertext, require_content
 from cipherbench.measure.files import CHUNK, FilePair, Split, Streamer, scratch_files
 from cipherbench.measure.inputs import random_part
 from cipherbench.measure.job import Row
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.progress import progress_bar, work
-from cipherbench.measure.verification import referees
+from cipherbench.measure.verification import referees, require_checksum
 from cipherbench.runtimes.contest import (
     CIPHER,
     Entry,
@@ -36,6 +36,8 @@ NO_CIPHER = "none"
 WHOLE_PROCESS = ", whole process"
 _SLOWEST_BYTES_PER_SECOND, _SLOWEST_CHUNKS_PER_SECOND = 2 * MiB, 5000
 """A program that is slower than this is taken to hang."""
+Checksums = dict[tuple["FileEntrant", int], int]
+"""Of the outputs that have been compared byte by byte, for each entrant and size."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class FileEntrant:
     """For a runtime: the bytes that it reads at a time."""
     write_behind: bool = True
     """For Python. Without it, the loop is the plain one that the runtimes have."""
+    only_at: tuple[int, ...] | None = None
+    """The sizes at which it takes part, if not all."""
 
     @property
     def timers(self) -> tuple[str, ...]:
@@ -74,6 +78,7 @@ class FileJob:
 
     def run(self, journal: Journal, progress: bool) -> None:
         folder, programs = self._folder(), dict[FileEntrant, Program]()
+        checksums = Checksums()
         storage = {"file_system": files.file_system(folder), "cache": files.cache_state(folder)}
 
         def qualified(entrant: FileEntrant) -> str:
@@ -87,7 +92,7 @@ class FileJob:
             return version
 
         def turn(entrant: FileEntrant) -> Readings:
-            readings = verified_turn(entrant, programs.get(entrant), pair)
+            readings = verified_turn(entrant, programs.get(entrant), pair, checksums)
             return {timer: reading | storage for timer, reading in readings.items()}
 
         total = sum(work(entry.size) * self.repeats for entry in self._entries(self.sizes))
@@ -111,6 +116,7 @@ class FileJob:
             Entry(each, size, self.repeats, NO_CIPHER if each.backend == COPY else CIPHER, str(self.folder))
             for size in sizes
             for each in self.entrants
+            if each.only_at is None or size in each.only_at
         ]
 
     def _folder(self) -> Path:
@@ -118,8 +124,10 @@ class FileJob:
         return self.folder or platformdirs.user_cache_path("cipherbench", ensure_exists=True)
 
 
-def verified_turn(entrant: FileEntrant, program: Program | None, pair: FilePair) -> Readings:
-    """Time one pass over an input of seeded random bytes, and then check every byte of the output."""
+def verified_turn(
+    entrant: FileEntrant, program: Program | None, pair: FilePair, checksums: Checksums
+) -> Readings:
+    """Time one pass over seeded random bytes. The first output is compared in full, later ones by CRC."""
     case = python_case(entrant.backend)
     pair.evict_input()
     if program:
@@ -130,11 +138,16 @@ def verified_turn(entrant: FileEntrant, program: Program | None, pair: FilePair)
         readings = {entrant.timer: times | reading.returned._asdict()}
 
     size, written = pair.sizes
+    if (entrant, size) in checksums:
+        crc = checksum(pair.read_output, written)
+        require_checksum(crc, checksums[entrant, size], entrant.backend, f"on a file of {size:,} bytes")
+        return readings
     if entrant.backend == COPY:
-        require_content(pair.read_output, written, chunks_of(random_part, size), "The copy is wrong")
+        expected, problem = chunks_of(random_part, size), "The copy is wrong"
     else:
+        expected = independent_ciphertext(case, random_part, size)
         problem = f"{entrant.backend} disagrees with {referees(case)[0]} on a file of {size:,} bytes"
-        require_content(pair.read_output, written, independent_ciphertext(case, random_part, size), problem)
+    checksums[entrant, size] = require_content(pair.read_output, written, expected, problem)
     return readings
 
 

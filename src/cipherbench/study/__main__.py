@@ -23,7 +23,7 @@ _USER_ERRORS = (
     "InsufficientMemory",
     "VerificationError",
 )
-_FINANCIAL_SETTINGS = ("files", "seed", "sizes", "large_sizes", "workbook_size", "repeats")
+_FINANCIAL_SETTINGS = ("files", "seed", "sizes", "large_sizes", "workbook_size", "repeats", "slow_repeats")
 
 
 def describe(project: Project, arguments: argparse.Namespace) -> None:

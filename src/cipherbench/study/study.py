@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +34,6 @@ from cipherbench.study.storage import JOURNAL_NOTE, STAGING_VARIABLE
 from cipherbench.study.verdicts import Verdicts
 
 _DISK_NEEDED = 50 * MiB
-_LEAST_REPEATS = 10
-"""For a verdict at the scale of the paper."""
 
 
 class Study:
@@ -130,11 +128,12 @@ class Study:
         inputs: Sequence[Input],
         memory: Sequence[Case] = (),
         repeats: Callable[[int], int] | None = None,
+        fewer: Mapping[Case, int] | None = None,
     ) -> Results:
         """Verify and time every case on every input, and read the memory of the cases in `memory`.
 
         `cases` may be a function of a machine's record, such as of its `usable_cores`. `repeats` gives the
-        number of samples for a size, where that is not the study's own.
+        number of samples for a size, where that is not the study's own, and `fewer` the most for a slow case.
         """
 
         def plans(key: str) -> Job:
@@ -143,7 +142,9 @@ class Study:
             groups = itertools.groupby(
                 inputs, lambda source: repeats(source.size) if repeats else self.repeats
             )
-            return InTurn([Plan(own, list(sources), count, watched) for count, sources in groups])
+            return InTurn(
+                [Plan(own, list(each), count, watched, fewer=fewer or {}) for count, each in groups]
+            )
 
         return self._run(experiment, plans)
 
@@ -221,9 +222,10 @@ class Study:
         """Their cases without samples, each with its `reason`. Kept as `unfinished.csv` if there are any."""
         return self._experiments.together.unfinished
 
-    def verdicts(self, at_paper_sizes: bool) -> Verdicts:
+    def verdicts(self, at_paper_sizes: bool, least_repeats: int = 10) -> Verdicts:
+        """Their scale is `paper` only if every case also has `least_repeats` samples."""
         samples, unfinished = self._experiments.together.where("machine", self.machine_key)
-        enough = samples.groupby(["experiment", *CASE_COLUMNS]).size().min() >= _LEAST_REPEATS
+        enough = samples.groupby(["experiment", *CASE_COLUMNS]).size().min() >= least_repeats
         smoke = "smoke" in {*samples["profile"], *unfinished["profile"]}
         return Verdicts("smoke" if smoke else "paper" if at_paper_sizes and enough else "reduced")
 
