@@ -119,7 +119,7 @@ profiles:
       sizes: [1 MB, 10 MB, 25 MB, 50 MB, 75 MB, 100 MB]
       large_sizes: [143 MB, 470 MB, 759 MB, 1200 MB]
       workbook_size: 100 MB
-      repeats: 15
+      repeats: 12
       slow_repeats: 6
     aes_platforms:
       sizes: [1 GB, 2 GB, 3 GB, 4 GB, 5 GB, 6 GB, 7 GB, 8 GB, 9 GB, 10 GB]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 import pytest
 
+from cipherbench.measure.inputs import random_bytes
 from cipherbench.measure.job import NOT_REACHED
 from cipherbench.study import storage
 from cipherbench.study.claims import faster
@@ -72,3 +73,13 @@ def test_a_damaged_list_of_unfinished_cases_is_named(tmp_path):
     pd.DataFrame([CASE]).to_csv(tmp_path / "unfinished.csv")
     with pytest.raises(ValueError, match=r"unfinished\.csv lacks the columns backend, reason"):
         storage.read_unfinished([tmp_path])
+
+
+def test_a_slow_case_leaves_after_its_rounds_and_the_scale_counts_them(new_study):
+    study = new_study(profile="paper")
+    quick, slow = study.cases([CBC, "des-cbc"], "pycryptodome", operations="encrypt")
+    results = study.measure("race", [quick, slow], [random_bytes(64)], repeats=lambda _: 10, fewer={slow: 6})
+    rounds = results.rows.groupby("cipher")["repeat"].agg(list).to_dict()
+    assert rounds == {CBC: list(range(10)), "des-cbc": list(range(6))}
+    assert study.unfinished.empty
+    assert [study.verdicts(True, least).scale for least in (6, 7)] == ["paper", "reduced"]

@@ -1,5 +1,6 @@
 """The real runtimes against PyCryptodome, and stand-ins for them that go wrong in every way."""
 
+import itertools
 import json
 import os
 import pickle
@@ -14,7 +15,8 @@ from Crypto.Cipher import AES
 from Crypto.Util.Padding import pad
 from support import ROOT, run_python
 
-from cipherbench.measure.files import scratch_files
+from cipherbench.errors import VerificationError
+from cipherbench.measure.files import Streamer, scratch_files
 from cipherbench.measure.job import NOT_REACHED, Outcome
 from cipherbench.measure.journal import Journal
 from cipherbench.runtimes import __main__ as command
@@ -107,6 +109,27 @@ def test_files_give_a_row_for_each_clock(cache):
     split = samples.query("timer == 'file'")
     assert (split[["read_seconds", "cipher_seconds", "write_seconds"]].sum(axis=1) <= split["seconds"]).all()
     assert "Runtime Environment" in rows.loc[("java", "file"), "version"]
+
+
+def test_an_entrant_can_keep_to_some_sizes(cache):
+    entrants = [FileEntrant(COPY), FileEntrant("openssl", only_at=(200,))]
+    samples, unfinished = outcome(FileJob(entrants, [100, 200], 1, cache))
+    assert samples[["backend", "bytes"]].values.tolist() == [[COPY, 100], [COPY, 200], ["openssl", 200]]
+    assert unfinished.empty
+
+
+def test_an_output_that_goes_wrong_after_the_first_is_caught(cache, monkeypatch):
+    passes, genuine = itertools.count(), Streamer.time
+
+    def spoiling_the_second_sample(streamer, pair):
+        reading = genuine(streamer, pair)
+        if pair.sizes[0] == 100 and next(passes):
+            pair.target.write(b"!")
+        return reading
+
+    monkeypatch.setattr(Streamer, "time", spoiling_the_second_sample)
+    with pytest.raises(VerificationError, match="then gave another result on a file of 100 bytes"):
+        outcome(FileJob([FileEntrant("openssl")], [100], 2, cache))
 
 
 def test_the_gpus_three_readings_are_right_in_the_simulator():
