@@ -41,14 +41,13 @@ record: $(READY) ## Keep the results of `make repro` in paper_repro/recorded/LAB
 lab: runtimes ## Open the notebooks in JupyterLab
 	"$(BIN)/jupyter" lab notebooks
 
-notebooks: runtimes ## Run the notebooks, and keep their outputs in them for a commit
-	for study in $(notdir $(wildcard data/source/*)); do \
-		"$(BIN)/python" -m cipherbench.study run $$study --update-notebook || exit; \
-	done
-	"$(BIN)/python" -m cipherbench.study refresh notebooks/00_overview.ipynb
+notebooks: runtimes ## Run the notebooks, and keep their outputs and dvc.lock for a commit
+	"$(BIN)/python" -m cipherbench.study publish
 	"$(BIN)/python" -m cipherbench.study refresh notebooks/your_data.ipynb
-	"$(BIN)/python" -m cipherbench.study index --profile quick
-	cp paper_repro/quick/overview/figures/claims.png docs/
+	"$(BIN)/dvc" repro
+	"$(BIN)/python" -m cipherbench.study refresh notebooks/00_overview.ipynb
+	"$(BIN)/dvc" repro
+	cp paper_repro/quick/overview/figures/claims_at_best_scale.png docs/claims.png
 
 runtimes: $(READY) ## Find .NET, Java and OpenSSL; with micromamba or conda, install missing ones into .venv
 	@"$(BIN)/python" -m cipherbench.runtimes

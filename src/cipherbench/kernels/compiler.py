@@ -78,9 +78,6 @@ def digest(modules: Iterable[str]) -> str:
     return sources.digest(modules, architecture, processor, sorted(features), numba.__version__)
 
 
-DIGEST = digest(sources.ALL)
-"""For kernels that do not say which modules they are built from."""
-
 dispatchers: dict[str, Any] = {}
 """Every kernel in use, by name. `inspect_asm` shows the machine code of one that was compiled afresh."""
 

@@ -18,7 +18,7 @@ FONT_SIZE = 8
 PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,.10f}".rstrip("0").rstrip("."))
 _PANEL_WIDTH = 7.5
 _LONGEST_NAME = 44
-_NARROW_RANGE = 100
+NARROW_RANGE = 100
 """An axis that spans less than this factor has too few powers of ten to be read by."""
 
 
@@ -70,7 +70,7 @@ def finish(ax: Any, heading: str, rows: pd.DataFrame, columns: Sequence[str], gr
 def plain_log_ticks(axis: Any) -> None:
     """For a logarithmic axis whose limits are set."""
     low, high = axis.get_view_interval()
-    if high < _NARROW_RANGE * low:
+    if high < NARROW_RANGE * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 5 * low else "all"))
     axis.set_major_formatter(PLAIN_NUMBERS)
     axis.set_minor_formatter(NullFormatter())

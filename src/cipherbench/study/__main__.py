@@ -76,6 +76,18 @@ def refresh(project: Project, arguments: argparse.Namespace) -> None:
         save(execute(project, arguments.notebook, {}), arguments.notebook)
 
 
+def publish(project: Project, arguments: argparse.Namespace) -> None:
+    """Save outputs in each study's notebook: of a recorded run at the paper's scale, or of a new one."""
+    from cipherbench.study.runner import run_study
+    from cipherbench.study.runs import recorded_at_paper_scale
+
+    for study in project.notebooks():
+        kept = recorded_at_paper_scale(project, study)
+        saved = {"profile": "paper", "samples_from": str(kept.folder)} if kept else {}
+        with _notebook_errors():
+            print(f"Report: {run_study(project, study, {'profile': arguments.profile} | saved, True)}")
+
+
 def record(project: Project, arguments: argparse.Namespace) -> None:
     """Keep the profile's results in paper_repro/recorded, which is in git."""
     from cipherbench.study import recording
@@ -141,7 +153,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m cipherbench.study")
     commands = parser.add_subparsers(required=True)
     parsers: dict[Any, argparse.ArgumentParser] = {}
-    for step in (describe, generate, run, export, refresh, record, index, where):
+    for step in (describe, generate, run, export, refresh, publish, record, index, where):
         parsers[step] = commands.add_parser(step.__name__, help=step.__doc__, description=step.__doc__)
         parsers[step].add_argument("--profile", help="a profile of params.yaml")
         parsers[step].set_defaults(step=step)

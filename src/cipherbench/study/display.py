@@ -12,6 +12,7 @@ from IPython.display import Image, display
 
 from cipherbench.measure.csv_files import csv_bytes
 from cipherbench.measure.estimate import Estimate, rounded
+from cipherbench.study.verdicts import with_estimates
 from cipherbench.whole_files import write_whole
 
 VERDICT_MARKS = {
@@ -106,9 +107,7 @@ def _rendered(figure: Any) -> dict[str, bytes]:
 
 def verdict_table(verdicts: pd.DataFrame, columns: list[str], caption: str = "") -> Table:
     """The given columns of `verdicts.csv`, with each measured value and its interval in one cell."""
-    estimates = zip(verdicts["measured"], verdicts["ci_low"], verdicts["ci_high"], strict=True)
-    measured = [value if pd.isna(low) else Estimate(value, low, high) for value, low, high in estimates]
-    return Table(verdicts.assign(measured=measured)[columns], caption)
+    return Table(with_estimates(verdicts)[columns], caption)
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:

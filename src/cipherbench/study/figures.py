@@ -6,16 +6,14 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import seaborn as sns
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from cipherbench.measure.estimate import Estimate, rounded
 from cipherbench.plots.looks import look as look
+from cipherbench.plots.panels import NARROW_RANGE, PLAIN_NUMBERS
 
-_NARROW_RANGE = 100
-"""An axis that spans less than this factor has too few powers of ten to be read by."""
 _MACHINE_MARKERS = "osD^vPX*p<>h"
 _PANELS_IN_A_ROW = 3
-_TICK_LABELS = FuncFormatter(lambda value, _: f"{value:,.10f}".rstrip("0").rstrip("."))
 
 
 def use_style() -> None:
@@ -49,10 +47,10 @@ def panels(titles: Sequence[str], height: float, width: float = 9, **sharing: An
 def log_axis(axis: Any, label: str) -> None:
     """Make `ax.xaxis` or `ax.yaxis` logarithmic, with ticks as plain numbers."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log", f"{axis.axis_name}label": label})
-    axis.set_major_formatter(_TICK_LABELS)
+    axis.set_major_formatter(PLAIN_NUMBERS)
     axis.set_minor_locator(NullLocator())
     low, high = axis.get_view_interval()
-    if 0 < high < _NARROW_RANGE * low:
+    if 0 < high < NARROW_RANGE * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
@@ -74,7 +72,7 @@ def bars(ax: Any, labels: Sequence[str], estimates: Sequence[Estimate], colour: 
         ax.annotate(text, (end, row), xytext=(4, 0), textcoords="offset points", va="center")
     ax.set(xlim=(0, 1.35 * ends.max() or 1), ylim=(len(labels) - 0.5, -0.5))
     ax.xaxis.set_major_locator(MaxNLocator(4))
-    ax.xaxis.set_major_formatter(_TICK_LABELS)
+    ax.xaxis.set_major_formatter(PLAIN_NUMBERS)
     ax.yaxis.grid(False)
 
 

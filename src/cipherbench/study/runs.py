@@ -12,7 +12,7 @@ from cipherbench.measure.estimate import Estimate
 from cipherbench.study import storage
 from cipherbench.study.project import Project
 from cipherbench.study.results import RACE, Results
-from cipherbench.study.verdicts import AS_PUBLISHED, COLUMNS, tally
+from cipherbench.study.verdicts import AS_PUBLISHED, COLUMNS, tally, with_estimates
 
 THIS_RUN = "this run"
 OVERVIEW = "overview"
@@ -30,12 +30,10 @@ class Run:
 
     @functools.cached_property
     def claims(self) -> pd.DataFrame:
-        """The verdicts as published. `measured` is an estimate, or 1 or 0 for a functional claim."""
+        """The verdicts as published."""
         verdicts = csv_files.read_table(self.folder / "verdicts.csv", COLUMNS)
-        rows = verdicts[verdicts["variant"] == AS_PUBLISHED]
-        numbers = rows[["measured", "ci_low", "ci_high"]].to_numpy(float).tolist()
-        measured = [value if pd.isna(low) else Estimate(value, low, high) for value, low, high in numbers]
-        return rows.assign(measured=measured, note=rows["note"].fillna("")).set_index("claim")
+        rows = with_estimates(verdicts[verdicts["variant"] == AS_PUBLISHED])
+        return rows.assign(note=rows["note"].fillna("")).set_index("claim")
 
     @property
     def tally(self) -> dict[str, int]:
@@ -72,6 +70,13 @@ class Run:
                 for value, low, high in zip(table[column], *ends, strict=True)
             ]
         return table
+
+
+def recorded_at_paper_scale(project: Project, study: str) -> Run | None:
+    """Of several, the one that could test the most claims."""
+    runs = [Run(folder, folder.parent.name) for folder in sorted(project.recorded.glob(f"[!.]*/{study}/"))]
+    full = [run for run in runs if run.scale == "paper"]
+    return min(full, key=lambda run: run.tally["not testable"], default=None)
 
 
 def find_runs(project: Project, results: Path) -> list[Run]:

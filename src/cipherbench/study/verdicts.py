@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from cipherbench.measure.estimate import Estimate
 from cipherbench.study.claims import Check, Verdict, all_of
 from cipherbench.study.results import Results
 
@@ -77,6 +78,13 @@ class Verdicts:
         notes = "; ".join(filter(None, (check.note, note, _SMOKE_NOTE if self.scale == "smoke" else "")))
         outcome = [check.verdict.value, self.scale, measured.value, measured.low, measured.high]
         return [claim, variant, statement, *outcome, check.worst.expected, notes]
+
+
+def with_estimates(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """`measured` becomes an estimate, and stays 1 or 0 for a functional claim."""
+    numbers = verdicts[["measured", "ci_low", "ci_high"]].to_numpy(float).tolist()
+    measured = [value if pd.isna(low) else Estimate(value, low, high) for value, low, high in numbers]
+    return verdicts.assign(measured=measured)
 
 
 def tally(verdicts: pd.DataFrame) -> dict[str, int]:
