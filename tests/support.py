@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -119,6 +120,10 @@ def made_up_run(seed, factor=1.0):
         for cipher, floor in {"aes-256-gcm": 1e-6, "chacha20": 3e-3}.items()
         for repeat in range(24)
     )
+
+
+def examples(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def outside_data(relative):

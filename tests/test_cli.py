@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
 
 import pytest
-from support import made_up_run
+from support import ROOT, made_up_run
 
 import cipherbench as cb
 from cipherbench.cli.main import main
@@ -44,6 +46,19 @@ def test_bench_saves_plots_and_recommends_only_what_is_safe(command, tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert all(("unsafe" in line) == ("ecb" in line) for line in printed.out.splitlines())
     assert "Fastest safe cipher to encrypt all 68 KiB: aes-256-gcm on openssl." in printed.out
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/cli.md"])
+def test_the_commands_in_the_docs_run(command, tmp_path, page):
+    (tmp_path / "reports").mkdir()
+    (tmp_path / "reports/first.txt").write_bytes(b"some text")
+    for name, *words in map(
+        str.split, re.findall(r"(?m)^    cipherbench (.*)", (ROOT / page).read_text("utf-8"))
+    ):
+        if name == "compare":
+            shutil.copy("before.csv", "after.csv")
+        assert command(name, *words, *QUICK * (name == "bench")).out
+    assert {"speed.png", "after.csv"} <= {path.name for path in tmp_path.iterdir()}
 
 
 def test_json_is_alone_on_standard_output_and_a_folder_is_accounted_for(command, tmp_path):

@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import platform
+import re
 import subprocess
 import sys
 import threading
@@ -18,6 +19,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from support import examples
 
 import cipherbench as cb
 from cipherbench.datasets.images import load_images
@@ -357,3 +359,12 @@ def test_a_study_keeps_every_machine_and_analyses_one_that_was_not_lost(farm, tm
 def test_something_that_is_no_client_is_named():
     with pytest.raises(ValueError, match=r"distributed\.Client.*got 'scheduler'"):
         cb.benchmark(CTR, client="scheduler")
+
+
+def test_the_example_in_the_docs_runs(farm, tmp_path):
+    farm.set_up(tmp_path, ("laptop", "one"), ("server", "two"))
+    [example], names = examples("docs/cluster.md"), {"client": farm.client}
+    code, replaced = re.subn(r'Client\("tcp://[^"]+"\)', "client", example)
+    assert replaced == 1
+    exec(code, names)
+    assert set(labels(names["samples"])) == {"laptop", "server"}

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from support import ROOT, run_python
+from support import ROOT, examples, run_python
 
 LAYERS = [
     ["spellings"],
@@ -63,11 +63,15 @@ def test_conda_has_the_same_pins():
     assert set(lines) - set(PINS) == {"-r requirements.txt", "-e ."}
 
 
-PAGES = [ROOT / "README.md", ROOT / "docs/api.md", ROOT / "docs/own.md"]
+# The tests of clusters and of studies run the examples of the other two.
+PAGES = {"README.md", *(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))}
+PAGES -= {"docs/cluster.md", "docs/architecture.md"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("page", sorted(filter(examples, PAGES)))
 def test_the_examples_in_the_docs_run(page):
-    examples = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    assert examples
-    exec("\n".join(examples), {})
+    code = "\n".join(examples(page))
+    if page == "docs/gpu.md":
+        run_python(code, NUMBA_ENABLE_CUDASIM=1)
+    else:
+        exec(code, {})

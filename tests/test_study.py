@@ -12,10 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote
 
+import nbformat
 import pandas as pd
 import psutil
 import pytest
-from support import ROOT
+import yaml
+from support import ROOT, examples
 
 from cipherbench.study import storage
 from cipherbench.study.project import Project
@@ -229,6 +231,32 @@ def test_the_other_studies_are_whole(checkout, study, figures):
         assert verdicts.loc["FD14", "verdict"] == "holds"
     if prefix == "KM":
         assert verdicts.loc[["KM2", "KM11"], "verdict"].tolist() == ["not testable", "holds"]
+
+
+def test_the_sixth_paper_of_the_docs_needs_no_change_to_the_package(tmp_path):
+    own, page = Checkout(tmp_path), "docs/architecture.md"
+    (tmp_path / "data/source/sixth").mkdir()
+    (tmp_path / "data/source/sixth/reported.csv").write_text(*examples(page, "csv"))
+    params = Project(tmp_path).params()
+    params["profiles"]["smoke"] |= yaml.safe_load(*examples(page, "yaml"))
+    (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
+    cells = [nbformat.v4.new_markdown_cell("# A sixth"), *map(nbformat.v4.new_code_cell, examples(page))]
+    cells[1].metadata.tags = ["parameters"]
+    metadata = nbformat.read(Project(tmp_path).overview, 4).metadata
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=cells, metadata=metadata), tmp_path / "notebooks/06_sixth.ipynb"
+    )
+
+    pipeline = yaml.safe_load((tmp_path / "dvc.yaml").read_text())
+    stage = json.dumps(pipeline["stages"]["reproduce_key_mode_study"])
+    stage = stage.replace("05_key_mode_study", "06_sixth").replace("key_mode_study", "sixth")
+    pipeline["stages"]["reproduce_sixth"] = json.loads(stage)
+    (tmp_path / "dvc.yaml").write_text(yaml.safe_dump(pipeline))
+    own.run("dvc", "repro", "reproduce_sixth")
+    own.run("cipherbench.study", "index")
+
+    assert as_published(own.results.with_name("sixth")).loc["SX1", "expected"] == "between 1.5 and 2.5"
+    assert "sixth/report.html#SX1" in own.results.with_name("index.html").read_text("utf-8")
 
 
 def test_runs_of_one_machine_are_pooled_only_if_alike(checkout, tmp_path):
