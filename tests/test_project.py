@@ -10,6 +10,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from support import ROOT, examples, run_python
 
+from cipherbench.study.project import Project
+from cipherbench.study.runs import recorded_at_paper_scale
+
 LAYERS = [
     ["spellings"],
     ["errors", "sizes", "catalog", "buffers", "whole_files"],
@@ -75,3 +78,12 @@ def test_the_examples_in_the_docs_run(page):
         run_python(code, NUMBA_ENABLE_CUDASIM=1)
     else:
         exec(code, {})
+
+
+@pytest.mark.parametrize("study", Project(ROOT).notebooks())
+def test_a_notebook_shows_its_recorded_run_if_that_has_the_papers_scale(study):
+    saved, kept = (
+        Project(ROOT).notebook(study).read_text("utf-8"),
+        recorded_at_paper_scale(Project(ROOT), study),
+    )
+    assert ("claims as published, at paper scale" in saved) == bool(kept)
