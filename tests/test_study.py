@@ -136,6 +136,16 @@ def test_a_recorded_run_is_whole_and_keeps_its_label_for_its_machine(checkout):
     assert "A label is" in checkout.run("cipherbench.study", "record", "../up", status=1)
 
 
+def test_a_recorded_run_of_the_paper_profile_is_not_replaced_by_a_smaller_one(checkout, tmp_path):
+    command = ["cipherbench.study", "record", "mine", "--study", STUDY, "--into", tmp_path]
+    checkout.run(*command)
+    checkout.run(*command)
+    kept = tmp_path / "mine" / STUDY
+    storage.read_samples(kept).assign(profile="paper").to_csv(kept / "samples.csv.gz", index=False)
+    assert "holds a run of the paper profile" in checkout.run(*command, status=1)
+    assert set(storage.read_samples(kept)["profile"]) == {"paper"}
+
+
 def test_a_notebook_exported_as_a_script_gives_the_same_verdicts(checkout, tmp_path):
     given = ["-p", "samples_from", checkout.results, "-p", "output_dir", tmp_path]
     checkout.run("cipherbench.study", "export", STUDY, checkout.root / "exported.py", *given)

@@ -14,13 +14,20 @@ def check_label(label: str) -> None:
 
 def record(results: Path, kept: Path) -> None:
     """Copy one study's folder, less its report and figures, which `samples_from` makes again."""
-    _, machines = storage.read_runs([results])
+    samples, machines = storage.read_runs([results])
     if (kept / "machine.json").exists() and (
         earlier := storage.read_machines(kept)
     ).keys() != machines.keys():
         raise ValueError(
             f"{kept} holds a run of another machine, {', '.join(earlier)}. Choose another label."
         )
+    if (kept / "samples.csv.gz").exists():
+        held, offered = (set(each["profile"]) for each in (storage.read_samples(kept), samples))
+        if "paper" in held - offered:
+            raise ValueError(
+                f"{kept} holds a run of the paper profile, and {results} does not. "
+                "Choose another label, or set CIPHERBENCH_PROFILE=paper."
+            )
     names = ["verdicts.csv", "machine.json", storage.UNFINISHED, "tables/*.csv"]
     paths = [path for name in names for path in results.glob(name)]
     files = {path.relative_to(results).as_posix(): path.read_bytes() for path in paths}
