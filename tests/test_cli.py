@@ -55,7 +55,8 @@ def test_the_commands_in_the_docs_run(command, tmp_path, page):
     for name, *words in map(
         str.split, re.findall(r"(?m)^    cipherbench (.*)", (ROOT / page).read_text("utf-8"))
     ):
-        if name == "compare":
+        if name == "compare":  # Two real runs can differ by chance, which would end it with status 1.
+            assert (tmp_path / "after.csv").exists()
             shutil.copy("before.csv", "after.csv")
         assert command(name, *words, *QUICK * (name == "bench")).out
     assert {"speed.png", "after.csv"} <= {path.name for path in tmp_path.iterdir()}
