@@ -138,7 +138,7 @@ def test_a_claim_is_judged_on_the_platforms_that_are_present():
     ]
     assert table.loc[0, ["measured", "ci_low", "ci_high"]].tolist() == pytest.approx([1, 0.984, 1.016])
     assert table["expected"][0] == "seconds below 2"
-    assert "GPU not tested, as the machine had no CUDA GPU" in table["note"][0]
+    assert "GPU not tested, as the machine had no usable CUDA GPU" in table["note"][0]
     assert math.isnan(table["ci_low"][3])
     assert tally(table) == {"holds": 2, "fails": 0, "inconclusive": 0, "not testable": 0}
     assert judged(machine(openssl=1, numba_cuda=3))["verdict"].tolist() == [

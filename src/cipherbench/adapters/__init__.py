@@ -13,6 +13,7 @@ from cipherbench.errors import BackendUnavailable
 
 LIBRARIES = ("pycryptodome", "openssl")
 GPU = "numba-cuda"
+NO_GPU = "the machine had no usable CUDA GPU"
 NAMES = (*LIBRARIES, "numba-scalar", "numba-simd", GPU)
 BY_PREFERENCE = ("openssl", "pycryptodome", "numba-scalar")
 """Where a cipher runs when no back end is named, and where results are checked."""

@@ -44,7 +44,7 @@ def python_case(backend: str, padding: str | None = "pkcs7") -> Case:
 def qualify_backend(backend: str) -> str:
     """Put one of Python's back ends to the known answer, and return its version."""
     if backend == adapters.GPU and why_untimeable(backend):
-        raise RuntimeFailure("the machine had no usable CUDA GPU")
+        raise RuntimeFailure(adapters.NO_GPU)
     qualify(python_case(backend))
     return "; ".join(adapters.load(backend).describe().values())
 

@@ -14,7 +14,6 @@ from cipherbench.measure.memory import RESOLUTION
 from cipherbench.measure.tables import CASE_COLUMNS
 from cipherbench.sizes import MiB
 
-NO_GPU = "the machine had no CUDA GPU"
 RACE = "at its best"
 """The experiment in which every study races all back ends."""
 
@@ -115,7 +114,7 @@ class Results:
         if rows.empty and len(unfinished := question.unfinished_rows):
             return Estimate.unavailable(unfinished["reason"].iloc[0])
         if rows.empty and backend == adapters.GPU and backend not in set(self.samples["backend"]):
-            return Estimate.unavailable(NO_GPU)
+            return Estimate.unavailable(adapters.NO_GPU)
         if rows.empty and backend in adapters.NAMES and not adapters.offers(backend, catalog.parse(cipher)):
             return Estimate.unavailable(f"{backend} does not offer {cipher}")
         if (cases := len({*zip(*(rows[name].tolist() for name in CASE_COLUMNS), strict=True)})) != 1:
