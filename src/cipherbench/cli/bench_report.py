@@ -1,0 +1,71 @@
+"""What `cipherbench bench` prints: the table of times, and the advice."""
+
+import math
+
+import pandas as pd
+
+from cipherbench.cli import output
+from cipherbench.measure import machine, ranking
+from cipherbench.measure.estimate import rounded
+from cipherbench.measure.progress import say
+from cipherbench.measure.tables import summarize
+from cipherbench.sizes import MiB, format_size
+
+MOST_INPUTS_LISTED = 8
+
+
+def report(samples: pd.DataFrame, as_json: bool, interrupted: bool) -> None:
+    summary = summarize(samples)
+    has_speeds = summary["mib_per_s"].notna().any()
+    ranks = ranking.rank(samples) if has_speeds else pd.DataFrame()
+    if as_json:
+        content = {"complete": not interrupted, "machines": {machine.key(): machine.record()}}
+        output.print_json(content | {"cases": output.records(summary), "ranking": output.records(ranks)})
+        return
+    if (inputs := len(summary.drop_duplicates(["data", "bytes"]))) > MOST_INPUTS_LISTED and has_speeds:
+        say(f"The times of the {inputs:,} inputs are added up. --out and --json have each of them.")
+        totals = ranks.assign(median_s=ranks["bytes"] / MiB / ranks["mib_per_s"], peak_mib=math.nan)
+        _print(totals, ranks["ci_low"], ranks["ci_high"])
+    else:
+        order = ["timer", "operation", "bytes", "data", "median_s"]
+        summary = summary.sort_values(order, ascending=[each != "operation" for each in order])
+        work = summary["mib_per_s"] * summary["median_s"]
+        _print(summary, work / summary["ci_high_s"], work / summary["ci_low_s"])
+    if has_speeds and not interrupted:
+        _recommend(ranks)
+
+
+def _print(table: pd.DataFrame, slowest: pd.Series, fastest: pd.Series) -> None:
+    cells, common = output.case_cells(table)
+    cells["time"] = table["median_s"].map(output.duration)
+    if table["mib_per_s"].notna().any():
+        cells["MiB/s"] = table["mib_per_s"].map(rounded, na_action="ignore").fillna("")
+        cells["95% interval"] = [
+            "" if math.isnan(low) else f"{rounded(low)} to {rounded(high)}" if low else "unknown"
+            for low, high in zip(slowest, fastest, strict=True)
+        ]
+    if table["peak_mib"].notna().any():
+        cells["peak MiB"] = table["peak_mib"].map("{:,.1f}".format, na_action="ignore").fillna("")
+    marks = zip(map(ranking.safety, table["cipher"], table["backend"]), table["noisy"], strict=True)
+    cells[""] = [", ".join([mark] * (mark != ranking.SAFE) + ["noisy"] * noisy) for mark, noisy in marks]
+    print(f"Median time of one call ({common})\n")
+    output.print_table(cells, ["size", "threads", "time", "MiB/s", "95% interval", "peak MiB"])
+    if noisy := table["noisy"].sum():
+        say(f"{noisy} of {len(table)} cases are noisy. `cipherbench doctor` may say why.")
+
+
+def _recommend(ranks: pd.DataFrame) -> None:
+    """One line, about the first operation and timer."""
+    _, first = next(iter(ranks.groupby([*ranking.SETTING, "data", "bytes"], sort=False)))
+    best = first[first["recommended"]]
+    if best.empty:
+        print("\nNone of these ciphers is safe for real data.")
+        return
+    names = ", or ".join(
+        f"{row.cipher} on {row.backend}{f' with {row.threads} threads' * (row.threads > 1)}"
+        for row in best.head(3).itertuples()
+    )
+    row = best.iloc[0]
+    print(f"\nFastest safe cipher to {row['operation']} all {format_size(row['bytes'])}: {names}.")
+    if not best["authenticated"].all():
+        print("Without a tag, as GCM has, a cipher does not notice changed data.")
