@@ -3,15 +3,19 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/.ready
+LOWEST := $(VENV)/lowest
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadscope
+COMPILE = "$(BIN)/uv" pip compile pyproject.toml $(addprefix --extra ,cuda distributed notebooks pipeline tensorflow) \
+	--universal --python-version 3.11 --no-annotate --custom-compile-command "make pins" --quiet
 
 # DVC's stages and Jupyter's kernel run plain `python`, which must be this one.
 export PATH := $(BIN):$(PATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help repro test lint bench gpu record lab notebooks runtimes pins
+.PHONY: help repro test test-pinned test-lowest lint bench gpu pack record archive address lab notebooks runtimes pins
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-10s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
 
 repro: runtimes ## Run the studies under the profile in params.yaml, and print where the report is
 	@[ -e .git ] || "$(BIN)/dvc" config --local core.no_scm true
@@ -19,8 +23,13 @@ repro: runtimes ## Run the studies under the profile in params.yaml, and print w
 	"$(BIN)/dvc" repro
 	@"$(BIN)/python" -m cipherbench.study where
 
-test: lint runtimes ## Run ruff, mypy, pytest and nbval
-	"$(BIN)/python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadscope
+test: lint test-pinned test-lowest ## Run ruff, mypy, pytest and nbval
+
+test-pinned: runtimes ## The tests and notebooks on the pinned versions, and on copies of Colab and a GPU host
+	"$(BIN)/python" $(PYTEST)
+
+test-lowest: $(LOWEST)/.ready ## The package's tests on the lowest versions that pyproject.toml allows
+	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" python $(PYTEST) tests -m "not slow and not hosts"
 
 lint: $(READY)
 	"$(BIN)/ruff" check
@@ -32,11 +41,20 @@ bench: runtimes ## Race the kernels against other libraries, and check the other
 		"$(BIN)/python" benchmarks/$$script.py || status=1; \
 	done; exit $$status
 
-gpu: $(READY) ## Test, race and record on a GPU, as LABEL. REHEARSE=smoke or full tries every step without one
-	"$(BIN)/python" tools/gpu_run.py $${LABEL:+--label="$$LABEL"} $${REHEARSE:+--rehearse="$$REHEARSE"}
+gpu: $(READY) ## Check, race and record on a GPU, as LABEL. STEPS chooses some; REHEARSE=smoke or full needs no card
+	"$(BIN)/python" tools/gpu_run.py $$STEPS $${LABEL:+--label="$$LABEL"} $${REHEARSE:+--rehearse="$$REHEARSE"}
 
-record: $(READY) ## Keep the results of `make repro` in paper_repro/recorded/LABEL
-	@"$(BIN)/python" -m cipherbench.study record -- "$$LABEL"
+pack: $(READY) ## Pack the project for a GPU host with no network. FREEZE is its `pip freeze`, HOST_PYTHON its version
+	@"$(BIN)/python" tools/gpu_pack.py $${FREEZE:+--host="$$FREEZE"} $${HOST_PYTHON:+--python="$$HOST_PYTHON"}
+
+record: $(READY) ## Keep the results of `make repro`, or of the archive FROM, in paper_repro/recorded/LABEL
+	@"$(BIN)/python" -m cipherbench.study record $${FROM:+--from="$$FROM"} -- "$$LABEL"
+
+archive: ## Write the last commit as dist/cipherbench.zip, to upload to Colab
+	mkdir -p dist && git archive --prefix cipherbench/ --output dist/cipherbench.zip HEAD
+
+address: $(READY) ## Name a published copy, at URL, in the notebooks, and add the "Open in Colab" links
+	@"$(BIN)/python" tools/set_address.py $${BRANCH:+--branch="$$BRANCH"} -- "$$URL"
 
 lab: runtimes ## Open the notebooks in JupyterLab
 	"$(BIN)/jupyter" lab notebooks
@@ -52,9 +70,9 @@ notebooks: runtimes ## Run the notebooks, and keep their outputs and dvc.lock fo
 runtimes: $(READY) ## Find .NET, Java and OpenSSL; with micromamba or conda, install missing ones into .venv
 	@"$(BIN)/python" -m cipherbench.runtimes
 
-pins: ## Resolve requirements.txt again from pyproject.toml (needs uv)
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-annotate \
-		--custom-compile-command "make pins" --quiet --output-file requirements.txt
+pins: ## Resolve the pinned versions and the lowest ones again, from pyproject.toml
+	$(COMPILE) --extra dev --output-file requirements.txt
+	$(COMPILE) --extra test --resolution lowest-direct --output-file tests/environments/lowest.txt
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else \
@@ -62,4 +80,11 @@ $(READY): requirements.txt pyproject.toml
 	[ -x "$(BIN)/python" ] || $(PYTHON) -m venv $(VENV)
 	"$(BIN)/python" -m pip install --quiet --requirement requirements.txt
 	"$(BIN)/python" -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+# The lowest versions have no wheels for a newer Python. uv fetches 3.11 if the machine has none.
+$(LOWEST)/.ready: tests/environments/lowest.txt $(READY)
+	"$(BIN)/uv" venv --quiet --clear --seed --python 3.11 $(LOWEST)
+	"$(BIN)/uv" pip install --quiet --python $(LOWEST) --requirement $<
+	"$(BIN)/uv" pip install --quiet --python $(LOWEST) --no-deps --no-build-isolation --editable .
 	touch $@

@@ -1,6 +1,6 @@
 """Race the GPU kernels against the card's limits, a CUDA C++ kernel and plain copies, in one run.
 
-Every output is verified before it is timed. The exit status is 1 unless every target is met.
+Every output is verified first, and what is wrong is not timed. The exit status is 1 unless every target is met.
 """
 
 import argparse
@@ -8,7 +8,8 @@ import functools
 import math
 import random
 import sys
-from collections.abc import Callable, Mapping
+import traceback
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 from unittest import mock
@@ -33,11 +34,13 @@ DES = ("des-ecb", "des-ctr")
 PEER, COPY = f"{AES} in CUDA C++", "a copy on the card"
 PINNED, ORDINARY = f"{AES}, pinned memory", f"{AES}, ordinary memory"
 NO_KERNEL, WHOLE, HOST_COPY = "the same copies with no kernel", "one copy each way at once", "the host's copy"
-LOOKUPS_PER_CLOCK = 32
-"""In each multiprocessor: one for each bank of shared memory."""
+TURING = (7, 5)
 
+Speeds = dict[str, Estimate]
 Timing = Callable[[], float]
 """Takes one sample, and returns the seconds for one pass over the message."""
+Entrant = Callable[[], Timing]
+"""Runs once, and raises `VerificationError` unless the result is right."""
 
 
 class Secret(NamedTuple):
@@ -56,16 +59,26 @@ class Secret(NamedTuple):
         return cb.Cipher(self.spec.name, self.key, padding=None).encrypt(message, iv=self.iv)
 
 
-def take_turns(timings: Mapping[str, Timing], size: int, rounds: int) -> dict[str, Estimate]:
+def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collection[str]) -> Speeds:
     """Each one's speed in GB/s, of 10⁹ bytes, as the cards' data sheets count."""
+    speeds, timings = {}, {}
+    for label, entrant in entrants.items():
+        try:
+            if label.partition(",")[0] in wrong:
+                raise cb.VerificationError("it failed its known answer")
+            timings[label] = entrant()
+        except Exception as error:  # The card may be at hand only once, and the others can still be timed.
+            traceback.print_exc()
+            speeds[label] = Estimate.unavailable(f"not timed: {' '.join(str(error).split())}")
     shuffler, seconds = random.Random(0), {label: {} for label in timings}
     for number in range(rounds):
         for label in shuffler.sample(list(timings), len(timings)):
             seconds[label][number] = timings[label]()
-    return {label: size / 1e9 / median_of_rounds(each) for label, each in seconds.items()}
+    speeds |= {label: size / 1e9 / median_of_rounds(each) for label, each in seconds.items()}
+    return {label: speeds[label] for label in entrants}
 
 
-def on_the_card(size: int, rounds: int, loops: int) -> dict[str, Estimate]:
+def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> Speeds:
     import gpu_peer
 
     from cipherbench.adapters import cuda_arrays, cuda_stage
@@ -77,9 +90,10 @@ def on_the_card(size: int, rounds: int, loops: int) -> dict[str, Estimate]:
         results = pool.map(lambda secret: secret.by_a_library(message), secrets.values())
         expected = dict(zip(secrets, results, strict=True))
 
-    def ours(name: str) -> Timing:
+    def ours(name: str, bitsliced_from: float = cuda_stage.BITSLICED_FROM) -> Timing:
         spec, key, iv = secrets[name]
-        resident = numba_cuda.resident([Step.of(spec, key, False)], message, [iv or b""])
+        with mock.patch.object(cuda_stage, "BITSLICED_FROM", bitsliced_from):
+            resident = numba_cuda.resident([Step.of(spec, key, False)], message, [iv or b""])
         resident.run()
         require_equal(resident.result(), expected[name], f"{name} on the GPU disagrees with the library")
         return lambda: resident.seconds(loops) / loops
@@ -90,18 +104,20 @@ def on_the_card(size: int, rounds: int, loops: int) -> dict[str, Estimate]:
         return lambda: device.seconds(lambda: [queue() for _ in range(loops)], stream) / loops
 
     with device.current():
-        timings = {name: ours(name) for name in secrets}
-        with mock.patch.object(cuda_stage, "BITSLICED_FROM", math.inf):
-            timings |= {f"{name}, by tables": ours(name) for name in DES}
         stream, (source, target) = cuda_arrays.own_stream(), device.allocate(size, 2)
         cuda_arrays.write(source, message)
-        peer = gpu_peer.bind(secrets[AES].key, secrets[AES].iv[:8], source, target, stream)
-        timings[PEER] = other(PEER, peer, expected[AES])
-        timings[COPY] = other(COPY, functools.partial(device.copy, target, source, size, stream), message)
-        return take_turns(timings, size, rounds)
+        peer = functools.partial(gpu_peer.bind, secrets[AES].key, secrets[AES].iv[:8], source, target, stream)
+        copy = functools.partial(device.copy, target, source, size, stream)
+        entrants = {
+            **{name: functools.partial(ours, name) for name in secrets},
+            **{f"{name}, by tables": functools.partial(ours, name, math.inf) for name in DES},
+            PEER: lambda: other(PEER, peer(), expected[AES]),
+            COPY: lambda: other(COPY, copy, message),
+        }
+        return race(entrants, size, rounds, wrong)
 
 
-def from_the_host(size: int, rounds: int) -> dict[str, Estimate]:
+def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
     from cipherbench.kernels.cuda import device
 
     secret, message = Secret.of(AES), inputs.random_bytes(size).load()
@@ -120,19 +136,21 @@ def from_the_host(size: int, rounds: int) -> dict[str, Estimate]:
             for stream in streams:
                 stream.synchronize()
 
-    entrants = {
+    def verified(label: str) -> Timing:
+        call, written, result = calls[label]
+        written[:] = 0
+        call()
+        require_equal(written, result, f"{label} is wrong")
+        return lambda: wall_clock(call, 1).seconds
+
+    calls = {
         PINNED: (functools.partial(encrypt, pinned, out=pinned_out), pinned_out, ciphertext),
         ORDINARY: (functools.partial(encrypt, message, out=out), out, ciphertext),
         NO_KERNEL: (functools.partial(numba_cuda.prepare([]), pinned, pinned_out), pinned_out, message),
         WHOLE: (both_ways, pinned_out, message),
         HOST_COPY: (functools.partial(np.copyto, out, message), out, message),
     }
-    for label, (call, written, result) in entrants.items():
-        written[:] = 0
-        call()
-        require_equal(written, result, f"{label} is wrong")
-    timings = {label: lambda call=call: wall_clock(call, 1).seconds for label, (call, *_) in entrants.items()}
-    return take_turns(timings, size, rounds)
+    return race({label: functools.partial(verified, label) for label in calls}, size, rounds, wrong)
 
 
 def table_limit(lookups: int, block_size: int) -> float:
@@ -140,8 +158,10 @@ def table_limit(lookups: int, block_size: int) -> float:
     from cipherbench.kernels.cuda import device
 
     with device.current():
-        clocks = device.card().multiprocessors * 1e3 * device.cuda.current_context().device.CLOCK_RATE
-    return clocks * LOOKUPS_PER_CLOCK / lookups * block_size / 1e9
+        card, kilohertz = device.card(), device.cuda.current_context().device.CLOCK_RATE
+    # Shared memory has 32 banks, but Turing's multiprocessor has only 16 load units to ask them.
+    lookups_per_clock = 16 if card.compute_capability == TURING else 32
+    return card.multiprocessors * 1e3 * kilohertz * lookups_per_clock / lookups * block_size / 1e9
 
 
 def targets(card: Mapping[str, Estimate], host: Mapping[str, Estimate]) -> dict[str, Check]:
@@ -161,36 +181,35 @@ def targets(card: Mapping[str, Estimate], host: Mapping[str, Estimate]) -> dict[
     return {f"{name}: above {least}": above(ratio, least) for name, (ratio, least) in ratios.items()}
 
 
+def show(speeds: Speeds, message: str) -> None:
+    """At once, since a run on a borrowed card may be cut off."""
+    rows = [
+        {"What": label, "Message": message, "GB/s": each.missing or each} for label, each in speeds.items()
+    ]
+    print(report.table(rows), end="\n\n", flush=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=parse_size, default="256 MiB", help="of a message on the card")
     parser.add_argument("--host-size", type=parse_size, default="1 GiB", help="of one in the host's memory")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--loops", type=int, default=20, help="launches in a sample on the card")
+    parser.add_argument("--leave-out", nargs="*", default=[], help="ciphers that failed their known answer")
     arguments = parser.parse_args()
     if arguments.size % 16 or min(arguments.rounds, arguments.loops) < 1:
         parser.error("--size must be a multiple of 16 bytes, and --rounds and --loops at least 1")
     if reason := why_untimeable(adapters.GPU):
         sys.exit(reason)
 
-    card = on_the_card(arguments.size, arguments.rounds, arguments.loops)
-    host = from_the_host(arguments.host_size, arguments.rounds)
-    rows = [
-        {"What": label, "Message": f"{format_size(size)} {place}", "GB/s": speed}
-        for speeds, size, place in [
-            (card, arguments.size, "on the card"),
-            (host, arguments.host_size, "on the host"),
-        ]
-        for label, speed in speeds.items()
-    ]
-    checks = targets(card, host)
     about = "; ".join(f"{name}: {value}" for name, value in numba_cuda.describe().items())
-    print(
-        f"{about}. Medians of {arguments.rounds} rounds.",
-        report.table(rows),
-        report.judged(checks),
-        sep="\n\n",
-    )
+    print(f"{about}. Medians of {arguments.rounds} rounds.\n")
+    card = on_the_card(arguments.size, arguments.rounds, arguments.loops, arguments.leave_out)
+    show(card, f"{format_size(arguments.size)} on the card")
+    host = from_the_host(arguments.host_size, arguments.rounds, arguments.leave_out)
+    show(host, f"{format_size(arguments.host_size)} on the host")
+    checks = targets(card, host)
+    print(report.judged(checks))
     return report.exit_status(checks.values())
 
 

@@ -9,13 +9,16 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import tomllib
 from pathlib import Path
 
 import pytest
+from hosts import needs_mock
+from packaging.requirements import Requirement
 from support import ROOT
 
 from cipherbench import adapters, catalog
-from cipherbench.adapters import numba_cuda
+from cipherbench.adapters import cuda_faults, numba_cuda
 from cipherbench.kernels.cuda import library
 
 HELPERS = Path(__file__).parent / "cuda"
@@ -23,10 +26,6 @@ SCENARIOS = runpy.run_path(str(HELPERS / "scenarios.py"))["SCENARIOS"]
 
 needs_numba_cuda = pytest.mark.skipif(
     importlib.util.find_spec("numba_cuda") is None, reason="numba-cuda is not installed"
-)
-needs_mock = pytest.mark.skipif(
-    sys.platform != "linux" or not shutil.which("cc") or bool(shutil.which("nvidia-smi")),
-    reason="the mock driver needs Linux, a C compiler, and no real driver",
 )
 
 
@@ -80,10 +79,29 @@ def over_mock(driver, folder, code, **variables):
         ("Driver(failures={'cuLibraryLoadData': 2})", "memory is full"),
         ("Driver(failures={'cuLaunchKernelEx': 0})", "wrong result"),
         ("Driver(capability=(6, 0))", "6.1 or later"),
+        ("Driver(failures={'cuDevicePrimaryCtxRetain': 46})", "nvidia-smi"),
     ],
 )
 def test_a_card_that_cannot_run_kernels_is_reported_with_the_cure(driver, cure, driver_folder):
     assert cure in over_mock(driver, driver_folder, "print(cb.adapters.why_unavailable('numba-cuda'))")
+
+
+@needs_numba_cuda
+@needs_mock
+def test_a_broken_package_is_not_blamed_on_the_card(driver_folder):
+    code = """
+        import sys
+        sys.modules["cipherbench.kernels.cuda.grid"] = None
+        print(cb.adapters.why_unavailable("numba-cuda"))
+    """
+    said = over_mock("Driver()", driver_folder, code)
+    assert "ModuleNotFoundError" in said and "pip install" in said and "nvidia-smi" not in said
+
+
+@pytest.mark.parametrize("extra", ["cuda", "cuda13"])
+def test_the_versions_that_an_error_asks_for_are_the_declared_ones(extra):
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
+    assert {each.name: each.specifier for each in map(Requirement, extras[extra])} == cuda_faults.SUPPORTED
 
 
 @needs_numba_cuda
@@ -141,12 +159,51 @@ def test_the_benchmark_and_its_peer_in_cpp_are_right_over_the_mock():
     assert "7 targets were judged" in python("rehearse_benchmark.py")
 
 
+@needs_numba_cuda
+@needs_mock
+def test_a_wrong_kernel_is_not_timed_and_costs_no_other_its_place(driver_folder):
+    code = f"""
+        import sys
+        sys.path.insert(0, {str(ROOT / "benchmarks")!r})
+        import gpu_speed, rehearse_benchmark
+        from cipherbench.adapters.cuda_resident import Resident
+        result, calls = Resident.result, iter(range(99))
+        Resident.result = lambda self: result(self) if next(calls) else bytes(len(result(self)))
+        print(rehearse_benchmark.run(driver, "--leave-out", "chacha20"))
+    """
+    rows = [line.split("|")[1:] for line in over_mock("Driver()", driver_folder, code).splitlines()]
+    speeds = {row[0].strip(): row[2].strip() for row in rows if len(row) == 4}
+    assert "disagrees with the library" in speeds["aes-128-ctr"]
+    assert "failed its known answer" in speeds["chacha20"]
+    assert speeds["des-ecb"][0].isdigit() and speeds["a copy on the card"][0].isdigit()
+
+
+@needs_numba_cuda
+@needs_mock
+@pytest.mark.parametrize(
+    ("capability", "multiprocessors", "megahertz", "limit"),
+    [((7, 5), 40, 1590, 102), ((9, 0), 132, 1980, 836)],
+    ids=["T4", "H100"],
+)
+def test_the_table_limit_follows_the_card(capability, multiprocessors, megahertz, limit, driver_folder):
+    """A multiprocessor of the T4 has 16 load units, and one of the H100 has 32."""
+    code = f"""
+        import sys, mock_driver
+        sys.path.insert(0, {str(ROOT / "benchmarks")!r})
+        import gpu_speed
+        driver.attributes[mock_driver.MULTIPROCESSOR_COUNT] = {multiprocessors}
+        driver.attributes[mock_driver.CLOCK_RATE] = 1000 * {megahertz}
+        print(round(gpu_speed.table_limit(160, 16)))
+    """
+    assert int(over_mock(f"Driver(capability={capability})", driver_folder, code)) == limit
+
+
 def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
     code = """
         import sys
         import cipherbench as cb
-        from cipherbench.adapters import numba_cuda
-        numba_cuda._DRIVER_LIBRARY = "no-such-driver"
+        from cipherbench.adapters import cuda_faults
+        cuda_faults.DRIVER_LIBRARY = "no-such-driver"
         assert {"aes-256-ctr", "des-ede3-ecb", "chacha20"} <= set(cb.ciphers("numba-cuda"))
         assert not {"aes-128-cbc", "aes-128-gcm", "rc4"} & set(cb.ciphers("numba-cuda"))
         try:
@@ -161,7 +218,7 @@ def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
 def test_without_numba_cuda_it_says_how_to_install(monkeypatch):
     monkeypatch.setattr(numba_cuda, "simulated", lambda: False)
     monkeypatch.setattr(numba_cuda, "_obstacle", numba_cuda._obstacle.__wrapped__)
-    monkeypatch.setattr(numba_cuda.ctypes, "CDLL", lambda name: None)
+    monkeypatch.setattr(cuda_faults.ctypes, "CDLL", lambda name: None)
     monkeypatch.setitem(sys.modules, "numba_cuda", None)
     assert 'pip install ".[cuda]"' in adapters.why_unavailable("numba-cuda")
 

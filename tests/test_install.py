@@ -1,13 +1,10 @@
-"""The package outside its checkout: from a wheel, from a git URL, and from a lone notebook as on Colab.
+"""The package outside its checkout: from a wheel, and from a git URL.
 
 Each gets a new environment. So that no network is needed, what the package declares that it requires, and
 nothing else, is linked there from this one.
 """
 
 import json
-import os
-import shutil
-import subprocess
 import sys
 import sysconfig
 import tomllib
@@ -15,7 +12,7 @@ import venv
 from importlib import metadata
 from pathlib import Path
 
-import nbformat
+import hosts
 import pytest
 from packaging.requirements import Requirement
 from support import ROOT
@@ -23,19 +20,12 @@ from support import ROOT
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the environments are made of symbolic links")
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 BUILDING = ["pip", "hatchling", "editables"]
 
 
-def run(*command, cwd, status=0, **variables):
-    ours = ("PYTHONPATH", "CIPHERBENCH_RESULTS")
+def run(*command, **options):
     offline = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
-    environment = (
-        {name: value for name, value in os.environ.items() if name not in ours} | offline | variables
-    )
-    done = subprocess.run(list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True)
-    assert done.returncode == status, done.stderr
-    return done
+    return hosts.run(*command, variables=offline, **options)
 
 
 def new_environment(folder, requirements):
@@ -60,16 +50,7 @@ def new_environment(folder, requirements):
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    """This working tree, committed."""
-    folder = tmp_path_factory.mktemp("a repository")
-    for name in ("src", "notebooks", "data/source"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "params.yaml", "README.md", "LICENSE", ".gitignore"):
-        shutil.copy(ROOT / name, folder)
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
-    for words in (["init"], ["add", "."], [*author, "commit", "-m", "All"]):
-        run("git", *words, cwd=folder)
-    return folder
+    return hosts.commit_this_tree(tmp_path_factory.mktemp("a repository"))
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
@@ -95,39 +76,3 @@ def test_the_command_runs_from_a_read_only_install(origin, repository, tmp_path)
         run("chmod", "-R", "u+w", installed, cwd=tmp_path)
     assert [case["backend"] for case in json.loads(printed)["cases"]] == [backend] * 4
     assert [path.name for path in elsewhere.iterdir()] == ["speed.png"]
-
-
-def first_code(path):
-    return next(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
-
-
-def test_every_notebook_starts_alike_and_does_nothing_off_colab(tmp_path):
-    [code] = set(map(first_code, NOTEBOOKS))
-    assert not run(sys.executable, "-c", code, cwd=tmp_path).stdout
-    asked = run(sys.executable, "-c", code, cwd=tmp_path, status=1, COLAB_RELEASE_TAG="test")
-    assert "Set REPOSITORY" in asked.stderr
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_lone_notebook_sets_itself_up_as_on_colab(repository, tmp_path):
-    """Up to the paper's first tables, for which it needs the checkout's parameters and numbers."""
-    notebook = nbformat.read(ROOT / "notebooks/03_financial_datasets.ipynb", 4)
-    end = next(
-        at for at, cell in enumerate(notebook.cells) if cell.source.startswith("Like the paper's Figures")
-    )
-    notebook.cells[end:] = [nbformat.v4.new_code_cell("print(cb.__file__, study.project.root, np.__file__)")]
-    for cell in notebook.cells:
-        cell.source = cell.source.replace('REPOSITORY = ""', f"REPOSITORY = {repository.as_uri()!r}")
-    (content := tmp_path / "content").mkdir()
-    nbformat.write(notebook, content / "lone.ipynb")
-
-    needs = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["studies"]
-    programs = new_environment(tmp_path / "environment", [*needs, *BUILDING, "ipykernel", "papermill"])
-    # No nvidia-smi is on this path, or pip would look for the packages of CUDA.
-    (programs / "git").symlink_to(shutil.which("git"))
-    on_colab = {"COLAB_RELEASE_TAG": "test", "PATH": str(programs), "JUPYTER_DATA_DIR": str(tmp_path)}
-    run(programs / "python", "-m", "papermill", "lone.ipynb", "done.ipynb", cwd=content, **on_colab)
-    package, root, numpy = nbformat.read(content / "done.ipynb", 4).cells[-1].outputs[0].text.split()
-    assert Path(root) == (content / "cipherbench-checkout").resolve()
-    assert Path(package).is_relative_to(root)
-    assert Path(numpy).parent.is_symlink(), "NumPy was installed again"

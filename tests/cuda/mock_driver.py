@@ -6,17 +6,19 @@ waits for it, so that a buffer which is reused too soon gives a wrong result.
 """
 
 import ctypes
+import functools
 import itertools
 import os
-import subprocess
 import threading
 import traceback
 from collections import defaultdict, deque
 from ctypes import c_char_p, c_float, c_int, c_uint, c_uint64, c_void_p
 from pathlib import Path
 
+import mock_host
 import numpy as np
-from ptx_interpreter import Kernel
+from ptx_interpreter import Kernel, find_memory
+from ptx_to_c import CompiledKernel
 
 INVALID_VALUE, OUT_OF_MEMORY, INVALID_CONTEXT, UNKNOWN = 1, 2, 201, 999
 CLOCK_RATE, MULTIPROCESSOR_COUNT, CAPABILITY_MAJOR, CAPABILITY_MINOR, MOST_SHARED_MEMORY = 13, 16, 75, 76, 97
@@ -45,7 +47,7 @@ def narrow(argument):
 class Driver:
     """Each method whose name starts with `cu` is the driver's function of that name."""
 
-    def __init__(self, capability=(7, 5), memory=64 << 20, failures=None):
+    def __init__(self, capability=(7, 5), memory=64 << 20, failures=None, load=Kernel):
         self.attributes = {
             CLOCK_RATE: 1000,
             MULTIPROCESSOR_COUNT: 1,
@@ -53,7 +55,7 @@ class Driver:
             CAPABILITY_MINOR: capability[1],
             MOST_SHARED_MEMORY: 227 << 10 if capability == (9, 0) else 64 << 10,
         }
-        self.memory = memory
+        self.memory, self.load = memory, load
         self.failures = failures or {}
         self.handles = itertools.count(0x1000, 0x10)
         self.stacks = defaultdict(list)
@@ -65,14 +67,13 @@ class Driver:
 
     def install(self, folder):
         """Must come before anything looks for the driver."""
-        path = Path(folder) / "libcuda.so.1"
-        if not path.exists():
-            source = Path(__file__).with_suffix(".c")
-            subprocess.run(
-                ["cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", path, source], check=True
-            )
+        ctypes.CDLL(mock_host.library(folder))
+        return self.attach()
+
+    def attach(self):
         self.keep.append(ctypes.CFUNCTYPE(c_void_p, c_char_p)(self.find_function))
-        c_void_p.in_dll(ctypes.CDLL(path), "find_function").value = ctypes.cast(self.keep[0], c_void_p).value
+        hook = c_void_p.in_dll(ctypes.CDLL(mock_host.LIBRARY), "find_function")
+        hook.value = ctypes.cast(self.keep[0], c_void_p).value
 
         from numba.cuda.codegen import CUDACodeLibrary
 
@@ -116,18 +117,12 @@ class Driver:
         if not self.stack:
             raise Refusal(INVALID_CONTEXT)
 
-    def find_memory(self, address, size=1):
-        for start, memory in list(self.allocations.items()):
-            if start <= address <= start + len(memory) - size:
-                return start, memory
-        raise AssertionError("not within an allocation on the device")
-
     def free_bytes(self):
         return self.memory - sum(map(len, self.allocations.values()))
 
     def copy(self, target, source, size, stream, host, device):
         self.need_context()
-        self.find_memory(device, size)
+        find_memory(self.allocations, device, size)
         self.queues[stream].append(lambda: ctypes.memmove(target, source, size))
         if not self.is_pinned(host, size):
             self.cuStreamSynchronize(stream)
@@ -193,7 +188,7 @@ class Driver:
         self.need_context()
         if size > self.free_bytes():
             raise Refusal(OUT_OF_MEMORY)
-        memory = np.frombuffer(bytearray(os.urandom(size)), np.uint8)
+        memory = np.resize(np.frombuffer(os.urandom(4099), np.uint8), size)
         self.allocations[memory.ctypes.data] = memory
         put(pointer, memory.ctypes.data)
 
@@ -206,6 +201,9 @@ class Driver:
         self.pinned[memory.ctypes.data] = memory
         put(pointer, memory.ctypes.data)
 
+    def cuMemFreeHost(self, pointer):
+        del self.pinned[pointer]
+
     def cuMemcpyHtoDAsync(self, target, source, size, stream):
         self.copy(target, source, size, stream, host=source, device=target)
 
@@ -214,7 +212,7 @@ class Driver:
 
     def cuMemcpyDtoDAsync(self, target, source, size, stream):
         self.need_context()
-        self.find_memory(source, size), self.find_memory(target, size)
+        find_memory(self.allocations, source, size), find_memory(self.allocations, target, size)
         assert abs(target - source) >= size, "a copy overlaps itself"
 
         def run():
@@ -243,7 +241,7 @@ class Driver:
         pass
 
     cuStreamCreate = cuEventCreate = create
-    cuStreamDestroy = cuEventDestroy = cuLibraryUnload = cuMemFreeHost = cuDevicePrimaryCtxRelease = release
+    cuStreamDestroy = cuEventDestroy = cuLibraryUnload = release
 
     def cuStreamGetCtx(self, stream, context):
         put(context, CONTEXT)
@@ -274,7 +272,7 @@ class Driver:
 
     def cuLibraryGetKernel(self, kernel, library, name):
         handle = next(self.handles)
-        self.kernels[handle] = Kernel(self.ptx[ctypes.string_at(name).decode()])
+        self.kernels[handle] = self.load(self.ptx[ctypes.string_at(name).decode()])
         put(kernel, handle)
 
     def cuKernelGetAttribute(self, value):
@@ -309,7 +307,13 @@ class Driver:
         ]
 
         def run():
-            kernel.launch(blocks, threads, shared_size, arguments, self.find_memory)
+            kernel.launch(blocks, threads, shared_size, arguments, self.allocations)
             self.launches += 1
 
         self.queues[config.stream].append(run)
+
+
+def start():
+    """For a process on a `mock_host`: a T4's memory, and kernels that run as C."""
+    load = functools.partial(CompiledKernel, folder=Path(os.environ["MOCK_DRIVER_FOLDER"]))
+    Driver(memory=15 << 30, load=load).attach()

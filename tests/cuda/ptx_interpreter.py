@@ -42,6 +42,13 @@ PLAIN = {
 }
 
 
+def find_memory(allocations, address, size=1):
+    for start, memory in list(allocations.items()):
+        if start <= address <= start + len(memory) - size:
+            return start, memory
+    raise AssertionError("not within an allocation on the device")
+
+
 class Kernel:
     def __init__(self, ptx):
         head, body = ptx[ptx.index(".entry") :].split("{", 1)
@@ -63,8 +70,8 @@ class Kernel:
             elif match := re.fullmatch(r"(?:@(%p\d+) )?([a-z][\w.]*)\s*(.*);", line):
                 self.code.append((match[1], match[2].split("."), re.findall(r"[^\s,{}\[\]]+", match[3])))
 
-    def launch(self, blocks, threads, shared_size, arguments, find_memory):
-        """`find_memory(address)` gives the start and the bytes of the allocation that holds an address."""
+    def launch(self, blocks, threads, shared_size, arguments, allocations):
+        """`allocations` has the bytes of each under its address."""
         assert threads <= self.most_threads
         for block in range(blocks):
             names = {
@@ -74,12 +81,12 @@ class Kernel:
                 "%dynamic_smem_size": shared_size,
             }
             names |= dict(zip(self.parameters, arguments, strict=True))
-            Block(self, threads, shared_size, names, find_memory).run()
+            Block(self, threads, shared_size, names, allocations).run()
 
 
 class Block:
-    def __init__(self, kernel, threads, shared_size, names, find_memory):
-        self.kernel, self.threads, self.find_memory = kernel, threads, find_memory
+    def __init__(self, kernel, threads, shared_size, names, allocations):
+        self.kernel, self.threads, self.allocations = kernel, threads, allocations
         self.registers = {name: np.full(threads, value, np.uint64) for name, value in names.items()}
         self.registers["%tid.x"] = np.arange(threads, dtype=np.uint64)
         self.shared = np.full(shared_size, 0xA5, np.uint8)
@@ -157,7 +164,7 @@ class Block:
         size = int(opcode[-1][1:]) // 8
         width = size * (4 if "v4" in opcode else 1)
         if opcode[1] == "global":
-            start, memory = self.find_memory(int(addresses[0]))
+            start, memory = find_memory(self.allocations, int(addresses[0]))
             addresses = addresses - start
         elif opcode[1] == "const":
             memory = self.kernel.constants

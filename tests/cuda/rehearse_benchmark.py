@@ -9,10 +9,10 @@ from pathlib import Path
 
 from mock_driver import Driver
 
-if __name__ == "__main__":
+
+def run(driver, *arguments):
+    """Returns what it printed."""
     sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
-    with tempfile.TemporaryDirectory() as folder:
-        driver = Driver().install(folder)
     import gpu_peer
     import gpu_speed
 
@@ -20,10 +20,19 @@ if __name__ == "__main__":
     key = gpu_speed.Secret.of(gpu_speed.AES).key
     driver.ptx[gpu_peer.NAME] = gpu_peer.build(key, (7, 5), "ptx").code.decode()
     gpu_peer.build(key, (9, 0))
-    sys.argv[1:] = ["--size", "16 KiB", "--host-size", "2 KiB", "--rounds", "1", "--loops", "1"]
+    sys.argv[1:] = ["--size", "16 KiB", "--host-size", "2 KiB", "--rounds", "1", "--loops", "1", *arguments]
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         gpu_speed.main()
-    judged = printed.getvalue().count(": above ")
+    return printed.getvalue()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        driver = Driver().install(folder)
+    lines = run(driver, *sys.argv[1:]).splitlines()
+    if untimed := [line for line in lines if "not timed" in line]:
+        sys.exit("\n".join(untimed))
+    judged = sum(": above " in line for line in lines)
     print(
         f"Over the mock driver every output was right, and {judged} targets were judged. No figure is shown."
     )

@@ -3,17 +3,15 @@
 This module loads on any machine. Whatever needs `numba.cuda` is imported only once a driver has been found.
 """
 
-import ctypes
 import functools
-import importlib.util
 import operator
-import sys
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numba
 
+from cipherbench.adapters import cuda_faults
 from cipherbench.adapters.protocol import Step, Transform
 from cipherbench.catalog import Spec
 from cipherbench.errors import BackendUnavailable
@@ -25,23 +23,6 @@ if TYPE_CHECKING:
 
 SLOTS = 4
 CHUNK_SIZE = 4 << 20
-
-_DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
-_INSTALL = 'In a clone of cipherbench, run: pip install ".[cuda]"'
-_GET_A_CARD = "Use a machine with an NVIDIA GPU and its driver; on Colab, change the runtime type to a GPU."
-_UPDATE_DRIVER = "The driver is too old for the installed CUDA compiler. Update the NVIDIA driver."
-_CURES = {
-    "NO_DEVICE": f"The driver sees no card. Check CUDA_VISIBLE_DEVICES. {_GET_A_CARD}",
-    "STUB_LIBRARY": _GET_A_CARD,
-    "UNSUPPORTED_PTX_VERSION": _UPDATE_DRIVER,
-    "INSUFFICIENT_DRIVER": _UPDATE_DRIVER,
-    "INVALID_IMAGE": _UPDATE_DRIVER,
-    "NO_BINARY_FOR_GPU": _UPDATE_DRIVER,
-    "SYSTEM_DRIVER_MISMATCH": "The driver was updated while it was loaded. Restart the machine.",
-    "OUT_OF_MEMORY": "The card's memory is full. Stop other programs that use it, and start Python again.",
-    "NUMBA_DISABLE_CUDA": "Unset NUMBA_DISABLE_CUDA.",
-}
-"""By what the error says."""
 
 _one_pipeline = threading.Lock()
 
@@ -125,7 +106,7 @@ def _pipeline() -> "Pipeline":
 @functools.cache
 def _obstacle() -> str | None:
     """The reason and the cure, or None. Only a launch shows that compiler, driver and card work together."""
-    if not simulated() and (missing := _missing_software()):
+    if not simulated() and (missing := cuda_faults.missing_software()):
         return missing
     try:
         from cipherbench.adapters.cuda_resident import probe
@@ -138,23 +119,8 @@ def _obstacle() -> str | None:
                 f"Use a card of {_dotted(OLDEST_GPU)} or later."
             )
         return None if probe() else "a test kernel gave a wrong result. Check the card and its driver."
-    except MemoryError:
-        return _CURES["OUT_OF_MEMORY"]
     except Exception as error:  # Numba, its bindings and the compiler's libraries each have their own kinds.
-        otherwise = f"Check that nvidia-smi lists a card, and that the CUDA packages are whole. {_INSTALL}"
-        cure = next((cure for sign, cure in _CURES.items() if sign in str(error)), otherwise)
-        return f"a test kernel failed ({type(error).__name__}: {' '.join(str(error).split())}). {cure}"
-
-
-def _missing_software() -> str | None:
-    """Both are looked for without importing `numba.cuda`, which is slow."""
-    has_package = importlib.util.find_spec("numba_cuda") is not None
-    try:
-        ctypes.CDLL(_DRIVER_LIBRARY)
-    except OSError:
-        also = "" if has_package else f" The numba-cuda package is missing too. {_INSTALL}"
-        return f"there is no NVIDIA driver ({_DRIVER_LIBRARY} did not load). {_GET_A_CARD}{also}"
-    return None if has_package else f"the numba-cuda package is not installed. {_INSTALL}"
+        return cuda_faults.explain(error)
 
 
 def _dotted(version: tuple[int, int]) -> str:

@@ -89,18 +89,29 @@ def publish(project: Project, arguments: argparse.Namespace) -> None:
 
 
 def record(project: Project, arguments: argparse.Namespace) -> None:
-    """Keep the profile's results in paper_repro/recorded, which is in git."""
-    from cipherbench.study import recording
+    """Keep the profile's results, or an archive's, in paper_repro/recorded, which is in git."""
+    from cipherbench.study import archive, recording
 
     recording.check_label(arguments.label)
-    folder = arguments.source or project.results / project.profile(arguments.profile)
-    studies = arguments.study or [each for each in project.notebooks() if (folder / each).is_dir()]
-    if not studies:
-        raise FileNotFoundError(f"There are no results in {folder}. Run `make repro` first.")
-    for study in studies:
-        kept = (arguments.into or project.recorded) / arguments.label / study
-        recording.record(folder / study, kept)
-        print(f"Recorded {project.shown(kept)}")
+    source = arguments.source or project.results / project.profile(arguments.profile)
+    kept = (arguments.into or project.recorded) / arguments.label
+    with archive.as_folder(source) as folder:
+        if (folder / archive.REHEARSAL).exists() and kept.resolve().is_relative_to(
+            project.recorded.resolve()
+        ):
+            raise ValueError(f"{source} is of a rehearsal, whose times mean nothing. It is not recorded.")
+        studies = arguments.study or [each for each in project.notebooks() if (folder / each).is_dir()]
+        reports = sorted(folder.glob("*.txt"))
+        if not studies and not reports:
+            cure = "" if arguments.source else " Run `make repro` first."
+            raise FileNotFoundError(f"There are no results in {source}.{cure}")
+        for study in studies:
+            recording.record(folder / study, kept / study)
+            print(f"Recorded {project.shown(kept / study)}")
+        for report in reports:
+            kept.mkdir(parents=True, exist_ok=True)
+            write_whole(kept / report.name, report.read_bytes())
+            print(f"Recorded {project.shown(kept / report.name)}")
 
 
 def index(project: Project, arguments: argparse.Namespace) -> None:
@@ -171,7 +182,9 @@ def main() -> None:
     parsers[refresh].add_argument("notebook", type=Path)
     parsers[record].add_argument("label", help="such as colab-t4")
     parsers[record].add_argument("--study", action="append", help="only this one")
-    parsers[record].add_argument("--from", dest="source", type=Path, help="instead of the profile's folder")
+    parsers[record].add_argument(
+        "--from", dest="source", type=Path, help="an archive of results, or a folder"
+    )
     parsers[record].add_argument("--into", type=Path, help="instead of paper_repro/recorded")
     parsers[run].add_argument(
         "--update-notebook", action="store_true", help="save the outputs in the notebook"

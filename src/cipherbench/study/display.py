@@ -91,7 +91,7 @@ def show_figure(figure: Any, name: str, folder: Path | None = None) -> dict[str,
     if folder is not None:
         for extension, content in files.items():
             write_whole(folder / f"{name}.{extension}", content)
-    display(Image(files["png"], alt=name))
+    display(Image(files["png"], metadata={"alt": name}))  # The IPython of Colab has no `alt=`.
     return files
 
 

@@ -24,7 +24,7 @@ from cipherbench.measure.resources import require_disk, steady_the_allocator
 from cipherbench.measure.selection import listed, why_untimeable
 from cipherbench.measure.tables import CASE_COLUMNS, summarize
 from cipherbench.sizes import MiB, parse_size
-from cipherbench.study import figures, storage
+from cipherbench.study import archive, figures, storage
 from cipherbench.study.display import Exhibits, Table
 from cipherbench.study.experiments import Experiments
 from cipherbench.study.parameters import as_meant, refuse_unknown_parameters
@@ -264,6 +264,8 @@ class Study:
         if complete:
             self._journal.unlink(missing_ok=True)
         say(f"The results are in {self.project.shown(self.folder)}.")
+        if archive.on_colab():
+            archive.download(self.folder)
 
     def _compare_machines(self) -> None:
         summary = summarize(self._experiments[RACE].samples.query("threads == 1"))

@@ -53,10 +53,12 @@ def expand_key(key: bytes, decrypt: bool) -> Array:
     return round_keys
 
 
-def _permute(builder: Any, *operands: Any) -> Any:
+def _permute(builder: Any, indices: Any, low: Any, high: Any, mask: Any) -> Any:
     """Replace the indices under a mask, and keep the rest. From its own intrinsic, LLVM makes a blend too."""
     binding.initialize_native_asmparser()
-    signature = ir.FunctionType(operands[0].type, [operand.type for operand in operands])
+    # LLVM 15 puts only an integer in a mask register. Given a vector of bits, it ends the process.
+    operands = indices, low, high, builder.bitcast(mask, ir.IntType(REGISTER))
+    signature = ir.FunctionType(indices.type, [operand.type for operand in operands])
     return builder.asm(signature, "vpermi2b $3, $2, $0 {$4}", "=v,0,v,v,^Yk", operands, side_effect=False)
 
 

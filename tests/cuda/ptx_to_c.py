@@ -1,0 +1,176 @@
+"""Runs the PTX of the kernels as C, some hundred times as fast as `ptx_interpreter`, for whole studies.
+
+It checks bounds and alignment, and leaves barriers and bank conflicts to the interpreter. The threads of a
+block take turns, each running up to its next barrier.
+"""
+
+import ctypes
+import hashlib
+import os
+import subprocess
+
+import numpy as np
+from ptx_interpreter import Kernel
+
+EXPRESSIONS = {
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in {"add": "+", "sub": "-", "mul": "*"}.items()},
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in {"and": "&", "or": "|", "xor": "^"}.items()},
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in {"lt": "<", "le": "<=", "eq": "=="}.items()},
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in {"gt": ">", "ge": ">=", "ne": "!="}.items()},
+    **dict.fromkeys(["mov", "cvt", "cvta", "ld.param"], "{0}"),
+    **{name: f"{name}({{0}}, {{1}}, {{2}})" for name in ("dp4a", "prmt")},
+    **{name: f"{name}({{0}}, {{1}}, {{2}}, {{3}})" for name in ("lop3", "bfi")},
+    "shl": "{0} << {1}",
+    "shr": "{0} >> {1}",
+    "neg": "-{0}",
+    "not": "~{0}",
+    "mad": "{0} * {1} + {2}",
+    "selp": "{2} ? {0} : {1}",
+    "min": "{0} < {1} ? {0} : {1}",
+    "shf.l": "({1} << 32 | {0}) << ({2} & 31) >> 32",
+    "shf.r": "({1} << 32 | {0}) >> ({2} & 31)",
+}
+CASTS = {"pred": "1 & ", "s32": "(int64_t)(int32_t)", "s64": "(int64_t)"}
+FRAME = """
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+typedef uint64_t u64;
+typedef struct { u64 start, size; } Span;
+#define INLINE static inline __attribute__((always_inline))
+#define FOUR(term) (term(0) + term(1) + term(2) + term(3))
+#define PRODUCT(i) ((a >> 8 * i & 255) * (b >> 8 * i & 255))
+#define PICKED(i) (((b << 32 | a) >> 8 * (c >> 4 * i & 7) & 255) << 8 * i)
+#define ROW(i) (table >> (i) & 1 ? ((i) & 4 ? a : ~a) & ((i) & 2 ? b : ~b) & ((i) & 1 ? c : ~c) : 0)
+#define ROWS(i) (ROW(2 * i) | ROW(2 * i + 1))
+INLINE u64 dp4a(u64 a, u64 b, u64 c) { return c + FOUR(PRODUCT); }
+INLINE u64 prmt(u64 a, u64 b, u64 c) { return FOUR(PICKED); }
+INLINE u64 lop3(u64 a, u64 b, u64 c, u64 table) { return FOUR(ROWS); }
+INLINE u64 bfi(u64 a, u64 b, u64 at, u64 bits) { return b ^ ((a << at ^ b) & ((1ull << bits) - 1) << at); }
+INLINE int inside(Span span, u64 at, u64 size) { return at < span.size && at + size <= span.size; }
+
+static int allocated(const Span *spans, u64 address, u64 size)
+{
+    for (; spans->size; spans++)
+        if (inside(*spans, address - spans->start, size))
+            return 1;
+    return 0;
+}
+
+enum { DONE = -1, FAULT = -2 };
+enum { TID, CTAID, NCTAID, NTID, SHARED_SIZE };
+
+static int resume(int from, u64 *kept, const u64 *in, Span shared, Span constant, const Span *global)
+{
+    u64 at;
+BODY
+}
+
+/* `in` has the special registers and then the parameters. `spans` has the constants, then allocations. */
+int launch(u64 *in, const Span *spans)
+{
+    int *places = malloc(sizeof(int) * in[NTID]), running = 1, fault = 0;
+    u64 *kept = malloc(8 * KEPT * in[NTID]);
+    Span shared = {(u64)malloc(in[SHARED_SIZE]), in[SHARED_SIZE]};
+    for (in[CTAID] = 0; in[CTAID] < in[NCTAID]; in[CTAID]++) {
+        memset(places, 0, sizeof(int) * in[NTID]);
+        memset((void *)shared.start, 0xA5, shared.size);
+        do {
+            for (running = in[TID] = 0; in[TID] < in[NTID]; in[TID]++) {
+                int *place = places + in[TID];
+                if (*place >= 0)
+                    *place = resume(*place, kept + KEPT * in[TID], in, shared, spans[0], spans + 1);
+                running |= *place >= 0, fault |= *place == FAULT;
+            }
+        } while (running);
+    }
+    free(places), free(kept), free((void *)shared.start);
+    return fault;
+}
+"""
+SPECIAL = ["%tid.x", "%ctaid.x", "%nctaid.x", "%ntid.x", "%dynamic_smem_size"]
+
+
+class CompiledKernel(Kernel):
+    def __init__(self, ptx, folder):
+        super().__init__(ptx)
+        self.inputs = [*SPECIAL, *self.parameters]
+        source = self.as_c()
+        path = folder / f"{hashlib.sha256(source.encode()).hexdigest()}.so"
+        if not path.exists():
+            draft = path.with_suffix(f".{os.getpid()}")
+            command = ["cc", "-shared", "-fPIC", "-O1", "-fwrapv", "-o", draft, "-xc", "-"]
+            subprocess.run(command, input=source, text=True, check=True)
+            draft.replace(path)
+        self.library = ctypes.CDLL(path)
+
+    def launch(self, blocks, threads, shared_size, arguments, allocations):
+        assert threads <= self.most_threads
+        inputs = np.array([0, 0, blocks, threads, shared_size, *arguments], np.uint64)
+        memories = [self.constants, *list(allocations.values()), self.constants[:0]]
+        spans = np.array([(memory.ctypes.data, len(memory)) for memory in memories], np.uint64)
+        fault = self.library.launch(inputs.ctypes, spans.ctypes)
+        assert not fault, "an access is out of bounds or misaligned"
+
+    def as_c(self):
+        self.mentions = {}
+        for place, (guard, _, operands) in enumerate(self.code):
+            for name in (each.partition("+")[0] for each in [guard or "", *operands]):
+                if name.startswith("%") and name not in self.inputs:
+                    self.mentions.setdefault(name, []).append(place)
+        # A register that is written and read between the same two barriers and labels need not outlast one.
+        barriers = [place for place, (_, opcode, _) in enumerate(self.code) if opcode[0] == "bar"]
+        edges = sorted([*barriers, *self.labels.values()])
+        self.kept = [
+            name[1:]
+            for name, places in self.mentions.items()
+            if any(places[0] < edge <= places[-1] for edge in edges)
+        ]
+        restore = "".join(f"{name} = kept[{index}];" for index, name in enumerate(self.kept))
+        lines = [f"u64 {name[1:]} = 0;" for name in self.mentions]
+        lines += [f"if (from == {place + 1}) {{ {restore} goto at{place + 1}; }}" for place in barriers]
+        lines += [f"at{place}: {self.statement(place, *each)}" for place, each in enumerate(self.code)]
+        return FRAME.replace("KEPT", str(len(self.kept))).replace("BODY", "\n".join(lines))
+
+    def statement(self, place, guard, opcode, operands):
+        name, kind = opcode[0], opcode[-1]
+        if name in ("bra", "ret"):
+            jump = f"goto at{self.labels[operands[0]]};" if operands else "return DONE;"
+            return f"if ({self.read(guard, 'pred')}) {jump}" if guard else jump
+        assert guard is None and "hi" not in opcode
+        if name == "bar":
+            keep = "".join(f"kept[{index}] = {each};" for index, each in enumerate(self.kept))
+            return f"{keep} return {place + 1};"
+        if name in ("ld", "st") and opcode[1] != "param":
+            return self.access(opcode, operands)
+        name = opcode[1] if name == "setp" else ".".join(opcode[:2]) if name in ("shf", "ld") else name
+        values = [self.read(operand, kind) for operand in operands[1:]]
+        return self.write(operands[0], EXPRESSIONS[name].format(*values))
+
+    def access(self, opcode, operands):
+        address, *registers = operands if opcode[0] == "st" else [operands[-1], *operands[:-1]]
+        (base, _, offset), bits = address.partition("+"), int(opcode[-1][1:])
+        width, space = bits // 8 * len(registers), {"const": "constant"}.get(opcode[1], opcode[1])
+        check, start = ("allocated", "0") if space == "global" else ("inside", f"{space}.start")
+        text = f"at = {self.read(base, 'u64')} + {offset or 0};"
+        text += f"if (at % {width} || !{check}({space}, at, {width})) return FAULT;"
+        for index, register in enumerate(registers):
+            cell = f"((uint{bits}_t *)({start} + at))[{index}]"
+            text += (
+                f"{cell} = {self.read(register, 'u64')};" if opcode[0] == "st" else self.write(register, cell)
+            )
+        return text
+
+    def read(self, operand, kind):
+        if operand in self.inputs:
+            value = f"in[{self.inputs.index(operand)}]"
+        elif operand.startswith("%"):
+            value = operand[1:]
+        else:
+            value = (
+                f"{(0 if operand.isidentifier() else int(operand, 0)) % 2**64}ull"  # One array to a space.
+            )
+        return f"({CASTS.get(kind) or f'(u64)(uint{kind[1:]}_t)'}{value})"
+
+    def write(self, register, value):
+        return f"{register[1:]} = {'' if register.startswith('%rd') else '(uint32_t)'}({value});"
