@@ -1,6 +1,6 @@
 """Race the GPU kernels against the card's limits, a CUDA C++ kernel and plain copies, in one run.
 
-Every output is verified first, and what is wrong is not timed. The exit status is 1 unless every target is met.
+Every output is verified first, and what is wrong is not timed. The status is 1 unless every target is met.
 """
 
 import argparse

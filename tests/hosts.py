@@ -61,7 +61,7 @@ def listed(*paths):
 
 
 def build(folder, version, packages):
-    """Returns its `python`. What `packages` gives no version of, or only needs, is as this project pins it."""
+    """Returns its `python`. Whatever `packages` gives no version of is as this project pins it."""
     prefix = INSTALLED / f"python{version}"
     with FileLock(Path(sys.prefix, "pythons.lock")):
         if not (prefix / "bin/python").exists():

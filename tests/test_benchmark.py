@@ -2,7 +2,9 @@
 
 import getpass
 import json
+import os
 import platform
+import sys
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ import cipherbench as cb
 from cipherbench.measure import inputs, machine
 from cipherbench.measure.workbench import Workbench
 from cipherbench.sizes import MiB
+from cipherbench.study.results import Results
 
 CASE = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes"]
 
@@ -148,6 +151,36 @@ case = Case("aes-128-ctr", "openssl", 1, "encrypt", timers.TIMERS["call"])
 print(memory.read_peak(memoryview(b"x" * (40 << 20)), case)["peak_bytes"] / 2**20)
 """
     assert float(run_python(code).stdout) == pytest.approx(40, abs=4)
+
+
+def test_a_module_that_only_a_long_message_loads_is_not_the_calls_memory(tmp_path):
+    (tmp_path / "bulky.py").write_text("TABLE = b'x' * (30 << 20)")
+    code = """
+from cipherbench.measure import memory
+print(memory.growth_during(lambda: __import__("bulky"))[0]["peak_bytes"] / 2**20)
+"""
+    assert float(run_python(code, PYTHONPATH=str(tmp_path)).stdout) < 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It imitates gVisor, a sandbox for Linux")
+@pytest.mark.parametrize("has_rusage", [True, False])
+def test_without_vmhwm_memory_is_read_or_said_to_be_unavailable(has_rusage, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(f"""
+import pathlib, resource, types
+read = pathlib.Path.read_bytes
+pathlib.Path.read_bytes = lambda path: read(path).replace(b"VmHWM:", b"Other:")
+if not {has_rusage}:
+    resource.getrusage = lambda who: types.SimpleNamespace(ru_maxrss=0)
+""")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    samples = quick("aes-128-ctr", "openssl", 40 * MiB, timers="call", operations="encrypt", memory=True)
+    estimate = Results(samples).memory("aes-128-ctr", 40 * MiB)
+    if has_rusage:
+        assert estimate.value == pytest.approx(40, abs=4)
+    else:
+        assert "peak memory" in estimate.missing
+        with pytest.raises(ValueError, match="does not keep"):
+            cb.plot_memory(samples)
 
 
 def test_the_machine_record_names_nobody(monkeypatch):

@@ -110,9 +110,7 @@ def test_a_step_is_cut_off_at_its_limit_and_a_killed_run_keeps_what_had_finished
 def test_a_kernel_that_fails_its_known_answer_is_not_timed(host, tmp_path):
     kernel = host.there / "cipherbench/src/cipherbench/kernels/cuda/des.py"
     right = kernel.read_text()
-    kernel.write_text(
-        right + "\nDECRYPT = ENCRYPT = ENCRYPT._replace(table=ENCRYPT.table._replace(entries=63))\n"
-    )
+    kernel.write_text(right + "\nENCRYPT = DECRYPT = GpuCipher(encrypt_block, fixed(des.SP[0]))\n")
     try:
         steps = ["speed", "multilevel_gpu", "--rehearse", "--out", tmp_path / "out.zip"]
         done = on(host, RUN, *steps, status=1, CIPHERBENCH_RESULTS=tmp_path)

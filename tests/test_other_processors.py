@@ -16,7 +16,7 @@ def test_every_family_compiles_for_avx512_with_vbmi(tmp_path):
     code = """
 from cipherbench.kernels import compiler
 from cipherbench.kernels.simd import library
-for family, mode in ("aes", "ctr"), ("des", "ctr"), ("blowfish", "ecb"), ("rc6", "ecb"), ("chacha20", "stream"):
+for family, mode in dict(aes="ctr", des="ctr", blowfish="ecb", rc6="ecb", chacha20="stream").items():
     library.kernel(family, 8 if family == "des" else 16, mode, False)
 for dispatcher in compiler.dispatchers.values():
     print(*dispatcher.inspect_asm().values())

@@ -1,7 +1,7 @@
 """Pack the project, and the wheels that a GPU host with no network lacks, into dist/cipherbench-gpu.zip.
 
-The host needs Linux with glibc 2.28 or later, Python with pip, the driver and the CUDA toolkit. The wheels are
-those of requirements.txt, and also stay in dist/wheels, for whoever would sooner copy the folder.
+The host needs Linux with glibc 2.28 or later, Python with pip, the driver and the CUDA toolkit. The wheels
+are those of requirements.txt, and also stay in dist/wheels, for whoever would sooner copy the folder.
 """
 
 import argparse
@@ -111,9 +111,7 @@ def main() -> None:
         for path in (*files, *sorted(WHEELS.iterdir())):
             archive.write(path, "cipherbench" / path.relative_to(ROOT))
     print(*(f"{size / MiB:5.1f} MiB  {name}" for name, size in sorted(sizes.items())), sep="\n")
-    print(
-        f"{packed.relative_to(ROOT)} holds these and the project: {total / MiB:.1f} MiB unpacked. On the host:"
-    )
+    print(f"{packed.relative_to(ROOT)} holds these and the project, {total / MiB:.1f} MiB. On the host:")
     print(f"    python3 -m zipfile -e {packed.name} . && python3 cipherbench/tools/gpu_run.py")
     if total > LIMIT:
         sys.exit(f"That is more than the {LIMIT // MiB} MiB that it is meant to fit in.")

@@ -50,7 +50,7 @@ def parse() -> argparse.Namespace:
 
 
 def use_the_packed_files(site: Path) -> None:
-    """Put the sources, and any wheels of `make pack`, before the host's own packages, which stay as they are."""
+    """Put the sources, and any wheels of `make pack`, before the host's own packages, which stay."""
     if wheels := sorted(WHEELS.glob("*.whl")):
         pip = ["-m", "pip", "install", "--quiet", "--no-index", "--no-deps", "--no-compile", "--target", site]
         if subprocess.run(

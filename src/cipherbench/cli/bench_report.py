@@ -7,6 +7,7 @@ import pandas as pd
 from cipherbench.cli import output
 from cipherbench.measure import machine, ranking
 from cipherbench.measure.estimate import rounded
+from cipherbench.measure.memory import UNREADABLE
 from cipherbench.measure.progress import say
 from cipherbench.measure.tables import summarize
 from cipherbench.sizes import MiB, format_size
@@ -18,6 +19,8 @@ def report(samples: pd.DataFrame, as_json: bool, interrupted: bool) -> None:
     summary = summarize(samples)
     has_speeds = summary["mib_per_s"].notna().any()
     ranks = ranking.rank(samples) if has_speeds else pd.DataFrame()
+    if samples["baseline_bytes"].notna().any() and samples["peak_bytes"].isna().all():
+        say(f"Peak memory is unavailable, since {UNREADABLE}.")
     if as_json:
         content = {"complete": not interrupted, "machines": {machine.key(): machine.record()}}
         output.print_json(content | {"cases": output.records(summary), "ranking": output.records(ranks)})

@@ -1,5 +1,6 @@
 """Memory readings, each meant to run in a fresh process. This module imports little, so as to add little."""
 
+import re
 import sys
 import time
 import zlib
@@ -11,10 +12,13 @@ import psutil
 
 from cipherbench.measure.case import Case, Trial
 from cipherbench.measure.fresh import resident_pages
-from cipherbench.sizes import KiB
+from cipherbench.sizes import KiB, MiB
 
 RESOLUTION = 512 * KiB
 """How far a reading may be off: the kernel counts resident pages in batches, and allocators keep some."""
+UNREADABLE = "this system does not keep a process's peak memory"
+STATUS = Path("/proc/self/status")
+_PROBE = 4 * MiB
 TRACE_INTERVAL_SECONDS = 0.002
 TRACE_MARGIN_SECONDS = 0.05
 
@@ -25,36 +29,40 @@ def resident() -> int:
 
 def high_water_mark() -> int:
     """The most that this process has had resident."""
-    if sys.platform == "linux":
-        # Not getrusage: on Linux its figure starts from that of the parent process.
-        lines = Path("/proc/self/status").read_text().splitlines()
-        return next(int(line.split()[1]) * KiB for line in lines if line.startswith("VmHWM:"))
-    elif sys.platform == "win32":
+    if sys.platform == "win32":
         return psutil.Process().memory_info().peak_wset
     else:
         import resource
 
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        if STATUS.exists() and (mark := re.search(rb"VmHWM:\s*(\d+)", STATUS.read_bytes())):
+            return int(mark[1]) * KiB
+        # Second choice, since on Linux this figure starts from that of the parent process.
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else KiB)
 
 
-def read_peak(source: memoryview, case: Case) -> dict[str, int]:
+def read_peak(source: memoryview, case: Case) -> dict[str, int | None]:
     """`baseline_bytes` and `peak_bytes` for one call, and the `checksum` of its result."""
     trial = _ready(source, case)
     reading, returned = growth_during(lambda: trial.stopwatch(trial.call, 1).returned)
     return reading | {"checksum": zlib.crc32(trial.output(returned))}
 
 
-def growth_during(call: Callable[[], Any]) -> tuple[dict[str, int], Any]:
-    """`baseline_bytes` and `peak_bytes`, and what the call returned."""
-    baseline = resident()
+def growth_during(call: Callable[[], Any]) -> tuple[dict[str, int | None], Any]:
+    """`baseline_bytes` and `peak_bytes`, and what the call returned. The peak is None if it is unreadable."""
+    baseline, modules = resident(), len(sys.modules)
 
     # Loading libraries may have left the mark above what is resident now, and growth below the mark would go
-    # unseen. Not every system can reset it, so ballast fills the gap.
-    ballast = resident_pages(high_water_mark() - baseline)
+    # unseen. Not every system can reset it, so ballast fills the gap. A bit more shows that the mark moves.
+    mark = high_water_mark()
+    gap = max(0, mark - baseline)
+    ballast = resident_pages(gap + _PROBE if gap < psutil.virtual_memory().available // 2 else 0)
     before = high_water_mark()
     returned = call()
-    growth = max(0, high_water_mark() - before)
+    growth = max(0, high_water_mark() - before) if before - mark > _PROBE // 2 else None
     del ballast
+    if len(sys.modules) > modules:  # A module that only a long message needs is not the call's memory.
+        del returned
+        return growth_during(call)
     return {"baseline_bytes": baseline, "peak_bytes": growth}, returned
 
 

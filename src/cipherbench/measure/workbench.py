@@ -90,7 +90,7 @@ class Workbench:
         require_checksum(zlib.crc32(trial.output(reading.returned)), checksum, case, "while being timed")
         return {"loops": calibration.loops, "seconds": reading.seconds, "cpu_seconds": reading.cpu_seconds}
 
-    def read_memory(self, case: Case) -> dict[str, int]:
+    def read_memory(self, case: Case) -> dict[str, int | None]:
         """No sample can follow this: the trials and their buffer are freed, to make room for the probe."""
         self._trials.clear()
         self._out = memoryview(b"")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from cipherbench.measure.estimate import rounded
-from cipherbench.measure.memory import RESOLUTION
+from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.measure.ranking import ENTRANT, SAFE, SETTING, checked, rank, safety
 from cipherbench.measure.tables import summarize
 from cipherbench.plots import panels
@@ -53,9 +53,11 @@ def plot_setup(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
 def plot_memory(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
     """How far one call raises a fresh process's peak memory, on the largest input that has a reading."""
     rows = checked(samples)
+    tried = "baseline_bytes" in rows and rows["baseline_bytes"].notna().any()
     rows = rows[rows["peak_bytes"].notna()] if "peak_bytes" in rows else rows[:0]
     if rows.empty:
-        raise ValueError("No sample has a memory reading. Measure with memory=True.")
+        why = f", since {UNREADABLE}" if tried else ". Measure with memory=True"
+        raise ValueError(f"No sample has a memory reading{why}.")
     if (rows["timer"] != "setup").any():
         rows = rows[rows["timer"] != "setup"]
     rows = rows[rows["bytes"] == rows.groupby([*SETTING, *ENTRANT], dropna=False)["bytes"].transform("max")]

@@ -10,7 +10,7 @@ import pandas as pd
 from cipherbench import adapters, catalog
 from cipherbench.measure.estimate import Estimate, mean, median_of_rounds
 from cipherbench.measure.job import UNFINISHED_COLUMNS
-from cipherbench.measure.memory import RESOLUTION
+from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.measure.tables import CASE_COLUMNS
 from cipherbench.sizes import MiB
 
@@ -103,6 +103,8 @@ class Results:
         if isinstance(rows, Estimate):
             return rows
         readings = rows[columns].dropna().sum(axis=1)
+        if readings.empty and rows["baseline_bytes"].notna().any():
+            return Estimate.unavailable(UNREADABLE)
         if readings.empty:
             raise LookupError(f"The memory of {cipher} was not read where {self.chosen}.")
         low, high = max(0, readings.min() - RESOLUTION), readings.max() + RESOLUTION
