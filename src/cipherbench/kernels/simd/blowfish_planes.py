@@ -74,8 +74,8 @@ def look_up(_: Any, table: Any, offset: Any, indices: Any) -> Any:
         def one_register(index: Any) -> Any:
             # Each instruction chooses among 128 entries, for the bytes whose top bit says so.
             upper = builder.icmp_signed("<", index, ir.Constant(kind, None))
-            half_done = _permute(builder, index, *quarters[2:], upper)
-            return _permute(builder, half_done, *quarters[:2], builder.not_(upper))
+            half_done = _permute(builder, index, quarters[2], quarters[3], upper)
+            return _permute(builder, half_done, quarters[0], quarters[1], builder.not_(upper))
 
         return by_parts(builder, REGISTER, one_register, args[2])
 
