@@ -11,6 +11,25 @@ def journals_apart(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache" / name)
 
 
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs `cipherbench` in this process, in an empty folder, and returns what it printed."""
+    from cipherbench.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, status=0):
+        try:
+            returned = main(words)
+        except SystemExit as stop:
+            returned = stop.code
+        printed = capsys.readouterr()
+        assert returned == status, printed.err
+        return printed
+
+    return run
+
+
 def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts by ignoring Ctrl-C.
     results, environment = TemporaryDirectory(prefix="cipherbench-results-"), pytest.MonkeyPatch()

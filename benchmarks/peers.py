@@ -3,6 +3,7 @@
 import ctypes
 import ctypes.util
 import functools
+import itertools
 import os
 import shlex
 import shutil
@@ -11,12 +12,14 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import Crypto
 import numpy as np
 from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20
 from cryptography.hazmat.backends.openssl import backend
 from cryptography.hazmat.decrepit.ciphers import algorithms as decrepit
+from cryptography.hazmat.decrepit.ciphers import modes as decrepit_modes
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from cipherbench.runtimes import toolchains
@@ -24,6 +27,26 @@ from cipherbench.runtimes import toolchains
 Call = Callable[[], object]
 SPARE = 16
 """OpenSSL wants this much room beyond the message."""
+
+
+def pycryptodome_object(name: str, key: bytes, iv: bytes | None, **options: bool) -> Callable[[], Any]:
+    """Gives an object at the start of a message. Only one in ECB can serve a second message."""
+    if name == "rc4":
+        return functools.partial(ARC4.new, key)
+    if name == "chacha20":  # The IV's counter must be 0.
+        return lambda: ChaCha20.new(key=key, nonce=iv[4:])
+    mode = name.rpartition("-")[2]
+    module = DES3 if "ede" in name else {"aes": AES, "des": DES, "blowfish": Blowfish}[name.split("-")[0]]
+    settings = {
+        "ecb": {},
+        "cfb": {"iv": iv, "segment_size": 8 * module.block_size},
+        "ctr": {"nonce": b"", "initial_value": iv},
+        "gcm": {"nonce": iv},
+    }
+    new = functools.partial(
+        module.new, key, getattr(module, f"MODE_{mode.upper()}"), **settings.get(mode, {"iv": iv}), **options
+    )
+    return itertools.repeat(new()).__next__ if mode == "ecb" else new
 
 
 def pycryptodome(
@@ -35,45 +58,37 @@ def pycryptodome(
     operation: str = "encrypt",
     **options: bool,
 ) -> Call | None:
-    """Only an ECB object can serve a second message, so the other modes make a new one each time."""
-    target, mode = out[: len(source)], name.rpartition("-")[2]
     if name.startswith("rc6"):
         return None
+    start, target = pycryptodome_object(name, key, iv, **options), out[: len(source)]
     if name == "rc4":  # It has no `output`. Returning its result spares it a copy.
-        return lambda: ARC4.new(key).encrypt(source)
-    if name == "chacha20":  # The IV's counter must be 0.
-        return lambda: ChaCha20.new(key=key, nonce=iv[4:]).encrypt(source, output=target)
-    module = DES3 if "ede" in name else {"aes": AES, "des": DES, "blowfish": Blowfish}[name.split("-")[0]]
-    settings = {
-        "ecb": {},
-        "cfb": {"iv": iv, "segment_size": 8 * module.block_size},
-        "ctr": {"nonce": b"", "initial_value": iv},
-    }
-    new = functools.partial(
-        module.new, key, getattr(module, f"MODE_{mode.upper()}"), **settings.get(mode, {"iv": iv}), **options
-    )
-    if mode == "ecb":
-        return functools.partial(getattr(new(), operation), source, output=target)
-    return lambda: getattr(new(), operation)(source, output=target)
+        return lambda: start().encrypt(source)
+    if name.endswith("ecb"):
+        return functools.partial(getattr(start(), operation), source, output=target)
+    return lambda: getattr(start(), operation)(source, output=target)
+
+
+def openssl_context(name: str, key: bytes, iv: bytes | None, operation: str = "encrypt") -> Callable[[], Any]:
+    """Gives a context at the start of a message. Only one in ECB, CTR or ChaCha20 can serve a second."""
+    begin, mode = getattr(Cipher, f"{operation}or"), name.rpartition("-")[2]
+    if name == "rc4":
+        return functools.partial(begin, Cipher(decrepit.ARC4(key), None))
+    if name == "chacha20":
+        context = begin(Cipher(algorithms.ChaCha20(key, iv), None))
+    else:
+        kind = {"aes": algorithms.AES, "des": decrepit.TripleDES, "blowfish": decrepit.Blowfish}
+        algorithm = kind[name.split("-")[0]](key + key[:8] if name.startswith("des-ede-") else key)
+        if chained := {"cbc": modes.CBC, "cfb": decrepit_modes.CFB, "ofb": decrepit_modes.OFB}.get(mode):
+            return lambda: begin(Cipher(algorithm, chained(iv)))
+        context = begin(Cipher(algorithm, modes.CTR(iv) if iv else modes.ECB()))
+    return (lambda: context.reset_nonce(iv) or context) if iv else itertools.repeat(context).__next__
 
 
 def openssl(name: str, key: bytes, iv: bytes | None, source: memoryview, out: memoryview) -> Call | None:
-    if name == "chacha20":
-        cipher = Cipher(algorithms.ChaCha20(key, iv), None)
-    elif name.startswith("aes"):
-        cipher = Cipher(algorithms.AES(key), modes.CTR(iv) if iv else modes.ECB())
-    elif name in ("des-ede3-ecb", "blowfish-ecb"):
-        cipher = Cipher((decrepit.TripleDES if "des" in name else decrepit.Blowfish)(key), modes.ECB())
-    else:
+    if not name.startswith("aes") and name not in ("chacha20", "des-ede3-ecb", "blowfish-ecb"):
         return None
-    context = cipher.encryptor()
-
-    def call() -> None:
-        if iv:
-            context.reset_nonce(iv)
-        context.update_into(source, out)
-
-    return call
+    start = openssl_context(name, key, iv)
+    return lambda: start().update_into(source, out)
 
 
 class PeerMissing(Exception):

@@ -20,7 +20,7 @@ def cascade():
 
 
 MISTAKES = [
-    (lambda: cb.Cipher("aes-128-ebc", KEY), r"'aes-128-ebc'.*Did you mean 'aes-128-ecb'.*des-ctr"),
+    (lambda: cb.Cipher("aes-128-ebc", KEY), r"'aes-128-ebc'.*Did you mean 'aes-128-cbc'.*des-ctr"),
     (lambda: cb.Cipher("des-ecb+", KEY), r"'' in 'des-ecb\+'"),
     (lambda: cb.Cipher(None, KEY), r"string.*None"),
     (lambda: cb.Cipher("aes-256-ecb", KEY), r"must be 32 bytes; got 16 bytes"),

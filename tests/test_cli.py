@@ -13,25 +13,8 @@ import pytest
 from support import ROOT, made_up_run
 
 import cipherbench as cb
-from cipherbench.cli.main import main
 
 QUICK = ["--backend", "openssl", "--processes", "1", "--repeats", "2", "--patience", "0", "--quiet"]
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words, status=0):
-        try:
-            returned = main(words)
-        except SystemExit as stop:
-            returned = stop.code
-        printed = capsys.readouterr()
-        assert returned == status, printed.err
-        return printed
-
-    return run
 
 
 def test_bench_saves_plots_and_recommends_only_what_is_safe(command, tmp_path):
@@ -45,7 +28,7 @@ def test_bench_saves_plots_and_recommends_only_what_is_safe(command, tmp_path):
     assert samples[["reference_seconds", "baseline_bytes"]].gt(0).all(axis=None)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert all(("unsafe" in line) == ("ecb" in line) for line in printed.out.splitlines())
-    assert "Fastest safe cipher to encrypt all 68 KiB: aes-256-gcm on openssl." in printed.out
+    assert "maintained library to encrypt all 68 KiB: aes-256-gcm on openssl." in printed.out
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/cli.md"])
@@ -123,7 +106,8 @@ def test_doctor_gives_the_cure_for_what_is_missing(command, monkeypatch, tmp_pat
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a signal cannot be sent to one process there")
 def test_ctrl_c_keeps_what_was_measured_and_an_earlier_file(tmp_path):
-    (tmp_path / "a.csv").write_text("earlier")
+    cb.write_samples(made_up_run(0), tmp_path / "a.csv")
+    earlier = (tmp_path / "a.csv").read_bytes()
     words = ["bench", "--cipher", "chacha20", *QUICK, "--repeats", "3000", "--out", "a.csv", "--json"]
     start = "import signal; signal.signal(2, signal.default_int_handler); import cipherbench.__main__"
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "HOME": str(tmp_path)}
@@ -137,7 +121,8 @@ def test_ctrl_c_keeps_what_was_measured_and_an_earlier_file(tmp_path):
         out, err = process.communicate()
     assert process.returncode == 130 and b"Traceback" not in err
     assert not json.loads(out)["complete"]
-    assert (tmp_path / "a.csv").read_text() == "earlier"
+    assert (tmp_path / "a.csv").read_bytes() == earlier
+    assert cb.read_samples(tmp_path / "a.partial.csv")["partial"].all()
     assert len(cb.read_samples(tmp_path / "a.partial.csv")) == sum(
         case["n"] for case in json.loads(out)["cases"]
     )

@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from Crypto.Cipher import ARC4
 from support import examples
 
 import cipherbench as cb
@@ -307,10 +308,10 @@ def test_wrong_output_on_a_worker_is_an_error_and_no_row(farm, tmp_path):
 
 def test_a_readers_cipher_travels_to_the_workers(farm, tmp_path):
     def mask(data, key, iv):
-        return bytes(each ^ key[0] for each in data)
+        return ARC4.new(key).encrypt(data)
 
     farm.set_up(tmp_path, ("a", "one"), ("a", "one"))
-    cb.add_stream_cipher("mask", mask, known_answer=(b" ", b"", b"abc", b"ABC"))
+    cb.add_stream_cipher("mask", mask, known_answer=("0102030405", "", "0000", "b239"))  # RFC 6229.
     try:
         samples = cb.benchmark("mask", sizes=100, repeats=1, progress=False, client=farm.client)
     finally:

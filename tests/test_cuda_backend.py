@@ -138,6 +138,17 @@ def test_every_timer_passes_verification_on_the_gpu(driver_folder):
 
 @needs_numba_cuda
 @needs_mock
+def test_a_damaged_kernel_is_compiled_again(driver_folder, tmp_path):
+    code = "print('numba-cuda' in cb.backends())"  # Which launches a kernel.
+    assert over_mock("Driver()", driver_folder, code, NUMBA_CACHE_DIR=str(tmp_path)) == "True\n"
+    [kernel] = tmp_path.rglob("*.nbc")
+    kernel.write_bytes(b"")
+    assert over_mock("Driver()", driver_folder, code, NUMBA_CACHE_DIR=str(tmp_path)) == "True\n"
+    assert kernel.stat().st_size
+
+
+@needs_numba_cuda
+@needs_mock
 def test_kernels_are_cached_until_a_source_changes(driver_folder, tmp_path):
     code = """
         from cipherbench.kernels.cuda import grid

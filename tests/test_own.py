@@ -159,10 +159,10 @@ def test_it_is_timed_and_ranked_like_any_other_and_never_recommended(capsys):
         (names[0], "own-python", "unvetted", False),
         ("salsa20", "own-python", "unvetted", False),
         ("aes-128-ctr", "mine", "unvetted", False),
-        ("aes-128-ctr", "openssl", "safe", True),
+        ("aes-128-ctr", "openssl", "safe", False),
     }
     printed = capsys.readouterr().err
-    assert "Nothing independent implements salsa20, so its known answer and the round trip" in printed
+    assert "Nothing independent implements salsa20, so it is checked only against its known answer" in printed
     assert "aes-128 on mine is checked against openssl" in printed
     assert "takes a message of salsa20 whole" in printed
     assert set(quick("salsa20", sizes=10)["backend"]) == {"own-python"}
@@ -222,7 +222,7 @@ def flipped(function, when=lambda block: True):
     [
         ({"encrypt": flipped(forward)}, "known answer of rc2: byte 3 is 0x2b, not 0x2a"),
         ({"decrypt": flipped(backward)}, "decrypting: byte 3 is 0x01, not 0x00"),
-        ({"encrypt": flipped(forward, any)}, "does not decrypt back: byte 0"),
+        ({"encrypt": flipped(forward, any)}, "does not decrypt back"),
         ({"encrypt": lambda block, cipher: block[:4]}, "must return 8 bytes; got 4 bytes"),
         ({"encrypt": lambda block, cipher: None}, "type NoneType"),
         ({"encrypt": lambda block, cipher: (1 << 32, 0), "words": ">2I"}, "4294967296"),

@@ -1,5 +1,8 @@
 """Sizes as people type them, and cipher names as other tools spell them."""
 
+import operator
+import re
+
 import pytest
 
 import cipherbench as cb
@@ -76,6 +79,62 @@ def test_names_as_other_tools_spell_them(ours):
 def test_a_near_miss_gets_a_suggestion_and_no_guess(name, message):
     with pytest.raises(ValueError, match=message):
         catalog.parse(name)
+
+
+def suggested(name):
+    with pytest.raises(ValueError) as refusal:
+        cb.Cipher(name, bytes(16))
+    hint = re.search(r"Did you mean (.*?)\?", str(refusal.value))
+    return re.findall("'(.*?)'", hint[1]) if hint else []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("aes-256-ocb", "AES-128-OCB", "aes256ocb", "AES_256/OCB/NoPadding", "aes-256-obc", "rc6-ocb"),
+        *("aes-256-xts", "aes-256-eax", "aes-256-siv", "aes-256-gcm-siv", "aes-256-cwc", "aes-256-ecv"),
+        *("aes-256-cbc-hmac-sha256", "A256CBC-HS512", "blowfish-eax"),
+        *("chacha20-poly1305", "chacha20-poly1305@openssh.com", "xchacha20", "chacha20+poly1305"),
+        *("aes-64", "aes-512-gcm", "aes-384-ctr", "aes-228-gcm", "aes-257-gcm"),
+        *("twofish-ctr", "threefish-cbc", "idea-cbc", "ees-cbc", "aes-ede3-cbc", "rc5", "rc", "arcfour256"),
+    ],
+)
+def test_nothing_is_suggested_where_all_that_looks_alike_is_weaker(name):
+    assert suggested(name) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("aes-256-ccm", "aes-256-gcm"),
+        ("aes-256-ecm", "aes-256-gcm"),  # As near to ECB.
+        ("aes-182-gcm", "aes-192-gcm"),  # As near to 128.
+        ("desx-cbc", "des-ede3-cbc"),  # As near to DES.
+        ("AES_256/GMC/NoPadding", "aes-256-gcm"),
+        ("rc6-2040-ctt", "rc6-2040-ctr"),
+        ("aes-256-gcm+des-ebc", "aes-256-gcm+des-cbc"),
+    ],
+)
+def test_the_strongest_reading_of_a_slip_is_suggested(name, meant):
+    assert suggested(name) == [meant]
+
+
+@pytest.mark.parametrize("name", ["aes-256-gcm", "aes-192-cbc", "aes-256-cfb", "rc6-ofb"])
+def test_no_slip_leads_to_a_weaker_cipher(name):
+    def strength(cipher):
+        bits = re.search("[0-9]{3}", cipher)
+        return "gcm" in cipher, not re.search("ecb|des|rc4|blowfish", cipher), int(bits[0]) if bits else 256
+
+    places = [at for at, letter in enumerate(name) if letter != "-"]
+    slips = {name[:at] + new + name[at + 1 :] for at in places for new in ("", *"bcde1248")}
+    hints = [(slip, hint) for slip in slips - set(cb.ciphers()) for hint in suggested(slip)]
+    assert len(hints) > 20
+    assert [each for each in hints if any(map(operator.lt, strength(each[1]), strength(name)))] == []
+
+
+@pytest.mark.parametrize("name", ["aes", "AES-128", "rc6", "3des"])
+def test_ecb_is_not_among_the_choices_of_a_mode(name):
+    assert (choices := suggested(name)) and not any("ecb" in each for each in choices)
 
 
 def test_output_has_our_spelling():

@@ -107,18 +107,6 @@ class Counter:
         self.stop_at = None
 
 
-def test_an_interrupted_run_resumes_and_a_complete_one_does_not(monkeypatch, tmp_path):
-    counter, options = Counter(monkeypatch), {"sizes": [100, 200], "repeats": 3}
-    counter.interrupt(after=8, **options)
-    samples = run(**options)
-    assert len(counter.taken) == len(samples) == 12
-    assert sorted(samples["seconds"]) == sorted(reading["seconds"] for reading in counter.taken)
-    assert samples["run"].nunique() == 1
-    assert not list(tmp_path.rglob("*.jsonl"))
-    run(**options)
-    assert len(counter.taken) == 24
-
-
 @pytest.mark.parametrize("change", ["data", "code", "machine"])
 def test_a_journal_serves_only_the_same_measurement(monkeypatch, change):
     counter = Counter(monkeypatch)

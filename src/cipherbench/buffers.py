@@ -30,11 +30,22 @@ def byte_view(buffer: Buffer, role: str) -> memoryview:
         ) from None
 
 
-def overlap_in_part(first: memoryview, second: memoryview) -> bool:
-    """Whether two views share memory and yet start at different places."""
-    import numpy as np  # Not above, so that a library's memory reading is free of NumPy.
+def _start_field() -> int:
+    """Where in a memoryview object CPython keeps the address of its bytes, found by seeking a known one."""
+    probe = memoryview(bytearray(1))
+    known = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(probe)))
+    return ctypes.string_at(id(probe), memoryview.__basicsize__).index(bytes(known))
 
-    return np.may_share_memory(first, second) and not np.may_share_memory(first[:1], second[:1])
+
+# This reads what C's `PyMemoryView_GET_BUFFER` does. ctypes gives no address for a read-only buffer, and
+# asking NumPy takes several times as long as a short message, besides adding NumPy to a memory reading.
+_START, _word_at = _start_field(), ctypes.c_size_t.from_address
+
+
+def overlap(source: memoryview, target: memoryview) -> int | None:
+    """How far after `source` the other starts, which is 0 in place. None if they share no memory."""
+    ahead = _word_at(id(target) + _START).value - _word_at(id(source) + _START).value
+    return ahead if -len(target) < ahead < len(source) else None
 
 
 def fill_bytes(size: int, fill: Callable[..., int], *args: Any) -> bytes:

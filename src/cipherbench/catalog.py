@@ -1,13 +1,16 @@
 """What the package knows about each algorithm and mode, apart from how to compute it."""
 
-import difflib
 import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cipherbench import spellings
+
+FULL_KEY = 16
+"""Bytes. A shorter key makes any cipher unsafe."""
 
 
 class KnownAnswer(NamedTuple):
@@ -94,8 +97,6 @@ STREAM = "stream"
 OWN_STREAM = "keystream"
 """The same for a reader's, of whose IV nothing is known."""
 OWN_FAMILY = "own"
-_NEAR = 0.6
-"""The share of two names that must agree for one to be suggested for the other."""
 
 # Test cases 2, 8 and 14 of the GCM specification, by key size. Key, IV and a block of plaintext are zeros.
 _GCM_ANSWERS = {
@@ -115,7 +116,14 @@ class Spec:
 
     @property
     def safe(self) -> bool:
-        return self.algorithm.safe and self.mode.safe
+        return self.algorithm.safe and not self.broken
+
+    @property
+    def broken(self) -> bool:
+        """Whether it is known to be unsafe. Of a reader's cipher, only the mode and the key's length tell."""
+        return (
+            not (self.algorithm.safe or self.own) or not self.mode.safe or self.algorithm.key_size < FULL_KEY
+        )
 
     @functools.cached_property
     def iv_size(self) -> int:
@@ -183,6 +191,7 @@ def set_own(specs: Iterable[Spec]) -> None:
     OWN.clear()
     OWN.update({spec.name: spec for spec in specs})
     _parse.cache_clear()
+    _meant.cache_clear()
 
 
 def modes_of(name: str) -> tuple[Spec, ...]:
@@ -212,7 +221,7 @@ def is_unsafe(name: str) -> bool | None:
         specs = parse(name)
     except ValueError:
         return None
-    if any(not spec.mode.safe or not (spec.algorithm.safe or spec.own) for spec in specs):
+    if any(spec.broken for spec in specs):
         return True
     return None if any(spec.own for spec in specs) else False
 
@@ -231,10 +240,23 @@ def authenticates(name: str) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _parse(name: str) -> tuple[Spec, ...]:
-    return tuple(_stage(part.strip().lower(), name) for part in name.split("+"))
+    parts, specs = [part.strip().lower() for part in name.split("+")], []
+    for at, part in enumerate(parts):
+        if not (spec := _stage(part)):
+            where = f" in {name!r}" if len(parts) > 1 else ""
+            meant = _meant(part)
+            hint = (
+                f" Did you mean {'+'.join([*parts[:at], meant.name, *parts[at + 1 :]])!r}?" if meant else ""
+            )
+            raise ValueError(
+                f"Unknown cipher {part!r}{where}.{hint} The ciphers are {', '.join([*SPECS, *OWN])}, "
+                "and cascades of them joined by '+'."
+            )
+        specs.append(spec)
+    return tuple(specs)
 
 
-def _stage(part: str, whole: str) -> Spec:
+def _stage(part: str) -> Spec | None:
     if spec := SPECS.get(part) or OWN.get(part) or SPECS.get(ours := spellings.translate(part)):
         return spec
     sized = re.fullmatch(r"(\w+)-([1-9][0-9]*)(-\w+|)", ours)
@@ -245,24 +267,19 @@ def _stage(part: str, whole: str) -> Spec:
                 f"A key of {sized[1]} has {8 * sizes[0]} to {8 * sizes[-1]} bits, whole bytes; got {part!r}."
             )
         return Spec(ours, replace(spec.algorithm, key_size=size, other_key_sizes=range(0)), spec.mode)
-
-    where = f" in {whole!r}" if "+" in whole else ""
-    hint = did_you_mean(ours, [*SPECS, *OWN], spellings.COMMON)
-    raise ValueError(
-        f"Unknown cipher {part!r}{where}.{hint} The ciphers are {', '.join([*SPECS, *OWN])}, "
-        "and cascades of them joined by '+'."
-    )
+    return None
 
 
-def did_you_mean(name: str, names: Iterable[str], other_spellings: Mapping[str, str]) -> str:
-    """A sentence that suggests the nearest name, if any is near."""
-    meanings = {each: each for each in names} | dict(other_spellings)
-    name = re.sub(r"[\s_/]+", "-", name)
-
-    def likeness(other: str) -> tuple[float, ...]:
-        """Ties go to the same letters in another order, and then to letters in the same places."""
-        matcher = difflib.SequenceMatcher(None, other, name)
-        return matcher.ratio(), matcher.quick_ratio(), sum(map(str.__eq__, other, name))
-
-    nearest = max(meanings, key=likeness)
-    return f" Did you mean {meanings[nearest]!r}?" if likeness(nearest)[0] >= _NEAR else ""
+@functools.lru_cache(maxsize=256)  # A table of a removed cipher asks for each row.
+def _meant(name: str) -> Spec | None:
+    """The strongest cipher that this may be a slip for. One that only looks alike could be a weaker one."""
+    unnumbered = [each for each, spec in SPECS.items() if spec.safe and each.rstrip("0123456789") == name]
+    readings = []
+    for spelling in (*spellings.corrections(name), *unnumbered):
+        with suppress(ValueError):  # It is ambiguous.
+            if spec := _stage(spelling):
+                bits, same_letters = 8 * spec.algorithm.key_size, sorted(spelling) == sorted(name)
+                if same_letters or all(int(number) <= bits for number in re.findall("[0-9]+", name)):
+                    strength = (spec.mode.tag_size, spec.algorithm.safe, spec.mode.safe, bits, same_letters)
+                    readings.append((strength, spec.name, spec))
+    return max(readings, key=lambda each: each[:2])[2] if readings else None

@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from typing import Any, Self, overload
 
 from cipherbench import adapters, catalog
-from cipherbench.buffers import Buffer, byte_view, fill_bytes, overlap_in_part
+from cipherbench.buffers import Buffer, byte_view, fill_bytes, overlap
 from cipherbench.catalog import Spec
-from cipherbench.messages.direct import Direct
+from cipherbench.messages.direct import direct_way
 from cipherbench.messages.layout import Split, layout_of
 from cipherbench.messages.on_device import OnDevice, is_on_device
 from cipherbench.messages.seekable import Seekable
 from cipherbench.messages.sequential import Sequential
 
 OPERATIONS = ("encrypt", "decrypt")
-_OWN_THEIR_MEMORY = (bytes, bytearray)
 
 
 class Cipher:
@@ -48,13 +47,20 @@ class Cipher:
         self.backend = adapters.choose(backend, self._specs, self._keys)
 
         self._layout = layout_of(self.name, padding is not None)
+        self._nothing = [None] * len(self._specs)
         runner = Seekable if self._layout.seekable else Sequential
         self._runner = runner(self._layout, self._keys, self.backend, self.threads)
-        self._nothing = [None] * len(self._specs)
-        self._direct = None
-        if isinstance(self._runner, Seekable) and len(self._specs) == 1 and self.backend != adapters.GPU:
-            [spec] = self._specs
-            self._direct = Direct(self._runner, spec, self._layout.pads(spec), self.backend)
+        self._direct = direct_way(self._runner, self._layout, self._keys, self.backend)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Round keys, kernels and a library's objects stay behind. The copy makes its own on first use."""
+        return {name: value for name, value in vars(self).items() if name[0] != "_"} | {"_keys": self._keys}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        Cipher.__init__(
+            self, self.name, self._keys, backend=self.backend, threads=self.threads, padding=self.padding
+        )
 
     @property
     def unsafe(self) -> bool:
@@ -81,7 +87,7 @@ class Cipher:
         The result is new `bytes` or, given `out`, a view of the part of `out` that was written.
         `out` may be `data` itself. On `numba-cuda`, both may be arrays on the GPU, and so is the result then.
         """
-        result = self._direct.run(data, iv, out, False) if self._direct and aad is None else None
+        result = self._direct.run(data, iv, aad, out, False) if self._direct else None
         return self._run(data, iv, aad, out, decrypt=False) if result is None else result
 
     @overload
@@ -92,12 +98,12 @@ class Cipher:
         self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None
     ) -> bytes | memoryview:
         """Undo `encrypt`, with the same `iv` and `aad`. Bad padding or a bad tag raises `DecryptionError`."""
-        result = self._direct.run(data, iv, out, True) if self._direct and aad is None else None
+        result = self._direct.run(data, iv, aad, out, True) if self._direct else None
         return self._run(data, iv, aad, out, decrypt=True) if result is None else result
 
     def prepare(self, operation: str = "encrypt") -> Self:
         """Run the key schedule for one direction now, and compile its kernel, rather than on first use."""
-        self._runner.prepare(check_operation(operation) == "decrypt")
+        (self._direct or self._runner).prepare(check_operation(operation) == "decrypt")
         return self
 
     def _run(self, data: Buffer, iv: Any, aad: Any, out: Buffer | None, decrypt: bool) -> bytes | memoryview:
@@ -117,8 +123,7 @@ class Cipher:
             return fill_bytes(split.most, self._runner.write, source, split, ivs, aads, decrypt)
 
         target = _checked_out(out, split)
-        apart_or_same = out is data or (type(data) in _OWN_THEIR_MEMORY and type(out) is bytearray)
-        if not apart_or_same and overlap_in_part(source, target):
+        if overlap(source, target):
             target[: split.body] = source[: split.body]  # Moved like memmove, and then processed in place.
             source = target
         return target[: self._runner.write(target, source, split, ivs, aads, decrypt)]

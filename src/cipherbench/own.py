@@ -4,7 +4,6 @@ Adding a name again replaces it. If the new functions are refused the old ones a
 can be taken for one of the edited code.
 """
 
-import random
 import re
 import struct
 import time
@@ -15,13 +14,13 @@ from cipherbench import adapters, catalog, registry, spellings
 from cipherbench.adapters.own.implementation import Implementation, is_numba
 from cipherbench.catalog import Algorithm, KnownAnswer, Spec
 from cipherbench.cipher import Cipher
-from cipherbench.measure.verification import check_known_answer, how_checked, require_equal
+from cipherbench.measure import own_behaviour
+from cipherbench.measure.verification import check_known_answer, how_checked
 from cipherbench.sizes import KiB
 
 Function = Callable[..., Any]
 
 _PYTHON, _NUMBA = "own-python", "own-numba"
-_RANDOM_KEYS, _RANDOM_BLOCKS = 3, 33
 _ENOUGH_SECONDS, _ENOUGH_BYTES = 0.01, 256 * KiB
 """To judge a speed roughly."""
 
@@ -42,7 +41,7 @@ def add_block_cipher(
     means two big-endian 32-bit words, as in `struct`. Numba functions are compiled into the modes.
 
     `known_answer` is a key, one block and its encryption, as bytes or in hexadecimal. It sets the sizes.
-    Functions that miss it, or do not decrypt back, raise `VerificationError`.
+    Functions that miss it, or do not behave as a cipher does, raise `VerificationError`.
     """
     name = _free_cipher_name(name, catalog.BLOCK_MODES)
     key, plaintext, ciphertext = _known_answer(known_answer, "key", "plaintext", "ciphertext")
@@ -62,7 +61,7 @@ def add_stream_cipher(
     `memoryview` (for Numba, a `uint8` array). `keys` is `expand_key(key)`, or else the key's bytes.
 
     `known_answer` is a key, an IV (empty if there is none), a plaintext and its ciphertext, as bytes or in
-    hexadecimal. A function that misses it, or does not decrypt back, raises `VerificationError`.
+    hexadecimal. A function that misses it, or does not behave as a cipher does, raises `VerificationError`.
     """
     name = _free_cipher_name(name, ())
     key, iv, plaintext, ciphertext = _known_answer(known_answer, "key", "iv", "plaintext", "ciphertext")
@@ -183,7 +182,7 @@ def _add(new: Implementation, answer: KnownAnswer | None = None) -> None:
     spec = new.specs[0]  # Of a block cipher, ECB, which alone shows each function by itself.
     try:
         check_known_answer(spec, new.backend, answer)
-        _check_random_messages(spec, new)
+        own_behaviour.check_new(spec, new.backend)
         new.bytes_per_second = _rough_speed(spec, new.backend)
     except BaseException:
         registry.remove(lambda each: each is new)
@@ -211,24 +210,6 @@ def _check_functions(new: Implementation) -> None:
         )
     if (size := struct.calcsize(new.words)) != (block_size := new.algorithm.block_size):
         raise ValueError(f"words={new.words!r} makes {size} bytes, but a block has {block_size}.")
-
-
-def _check_random_messages(spec: Spec, new: Implementation) -> None:
-    """One answer leaves most of a function untried, and most modes decrypt back whatever it does."""
-    generator, who = random.Random(0), f"{spec.name} on {new.backend}"
-    for _ in range(_RANDOM_KEYS):
-        key = generator.randbytes(spec.algorithm.key_size)
-        iv = bytes(min(4, spec.iv_size)) + generator.randbytes(max(0, spec.iv_size - 4)) or None
-        message = generator.randbytes(_RANDOM_BLOCKS * max(16, spec.algorithm.block_size))
-        cipher = Cipher(spec.name, key, backend=new.backend)
-        ciphertext = cipher.encrypt(message, iv=iv)
-        if not new.defines_cipher:
-            referee = Cipher(spec.name, key)
-            require_equal(
-                ciphertext, referee.encrypt(message, iv=iv), f"{who} disagrees with {referee.backend}"
-            )
-        unpadded = Cipher(spec.name, key, backend=new.backend, padding=None).decrypt(ciphertext, iv=iv)
-        require_equal(unpadded[: len(message)], message, f"{who} does not decrypt back")
 
 
 def _rough_speed(spec: Spec, backend: str) -> float:

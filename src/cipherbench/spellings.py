@@ -5,6 +5,7 @@ open, the choices are named instead, since a guess would time something else tha
 """
 
 import re
+import string
 
 _ALGORITHMS = {
     "aes": "aes|rijndael|a(?=[0-9]{3}(?:gcm|ctr|cbc))",
@@ -24,12 +25,11 @@ _NAME = (
     rf"(?:id-|evp-)?(?:{_ALGORITHM})-?(?P<bits>[1-9][0-9]*)?(?:-?(?P<library>mode-)?(?P<mode>ecb|cbc|cfb|ofb|ctr|gcm|none)"
     r"-?(?P<width>[0-9]+)?)?(?:-(?P<bits_last>128|192|256))?(?:-(?P<padding>no|pkcs-?[57])-?padding)?"
 )
-COMMON = {"arc4": "rc4", "arcfour": "rc4"} | {
-    f"{theirs}-{mode}": f"{ours}-{mode}"
-    for theirs, ours in (("3des", "des-ede3"), ("bf", "blowfish"))
-    for mode in _MODES
-}
-"""Spellings far from ours, so that a near miss of one still gets the right suggestion."""
+_BROKEN = "ecb|des|tdea|rc4|bf"
+"""Words so short that the name of a sound cipher or mode may be one letter away."""
+_STRONGER = {"ocb", "cwc", "cofb", "ccfb", "xcb", "hctr", "xchacha"}
+"""What promises more than a mode or cipher of ours, and is one letter from it."""
+_LONGEST = 64
 
 
 def is_ours(name: str) -> bool:
@@ -46,14 +46,16 @@ def translate(name: str) -> str:
     if algorithm == "aes" and not bits and mode != "cfb":  # As in aes-gcm-256.
         bits, width = width, None
     stem = f"{algorithm}-{bits}" if bits else algorithm
+    if algorithm == "aes" and bits not in (None, *_AES_BITS):
+        return name
     if name in ("arcfour128", "arcfour256"):
-        raise _ambiguous(name, "discards the start of its keystream in SSH, and ours does not", [stem])
+        raise ValueError(f"The cipher {name!r} discards the start of its keystream, and ours does not.")
     if algorithm in _STREAM_CIPHERS:  # Java gives even these a mode.
         return stem if mode in (None, "ecb", "none") and not width else name
     if mode in (None, "none"):
         stem = "aes-256" if stem == "aes" else stem
-        modes = (*_MODES, "gcm") if algorithm == "aes" else _MODES
-        raise _ambiguous(name, "names no mode", [f"{stem}-{each}" for each in reversed(modes)])
+        modes = ["gcm"] * (algorithm == "aes") + [each for each in reversed(_MODES) if each != "ecb"]
+        raise _ambiguous(name, "names no mode", [f"{stem}-{each}" for each in modes])
     if stem == "aes":
         raise _ambiguous(name, "does not give the key's length", [f"aes-{each}-{mode}" for each in _AES_BITS])
 
@@ -66,6 +68,29 @@ def translate(name: str) -> str:
         rule = "ECB and CBC are padded unless padding=None is given, and other modes never are"
         raise _ambiguous(name, f"asks for a padding, which a name cannot set here: {rule}", [ours])
     return ours
+
+
+def corrections(name: str) -> set[str]:
+    """What one slip of the fingers may have turned into this name, without what could be a step down."""
+    if len(name) > _LONGEST:
+        return set()
+    strange = set(re.findall("[a-z]+", name)) - {*_MODES, "chacha"}
+    if any(_STRONGER & (_swaps(word) | _edits(word)) for word in strange):
+        return set()
+    broken = set(re.findall(_BROKEN, name))
+    return _swaps(name) | {each for each in _edits(name) if broken.issuperset(re.findall(_BROKEN, each))}
+
+
+def _swaps(text: str) -> set[str]:
+    return {text[:at] + text[at + 1] + text[at] + text[at + 2 :] for at in range(len(text) - 1)}
+
+
+def _edits(text: str) -> set[str]:
+    """With one letter added, changed or dropped."""
+    letters = ["", "-", *string.ascii_lowercase, *string.digits]
+    return {
+        text[:at] + new + text[at + old :] for at in range(len(text) + 1) for old in (0, 1) for new in letters
+    }
 
 
 def _match(name: str) -> re.Match[str] | None:

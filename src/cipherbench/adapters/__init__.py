@@ -1,5 +1,6 @@
 """Our five back ends, each a `protocol.Backend` module that loads on first use, and a reader's."""
 
+import difflib
 import functools
 import importlib
 from collections.abc import Sequence
@@ -47,7 +48,9 @@ def normalize(name: str) -> str:
     if name in NAMES:
         return name
     if not isinstance(name, str) or name.strip().lower() not in names():
-        hint = catalog.did_you_mean(str(name).lower(), names(), {"cryptography": "openssl", "cuda": GPU})
+        meanings = {"cryptography": "openssl", "cuda": GPU} | {each: each for each in names()}
+        near = difflib.get_close_matches(str(name).lower(), meanings, n=1)
+        hint = f" Did you mean {meanings[near[0]]!r}?" if near else ""
         raise ValueError(f"Unknown back end {name!r}.{hint} The back ends are {', '.join(names())}.")
     return name.strip().lower()
 

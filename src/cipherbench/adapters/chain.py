@@ -1,8 +1,8 @@
 """Taking a message in chunks on the CPU."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from cipherbench.adapters.protocol import Step, Transform
+from cipherbench.adapters.protocol import LONGEST_CALL, Step, Transform
 
 CHUNK = 1 << 20
 """All steps run over this much before going on, so that the later ones read from the cache."""
@@ -29,3 +29,8 @@ def through_copies(run: Callable[[memoryview], bytes], source: memoryview, targe
     """For a library call that must allocate its result: in pieces, so that memory does not grow."""
     for start in range(0, len(source), PIECE):
         target[start : start + PIECE] = run(source[start : start + PIECE])
+
+
+def calls_for(data: memoryview) -> Iterator[memoryview]:
+    """The fewest parts of which a library can take each in one call."""
+    return (data[start : start + LONGEST_CALL] for start in range(0, len(data), LONGEST_CALL))

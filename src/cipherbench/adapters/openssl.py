@@ -1,12 +1,12 @@
 """OpenSSL, through `cryptography`.
 
 It has DES only as 3DES with three equal keys, which takes three times as long and so is not offered as DES.
-It can give a keyed context a new IV only in CTR and ChaCha20, so the chained modes pay for the key schedule
-with each message.
+It can give a kept key a new IV only in CTR, ChaCha20 and one-shot GCM. The chained modes, RC4 and GCM in
+parts pay for the key schedule with each message.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cryptography
@@ -15,17 +15,22 @@ from cryptography.hazmat.backends.openssl.backend import backend
 from cryptography.hazmat.decrepit.ciphers import algorithms as old_algorithms
 from cryptography.hazmat.decrepit.ciphers import modes as old_modes
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from cipherbench.adapters.chain import chain, through_copies
-from cipherbench.adapters.protocol import Opener, Step, Stream, Transform
+from cipherbench.adapters.chain import calls_for, chain, through_copies
+from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Transform, Whole
+from cipherbench.buffers import Buffer
 from cipherbench.catalog import GCM, SPECS, Spec
 
+WORTH_COPYING = 1 << 15
+_SHORT = 1 << 12
+"""Bytes. Copying a result of this size is quicker than finding out whether `update_into` will have it."""
+
 _ALGORITHMS: dict[str, Any] = {
-    "aes": lambda key, iv: algorithms.AES(key),
-    "triple_des": lambda key, iv: old_algorithms.TripleDES((key + key)[:24]),
-    "blowfish": lambda key, iv: old_algorithms.Blowfish(key),
-    "rc4": lambda key, iv: old_algorithms.ARC4(key),
-    "chacha20": algorithms.ChaCha20,
+    "aes": algorithms.AES,
+    "triple_des": lambda key: old_algorithms.TripleDES((key + key)[:24]),
+    "blowfish": old_algorithms.Blowfish,
+    "rc4": old_algorithms.ARC4,
 }
 _MODES: dict[str, Any] = {
     "ecb": lambda iv: modes.ECB(),
@@ -34,12 +39,11 @@ _MODES: dict[str, Any] = {
     "ofb": old_modes.OFB,
     "ctr": modes.CTR,
     "gcm": modes.GCM,
-    "stream": lambda iv: None,
 }
 
 
 def offers(spec: Spec) -> bool:
-    return spec.algorithm.family in _ALGORITHMS and _supported(spec.plain.name)
+    return spec.algorithm.family in (*_ALGORITHMS, "chacha20") and _supported(spec.plain.name)
 
 
 @functools.cache
@@ -47,7 +51,7 @@ def _supported(name: str) -> bool:
     """Only AES has CTR, and a build without the legacy provider lacks Blowfish and RC4."""
     spec = SPECS[name]
     try:
-        _context(Step(spec, bytes(range(spec.algorithm.key_size)), False), bytes(spec.iv_size))
+        _contexts(Step(spec, bytes(range(spec.algorithm.key_size)), False))(bytes(spec.iv_size))
     except UnsupportedAlgorithm:
         return False
     return True
@@ -67,32 +71,59 @@ def key_objection(spec: Spec, key: bytes) -> str | None:
     return None
 
 
+def keeps_key(spec: Spec) -> bool:
+    return spec.mode.seekable or spec.mode == GCM
+
+
 def prepare(steps: Sequence[Step]) -> Transform:
-    return chain(_prepare_step, steps)
+    return chain(prepare_whole, steps)
 
 
-def _prepare_step(step: Step) -> Transform:
+def prepare_whole(step: Step) -> Whole:
+    new, keeps, spare = _contexts(step), keeps_key(step.spec), _spare(step.spec)
     # A keyed context serves one thread at a time. Taking one from a list and putting it back is atomic.
-    idle = [_context(step, bytes(step.spec.iv_size))]
+    idle = [new(bytes(step.spec.iv_size))] if keeps else []
 
-    def run(source: memoryview, target: memoryview, iv: bytes) -> None:
+    def run(body: Buffer, target: Any, iv: bytes, tail: Buffer = b"") -> bytes:
         try:
-            context = idle.pop()
+            context = idle.pop() if keeps else new(iv)
         except IndexError:
-            context = _context(step, iv)
-        if iv:
+            context = new(iv)
+        if keeps and iv:
             context.reset_nonce(iv)
-        _update(context, step.spec, source, target)
-        idle.append(context)
+        if body:
+            _update(context, spare, body, target)
+        result = context.update(tail) if tail else b""
+        if keeps:
+            idle.append(context)
+        return result
+
+    return run
+
+
+def prepare_sealer(step: Step) -> Sealer:
+    gcm = AESGCM(step.key)  # It works on a copy of its keyed context, so threads may share it.
+    new, into = (gcm.decrypt, gcm.decrypt_into) if step.decrypt else (gcm.encrypt, gcm.encrypt_into)
+
+    def run(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer | None:
+        try:
+            if target is None:
+                return new(iv, source, aad)
+            into(iv, source, aad, target)
+        except InvalidTag:
+            return None
+        return target
 
     return run
 
 
 def prepare_stream(step: Step) -> Opener:
+    new, spare = _contexts(step), _spare(step.spec)
+
     def start(iv: bytes, aad: memoryview | None) -> Stream:
-        context = _context(step, iv)
-        if aad:
-            context.authenticate_additional_data(aad)
+        context = new(iv)
+        for part in calls_for(aad) if aad else ():
+            context.authenticate_additional_data(part)
 
         def finish(tag: bytes) -> bytes | None:
             try:
@@ -100,24 +131,40 @@ def prepare_stream(step: Step) -> Opener:
             except InvalidTag:
                 return None
 
-        update = functools.partial(_update, context, step.spec)
+        update = functools.partial(_update, context, spare)
         return Stream(update, finish) if step.spec.mode == GCM else Stream(update)
 
     return start
 
 
-def _context(step: Step, iv: bytes) -> Any:
-    cipher = Cipher(_ALGORITHMS[step.spec.algorithm.family](step.key, iv), _MODES[step.spec.mode.name](iv))
-    return cipher.decryptor() if step.decrypt else cipher.encryptor()
+def _contexts(step: Step) -> Callable[[bytes], Any]:
+    """A function that makes a keyed context for an IV."""
+    family, start = step.spec.algorithm.family, Cipher.decryptor if step.decrypt else Cipher.encryptor
+    if family == "chacha20":
+        return lambda iv: start(Cipher(algorithms.ChaCha20(step.key, iv), None))
+    algorithm = _ALGORITHMS[family](step.key)
+    if family == "rc4":
+        rc4 = Cipher(algorithm, None)
+        return lambda iv: start(rc4)
+    mode = _MODES[step.spec.mode.name]
+    return lambda iv: start(Cipher(algorithm, mode(iv)))
 
 
-def _update(context: Any, spec: Spec, source: memoryview, target: memoryview) -> None:
-    # `update_into` wants a block of room beyond its result, so the last block is done apart.
-    split = max(0, len(source) - spec.algorithm.block_size) if spec.mode.whole_blocks else len(source)
+def _spare(spec: Spec) -> int:
+    """The room that `update_into` wants beyond its result."""
+    return spec.algorithm.block_size if spec.mode.whole_blocks else 0
+
+
+def _update(context: Any, spare: int, source: Buffer, target: memoryview) -> None:
+    size = len(source)
     try:
-        if split:
-            context.update_into(source[:split], target)
-    except ValueError:  # It refuses, before it starts, to work in place.
-        split = 0
-    if split < len(source):
-        through_copies(context.update, source[split:], target[split:])
+        if size <= _SHORT:
+            target[:size] = context.update(source)
+        elif size + spare <= len(target):
+            context.update_into(source, target)
+        else:
+            source, body = memoryview(source), size - spare
+            context.update_into(source[:body], target)
+            target[body:size] = context.update(source[body:])
+    except ValueError:  # Since version 51 `update_into` refuses, before it starts, to work in place.
+        through_copies(context.update, source, target[:size])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
+from cipherbench.buffers import Buffer
 from cipherbench.catalog import Spec
 
 
@@ -40,6 +41,23 @@ class Stream(NamedTuple):
 Opener = Callable[[bytes, memoryview | None], Stream]
 """`opener(iv, aad)` starts a message."""
 
+Whole = Callable[[Buffer, memoryview | None, bytes, Buffer], bytes]
+"""`whole(body, target, iv, tail)` takes one message through one step, in any mode that has no tag.
+
+The result of `body` goes to the start of `target`, which may be longer, and that of `tail` is returned.
+Either may be empty. Each is bytes or a flat view, and in all else is as the source of a transform.
+"""
+
+Sealer = Callable[[Buffer, memoryview | None, bytes, Buffer | None], Buffer | None]
+"""`sealer(source, target, iv, aad)` takes one message through a step with a tag, which ends the ciphertext.
+
+It returns `target`, which has just the result's length and lies apart from `source`, or without one new
+bytes. For a wrong tag it returns None, and may leave plaintext in `target`.
+"""
+
+LONGEST_CALL = 2**31 - 64
+"""Bytes of message or of AAD. In places the libraries count them in a C int."""
+
 
 class Backend(Protocol):
     """Each adapter module is one of these. The last two functions are for those that need them."""
@@ -61,3 +79,19 @@ class Backend(Protocol):
 
     def key_objection(self, spec: Spec, key: bytes) -> str | None:
         """Why a library refuses a key that the cipher allows, if it does."""
+
+
+class Library(Backend, Protocol):
+    """A back end where each call has a price, so that a whole message should take as few as can be."""
+
+    WORTH_COPYING: int
+    """Bytes. Copying this much costs no more than another call does."""
+
+    def prepare_whole(self, step: Step) -> Whole:
+        """Run the key schedule, if the library can keep it."""
+
+    def prepare_sealer(self, step: Step) -> Sealer:
+        """The same for a step with a tag."""
+
+    def keeps_key(self, spec: Spec) -> bool:
+        """Whether what those two return serves a new IV without running the key schedule again."""

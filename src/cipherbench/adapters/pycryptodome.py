@@ -3,16 +3,18 @@
 It cannot give a keyed object a new IV, so in every mode but ECB each message pays for the key schedule.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import Crypto
 from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20
 
-from cipherbench.adapters.chain import chain, through_copies
-from cipherbench.adapters.protocol import Opener, Step, Stream, Transform
+from cipherbench.adapters.chain import calls_for, chain, through_copies
+from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Transform, Whole
+from cipherbench.buffers import Buffer, fill_bytes
 from cipherbench.catalog import GCM, Spec
 
+WORTH_COPYING = 1 << 17
 _BLOCK_CIPHERS: dict[str, Any] = {"aes": AES, "des": DES, "triple_des": DES3, "blowfish": Blowfish}
 
 
@@ -37,59 +39,125 @@ def key_objection(spec: Spec, key: bytes) -> str | None:
     return None
 
 
+def keeps_key(spec: Spec) -> bool:
+    return spec.mode.name == "ecb"
+
+
 def prepare(steps: Sequence[Step]) -> Transform:
-    return chain(_prepare_step, steps)
+    return chain(prepare_whole, steps)
 
 
-def _prepare_step(step: Step) -> Transform:
-    if step.spec.mode.name == "ecb":
-        ecb = _new(step, b"")
-        run_ecb = ecb.decrypt if step.decrypt else ecb.encrypt
-        return lambda source, target, iv: run_ecb(source, output=target)
-    return lambda source, target, iv: _new(step, iv).encrypt(source, output=target)
+def prepare_whole(step: Step) -> Whole:
+    new, decrypt, family = _objects(step), step.decrypt, step.spec.algorithm.family
+    kept = new(b"") if keeps_key(step.spec) else None
+
+    def run(body: Buffer, target: Any, iv: bytes, tail: Buffer = b"") -> bytes:
+        try:
+            cipher = kept or new(iv)
+            process = cipher.decrypt if decrypt else cipher.encrypt
+            if size := len(body):
+                if size < len(target):
+                    target = target[:size]
+                if family == "rc4":  # ARC4 has no `output`.
+                    through_copies(process, memoryview(body), target)
+                else:
+                    process(body, target)
+            return process(tail) if tail else b""
+        except ValueError as error:
+            if family != "chacha20":
+                raise
+            raise ValueError(
+                f"PyCryptodome {Crypto.__version__} stops before the last block of chacha20's 32-bit "
+                "counter. Upgrade it, or use backend='openssl'."
+            ) from error
+
+    return run
+
+
+def prepare_sealer(step: Step) -> Sealer:
+    new, tag_size = _objects(step), step.spec.mode.tag_size
+
+    def seal(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer:
+        gcm, size = new(iv).update(aad) if aad else new(iv), len(source)
+        if target is None and size <= WORTH_COPYING:
+            return gcm.encrypt(source) + gcm.digest()
+
+        def write(result: memoryview) -> int:
+            gcm.encrypt(source, result[:size])
+            result[size:] = gcm.digest()
+            return size + tag_size
+
+        if target is None:
+            return fill_bytes(size + tag_size, write)
+        write(target)
+        return target
+
+    def unseal(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer | None:
+        gcm, view = new(iv).update(aad) if aad else new(iv), memoryview(source)
+        body, result = view[:-tag_size], target
+        if target is None and len(body) > WORTH_COPYING:  # Before version 4 it would copy its result.
+            result = fill_bytes(len(body), lambda blank: gcm.decrypt(body, blank) or len(body))
+        elif target is None:
+            result = gcm.decrypt(body)
+        else:
+            gcm.decrypt(body, target)
+        return result if _is_right(gcm, bytes(view[-tag_size:])) else None
+
+    return unseal if step.decrypt else seal
 
 
 def prepare_stream(step: Step) -> Opener:
+    new = _objects(step)
+
     def start(iv: bytes, aad: memoryview | None) -> Stream:
-        cipher = _new(step, iv)
-        run = cipher.decrypt if step.decrypt else cipher.encrypt
+        cipher = new(iv)
+        process = cipher.decrypt if step.decrypt else cipher.encrypt
 
         def update(source: memoryview, target: memoryview) -> None:
-            run(source, output=target)
+            for part, result in zip(calls_for(source), calls_for(target), strict=True):
+                process(part, result)
 
         def finish(tag: bytes) -> bytes | None:
-            try:
-                return (cipher.verify(tag) or b"") if step.decrypt else cipher.digest()
-            except ValueError:
-                return None
+            return (b"" if _is_right(cipher, tag) else None) if step.decrypt else cipher.digest()
 
-        if step.spec.algorithm.family == "rc4":  # ARC4 has no `output`.
-            return Stream(lambda source, target: through_copies(run, source, target))
-        if aad:
-            cipher.update(aad)
+        if step.spec.algorithm.family == "rc4":
+            return Stream(lambda source, target: through_copies(process, source, target))
+        for part in calls_for(aad) if aad else ():
+            cipher.update(part)
         return Stream(update, finish) if step.spec.mode == GCM else Stream(update)
 
     return start
 
 
-def _new(step: Step, iv: bytes) -> Any:
-    family, mode = step.spec.algorithm.family, step.spec.mode.name
+def _is_right(gcm: Any, tag: bytes) -> bool:
+    try:
+        gcm.verify(tag)
+    except ValueError:
+        return False
+    return True
+
+
+def _objects(step: Step) -> Callable[[bytes], Any]:
+    """A function that makes a keyed object for an IV."""
+    family, key = step.spec.algorithm.family, step.key
     if family == "rc4":
-        return ARC4.new(step.key)
+        return lambda iv: ARC4.new(key)
     if family == "chacha20":
-        chacha = ChaCha20.new(key=step.key, nonce=iv[4:])
-        chacha.seek(64 * int.from_bytes(iv[:4], "little"))
-        return chacha
+        return lambda iv: _chacha20(key, iv)
     module = _BLOCK_CIPHERS[family]
-    match mode:
+    new, mode = module.new, getattr(module, f"MODE_{step.spec.mode.name.upper()}")
+    match step.spec.mode.name:
         case "ecb":
-            return module.new(step.key, module.MODE_ECB)
-        case "cbc":
-            return module.new(step.key, module.MODE_CBC, iv=iv)
+            return lambda iv: new(key, mode)
         case "cfb":  # The library's default is to feed back only 8 bits.
-            return module.new(step.key, module.MODE_CFB, iv=iv, segment_size=8 * len(iv))
-        case "ofb":
-            return module.new(step.key, module.MODE_OFB, iv=iv)
+            return lambda iv: new(key, mode, iv, segment_size=8 * len(iv))
         case "ctr":
-            return module.new(step.key, module.MODE_CTR, nonce=b"", initial_value=iv)
-    return module.new(step.key, module.MODE_GCM, nonce=iv)
+            return lambda iv: new(key, mode, nonce=b"", initial_value=iv)
+    return lambda iv: new(key, mode, iv)
+
+
+def _chacha20(key: bytes, iv: bytes) -> Any:
+    chacha = ChaCha20.new(key=key, nonce=iv[4:])
+    if counter := int.from_bytes(iv[:4], "little"):
+        chacha.seek(64 * counter)
+    return chacha

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from cipherbench import adapters
 from cipherbench.cli import output
 from cipherbench.measure import machine, ranking
 from cipherbench.measure.estimate import rounded
@@ -18,12 +19,14 @@ MOST_INPUTS_LISTED = 8
 def report(samples: pd.DataFrame, as_json: bool, interrupted: bool) -> None:
     summary = summarize(samples)
     has_speeds = summary["mib_per_s"].notna().any()
-    ranks = ranking.rank(samples) if has_speeds else pd.DataFrame()
+    ranks = ranking.rank_silently(samples) if has_speeds else pd.DataFrame()
+    advice = _advice(ranks) if has_speeds and not interrupted else None
     if samples["baseline_bytes"].notna().any() and samples["peak_bytes"].isna().all():
         say(f"Peak memory is unavailable, since {UNREADABLE}.")
     if as_json:
         content = {"complete": not interrupted, "machines": {machine.key(): machine.record()}}
-        output.print_json(content | {"cases": output.records(summary), "ranking": output.records(ranks)})
+        tables = {"cases": output.records(summary), "ranking": output.records(ranks)}
+        output.print_json(content | tables | {"advice": advice})
         return
     if (inputs := len(summary.drop_duplicates(["data", "bytes"]))) > MOST_INPUTS_LISTED and has_speeds:
         say(f"The times of the {inputs:,} inputs are added up. --out and --json have each of them.")
@@ -34,8 +37,8 @@ def report(samples: pd.DataFrame, as_json: bool, interrupted: bool) -> None:
         summary = summary.sort_values(order, ascending=[each != "operation" for each in order])
         work = summary["mib_per_s"] * summary["median_s"]
         _print(summary, work / summary["ci_high_s"], work / summary["ci_low_s"])
-    if has_speeds and not interrupted:
-        _recommend(ranks)
+    if advice:
+        print(f"\n{advice}")
 
 
 def _print(table: pd.DataFrame, slowest: pd.Series, fastest: pd.Series) -> None:
@@ -57,18 +60,17 @@ def _print(table: pd.DataFrame, slowest: pd.Series, fastest: pd.Series) -> None:
         say(f"{noisy} of {len(table)} cases are noisy. `cipherbench doctor` may say why.")
 
 
-def _recommend(ranks: pd.DataFrame) -> None:
-    """One line, about the first operation and timer."""
-    _, first = next(iter(ranks.groupby([*ranking.SETTING, "data", "bytes"], sort=False)))
-    best = first[first["recommended"]]
-    if best.empty:
-        print("\nNone of these ciphers is safe for real data.")
-        return
-    names = ", or ".join(
-        f"{row.cipher} on {row.backend}{f' with {row.threads} threads' * (row.threads > 1)}"
-        for row in best.head(3).itertuples()
-    )
-    row = best.iloc[0]
-    print(f"\nFastest safe cipher to {row['operation']} all {format_size(row['bytes'])}: {names}.")
-    if not best["authenticated"].all():
-        print("Without a tag, as GCM has, a cipher does not notice changed data.")
+def _advice(ranks: pd.DataFrame) -> str:
+    """One line, about the first operation and timer that has a recommendation."""
+    recommended = ranks[ranks["recommended"]]
+    if recommended.empty:
+        flags = [f"--cipher {ranking.USUAL_CIPHER}"]
+        # Naming a back end drops those that were taken by default.
+        flags += [f"--backend {ranking.USUAL_LIBRARY}"] * set(ranks["backend"]).isdisjoint(adapters.LIBRARIES)
+        flags += ["--threads 1"] * int(ranks["threads"].min() > 1)
+        flags += ["--timer cipher"] * (set(ranks["timer"]) == {"kernel"})
+        return f"{ranking.NOTHING_RECOMMENDED} Add {' '.join(flags)}."
+    _, best = next(iter(recommended.groupby([*ranking.SETTING, "data", "bytes"], sort=False)))
+    names = ", or ".join(f"{row.cipher} on {row.backend}" for row in best.head(3).itertuples())
+    work = f"{best['operation'].iloc[0]} all {format_size(best['bytes'].iloc[0])}"
+    return f"Fastest authenticated cipher from a maintained library to {work}: {names}."

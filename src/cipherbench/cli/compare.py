@@ -13,20 +13,33 @@ from cipherbench.measure.progress import say
 
 def run(arguments: argparse.Namespace) -> int:
     tolerance = regression.TOLERANCE if arguments.fail_slower is None else arguments.fail_slower
-    table = regression.compare_runs(read_samples(arguments.before), read_samples(arguments.after), tolerance)
-    counts = table["verdict"].value_counts().to_dict()
+    before, after = read_samples(arguments.before), read_samples(arguments.after)
+    try:
+        table = regression.compare_runs(before, after, tolerance)
+    except regression.NothingInCommon as error:
+        if arguments.fail_slower is None:
+            raise
+        say(output.printable(f"Not judged. {error}"))
+        return status.NOT_JUDGED
+    counts, doubts = table["verdict"].value_counts().to_dict(), regression.doubts(before, after, table)
     if arguments.json:
-        output.print_json({"tolerance": tolerance, "verdicts": counts, "cases": output.records(table)})
+        summary = {"tolerance": tolerance, "verdicts": counts, "not_judged": doubts}
+        output.print_json(summary | {"cases": output.records(table)})
     else:
         _print(table)
         tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
         print(f"\nWith a tolerance of {100 * tolerance:g}%: {tally}.")
-    if noisy := counts.get(regression.TOO_NOISY):
+    if doubts:
+        say(output.printable(f"Not judged: {'; '.join(doubts)}."))
+    elif noisy := counts.get(regression.TOO_NOISY):
         say(
-            f"The machine was too noisy to tell for {noisy} of {len(table)} cases, which count as no "
-            "slowdown. Measure with more --processes, or see `cipherbench doctor`."
+            f"The machine was too noisy to tell for {noisy} of {len(table)} cases, but none of them takes "
+            f"{regression.WIDEST_DOUBT} times as long. Measure with more --processes, or see "
+            "`cipherbench doctor`."
         )
-    return status.SLOWER if regression.SLOWER in counts and arguments.fail_slower is not None else status.DONE
+    if arguments.fail_slower is None:
+        return status.DONE
+    return status.SLOWER if regression.SLOWER in counts else status.NOT_JUDGED if doubts else status.DONE
 
 
 def _print(table: pd.DataFrame) -> None:

@@ -6,13 +6,16 @@ import io
 import os
 import re
 import sys
+import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 from cipherbench import __version__
 from cipherbench.cli.status import BROKEN, INTERRUPTED, MISTAKE, PIPE_CLOSED
 from cipherbench.errors import BackendUnavailable, VerificationError
+from cipherbench.whole_files import STANDARD_INPUT, STANDARD_OUTPUT
 
 PROCESSES, REPEATS = 6, 4
 
@@ -28,24 +31,36 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = importlib.import_module(f"{__package__}.{arguments.command}").run(arguments)
-        sys.stdout.flush()
-        return status
-    except KeyboardInterrupt:
-        return _failed("Interrupted.", INTERRUPTED)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains as it exits.
-        return PIPE_CLOSED
-    except (VerificationError, ChildProcessError) as error:
-        return _failed(str(error), BROKEN)
-    except OSError as error:
-        return _failed(f"{error.filename}: {error.strerror}." if error.filename else str(error), MISTAKE)
-    except (ValueError, BackendUnavailable) as error:
-        return _failed(str(error), MISTAKE)
-
-
-def _failed(message: str, status: int) -> int:
-    print(f"cipherbench: {_one_line(message)}", file=sys.stderr)
+        print(end="", flush=True)
+    except BaseException as error:  # A library may also call sys.exit, or panic.
+        status, message = _explained(error)
+        with suppress(OSError):
+            if message:
+                print(f"cipherbench: {_one_line(message)}", file=sys.stderr)
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:  # Python would try again as it exits, complain, and change the status.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return status
+
+
+def _explained(error: BaseException) -> tuple[int, str]:
+    match error:
+        case KeyboardInterrupt():
+            return INTERRUPTED, "Interrupted."
+        case BrokenPipeError():
+            return PIPE_CLOSED, ""
+        case VerificationError() | ChildProcessError():
+            return BROKEN, str(error)
+        case OSError() if error.filename:
+            return MISTAKE, f"{error.filename}: {error.strerror}."
+        case OSError() | ValueError() | BackendUnavailable():
+            return MISTAKE, str(error)
+        case MemoryError():
+            return MISTAKE, f"Out of memory. {error}"
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return BROKEN, f"Crashed at {Path(place.filename).name}:{place.lineno}: {type(error).__name__}: {error}"
 
 
 def _one_line(message: str) -> str:
@@ -82,13 +97,16 @@ def _parser() -> argparse.ArgumentParser:
     )
     for name in ("before", "after"):
         compare.add_argument(
-            name, type=Path, help="a file that `bench --out` wrote, or a study's samples.csv"
+            name,
+            type=lambda text: STANDARD_INPUT if text == "-" else _file(text),
+            help="a file that `bench --out` wrote, a study's samples.csv, or - for standard input",
         )
     compare.add_argument(
         "--fail-slower",
         type=_per_cent,
         metavar="PERCENT",
-        help="exit with status 1 if a case surely takes more than this much longer, such as 5%%",
+        help="exit with status 1 if a case surely takes more than this much longer, such as 5%%, "
+        "and 4 if that cannot be judged",
     )
     return parser
 
@@ -127,13 +145,25 @@ def _bench_options(bench: argparse.ArgumentParser) -> None:
         help="the longest to wait, in all, while the machine is disturbed (default: 120 with --out, else 0)",
     )
     method.add_argument("--memory", action="store_true", help="also read each case's peak memory")
+    method.add_argument("--fresh", action="store_true", help="start again, and resume no interrupted run")
 
     output = bench.add_argument_group("output")
-    output.add_argument("--out", type=Path, metavar="FILE", help="save every sample as CSV")
     output.add_argument(
-        "--plot", type=Path, metavar="FILE", help="draw speed against size, as PNG, PDF or SVG"
+        "--out",
+        type=lambda text: STANDARD_OUTPUT if text == "-" else _file(text),
+        metavar="FILE",
+        help="save every sample as CSV; - is standard output",
+    )
+    output.add_argument(
+        "--plot", type=_file, metavar="FILE", help="draw speed against size, as PNG, PDF or SVG"
     )
     output.add_argument("--quiet", action="store_true", help="show no progress bar")
+
+
+def _file(text: str) -> Path:
+    if not text or text.endswith(("/", os.sep)):
+        raise argparse.ArgumentTypeError(f"must name a file; got {text!r}")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises an error for `~name.csv`)
 
 
 def _count(text: str) -> int:

@@ -1,9 +1,9 @@
 """How kernels are compiled and cached.
 
 Numba's own cache notices a change only in the file of the function it was asked to compile, and never finds
-a closure again. So each kernel is cached under a name that holds a digest of the target processor and of
-the kernel's sources: the modules that it is built from, and all that they import. A stale kernel is then a
-file that nothing asks for.
+a closure again. So each kernel is cached under a name that holds a digest of the target processor, of Numba's
+settings and of the kernel's sources: the modules that it is built from, and all that they import. A stale
+kernel is then a file that nothing asks for.
 """
 
 import functools
@@ -12,13 +12,17 @@ from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any, TypeVar
 
+import llvmlite
 import numba
+from llvmlite import binding
 from numba import types
 from numba.core import event
 from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
+from cipherbench.errors import BackendUnavailable
 from cipherbench.kernels import sources
+from cipherbench.kernels.cache import cached
 from cipherbench.kernels.overlap import apart_or_same
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -35,6 +39,11 @@ Schedule = Callable[[bytes, bool], Any]
 _READABLE = types.MemoryView(types.uint8, 1, "C", readonly=True)
 _WRITABLE = types.MemoryView(types.uint8, 1, "C", readonly=False)
 _ROUND_KEYS = types.uint32[::1]
+_NOT_COMPILED = "The kernels must be compiled, and NUMBA_DISABLE_JIT is set. Unset it."
+_SETTINGS = (
+    *("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "DEBUG_JIT", "DEBUG_NRT"),
+    *("EXTEND_VARIABLE_LIFETIMES", "LLVM_REFPRUNE_PASS", "LLVM_REFPRUNE_FLAGS"),
+)
 
 
 def inline(function: Function) -> Function:
@@ -53,6 +62,23 @@ def target() -> tuple[str, str, frozenset[str]]:
     triple, processor, features = cpu_target.target_context.codegen().magic_tuple()
     enabled = frozenset(feature[1:] for feature in features.split(",") if feature.startswith("+"))
     return triple.split("-")[0], processor, enabled
+
+
+def settings() -> dict[str, str]:
+    """Those of Numba that change the machine code. They come from the environment or `.numba_config.yaml`."""
+    numba.config.reload_config()  # As the compiler will.
+    return {name.lower(): repr(getattr(numba.config, name)) for name in _SETTINGS}
+
+
+def obstacle() -> str | None:
+    """The reason and the cure if Numba is set to make no code, or code that this processor cannot run."""
+    if numba.config.DISABLE_JIT:
+        return _NOT_COMPILED
+    if asked := numba.config.CPU_FEATURES:
+        here = binding.get_host_cpu_features()
+        if lacking := [name for name in here if not here[name] and f"+{name}" in asked.split(",")]:
+            return f"NUMBA_CPU_FEATURES asks for {', '.join(lacking)}, which this processor lacks. Unset it."
+    return None
 
 
 def compile_schedule(name: str, schedule: Callable[..., Any]) -> Schedule:
@@ -75,7 +101,8 @@ def _entry(round_keys: Any, source: memoryview, target: memoryview, iv: bytes) -
 
 def digest(modules: Iterable[str]) -> str:
     architecture, processor, features = target()
-    return sources.digest(modules, architecture, processor, sorted(features), numba.__version__)
+    versions = numba.__version__, llvmlite.__version__
+    return sources.digest(modules, architecture, processor, sorted(features), versions, settings())
 
 
 dispatchers: dict[str, Any] = {}
@@ -83,18 +110,19 @@ dispatchers: dict[str, Any] = {}
 
 
 def _compile(name: str, function: Any, names: dict[str, Any], signature: Any, modules: Iterable[str]) -> Any:
+    if numba.config.DISABLE_JIT:
+        raise BackendUnavailable(_NOT_COMPILED)
     copy = FunctionType(function.__code__, function.__globals__ | names)
     version = digest(sources.with_imports(__name__, *modules))
     copy.__qualname__ = f"{name.replace('-', '_').replace(' ', '_')}_{version}"
-    try:
-        dispatcher = numba.njit(copy, nogil=True, cache=True)
-    except RuntimeError:
-        print(f"No folder can hold the compiled {name}; set NUMBA_CACHE_DIR to keep it.", file=sys.stderr)
-        dispatcher = numba.njit(copy, nogil=True)
-    dispatchers[name] = dispatcher
-    with event.install_listener("numba:compile", _Announcer(name, dispatcher)):
-        # The entry point skips Numba's dispatch on types, which would cost more than a short message does.
-        return dispatcher.compile(signature)
+
+    def build(cache: bool) -> Any:
+        dispatcher = dispatchers[name] = numba.njit(copy, nogil=True, cache=cache)
+        with event.install_listener("numba:compile", _Announcer(name, dispatcher)):
+            # The entry point skips Numba's dispatch on types, which would cost more than a short message.
+            return dispatcher.compile(signature)
+
+    return cached(copy, build)
 
 
 class _Announcer(event.Listener):

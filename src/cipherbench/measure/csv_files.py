@@ -6,6 +6,7 @@ import io
 import math
 import os
 import re
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ import pandas as pd
 from cipherbench.measure import disturbance
 from cipherbench.measure.progress import say
 from cipherbench.measure.tables import CASE_COLUMNS, SAMPLE_COLUMNS
-from cipherbench.whole_files import write_whole
+from cipherbench.sizes import KiB
+from cipherbench.whole_files import opened, write_whole
 
 _SEPARATORS = ",;\t"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -23,7 +25,10 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _COUNTS = ["threads", "bytes", "repeat", "loops", "process", "baseline_bytes", "peak_bytes"]
 _TIMES = ["seconds", "cpu_seconds", *disturbance.COLUMNS]
 _NAMES = ["cipher", "backend", "operation", "machine"]
-_TEXT = [*_NAMES, "timer", "data", "run", "experiment", "profile", "reason"]
+_TEXT = [*_NAMES, "timer", "data", "run", "experiment", "profile", "reason", "variables"]
+_KNOWN = [*_TEXT, *_COUNTS, *_TIMES, "partial"]
+_REQUIRED = [*CASE_COLUMNS, "seconds"]
+_HEAD = 64 * KiB
 _STANDARD_TIMERS = ("cipher", "call", "setup", "kernel", "file")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -58,7 +63,7 @@ def write_samples(samples: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 def read_samples(path: str | os.PathLike[str], also: Sequence[str] = ()) -> pd.DataFrame:
     """A table of samples, even if it went through a spreadsheet. `also` names more columns it must have."""
     path = Path(path).expanduser()
-    samples = read_table(path, list(dict.fromkeys([*CASE_COLUMNS, "seconds", *also])))
+    samples = read_table(path, list(dict.fromkeys([*_REQUIRED, *also])))
     if samples.empty:
         raise ValueError(f"{path} has a header and no samples.")
     for column in CASE_COLUMNS:
@@ -77,15 +82,32 @@ def read_samples(path: str | os.PathLike[str], also: Sequence[str] = ()) -> pd.D
 def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
     """The rows below the header, indexed by their lines in the file."""
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(
-            path, "rt", encoding="utf-8-sig", newline=""
-        ) as file:
-            text = file.read()
-        separator, cells = _cells(text, path, required)
-    except (UnicodeError, csv.Error, gzip.BadGzipFile, EOFError) as error:
+        separator, cells = _cells(_content(path).decode("utf-8-sig"), path, required)
+    except (UnicodeError, csv.Error) as error:
         raise ValueError(f"{path} is not a CSV file in UTF-8 ({error}). Save it as CSV UTF-8.") from None
     mark = _decimal_mark(cells, separator, path)
     return pd.DataFrame({name: _column(cells[name], mark, path) for name in cells}, index=cells.index)
+
+
+def holds_samples(path: Path) -> bool:
+    """By its header alone, since the file may be huge."""
+    try:
+        _header(_content(path, _HEAD).decode("utf-8-sig", "replace").splitlines(), path, _REQUIRED)
+    except (ValueError, csv.Error):
+        return False
+    return True
+
+
+def _content(path: Path, most: int = -1) -> bytes:
+    """Whatever its name, a file is unpacked if it is compressed."""
+    with opened(path, "rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        try:
+            if b"\0" in stream.peek(_HEAD):  # Now, since a device may never end.
+                raise UnicodeError("it holds NUL bytes")
+            return stream.read(most)
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise ValueError(f"{path} is damaged, and cannot be unpacked ({error}).") from None
 
 
 def _cells(text: str, path: Path, required: Sequence[str]) -> tuple[str, pd.DataFrame]:
@@ -98,9 +120,11 @@ def _cells(text: str, path: Path, required: Sequence[str]) -> tuple[str, pd.Data
             continue  # A blank row, or the header of a second table that was pasted below.
         if any(map(str.strip, row[len(header) :])):
             raise ValueError(f"In {path}, line {line} has {len(row)} cells, and the header {len(header)}.")
+        if len(row) < len(header) and line == len(lines) and not text.endswith(("\n", "\r")):
+            raise ValueError(f"{path} is cut short, in the middle of line {line}.")
         rows[line] = (row + [""] * len(header))[: len(header)]
     cells = pd.DataFrame(list(rows.values()), list(rows), header, dtype=object)
-    if twice := [name for name in [*_TEXT, *_COUNTS, *_TIMES] if header.count(name) > 1]:
+    if twice := [name for name in _KNOWN if header.count(name) > 1]:
         raise ValueError(f"{path} has more than one column named {' and '.join(twice)}.")
     return separator, cells.loc[:, ~cells.columns.duplicated() & (cells.columns != "")]
 
@@ -124,7 +148,7 @@ def _header(lines: list[str], path: Path, required: Sequence[str]) -> tuple[int,
 
 def _column_name(cell: str) -> str:
     plain = re.sub(r"[\s-]+", "_", cell.strip().lower())
-    return plain if plain in _TEXT or plain in _COUNTS or plain in _TIMES else cell.strip()
+    return plain if plain in _KNOWN else cell.strip()
 
 
 def _decimal_mark(cells: pd.DataFrame, separator: str, path: Path) -> str:

@@ -1,7 +1,7 @@
 """A process that measures for another, such as a Dask worker, apart from that one's threads and garbage.
 
 It reports between readings and waits for the answer, so nothing is sent while it times. It stops when its
-input closes, as when its parent dies or tells it to stop, or when a report goes unanswered.
+input closes, as when its parent dies or tells it to stop, or when a report goes unanswered for too long.
 """
 
 import _thread
@@ -23,13 +23,14 @@ import cloudpickle
 import psutil
 
 from cipherbench.measure import machine, progress
+from cipherbench.measure.fresh import python_command
 from cipherbench.measure.journal import Journal
 
 POLL_SECONDS = 1
 REPORT_SECONDS = 0.5
 """Readings that come faster than this are sent together."""
-PATIENCE_SECONDS = 30
-"""For the answer to a report."""
+UNANSWERED = 75
+"""The status of a delegate that gave up waiting for an answer."""
 GRACE_SECONDS = 10
 """For a job that is being stopped, to remove its files."""
 
@@ -47,14 +48,16 @@ class Report:
 
 
 class Delegate:
-    """The other end. `request` is a pickle of the code's digest, the pickled `Work` and the journal."""
+    """The other end. `request` is a pickle of the code's digest, the pickled `Work` and the journal.
 
-    def __init__(self, request: bytes) -> None:
+    Without `patience` it waits for an answer for as long as this process lives, even if that is suspended.
+    """
+
+    def __init__(self, request: bytes, patience: float | None = None) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
+            python_command(main, patience),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},  # The same code as this process has.
             start_new_session=True,  # One interruption, by way of its input, and not a terminal's as well.
         )
         self._input = cast(IO[bytes], self._process.stdin)
@@ -103,8 +106,8 @@ def portable(error: Exception) -> Exception:
 class _Uplink(Journal):
     """A copy of the client's journal, which sends back its new entries and what the run has to say."""
 
-    def __init__(self, entries: dict[str, Any], reports: BinaryIO, answers: threading.Semaphore) -> None:
-        self._path, self._reports, self._answers = None, reports, answers
+    def __init__(self, entries: dict[str, Any], reports: BinaryIO, answered: Callable[[], bool]) -> None:
+        self.path, self._reports, self._answered = None, reports, answered
         self.update(entries)
         self.report, self._sent_at = Report(), time.monotonic()
         self.bar: Any = None
@@ -128,8 +131,8 @@ class _Uplink(Journal):
             self._reports.flush()
         except OSError:
             raise KeyboardInterrupt from None
-        if not report.last and not self._answers.acquire(timeout=PATIENCE_SECONDS):
-            raise KeyboardInterrupt
+        if not report.last and not self._answered():
+            raise SystemExit(UNANSWERED)
         self._sent_at = time.monotonic()
 
 
@@ -139,6 +142,7 @@ def _listen(requests: int, answers: threading.Semaphore) -> None:
         answers.release()
     if sys.platform == "win32":
         _thread.interrupt_main()
+        answers.release()  # There, an interruption does not end a wait for a lock.
     else:  # A real signal also ends a wait for another process.
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
     time.sleep(GRACE_SECONDS)
@@ -158,7 +162,7 @@ def _perform(code: str, work: bytes, uplink: _Uplink) -> Any:
     return pickle.loads(work)(uplink)
 
 
-def _serve() -> None:
+def _serve(patience: float | None) -> None:
     # Libraries and the job's own processes must neither write into the reports nor read the answers.
     requests, reports = os.dup(0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -169,7 +173,7 @@ def _serve() -> None:
     answers = threading.Semaphore(0)
     threading.Thread(target=_listen, args=(requests, answers), daemon=True).start()
 
-    uplink = _Uplink(entries, reports, answers)
+    uplink = _Uplink(entries, reports, lambda: answers.acquire(timeout=patience))
     progress.redirect(uplink)
     try:
         returned = _perform(code, work, uplink)
@@ -181,7 +185,9 @@ def _serve() -> None:
     uplink.checkpoint()
 
 
-def main() -> None:
-    with suppress(KeyboardInterrupt):
-        _serve()
-    _kill_descendants()
+def main(patience: float | None) -> None:
+    try:
+        with suppress(KeyboardInterrupt):
+            _serve(patience)
+    finally:
+        _kill_descendants()

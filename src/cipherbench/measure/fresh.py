@@ -6,9 +6,33 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
+from importlib.machinery import PathFinder
 from typing import Any
 
 from cipherbench.buffers import Buffer, byte_view
+
+
+def python_command(function: Callable[..., None], *literals: Any) -> list[str]:
+    """Calls a function in a new process, which finds the modules that this one has, and a reader's too."""
+    name, call = function.__name__, f"{function.__name__}(*{literals!a})"
+    code = f"import sys; sys.path[:] = {_search_path()!a}; from {function.__module__} import {name}; {call}"
+    return [sys.executable, "-P", "-c", code]
+
+
+def _search_path() -> list[str]:
+    """Ours, with the current folder last, so that a file there cannot pose as a library.
+
+    If this process has itself taken a library from there, such as a build of one, both must run that.
+    """
+    ours = [entry for entry in sys.path if isinstance(entry, str)]
+    here = [entry for entry in ours if os.path.realpath(entry) == os.path.realpath(".")]
+    others = [entry for entry in ours if entry not in here]
+    for name, module in list(sys.modules.items()):
+        local = "." not in name and PathFinder.find_spec(name, here)
+        taken = local and local.origin and local.origin == getattr(module, "__file__", None)
+        if taken and PathFinder.find_spec(name, others):
+            return ours
+    return others + here
 
 
 def in_fresh_process(function: Callable[..., Any], data: Buffer, *args: Any) -> Any:
@@ -17,10 +41,8 @@ def in_fresh_process(function: Callable[..., Any], data: Buffer, *args: Any) -> 
 
     payload: Any = byte_view(data, "data")
     request = cloudpickle.dumps((function, len(payload), args))
-    command, pipe = [sys.executable, "-m", __name__], subprocess.PIPE
-    folders = [os.environ.get("PYTHONPATH"), *sys.path]  # To find a reader's modules too.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment) as process:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(python_command(_serve), stdin=pipe, stdout=pipe, stderr=pipe) as process:
         try:
             process.stdin.write(request)  # type: ignore[union-attr]
             answer, printed = process.communicate(payload)
@@ -50,7 +72,3 @@ def _serve() -> None:
         data = resident_pages(size)
         sys.stdin.buffer.readinto(data)  # type: ignore[union-attr]
         pickle.dump(function(data, *args), answer)
-
-
-if __name__ == "__main__":
-    _serve()

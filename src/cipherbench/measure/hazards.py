@@ -21,10 +21,13 @@ _VARIABLES = {
     "NUMBA_DISABLE_JIT": "stops the kernels from being compiled",
     "NUMBA_BOUNDSCHECK": "adds a check to every lookup in the kernels",
     "NUMBA_OPT": "changes how far the kernels are optimised",
+    "NUMBA_DEBUGINFO": "has the kernels compiled for a debugger",
+    "NUMBA_ENABLE_AVX": "chooses the kernels' instructions",
     "NUMBA_CPU_NAME": "has the kernels compiled for another processor",
     "NUMBA_CPU_FEATURES": "chooses the kernels' instructions",
     "OPENSSL_ia32cap": "hides instructions from OpenSSL",
     "OPENSSL_armcap": "hides instructions from OpenSSL",
+    "CUDA_LAUNCH_BLOCKING": "keeps a GPU's transfers and kernels from overlapping",
     "PYTHONDEVMODE": "slows every allocation",
     "PYTHONTRACEMALLOC": "slows every allocation",
 }
@@ -100,8 +103,14 @@ def _sharing() -> Iterator[Finding]:
 
 def _environment() -> Iterator[Finding]:
     for name, effect in _VARIABLES.items():
-        if os.environ.get(name):
+        if name in os.environ:  # Even an empty one hides OpenSSL's instructions.
             yield Finding("environment", True, f"{name} is set, which {effect}. Unset it.")
+
+
+def hindering_variables() -> str:
+    """Those under which a time is not the library's usual one, as `NAME=value` and a space between."""
+    names = {name.upper() for name in _VARIABLES}
+    return " ".join(f"{name}={value}" for name, value in machine.variables().items() if name.upper() in names)
 
 
 def _setting(path: Path) -> str:

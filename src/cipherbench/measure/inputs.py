@@ -112,6 +112,7 @@ class CommonFile:
     def __reduce__(self) -> tuple[Any, ...]:
         path = self.path.absolute()
         places = [path, path.relative_to(Path.cwd())] if path.is_relative_to(Path.cwd()) else [path]
+        places += {path.resolve()} - {path}  # To another process, /dev/stdin is another file.
         return _own_copy, ([place.as_posix() for place in places], self.size, self._digest())
 
     def _digest(self) -> str:

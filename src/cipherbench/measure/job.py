@@ -132,6 +132,9 @@ class Machines(Protocol):
     def runnable(self, key: str, cases: Iterable[Case]) -> list[Case]:
         """Of the selected cases, those that one machine can run."""
 
+    def part(self, key: str, journal: Journal) -> Journal:
+        """What `run` gives one machine's job of the journal."""
+
     def run(self, jobs: Mapping[str, Job], journal: Journal, progress: bool = True) -> Outcome:
         """Run each job on the machine that its key names, once all have passed their checks."""
 
@@ -148,6 +151,9 @@ class ThisMachine:
 
     def runnable(self, key: str, cases: Iterable[Case]) -> list[Case]:
         return list(cases)
+
+    def part(self, key: str, journal: Journal) -> Journal:
+        return journal
 
     def run(self, jobs: Mapping[str, Job], journal: Journal, progress: bool = True) -> Outcome:
         [(key, job)] = jobs.items()

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import time
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,30 +16,47 @@ from cipherbench.errors import VerificationError
 from cipherbench.measure import machine
 from cipherbench.measure.progress import say
 
+LIFETIME_SECONDS = 24 * 3600
+"""From a journal's last entry, so that a run which itself takes a day can still resume."""
+
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 class Journal(dict[str, Any]):
-    """A dictionary whose entries are appended, a JSON line each, to `path` if there is one."""
+    """A dictionary whose entries are appended, a JSON line each, to `path` if there is one.
 
-    def __init__(self, path: Path | None = None) -> None:
+    A disk that fails ends the run, before more work is at stake, unless the journal is `optional`.
+    """
+
+    disk_failed = False
+
+    def __init__(self, path: Path | None = None, optional: bool = False) -> None:
         super().__init__()
-        self._path = path
+        self.path, self._optional = path, optional
         if path and path.exists():
             for line in path.read_bytes().splitlines():
-                with suppress(ValueError):  # A line that was cut short is work to be done again.
-                    self.update(json.loads(line))
+                with suppress(ValueError, AttributeError):  # A damaged line is work to be done again.
+                    (key, value), _ = json.loads(line).items()
+                    if line == _line(key, value):
+                        self.update({key: value})
         if "run" not in self:
-            self["run"] = (
-                f"run-{uuid.uuid4().hex[:10]}"  # The prefix keeps a spreadsheet from reading a number.
-            )
+            self._name_the_run()
+
+    def _name_the_run(self) -> None:
+        self["run"] = f"run-{uuid.uuid4().hex[:10]}"  # The prefix keeps a spreadsheet from reading a number.
 
     def __setitem__(self, key: str, value: Any) -> None:
-        if self._path:
-            with self._path.open("a", encoding="utf-8") as file:
-                file.write("\n" + json.dumps({key: value}))
+        if self.path and not self.disk_failed:
+            try:
+                with self.path.open("ab") as file:
+                    file.write(b"\n" + _line(key, value))
+            except OSError as error:
+                if not self._optional:
+                    raise
+                self.disk_failed = True
+                say(f"If this run is interrupted, it will have to go back to here: {error}")
         super().__setitem__(key, value)
 
     def checkpoint(self) -> None:
@@ -48,13 +67,23 @@ class Journal(dict[str, Any]):
         return _Part(self, f"{name}: ")
 
     def discard(self) -> None:
-        if self._path:
-            self._path.unlink(missing_ok=True)
+        if self.path:
+            self.path.unlink(missing_ok=True)
+
+    def start_again(self) -> None:
+        self.discard()
+        self.clear()
+        self._name_the_run()
+
+
+def _line(key: str, value: Any) -> bytes:
+    """With a checksum, since a changed digit would still be a time."""
+    return json.dumps({key: value, "crc32": zlib.crc32(json.dumps([key, value]).encode())}).encode()
 
 
 class _Part(Journal):
     def __init__(self, whole: Journal, prefix: str) -> None:
-        self._path, self._whole, self._prefix = None, whole, prefix
+        self.path, self._whole, self._prefix = None, whole, prefix
         own = {key.removeprefix(prefix): value for key, value in whole.items() if key.startswith(prefix)}
         self.update(own, run=whole["run"])
 
@@ -67,12 +96,17 @@ class _Part(Journal):
 
 
 def journal_path(folder: Path, parameters: Any) -> Path:
-    """The journal of this machine, these library versions, this code and these parameters."""
-    return folder / f"{digest(machine.conditions(), machine.code_digest(), parameters)}.jsonl"
+    """Where a run of this code keeps its journal, under these conditions. One that has expired is deleted."""
+    path = folder / f"{digest(machine.conditions(), machine.code_digest(), parameters)}.jsonl"
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if abs(time.time() - path.stat().st_mtime) > LIFETIME_SECONDS:
+            path.unlink()
+            say("Starting again: the interrupted run is more than a day old.")
+    return path
 
 
 @contextmanager
-def open_journal(path: Path) -> Iterator[Journal]:
+def open_journal(path: Path, optional: bool = False) -> Iterator[Journal]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_suffix(".lock"))
     try:
@@ -81,7 +115,7 @@ def open_journal(path: Path) -> Iterator[Journal]:
         say("The same measurement is running in another process. Waiting for it to end.")
         lock.acquire()
     try:
-        yield Journal(path)
+        yield Journal(path, optional)
     except VerificationError:
         path.unlink(missing_ok=True)  # Its readings may be of the implementation that has proved wrong.
         raise

@@ -7,6 +7,7 @@ import json
 import math
 import os
 import platform
+import re
 import subprocess
 import sys
 import uuid
@@ -18,6 +19,7 @@ from llvmlite import binding
 from numba.core.codegen import get_host_cpu_features
 
 from cipherbench import adapters
+from cipherbench.kernels import compiler
 from cipherbench.measure.selection import timeable_backends, why_untimeable
 from cipherbench.sizes import GiB
 
@@ -26,6 +28,18 @@ _PACKAGE = Path(__file__).parent.parent
 _LIBRARIES = ("cipherbench", "cryptography", "llvmlite", "numba", "numba-cuda", "numpy", "pycryptodome")
 _CODE = (".py", ".cs", ".vb", ".proj", ".java")
 _FEATURES = ("aes", "vaes", "pclmul", "vpclmulqdq", "ssse3", "avx2", "avx512f", "gfni", "neon", "sve")
+_STEERING = re.compile(
+    r"""(OPENSSL|CRYPTOGRAPHY|PYCRYPTODOME)_.* | NUMBA_(?!CACHE_).* | NPY_.* | NUMPY_MADVISE_HUGEPAGE
+    | (MI|TC|JE_)?MALLOC_.* | GLIBC_TUNABLES | LD_(PRELOAD|LIBRARY_PATH|HWCAP_MASK) | DYLD_.*
+    | PYTHON(MALLOC|OPTIMIZE|DEVMODE|TRACEMALLOC|_GIL|_JIT)
+    | CUDA_(?!CACHE_).* | JAVA_TOOL_OPTIONS | (JDK)?_JAVA_OPTIONS
+    | (DOTNET|COMPlus)_(Enable(?!Diagnostics)|Tiered|TC_|OSR|Jit|ReadyToRun|GC|\w+Vector).*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""The variables that steer the libraries, the allocator and the other runtimes."""
+_NUMBERS = re.compile(r"0x[\da-f]+|[\d~:,]", re.IGNORECASE)
+_KEYWORDS = ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_OPT", "GLIBC_TUNABLES", "PYTHONMALLOC")
+"""The variables whose words can name nobody."""
 
 
 def key() -> str:
@@ -50,6 +64,19 @@ def conditions() -> dict[str, Any]:
         "system": platform.system(),
         "versions": {"python": platform.python_version(), **_versions()},
         "backends": {name: adapters.load(name).describe() for name in timeable_backends()},
+        "numba": compiler.settings(),
+        "variables": variables(),
+    }
+
+
+def variables() -> dict[str, str]:
+    """Those that are set. A value that could hold a path, a host or a user's name is given as a digest."""
+    return {
+        name: value
+        if name in _KEYWORDS or not _NUMBERS.sub("", value)
+        else f"sha256:{hashlib.sha256(os.fsencode(value)).hexdigest()[:12]}"
+        for name, value in sorted(os.environ.items())
+        if _STEERING.fullmatch(name)
     }
 
 

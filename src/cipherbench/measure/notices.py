@@ -8,8 +8,8 @@ from cipherbench.measure.inputs import Input
 from cipherbench.measure.verification import how_checked
 
 _LONG_SECONDS = 120
-_UNTIMED_CALLS = 3
-"""For each case: its reference, its verification and the round trip."""
+_UNTIMED_CALLS = 15
+"""Roughly, for each case: its verification, and the checks on inputs that it has not seen."""
 
 
 def about_own(cases: Sequence[Case], sources: Sequence[Input], repeats: int) -> list[str]:

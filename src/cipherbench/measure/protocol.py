@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from cipherbench import adapters
-from cipherbench.measure import machine
+from cipherbench.measure import machine, own_behaviour
 from cipherbench.measure.case import Case, source_code
 from cipherbench.measure.disturbance import Watch
 from cipherbench.measure.file_bench import FileBench, streams
@@ -18,6 +18,7 @@ from cipherbench.measure.files import require_room, scratch_files
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.job import NOT_REACHED, Outcome, Row
 from cipherbench.measure.journal import Journal, digest
+from cipherbench.measure.own_speed import SpeedCheck
 from cipherbench.measure.progress import progress_bar, say, work
 from cipherbench.measure.resources import require_memory
 from cipherbench.measure.verification import qualify
@@ -135,16 +136,23 @@ def _measure(source: Input, tasks: dict[Task, str], journal: Journal, bar: Any, 
         for case in sorted(cases, key=verification_order):
             benches[case].verify(case)
             bar.update(work(source.size))
+        own = list(filter(own_behaviour.is_own, cases))
+        own_behaviour.check_on(source, own)
+        speed_checks = {case: SpeedCheck(case, source, benches[case]) for case in own}
 
         bar.set_description_str(f"Measuring {format_size(source.size)}", refresh=False)
         for (case, repeat), entry in tasks.items():
+            reading: Mapping[str, float]
             if repeat == MEMORY:
-                journal[entry] = benches[case].read_memory(case)
+                reading = benches[case].read_memory(case)
             elif watch:
                 alone = case.threads == 1 and case.backend != adapters.GPU
-                journal[entry] = watch.take(functools.partial(benches[case].sample, case), alone)
+                reading = watch.take(functools.partial(benches[case].sample, case), alone)
             else:
-                journal[entry] = benches[case].sample(case)
+                reading = benches[case].sample(case)
+            if case in speed_checks and repeat != MEMORY:
+                speed_checks[case].vouch_for(reading["seconds"])
+            journal[entry] = reading
             bar.update(work(source.size))
 
 

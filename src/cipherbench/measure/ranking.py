@@ -1,11 +1,13 @@
 """Which cipher is fastest on these inputs, and which of the fast ones may be recommended."""
 
+import itertools
 from typing import Any
 
 import pandas as pd
 
 from cipherbench import adapters, catalog
 from cipherbench.measure.estimate import Estimate
+from cipherbench.measure.progress import say
 from cipherbench.measure.tables import CASE_COLUMNS, require_columns, summarize
 from cipherbench.sizes import MiB
 
@@ -13,6 +15,12 @@ SAFE, UNSAFE, UNVETTED = "safe", "unsafe", "unvetted"
 ENTRANT = ["cipher", "backend", "threads"]
 SETTING = ["machine", "operation", "timer"]
 """Speeds are ranked only against others that agree in these, and that had the same inputs."""
+NOTHING_RECOMMENDED = (
+    "Nothing is recommended: no authenticated cipher from a maintained library was measured."
+)
+USUAL_CIPHER, USUAL_LIBRARY = "aes-256-gcm", "openssl"
+WHAT_TO_ADD = f"Add {USUAL_CIPHER} on {USUAL_LIBRARY}."
+_MAINTAINED = (*adapters.LIBRARIES, *adapters.RUNTIMES)
 _COLUMNS = [
     *("rank", *ENTRANT, "mib_per_s", "ci_low", "ci_high", "safety", "authenticated", "recommended", "noisy"),
     *("operation", "timer", "data", "bytes", "machine"),
@@ -23,9 +31,17 @@ def rank(samples: pd.DataFrame) -> pd.DataFrame:
     """Each cipher, back end and thread count, fastest first, by the time to take every input once.
 
     Each machine, operation and timer has a ranking of its own. `mib_per_s` has its 95% interval in `ci_low`
-    and `ci_high`. `safety` is `safe`, `unsafe`, or `unvetted` for a cipher or back end that is not the
-    package's. `recommended` marks the fastest safe entry, and each safe one that cannot be told from it.
+    and `ci_high`. `safety` is `unsafe` for a broken cipher or mode or a short key, `unvetted` for our kernels
+    and a reader's code, and else `safe`. `recommended` marks the fastest cipher that is safe, authenticated
+    and no cascade, and each such that cannot be told from it. If there is none, a notice says what to add.
     """
+    table = rank_silently(samples)
+    if not table["recommended"].any():
+        say(f"{NOTHING_RECOMMENDED} {WHAT_TO_ADD}")
+    return table
+
+
+def rank_silently(samples: pd.DataFrame) -> pd.DataFrame:
     rankings = [_ranked(summarize(totals)) for totals in _totals(with_a_speed(samples))]
     return pd.concat(rankings, ignore_index=True)
 
@@ -34,7 +50,12 @@ def safety(cipher: str, backend: str) -> str:
     unsafe = catalog.is_unsafe(cipher)
     if unsafe:
         return UNSAFE
-    return UNVETTED if unsafe is None or backend not in (*adapters.NAMES, *adapters.RUNTIMES) else SAFE
+    return UNVETTED if unsafe is None or backend not in _MAINTAINED else SAFE
+
+
+def _recommendable(cipher: str, backend: str) -> bool:
+    """No library has cascades: the stages are joined here, and padding outside a tag gives an oracle."""
+    return safety(cipher, backend) == SAFE and catalog.authenticates(cipher) and "+" not in cipher
 
 
 def checked(samples: pd.DataFrame) -> pd.DataFrame:
@@ -74,16 +95,16 @@ def _totals(samples: pd.DataFrame) -> list[pd.DataFrame]:
 def _ranked(summary: pd.DataFrame) -> pd.DataFrame:
     table = summary.sort_values("median_s", kind="stable", ignore_index=True)
     times = [Estimate(*each) for each in table[["median_s", "ci_low_s", "ci_high_s"]].to_numpy().tolist()]
-    marks = list(map(safety, table["cipher"], table["backend"]))
-    best = next((time for time, mark in zip(times, marks, strict=True) if mark == SAFE), None)
+    fit = list(map(_recommendable, table["cipher"], table["backend"]))
+    best = next(itertools.compress(times, fit), None)
     return table.assign(
         rank=table.index + 1,
         ci_low=table["bytes"] / MiB / table["ci_high_s"],
         ci_high=table["bytes"] / MiB / table["ci_low_s"],
-        safety=marks,
+        safety=list(map(safety, table["cipher"], table["backend"])),
         authenticated=table["cipher"].map(catalog.authenticates),
         recommended=[
-            best is not None and mark == SAFE and (time is best or 0 < (time / best).low <= 1)
-            for time, mark in zip(times, marks, strict=True)
+            best is not None and is_fit and (time is best or 0 < (time / best).low <= 1)
+            for time, is_fit in zip(times, fit, strict=True)
         ],
     )[_COLUMNS]

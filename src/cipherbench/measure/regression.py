@@ -9,12 +9,21 @@ from cipherbench.measure import undisturbed
 from cipherbench.measure.estimate import Estimate
 from cipherbench.measure.progress import say
 from cipherbench.measure.tables import CASE_COLUMNS, require_columns
+from cipherbench.sizes import format_size
 
 SLOWER, FASTER, NO_SLOWER, TOO_NOISY = "slower", "faster", "no slower", "too noisy"
 ONLY_BEFORE, ONLY_AFTER = "only before", "only after"
 TOLERANCE = 0.05
+WIDEST_DOUBT = 1.5
+"""Noise is put up with only where it cannot hide a time that is this many times as long."""
+PARTIAL = "partial"
+"""The column that marks the samples of a run that was cut short."""
 
 Cases = dict[tuple[Any, ...], pd.DataFrame]
+
+
+class NothingInCommon(ValueError):
+    """Two runs share no case."""
 
 
 def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.DataFrame:
@@ -30,6 +39,10 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
         require_columns(samples, [*CASE_COLUMNS, "seconds", "machine"], f"The {name} table")
         if not undisturbed.has_processes(samples):
             say(f"The {name} run was not spread over processes, so a change may be one process's luck.")
+        if is_partial(samples):
+            say(f"The {name} run is partial.")
+    if (settings := [_variables(samples) for samples in (before, after)])[0] != settings[1]:
+        say(f"The first run had {settings[0]} set, and the second {settings[1]}.")
     machines = [set(samples["machine"].dropna()) for samples in (before, after)]
     across = all(len(each) == 1 for each in machines) and machines[0] != machines[1]
     if across:
@@ -38,7 +51,7 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
     columns += ["machine"] * (max(map(len, machines)) > 1)
     old, new = _cases(before, columns), _cases(_spelt_as(after, before), columns)
     if not old.keys() & new.keys():
-        raise ValueError(f"The two runs have no case in common. {_difference(before, after, columns)}")
+        raise NothingInCommon(f"The two runs have no case in common. {_difference(before, after, columns)}")
 
     rows = [
         dict(zip(columns, case, strict=True))
@@ -48,6 +61,43 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
     ]
     table = pd.DataFrame(rows)
     return table.assign(baseline_machine=min(machines[0])) if across else table
+
+
+def is_partial(samples: pd.DataFrame) -> bool:
+    return PARTIAL in samples and bool(samples[PARTIAL].dropna().astype(bool).any())
+
+
+def doubts(before: pd.DataFrame, after: pd.DataFrame, table: pd.DataFrame) -> list[str]:
+    """Why the table of `compare_runs` does not show that every case of the first run is as fast as it was."""
+    found = [
+        f"the {name} run is partial, so let `bench` finish it"
+        for name, samples in {"first": before, "second": after}.items()
+        if is_partial(samples)
+    ]
+    if len(missing := table[table["verdict"] == ONLY_BEFORE]):
+        found.append(f"the second run lacks {_some(missing)}")
+    noisy = table[table["verdict"] == TOO_NOISY]
+    known = (noisy["ci_low"] > 0) & (noisy["ci_high"] < math.inf)
+    if len(lone := noisy[~known]):
+        found.append(f"a run has only one process for {_some(lone)}, so measure with more --processes")
+    if len(wide := noisy[known & (noisy["ci_low"] * WIDEST_DOUBT <= 1)]):
+        found.append(
+            f"noise could hide {1 / wide['ci_low'].min():.3g} times the time in {_some(wide)}, "
+            "so measure again, or see `cipherbench doctor`"
+        )
+    return found
+
+
+def _some(cases: pd.DataFrame) -> str:
+    first = cases.iloc[0]
+    name = f"{first['cipher']} on {first['backend']} ({first['operation']}, {format_size(first['bytes'])})"
+    return name if len(cases) == 1 else f"{name} and {len(cases) - 1} more"
+
+
+def _variables(samples: pd.DataFrame) -> str:
+    return (
+        " ".join(map(str, samples.reindex(columns=["variables"])["variables"].dropna().unique())) or "nothing"
+    )
 
 
 def _cases(samples: pd.DataFrame, columns: list[str]) -> Cases:

@@ -1,5 +1,6 @@
 """`benchmark`: from a user's arguments to a table of samples."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -8,7 +9,7 @@ import platformdirs
 
 from cipherbench import catalog
 from cipherbench.cipher import OPERATIONS, positive_count
-from cipherbench.measure import folders, inputs, notices
+from cipherbench.measure import folders, hazards, inputs, notices
 from cipherbench.measure.case import Case
 from cipherbench.measure.cluster.client import Cluster
 from cipherbench.measure.job import Machines, ThisMachine, samples_table
@@ -16,6 +17,8 @@ from cipherbench.measure.journal import Journal, journal_path, open_journal
 from cipherbench.measure.processes import InProcesses
 from cipherbench.measure.progress import say
 from cipherbench.measure.protocol import Plan
+from cipherbench.measure.regression import PARTIAL
+from cipherbench.measure.resuming import may_resume
 from cipherbench.measure.selection import listed
 from cipherbench.messages.threads import least_share
 from cipherbench.sizes import format_size, parse_size
@@ -47,6 +50,8 @@ def benchmark(
     client: Any = None,
     processes: int | None = None,
     patience: float = PATIENCE,
+    fresh: bool = False,
+    save: Callable[[pd.DataFrame], object] | None = None,
 ) -> pd.DataFrame:
     """Verify and time every combination of the arguments, and return a row for each sample.
 
@@ -55,7 +60,9 @@ def benchmark(
     size; without it the input is seeded random bytes. `timers` are `cipher`, `call`, `setup`, `kernel` and
     `file`. With `memory`, each case also runs once in a fresh process.
 
-    A wrong result raises `VerificationError`. If the run is interrupted, the same call resumes it.
+    A wrong result raises `VerificationError`. If the run is interrupted, the same call resumes it: within a
+    day, under the same conditions, if fresh samples agree with those that were kept, and unless `fresh` is
+    set. `save` is called with the samples. If it fails, the run counts as interrupted, so none is lost.
 
     With `processes`, that many fresh processes each take `repeats` samples, one process after another. The
     samples of one process share its luck, so this is how to take a run that `compare_runs` will judge.
@@ -96,34 +103,55 @@ def benchmark(
         say(f"Unsafe for real data: {', '.join(unsafe)}.")
     for notice in notices.about_own(cases, sources, repeats * (processes or 1)):
         say(notice)
+    labels = {}
+    if client is None and (variables := hazards.hindering_variables()):
+        say(f"These times are taken with {variables}, and the samples say so.")
+        labels["variables"] = variables
 
     folder = platformdirs.user_cache_path("cipherbench") / "journals"
     whole = Plan(cases, sources, repeats)
-    path = journal_path(folder, [client is None, processes, *(whole.digest(source) for source in sources)])
+    parameters = [client is None, processes, *(whole.digest(source) for source in sources)]
     with ExitStack() as stack:
         try:
-            journal = stack.enter_context(open_journal(path))
+            journal = stack.enter_context(open_journal(journal_path(folder, parameters), optional=True))
         except OSError as error:
             say(f"If this run is interrupted, it will have to start again: {error}")
             journal = Journal()
+        trusted = Journal()  # Ctrl-C during the check must give no sample that it might have refused.
         try:
+            if fresh or not may_resume(machines, plans, journal):
+                journal.start_again()
+            trusted = journal
             outcome = machines.run(plans, journal, progress)
         except KeyboardInterrupt:
             if client is not None:
                 raise
             [(key, job)] = plans.items()
-            raise Interrupted(samples_table(job.so_far(journal), journal, key)) from None
+            so_far = samples_table(job.so_far(trusted), trusted, key)
+            raise Interrupted(so_far.assign(**labels, **{PARTIAL: True})) from None
+        samples = outcome.samples.assign(**labels)
         if len(outcome.lost):
+            if samples.empty:
+                raise ConnectionError("Every machine was lost before it finished a case.")
             say("The same call will finish those cases, once their machine is back.")
-        else:
+            samples[PARTIAL] = True
+        if client is not None:
+            samples.attrs.update(machines=machines.records, unfinished=outcome.unfinished.to_dict("records"))
+        if save:
+            _save(save, samples, journal)
+        if not len(outcome.lost):
             journal.discard()
-    if outcome.samples.empty:
-        raise ConnectionError("Every machine was lost before it finished a case.")
-    if client is not None:
-        outcome.samples.attrs.update(
-            machines=machines.records, unfinished=outcome.unfinished.to_dict("records")
-        )
-    return outcome.samples
+    return samples
+
+
+def _save(save: Callable[[pd.DataFrame], object], samples: pd.DataFrame, journal: Journal) -> None:
+    try:
+        save(samples)
+    except OSError as error:
+        if not (error.errno and journal.path) or journal.disk_failed:
+            raise
+        advice = "The samples are kept for a day, and the same command saves them, there or elsewhere"
+        raise OSError(error.errno, f"{error.strerror}. {advice}", error.filename) from error
 
 
 def _pair(case: Case, runnable: list[Case]) -> str:

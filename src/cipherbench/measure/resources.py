@@ -18,11 +18,15 @@ class InsufficientMemory(MemoryError, ValueError):
 
 
 def available_memory() -> int:
-    available = psutil.virtual_memory().available
+    process, available = psutil.Process(), [psutil.virtual_memory().available]
     limit = _CGROUP / "memory.max"  # A container's limit, of which the system's figure knows nothing.
     if limit.exists() and (text := limit.read_text().strip()).isdigit():
-        return min(available, int(text) - psutil.Process().memory_info().rss)
-    return available
+        available.append(int(text) - process.memory_info().rss)
+    if psutil.LINUX:  # `ulimit -v` and `ulimit -d`
+        for kind, used in {psutil.RLIMIT_AS: "vms", psutil.RLIMIT_DATA: "data"}.items():
+            if (most := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                available.append(most - getattr(process.memory_info(), used))
+    return max(0, min(available))
 
 
 def require_memory(needed: int, purpose: str) -> None:

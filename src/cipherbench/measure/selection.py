@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from cipherbench import adapters, catalog
 from cipherbench.cipher import OPERATIONS, check_operation, positive_count
 from cipherbench.errors import BackendUnavailable
+from cipherbench.kernels import compiler
 from cipherbench.measure.case import Case, Timer
 from cipherbench.measure.progress import say
 from cipherbench.measure.timers import TIMERS
@@ -23,6 +24,8 @@ def why_untimeable(backend: str) -> str | None:
 
         if numba_cuda.simulated():
             return f"{backend} is simulated, so its times would mean nothing. Unset NUMBA_ENABLE_CUDASIM."
+    elif reason is None and backend in adapters.NAMES and backend not in adapters.LIBRARIES:
+        return compiler.obstacle()
     return reason
 
 

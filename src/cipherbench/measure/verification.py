@@ -59,8 +59,8 @@ def how_checked(spec: Spec, backend: str) -> str:
     referee = _referee(spec, random.Random(0).randbytes(spec.algorithm.key_size), backend)
     if referee == backend:
         return (
-            f"Nothing independent implements {spec.algorithm.name}, so its known answer and the round trip "
-            "are the only checks."
+            f"Nothing independent implements {spec.algorithm.name}, so it is checked only against its known "
+            "answer, and for behaving as a cipher does."
         )
     return (
         f"{spec.name if spec.only_whole else spec.algorithm.name} on {backend} is checked against {referee}."

@@ -2,13 +2,13 @@
 
 import mmap
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from cipherbench.buffers import byte_view
 from cipherbench.errors import DecryptionError, VerificationError
-from cipherbench.measure import memory, sampling
+from cipherbench.measure import memory, own_behaviour, sampling
 from cipherbench.measure.case import Case, Trial
 from cipherbench.measure.fresh import in_fresh_process
 from cipherbench.measure.inputs import Input
@@ -24,15 +24,16 @@ KEPT_CIPHERTEXT = 128 * MiB
 """Ciphertexts are kept for the decryption cases up to this much in all. Others are made again when needed."""
 
 
-def memory_needed(size: int, cases: Iterable[Case], read_memory: bool) -> int:
-    """The most that a workbench allocates: its three buffers, and a call's results.
+def memory_needed(size: int, cases: Sequence[Case], read_memory: bool) -> int:
+    """The most that a workbench allocates: its three buffers, and a call's results or a check's.
 
     A memory probe has its own input and results. The workbench gives up a buffer to make room for them.
     """
     results = max(
         case.timer.copies or (0 if case.timer.uses_out else min(2, len(case.specs))) for case in cases
     )
-    return (3 + max(results, read_memory)) * size + KEPT_CIPHERTEXT
+    checks = own_behaviour.COPIES * any(map(own_behaviour.is_own, cases))
+    return (3 + max(results, read_memory, checks)) * size + KEPT_CIPHERTEXT
 
 
 def verification_order(case: Case) -> tuple[object, ...]:
@@ -89,6 +90,11 @@ class Workbench:
         reading = sampling.sample(trial.call, trial.stopwatch, calibration, self._nick_out)
         require_checksum(zlib.crc32(trial.output(reading.returned)), checksum, case, "while being timed")
         return {"loops": calibration.loops, "seconds": reading.seconds, "cpu_seconds": reading.cpu_seconds}
+
+    def time_one_call(self, case: Case) -> float:
+        trial, _ = self._trials[case]
+        self._restore_input(case)
+        return sampling.sample(trial.call, trial.stopwatch, sampling.Calibration(1, settle=True)).seconds
 
     def read_memory(self, case: Case) -> dict[str, int | None]:
         """No sample can follow this: the trials and their buffer are freed, to make room for the probe."""

@@ -4,9 +4,12 @@ import functools
 import math
 from typing import NamedTuple
 
-from cipherbench.catalog import STREAM, Spec, parse
+from cipherbench.catalog import GCM, STREAM, Spec, parse
 from cipherbench.errors import DecryptionError
 from cipherbench.messages.padding import padded_size
+
+_LONGEST_GCM = (2**39 - 256) // 8
+"""Bytes (SP 800-38D, section 5.2.1.1). Beyond this the counter would wrap."""
 
 
 class Split(NamedTuple):
@@ -52,6 +55,8 @@ class Layout:
             raise ValueError(
                 f"{spec.name} with padding=None needs a multiple of {block_size} bytes; got {size:,}."
             )
+        if size > _LONGEST_GCM and spec.mode == GCM:
+            raise ValueError(f"A message of {spec.name} has at most {_LONGEST_GCM:,} bytes; got {size:,}.")
         if iv and spec.mode.name == STREAM:
             counter = int.from_bytes(iv[:4], "little")
             if size > (room := (2**32 - counter) * block_size):
@@ -71,7 +76,14 @@ class Layout:
             raise DecryptionError(
                 f"A ciphertext of {spec.name} ends in a tag of {spec.mode.tag_size} bytes; got {size} bytes."
             )
-        self.check_length(spec, size, iv)
+        self.check_length(spec, size - spec.mode.tag_size, iv)
+
+
+def wrong_tag(spec: Spec) -> DecryptionError:
+    return DecryptionError(
+        f"The tag of the {spec.name} ciphertext is wrong: the key, IV or aad is not the one "
+        "it was made with, or the data was changed."
+    )
 
 
 layout_of = functools.lru_cache(maxsize=256)(Layout)

@@ -2,7 +2,7 @@
 
 from cipherbench.errors import DecryptionError
 
-_PADDINGS = [bytes([count]) * count for count in range(17)]
+PADDINGS = [bytes([count]) * count for count in range(17)]
 
 
 def padded_size(size: int, block_size: int) -> int:
@@ -10,14 +10,18 @@ def padded_size(size: int, block_size: int) -> int:
 
 
 def pad(tail: bytearray, block_size: int) -> None:
-    tail += _PADDINGS[block_size - len(tail) % block_size]
+    tail += PADDINGS[block_size - len(tail) % block_size]
 
 
 def unpad(tail: bytearray, block_size: int, cipher: str) -> None:
+    del tail[-padding_length(tail, block_size, cipher) :]
+
+
+def padding_length(tail: bytes | bytearray, block_size: int, cipher: str) -> int:
     count = tail[-1]
-    if not 1 <= count <= block_size or not tail.endswith(_PADDINGS[count]):
+    if not 1 <= count <= block_size or not tail.endswith(PADDINGS[count]):
         raise DecryptionError(
             f"The {cipher} ciphertext does not end in valid PKCS#7 padding: "
             "the key is wrong, the data was changed, or it was encrypted with padding=None."
         )
-    del tail[-count:]
+    return count

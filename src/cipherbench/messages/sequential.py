@@ -8,8 +8,7 @@ from collections.abc import Sequence
 
 from cipherbench import adapters
 from cipherbench.adapters.protocol import Opener, Step, Stream
-from cipherbench.errors import DecryptionError
-from cipherbench.messages.layout import Layout, Split, layout_of
+from cipherbench.messages.layout import Layout, Split, layout_of, wrong_tag
 from cipherbench.messages.padding import pad, unpad
 from cipherbench.messages.seekable import Seekable
 
@@ -72,10 +71,7 @@ class Sequential:
                 stream = self._run(stage, True, body if undone else source, body, tail, ivs, aads)
                 undone.append(stage)
                 if stream.finish(tag) is None:
-                    raise DecryptionError(
-                        f"The tag of the {spec.name} ciphertext is wrong: the key, IV or aad is not the one "
-                        "it was made with, or the data was changed."
-                    )
+                    raise wrong_tag(spec)
                 if self._layout.pads(spec):
                     unpad(tail, spec.algorithm.block_size, spec.name)
             if (size := len(body) + len(tail)) > room:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cipherbench.measure.estimate import rounded
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
-from cipherbench.measure.ranking import ENTRANT, SAFE, SETTING, checked, rank, safety
+from cipherbench.measure.ranking import ENTRANT, SAFE, SETTING, WHAT_TO_ADD, checked, rank_silently, safety
 from cipherbench.measure.tables import summarize
 from cipherbench.plots import panels
 from cipherbench.plots.looks import look
@@ -25,7 +25,7 @@ _DETAILS = ["backend", "threads", "operation", "timer", "data", "bytes", "machin
 
 def plot_ranking(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
     """The table of `rank`, with 95% intervals: a panel for each ranking, or all of them on `ax`."""
-    table = rank(samples)
+    table = rank_silently(samples)
     table = table.assign(
         value=table["mib_per_s"],
         low=table["ci_low"],
@@ -33,7 +33,8 @@ def plot_ranking(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
         text=table["mib_per_s"].map(rounded) + np.where(table["recommended"], "  recommended", ""),
         panel=(table["rank"] == 1).cumsum(),
     )
-    return _figure(table, ["panel"], "Speed, fastest first", "MiB/s, with 95% intervals", ax)
+    note = "" if table["recommended"].any() else f"\nNone of these is recommended. {WHAT_TO_ADD}"
+    return _figure(table, ["panel"], "Speed, fastest first", f"MiB/s, with 95% intervals{note}", ax)
 
 
 def plot_setup(samples: pd.DataFrame, *, ax: Any = None) -> Figure:

@@ -12,6 +12,7 @@ import psutil
 
 PATIENCE_SECONDS = 20.0
 """A program is taken to hang after this long, plus what its caller allows for the work."""
+_WAITS = 10
 _MESSAGE_LENGTH = 400
 
 
@@ -42,14 +43,16 @@ def run(
     except OSError as error:
         raise RuntimeFailure(f"{name} did not start: {error.strerror}") from error
 
-    limit, hung = PATIENCE_SECONDS + allowance, threading.Event()
+    limit, hung, ended = PATIENCE_SECONDS + allowance, threading.Event(), threading.Event()
 
-    def give_up() -> None:
-        hung.set()
-        _kill_with_children(process)
+    def watch() -> None:
+        # In several waits, so that time under Ctrl-Z uses up only one of them.
+        if not any(ended.wait(limit / _WAITS) for _ in range(_WAITS)):
+            hung.set()
+            _kill_with_children(process)
 
     # Not `communicate(timeout=...)`, which polls for the exit, and would add its naps to the process's time.
-    watchdog = threading.Timer(limit, give_up)
+    watchdog = threading.Thread(target=watch)
     with process:
         try:
             watchdog.start()
@@ -58,7 +61,7 @@ def run(
             _kill_with_children(process)
             raise
         finally:
-            watchdog.cancel()
+            ended.set()
     said = quoted(printed, Path(command[0]).parent, cwd)
     if hung.is_set():
         raise Hang(f"{name} hung, and was stopped after {limit:.0f} s: {said}")

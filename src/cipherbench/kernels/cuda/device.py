@@ -6,7 +6,6 @@ Calls that reach the card belong inside `with current():`.
 import contextlib
 import ctypes
 import functools
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ import numpy as np
 from numba import cuda
 from numba.cuda.cudadrv import driver
 
+from cipherbench.kernels.cache import cached
 from cipherbench.kernels.words import Array
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
@@ -160,13 +160,7 @@ def options(threads: int) -> dict[str, Any]:
 
 
 def _compile(function: Callable[..., None], signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    try:
-        return cuda.jit(signature, cache=True, **options)(function)
-    except RuntimeError as error:
-        if "cannot cache" not in str(error):
-            raise
-    print("No folder can hold a compiled GPU kernel; set NUMBA_CACHE_DIR to keep it.", file=sys.stderr)
-    return cuda.jit(signature, **options)(function)
+    return cached(function, lambda cache: cuda.jit(signature, cache=cache, **options)(function))
 
 
 @functools.cache

@@ -20,7 +20,7 @@ from cipherbench.measure import machine
 from cipherbench.measure.case import Case
 from cipherbench.measure.cluster import worker
 from cipherbench.measure.cluster.roster import CHECK_SECONDS, Roster, WorkerGone
-from cipherbench.measure.delegate import POLL_SECONDS, Report, Work
+from cipherbench.measure.delegate import POLL_SECONDS, UNANSWERED, Report, Work
 from cipherbench.measure.job import LOST, Job, Outcome
 from cipherbench.measure.journal import Journal, digest
 from cipherbench.measure.progress import progress_bar, say
@@ -29,6 +29,10 @@ from cipherbench.sizes import MiB, format_size
 
 LARGEST_JOB = 16 * MiB
 _BAR_STEPS = 1000
+
+
+class _GaveUp(Exception):
+    """The measuring process took this one for dead, as it does after Ctrl-Z."""
 
 
 class _Lost(Exception):
@@ -55,13 +59,16 @@ class Cluster:
     def runnable(self, key: str, cases: Iterable[Case]) -> list[Case]:
         return [case for case in cases if is_offered(case, self._members[key].identity.offers)]
 
+    def part(self, key: str, journal: Journal) -> Journal:
+        return journal.part(f"{key} {self._members[key].identity.conditions}")
+
     def run(self, jobs: Mapping[str, Job], journal: Journal, progress: bool = True) -> Outcome:
         pickled = {key: _pickled(job) for key, job in jobs.items()}
         self._roster.refresh()
         with ThreadPoolExecutor(len(jobs)) as pool:
             list(pool.map(self._check, pickled, pickled.values()))
 
-        parts = {key: journal.part(f"{key} {self._members[key].identity.conditions}") for key in jobs}
+        parts = {key: self.part(key, journal) for key in jobs}
         hosts = defaultdict[str, list[str]](list)
         for key in jobs:
             hosts[self._members[key].identity.host].append(key)
@@ -119,6 +126,8 @@ class Cluster:
         while addresses:
             try:
                 return self._follow(key, addresses[0], work, journal, stopping)
+            except _GaveUp:
+                continue
             except WorkerGone:
                 addresses.pop(0)
                 if addresses:
@@ -138,6 +147,8 @@ class Cluster:
             self._roster.ask(address, worker.start, name, pickle.dumps(request))
             while not stopping.is_set():
                 news = self._roster.ask(address, worker.next_report, name, answer)
+                if news == UNANSWERED:
+                    raise _GaveUp
                 if isinstance(news, int):
                     raise _Lost(f"{LOST}: its measuring process ended with status {news}")
                 if answer := news is not None:

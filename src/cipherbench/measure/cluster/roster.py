@@ -85,18 +85,23 @@ class Roster:
         async def answer() -> Any:
             call = asyncio.ensure_future(self._client.run(function, *args, workers=[address]))
             try:
-                while not (await asyncio.wait([call], timeout=2 * POLL_SECONDS))[0]:
+                # Waits are counted, and no clock is read, so that time under Ctrl-Z is not taken for silence.
+                for _ in range(seconds // (2 * POLL_SECONDS)):
+                    if (await asyncio.wait([call], timeout=2 * POLL_SECONDS))[0]:
+                        return call.result()[address]
                     # Dask would go on trying for half a minute to reach a worker that it knows to be gone.
-                    if self._client.status != "running" or address not in await self._client.nthreads():
-                        raise WorkerGone
-                return call.result()[address]
+                    if self._client.status != "running":
+                        break
+                    if address not in await asyncio.wait_for(self._client.nthreads(), SILENCE_SECONDS):
+                        break
+                raise WorkerGone
             finally:
                 call.cancel()
 
         if self._client.status != "running":
             raise WorkerGone
         try:
-            return self._client.sync(answer, callback_timeout=seconds)
+            return self._client.sync(answer)
         except OSError as error:
             raise WorkerGone from error
 

@@ -18,6 +18,9 @@ from cipherbench.measure.delegate import Delegate, portable
 from cipherbench.measure.journal import digest
 from cipherbench.measure.selection import Offers, offers_here
 
+PATIENCE_SECONDS = 30
+"""Of a delegate, for the answer to a report. A worker does not notice that its client has died."""
+
 
 class Identity(NamedTuple):
     host: str
@@ -50,7 +53,7 @@ async def check(job: bytes) -> bytes:
 
 async def start(name: str, request: bytes) -> None:
     logging.getLogger("distributed.worker").addFilter(_is_not_a_poll)
-    _delegates[name] = await asyncio.to_thread(Delegate, request)
+    _delegates[name] = await asyncio.to_thread(Delegate, request, PATIENCE_SECONDS)
 
 
 async def next_report(name: str, answer: bool) -> bytes | int | None:

@@ -1,0 +1,134 @@
+"""What `Cipher` adds to the fastest ordinary call of each library: at most 2 µs or 5%, whichever is larger.
+
+Every cipher is raced in both directions, with `out` and without, padded and not. The exit status is 1 unless
+the whole 95% interval of every case lies within that allowance.
+"""
+
+import itertools
+import random
+import statistics
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import report
+from harness import Entrant, take_turns
+from library_calls import WAYS, Message
+from peers import SPARE
+
+import cipherbench as cb
+from cipherbench import catalog
+from cipherbench.cipher import OPERATIONS
+from cipherbench.measure import inputs
+from cipherbench.measure.estimate import median_of_rounds
+from cipherbench.measure.progress import say
+from cipherbench.sizes import KiB, MiB, format_size, parse_size
+from cipherbench.study.claims import Check, Verdict, all_of, below
+
+MOST_SECONDS, MOST_SHARE = 2e-6, 0.05
+SIZES = [16, KiB, 16 * KiB, 64 * KiB, 256 * KiB, 4 * MiB]
+SLOW_FAMILIES, LONGEST_SLOW = ("des", "triple_des", "blowfish"), 64 * KiB
+"""Their longer messages would take most of the run, and are raced only if `--size` asks for them."""
+ROUNDS, BREVITY = (7, 31, 121), 10
+"""Among so many cases a brief race leaves some unproven, and those are raced afresh for longer."""
+
+
+class Case(NamedTuple):
+    backend: str
+    name: str
+    size: int
+    operation: str
+    padded: bool
+    with_out: bool
+
+    def __str__(self) -> str:
+        return f"`{self.name}`, {self.operation}{', padded' * self.padded}{', `out`' * self.with_out}"
+
+
+class Result(NamedTuple):
+    direct: float
+    added: float
+    check: Check
+
+
+def cases(backend: str, names: list[str], size: int) -> Iterator[Case]:
+    for name in names:
+        paddings = (False, True) if catalog.SPECS[name].mode.whole_blocks else (False,)
+        for choices in itertools.product(OPERATIONS, paddings, (False, True)):
+            yield Case(backend, name, size, *choices)
+
+
+def entrants(case: Case) -> tuple[dict[str, Entrant], np.ndarray]:
+    """With `out`, the buffers are those of the `cipher` timer. The library's has room to spare."""
+    spec, generator = catalog.SPECS[case.name], random.Random(case.name)
+    key = generator.randbytes(spec.algorithm.key_size)
+    iv = (bytes(4) + generator.randbytes(16))[: spec.iv_size] or None
+    block, plaintext = spec.algorithm.block_size * case.padded, bytes(inputs.random_part(0, case.size))
+    reference = WAYS["pycryptodome"](Message(case.name, key, iv, "encrypt", block, plaintext, None))
+    ciphertext = reference["one call"]()
+    source, expected = (plaintext, ciphertext) if case.operation == "encrypt" else (ciphertext, plaintext)
+
+    array, roomy, out = np.zeros(len(ciphertext) + SPARE, np.uint8), None, None
+    if case.with_out:
+        source = np.frombuffer(source, np.uint8).copy().data.toreadonly()
+        roomy, out = array.data, array.data[: len(ciphertext)]
+    cipher = cb.Cipher(case.name, key, backend=case.backend, padding="pkcs7" if case.padded else None)
+    method = getattr(cipher, case.operation)
+    calls = WAYS[case.backend](Message(case.name, key, iv, case.operation, block, source, roomy))
+    calls["Cipher"] = lambda: method(source, iv=iv, out=out)
+    return {way: Entrant(call, expected, MiB) for way, call in calls.items()}, array[: len(expected)]
+
+
+def race(case: Case) -> Result:
+    for rounds in ROUNDS:
+        speeds = take_turns(str(case), *entrants(case), rounds, BREVITY)
+        times = {way: 1 / speed for way, speed in speeds.items()}
+        ours, direct = times.pop("Cipher"), min(times.values(), key=lambda time: time.value)
+        allowed = {turn: time + max(MOST_SECONDS, MOST_SHARE * time) for turn, time in direct.rounds.items()}
+        check = below(ours / median_of_rounds(allowed), 1)
+        if check.verdict == Verdict.HOLDS:
+            break
+    added = statistics.median(ours.rounds[turn] - time for turn, time in direct.rounds.items())
+    return Result(direct.value, added, check)
+
+
+def main() -> int:
+    parser = report.parser(__doc__)
+    parser.add_argument("--backend", nargs="+", choices=list(WAYS), default=list(WAYS))
+    parser.add_argument("--cipher", nargs="+", choices=cb.ciphers("pycryptodome"), metavar="NAME")
+    parser.add_argument("--size", nargs="+", type=parse_size, help="multiples of 16 bytes")
+    parser.add_argument("--each", action="store_true", help="list every case, and not only the misses")
+    arguments = parser.parse_args()
+    if any(size % 16 for size in arguments.size or ()):
+        parser.error("a size must be a multiple of 16 bytes")
+
+    rows, checks = [], []
+    for backend, size in itertools.product(arguments.backend, arguments.size or SIZES):
+        names = [name for name in cb.ciphers(backend) if not arguments.cipher or name in arguments.cipher]
+        if size > LONGEST_SLOW and not arguments.size:
+            names = [name for name in names if catalog.SPECS[name].algorithm.family not in SLOW_FAMILIES]
+        results = {}
+        for case in cases(backend, names, size):
+            direct, added, check = results[str(case)] = race(case)
+            if arguments.each or check.verdict != Verdict.HOLDS:
+                cost = f"{1e6 * direct:,.2f} µs {1e6 * added:+,.2f}"
+                say(f"{backend}, {format_size(size)}, {case}: {cost}, {check.verdict}")
+        if not results:
+            continue
+        checks.append(check := all_of({label: result.check for label, result in results.items()}))
+        worst = results[check.worst.label]
+        rows.append(
+            {"Library": f"`{backend}`", "Size": format_size(size), "Cases": len(results)}
+            | {"Worst case": check.worst.label, "Direct, µs": f"{1e6 * worst.direct:,.1f}"}
+            | {"Added, µs": f"{1e6 * worst.added:,.1f}", "Time over allowed": check.worst.measured}
+            | {"Verdict": check.verdict}
+        )
+    if not rows:
+        parser.error("no chosen library has a chosen cipher at these sizes")
+    report.publish({"overhead": report.table(rows)}, arguments.update_docs)
+    return report.exit_status(checks)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,148 @@
+"""When an interrupted run goes on. The library's time is a pause that the tests set, so it is steady."""
+
+import itertools
+import json
+import os
+import time
+from pathlib import Path
+
+import pytest
+from Crypto.Cipher.ARC4 import ARC4Cipher
+
+import cipherbench as cb
+
+PAUSE = 0.01
+ENCRYPT = ARC4Cipher.encrypt
+
+
+@pytest.fixture
+def run(monkeypatch):
+    def measure(pause=PAUSE, interrupt_at=None, **options):
+        def encrypt(self, data):
+            if len(data) == 999:
+                if next(calls) == interrupt_at:
+                    raise KeyboardInterrupt
+                time.sleep(pause)
+            return ENCRYPT(self, data)
+
+        calls = itertools.count()
+        monkeypatch.setattr(ARC4Cipher, "encrypt", encrypt)
+        return cb.benchmark("rc4", "pycryptodome", 999, operations="encrypt", progress=False, **options)
+
+    return measure
+
+
+@pytest.fixture
+def earlier(run):
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        run(interrupt_at=14)
+    assert 2 <= len(interruption.value.samples) < 10
+    return interruption.value.samples
+
+
+def kept(earlier, samples):
+    return samples["seconds"].isin(earlier["seconds"]).sum()
+
+
+def age(folder, hours):
+    for path in folder.rglob("*"):
+        os.utime(path, (time.time() - 3600 * hours,) * 2)
+
+
+def test_an_interrupted_run_resumes_and_a_complete_one_does_not(run, earlier, tmp_path):
+    assert earlier["partial"].all()
+    age(tmp_path, 23)
+    samples = run()
+    assert (len(samples), kept(earlier, samples)) == (10, len(earlier))
+    assert set(samples["run"]) == set(earlier["run"])
+    assert "partial" not in samples
+    assert not kept(samples, run())
+
+
+@pytest.mark.parametrize("hours", [25, -25])
+def test_not_after_a_day(run, earlier, tmp_path, hours):
+    age(tmp_path, hours)
+    assert not kept(earlier, run())
+
+
+@pytest.mark.parametrize("options", [{"pause": 3 * PAUSE}, {"pause": PAUSE / 3}, {"fresh": True}])
+def test_not_if_the_speed_has_changed_or_a_fresh_run_is_asked_for(run, earlier, options):
+    samples = run(**options)
+    assert (len(samples), kept(earlier, samples)) == (10, 0)
+
+
+def test_ctrl_c_during_the_check_gives_no_unchecked_sample(run, earlier):
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        run(interrupt_at=0)
+    assert interruption.value.samples.empty
+    assert kept(earlier, run())
+
+
+@pytest.mark.parametrize("name", ["OPENSSL_ia32cap", "PYCRYPTODOME_DISABLE_GMP", "MALLOC_ARENA_MAX"])
+def test_not_under_other_variables(run, earlier, monkeypatch, name):
+    monkeypatch.setenv(name, "1")
+    assert not kept(earlier, run())
+
+
+def test_samples_and_the_record_name_the_variables_but_no_path(run, command, monkeypatch):
+    cb.write_samples(run(repeats=2), "before")
+    monkeypatch.setenv("OPENSSL_armcap", "0x0")
+    monkeypatch.setenv("OPENSSL_CONF", "/home/somebody/openssl.cnf")
+    cb.write_samples(run(repeats=2), "after")
+    assert "the second OPENSSL_armcap=0x0." in command("compare", "before", "after").err
+    variables = json.loads(command("doctor", "--json").out)["machine"]["variables"]
+    assert variables["OPENSSL_armcap"] == "0x0"
+    assert "somebody" not in variables["OPENSSL_CONF"]
+
+
+def test_a_changed_digit_in_the_journal_is_no_sample(run, earlier, tmp_path):
+    genuine = float(earlier["seconds"].max())
+    [journal] = [path for path in tmp_path.rglob("*.*") if repr(genuine) in path.read_text()]
+    journal.write_text(journal.read_text().replace(repr(genuine), "0.0777"))
+    samples = run()
+    assert kept(earlier, samples) == len(earlier) - 1
+    assert 0.0777 not in set(samples["seconds"])
+
+
+PAUSING = """
+import pathlib, time
+from Crypto.Cipher.ARC4 import ARC4Cipher
+genuine, pause = ARC4Cipher.encrypt, float(pathlib.Path(__file__).with_name("pause").read_text())
+ARC4Cipher.encrypt = lambda self, data: time.sleep(pause * (len(data) == 999)) or genuine(self, data)
+"""
+
+
+@pytest.fixture
+def bench(command, tmp_path, monkeypatch):
+    """The same on the command line, whose measuring processes take the pause from a file."""
+    (site := tmp_path / "site").mkdir()
+    (site / "sitecustomize.py").write_text(PAUSING)
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    case = "--cipher rc4 --backend pycryptodome --size 999 --operation encrypt --repeats 3 --patience 0"
+
+    def measure(words, pause=PAUSE, status=0):
+        (site / "pause").write_text(str(pause))
+        return command("bench", *case.split(), *words.split(), status=status)
+
+    return measure
+
+
+needs_a_full_disk = pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+
+
+@needs_a_full_disk
+@pytest.mark.parametrize("fresh", [False, True])
+def test_samples_that_a_full_disk_refuses_are_saved_later(bench, fresh):
+    refused = bench("--processes 1 --out /dev/full --json", status=2)
+    assert "samples are kept" in refused.err.splitlines()[-1]
+    saved = bench("--processes 1 --out a.csv --json" + " --fresh" * fresh)
+    assert (json.loads(saved.out)["cases"] != json.loads(refused.out)["cases"]) == fresh
+    assert len(cb.read_samples("a.csv")) == 3
+
+
+@needs_a_full_disk
+def test_kept_samples_hide_no_slowdown_from_the_gate(bench, command):
+    bench("--processes 2 --out before.csv")
+    bench("--processes 2 --out /dev/full", status=2)
+    bench("--processes 2 --out after.csv", pause=8 * PAUSE)
+    command("compare", "before.csv", "after.csv", "--fail-slower", "5%", status=1)
