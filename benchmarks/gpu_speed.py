@@ -22,10 +22,10 @@ from cipherbench import adapters, catalog
 from cipherbench.adapters import numba_cuda
 from cipherbench.adapters.protocol import Step
 from cipherbench.measure import inputs
-from cipherbench.measure.estimate import Estimate, median_of_rounds
 from cipherbench.measure.sampling import wall_clock
 from cipherbench.measure.selection import why_untimeable
 from cipherbench.measure.verification import require_equal
+from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import format_size, parse_size
 from cipherbench.study.claims import Check, above
 

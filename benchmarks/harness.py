@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from peers import Call
 
 from cipherbench.measure import sampling
-from cipherbench.measure.estimate import Estimate, median_of_rounds
 from cipherbench.measure.verification import require_equal
+from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import MiB
 
 

@@ -15,7 +15,7 @@ from cipherbench.kernels import blowfish, des, rc6
 from cipherbench.kernels.simd import aes_instructions, des_rounds, library
 from cipherbench.kernels.simd.logic import HAS_GATE
 from cipherbench.kernels.simd.vectors import REGISTER
-from cipherbench.measure.estimate import Estimate
+from cipherbench.results.estimate import Estimate
 
 MEMORY = "copying"
 

@@ -21,8 +21,8 @@ import cipherbench as cb
 from cipherbench import catalog
 from cipherbench.cipher import OPERATIONS
 from cipherbench.measure import inputs
-from cipherbench.measure.estimate import median_of_rounds
-from cipherbench.measure.progress import say
+from cipherbench.progress import say
+from cipherbench.results.estimate import median_of_rounds
 from cipherbench.sizes import KiB, MiB, format_size, parse_size
 from cipherbench.study.claims import Check, Verdict, all_of, below
 

@@ -18,7 +18,7 @@ import cipherbench as cb
 from cipherbench import catalog
 from cipherbench.cipher import OPERATIONS
 from cipherbench.measure import inputs
-from cipherbench.measure.estimate import Estimate
+from cipherbench.results.estimate import Estimate
 from cipherbench.sizes import KiB
 from cipherbench.study.claims import above, all_of
 

@@ -24,7 +24,7 @@ from cipherbench import catalog
 from cipherbench.kernels.simd import library
 from cipherbench.kernels.simd.vectors import REGISTER
 from cipherbench.measure import inputs, machine
-from cipherbench.measure.estimate import Estimate
+from cipherbench.results.estimate import Estimate
 from cipherbench.sizes import KiB, format_size, parse_size
 from cipherbench.study.claims import Check, above, all_of
 

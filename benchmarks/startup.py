@@ -11,9 +11,9 @@ import report
 from compiling import first_uses
 
 import cipherbench as cb
-from cipherbench.measure.estimate import Estimate, median
 from cipherbench.measure.sampling import wall_clock
 from cipherbench.measure.selection import timeable_backends
+from cipherbench.results.estimate import Estimate, median
 from cipherbench.sizes import format_size
 from cipherbench.study.claims import Check, all_of, below
 

@@ -11,8 +11,8 @@ from harness import Entrant, take_turns
 import cipherbench as cb
 from cipherbench import catalog
 from cipherbench.measure import rc6_reference
-from cipherbench.measure.estimate import Estimate
 from cipherbench.measure.verification import require_equal
+from cipherbench.results.estimate import Estimate
 from cipherbench.sizes import KiB, format_size
 
 SIMD, SCALAR = "numba-simd", "numba-scalar"

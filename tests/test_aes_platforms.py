@@ -9,7 +9,7 @@ from support import ROOT
 
 from cipherbench.measure import machine
 from cipherbench.measure.job import UNFINISHED_COLUMNS
-from cipherbench.measure.tables import SAMPLE_COLUMNS
+from cipherbench.results.samples import SAMPLE_COLUMNS
 from cipherbench.sizes import GiB, MiB
 from cipherbench.study import storage
 from cipherbench.study.study import Study

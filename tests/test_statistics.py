@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from cipherbench.measure import sampling
-from cipherbench.measure.estimate import Estimate, median, median_of_rounds
+from cipherbench.results.estimate import Estimate, median, median_of_rounds
 from cipherbench.sizes import format_size, parse_size
 
 

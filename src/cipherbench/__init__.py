@@ -8,15 +8,15 @@ from cipherbench.cipher import Cipher
 from cipherbench.errors import BackendUnavailable, DecryptionError, VerificationError
 
 if TYPE_CHECKING:
-    from cipherbench.measure.csv_files import read_samples, write_samples
     from cipherbench.measure.folders import list_files
-    from cipherbench.measure.ranking import rank
-    from cipherbench.measure.regression import compare_runs
     from cipherbench.measure.request import benchmark
-    from cipherbench.measure.tables import compare, summarize
     from cipherbench.own import add_backend, add_block_cipher, add_stream_cipher, remove_own
     from cipherbench.plots.bars import plot_memory, plot_ranking, plot_setup
     from cipherbench.plots.speed import plot_speed
+    from cipherbench.results.csv_files import read_samples, write_samples
+    from cipherbench.results.ranking import rank
+    from cipherbench.results.regression import compare_runs
+    from cipherbench.results.samples import compare, summarize
 
 __version__ = "0.1.0"
 __all__ = [
@@ -50,18 +50,18 @@ _LAZY = {
     "add_block_cipher": "own",
     "add_stream_cipher": "own",
     "benchmark": "measure.request",
-    "compare": "measure.tables",
-    "compare_runs": "measure.regression",
+    "compare": "results.samples",
+    "compare_runs": "results.regression",
     "list_files": "measure.folders",
     "plot_memory": "plots.bars",
     "plot_ranking": "plots.bars",
     "plot_setup": "plots.bars",
     "plot_speed": "plots.speed",
-    "rank": "measure.ranking",
-    "read_samples": "measure.csv_files",
+    "rank": "results.ranking",
+    "read_samples": "results.csv_files",
     "remove_own": "own",
-    "summarize": "measure.tables",
-    "write_samples": "measure.csv_files",
+    "summarize": "results.samples",
+    "write_samples": "results.csv_files",
 }
 
 

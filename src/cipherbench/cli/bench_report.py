@@ -6,11 +6,12 @@ import pandas as pd
 
 from cipherbench import adapters
 from cipherbench.cli import output
-from cipherbench.measure import machine, ranking
-from cipherbench.measure.estimate import rounded
+from cipherbench.measure import machine
 from cipherbench.measure.memory import UNREADABLE
-from cipherbench.measure.progress import say
-from cipherbench.measure.tables import summarize
+from cipherbench.progress import say
+from cipherbench.results import ranking
+from cipherbench.results.estimate import rounded
+from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size
 
 MOST_INPUTS_LISTED = 8

@@ -6,9 +6,9 @@ import math
 import pandas as pd
 
 from cipherbench.cli import output, status
-from cipherbench.measure import regression
-from cipherbench.measure.csv_files import read_samples
-from cipherbench.measure.progress import say
+from cipherbench.progress import say
+from cipherbench.results import regression
+from cipherbench.results.csv_files import read_samples
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure.estimate import rounded
-from cipherbench.measure.tables import CASE_COLUMNS
+from cipherbench.results.estimate import rounded
+from cipherbench.results.samples import CASE_COLUMNS
 from cipherbench.sizes import format_size
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import pandas as pd
 
 from cipherbench.measure import folders
-from cipherbench.measure.csv_files import csv_bytes, holds_samples, read_samples, write_samples
-from cipherbench.measure.progress import say
-from cipherbench.measure.regression import is_partial
 from cipherbench.measure.resources import require_disk
+from cipherbench.progress import say
+from cipherbench.results.csv_files import csv_bytes, holds_samples, read_samples, write_samples
+from cipherbench.results.regression import is_partial
 from cipherbench.sizes import MiB
 from cipherbench.whole_files import STANDARD_OUTPUT, descriptor, is_stream, write_whole
 

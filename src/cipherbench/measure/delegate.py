@@ -22,7 +22,8 @@ from typing import IO, Any, BinaryIO, cast
 import cloudpickle
 import psutil
 
-from cipherbench.measure import machine, progress
+from cipherbench import progress
+from cipherbench.measure import machine
 from cipherbench.measure.fresh import python_command
 from cipherbench.measure.journal import Journal
 

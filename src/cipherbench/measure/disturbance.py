@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from cipherbench.measure.progress import say
+from cipherbench.progress import say
 
 COLUMNS = ["reference_seconds", "waited_seconds"]
 CALM = 1.25

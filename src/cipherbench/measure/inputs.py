@@ -15,7 +15,7 @@ import numpy as np
 
 from cipherbench.buffers import Buffer, byte_view
 from cipherbench.measure import folders
-from cipherbench.measure.progress import say
+from cipherbench.progress import say
 from cipherbench.sizes import MiB, format_size
 
 SEED = 2025

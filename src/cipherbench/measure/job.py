@@ -10,7 +10,7 @@ from cipherbench.measure import machine
 from cipherbench.measure.case import Case
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.selection import select_cases
-from cipherbench.measure.tables import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
 
 Row = Mapping[str, Any]
 Record = dict[str, Any]

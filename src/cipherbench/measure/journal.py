@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from cipherbench.errors import VerificationError
 from cipherbench.measure import machine
-from cipherbench.measure.progress import say
+from cipherbench.progress import say
 
 LIFETIME_SECONDS = 24 * 3600
 """From a journal's last entry, so that a run which itself takes a day can still resume."""

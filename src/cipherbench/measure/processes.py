@@ -18,9 +18,9 @@ from cipherbench.measure.delegate import Delegate, Report
 from cipherbench.measure.disturbance import CALM, Watch
 from cipherbench.measure.job import Row
 from cipherbench.measure.journal import Journal, digest
-from cipherbench.measure.progress import progress_bar, say
 from cipherbench.measure.protocol import Plan
-from cipherbench.measure.tables import CASE_COLUMNS
+from cipherbench.progress import progress_bar, say
+from cipherbench.results.samples import CASE_COLUMNS
 from cipherbench.whole_files import write_whole
 
 _STEPS = 100

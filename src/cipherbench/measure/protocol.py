@@ -19,10 +19,10 @@ from cipherbench.measure.inputs import Input
 from cipherbench.measure.job import NOT_REACHED, Outcome, Row
 from cipherbench.measure.journal import Journal, digest
 from cipherbench.measure.own_speed import SpeedCheck
-from cipherbench.measure.progress import progress_bar, say, work
 from cipherbench.measure.resources import require_memory
 from cipherbench.measure.verification import qualify
 from cipherbench.measure.workbench import Workbench, memory_needed, verification_order
+from cipherbench.progress import progress_bar, say, work
 from cipherbench.sizes import format_size
 
 __all__ = ["MEMORY", "Plan", "Task", "run", "source_code"]

@@ -15,12 +15,12 @@ from cipherbench.measure.cluster.client import Cluster
 from cipherbench.measure.job import Machines, ThisMachine, samples_table
 from cipherbench.measure.journal import Journal, journal_path, open_journal
 from cipherbench.measure.processes import InProcesses
-from cipherbench.measure.progress import say
 from cipherbench.measure.protocol import Plan
-from cipherbench.measure.regression import PARTIAL
 from cipherbench.measure.resuming import may_resume
 from cipherbench.measure.selection import listed
 from cipherbench.messages.threads import least_share
+from cipherbench.progress import say
+from cipherbench.results.regression import PARTIAL
 from cipherbench.sizes import format_size, parse_size
 
 DEFAULT_SIZES = ("1 KiB", "1 MiB")

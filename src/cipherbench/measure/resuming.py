@@ -9,13 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure import regression, undisturbed
 from cipherbench.measure.job import Machines, samples_table
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.processes import InProcesses
-from cipherbench.measure.progress import say
 from cipherbench.measure.protocol import Plan
-from cipherbench.measure.tables import CASE_COLUMNS
+from cipherbench.progress import say
+from cipherbench.results import regression, undisturbed
+from cipherbench.results.samples import CASE_COLUMNS
 from cipherbench.sizes import format_size
 
 TRIES, REPEATS = 4, 3

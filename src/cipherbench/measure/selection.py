@@ -9,8 +9,8 @@ from cipherbench.cipher import OPERATIONS, check_operation, positive_count
 from cipherbench.errors import BackendUnavailable
 from cipherbench.kernels import compiler
 from cipherbench.measure.case import Case, Timer
-from cipherbench.measure.progress import say
 from cipherbench.measure.timers import TIMERS
+from cipherbench.progress import say
 
 Item = TypeVar("Item")
 Offers = Mapping[str, list[str]]

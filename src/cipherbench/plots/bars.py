@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cipherbench.measure.estimate import rounded
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
-from cipherbench.measure.ranking import ENTRANT, SAFE, SETTING, WHAT_TO_ADD, checked, rank_silently, safety
-from cipherbench.measure.tables import summarize
 from cipherbench.plots import panels
 from cipherbench.plots.looks import look
+from cipherbench.results.estimate import rounded
+from cipherbench.results.ranking import ENTRANT, SAFE, SETTING, WHAT_TO_ADD, checked, rank_silently, safety
+from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB
 
 _ROW_INCHES, _LEAST_ROW_INCHES, _FRAME_INCHES = 0.22, 0.12, 1.1

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from cipherbench.measure.ranking import SAFE, safety
+from cipherbench.results.ranking import SAFE, safety
 from cipherbench.sizes import format_size
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}

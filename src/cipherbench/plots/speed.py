@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
-from cipherbench.measure.ranking import ENTRANT, SAFE, SETTING, safety, with_a_speed
-from cipherbench.measure.tables import summarize
 from cipherbench.plots import panels
 from cipherbench.plots.bars import plot_ranking
 from cipherbench.plots.looks import look
+from cipherbench.results.ranking import ENTRANT, SAFE, SETTING, safety, with_a_speed
+from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size
 
 MOST_NAMED = 12

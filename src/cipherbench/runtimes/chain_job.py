@@ -14,10 +14,10 @@ from cipherbench.measure.files import CHUNK, require_room, scratch_files
 from cipherbench.measure.inputs import random_part
 from cipherbench.measure.job import Row
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.progress import progress_bar
 from cipherbench.measure.resources import require_memory
 from cipherbench.measure.sampling import wall_clock
 from cipherbench.measure.verification import referees, require_equal
+from cipherbench.progress import progress_bar
 from cipherbench.runtimes.contest import (
     CIPHER,
     Entry,

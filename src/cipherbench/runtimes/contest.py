@@ -11,10 +11,10 @@ from cipherbench.errors import VerificationError
 from cipherbench.measure.case import Case
 from cipherbench.measure.job import NOT_REACHED, Row
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.progress import say
 from cipherbench.measure.selection import why_untimeable
 from cipherbench.measure.timers import TIMERS
 from cipherbench.measure.verification import qualify
+from cipherbench.progress import say
 from cipherbench.runtimes import building
 from cipherbench.runtimes.process import Hang, RuntimeFailure, quoted
 from cipherbench.runtimes.program import RUNTIMES

@@ -15,8 +15,8 @@ from cipherbench.measure.files import CHUNK, FilePair, Split, Streamer, scratch_
 from cipherbench.measure.inputs import random_part
 from cipherbench.measure.job import Row
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.progress import progress_bar, work
 from cipherbench.measure.verification import referees, require_checksum
+from cipherbench.progress import progress_bar, work
 from cipherbench.runtimes.contest import (
     CIPHER,
     Entry,

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from cipherbench.measure.estimate import Estimate
+from cipherbench.results.estimate import Estimate
 
 MARGIN = 1.05
 """Faster, lower and the like mean by more than 5%."""

@@ -10,8 +10,8 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import Image, display
 
-from cipherbench.measure.csv_files import csv_bytes
-from cipherbench.measure.estimate import Estimate, rounded
+from cipherbench.results.csv_files import csv_bytes
+from cipherbench.results.estimate import Estimate, rounded
 from cipherbench.study.verdicts import with_estimates
 from cipherbench.whole_files import write_whole
 

@@ -8,9 +8,9 @@ import numpy as np
 import seaborn as sns
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from cipherbench.measure.estimate import Estimate, rounded
 from cipherbench.plots.looks import look as look
 from cipherbench.plots.panels import NARROW_RANGE, PLAIN_NUMBERS
+from cipherbench.results.estimate import Estimate, rounded
 
 _MACHINE_MARKERS = "osD^vPX*p<>h"
 _PANELS_IN_A_ROW = 3

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cipherbench import adapters, catalog
-from cipherbench.measure.estimate import Estimate, mean, median_of_rounds
 from cipherbench.measure.job import UNFINISHED_COLUMNS
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
-from cipherbench.measure.tables import CASE_COLUMNS
+from cipherbench.results.estimate import Estimate, mean, median_of_rounds
+from cipherbench.results.samples import CASE_COLUMNS
 from cipherbench.sizes import MiB
 
 RACE = "at its best"

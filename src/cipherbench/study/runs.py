@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure import csv_files
-from cipherbench.measure.estimate import Estimate
+from cipherbench.results import csv_files
+from cipherbench.results.estimate import Estimate
 from cipherbench.study import storage
 from cipherbench.study.project import Project
 from cipherbench.study.results import RACE, Results

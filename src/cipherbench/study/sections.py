@@ -11,11 +11,11 @@ from IPython.display import display
 from cipherbench import adapters, catalog
 from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import Case
-from cipherbench.measure.estimate import Estimate
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.job import Record, stacked
-from cipherbench.measure.tables import summarize
 from cipherbench.measure.timers import TIMERS
+from cipherbench.results.estimate import Estimate
+from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size
 from cipherbench.study import figures
 from cipherbench.study.claims import Verdict

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from cipherbench.measure import csv_files
 from cipherbench.measure.job import UNFINISHED_COLUMNS, stacked
-from cipherbench.measure.tables import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.results import csv_files
+from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
 
 FORMAT_VERSION = 1
 STAGING_VARIABLE = "CIPHERBENCH_STAGING"

@@ -11,18 +11,18 @@ from IPython.display import display
 
 from cipherbench import adapters
 from cipherbench.cipher import positive_count
-from cipherbench.measure import csv_files
 from cipherbench.measure.case import Case, source_code
 from cipherbench.measure.cluster.client import Cluster
 from cipherbench.measure.cluster.roster import connect
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.job import InTurn, Job, Machines, Outcome, Record, ThisMachine
 from cipherbench.measure.journal import digest, journal_path, open_journal
-from cipherbench.measure.progress import say
 from cipherbench.measure.protocol import Plan
 from cipherbench.measure.resources import require_disk, steady_the_allocator
 from cipherbench.measure.selection import listed, why_untimeable
-from cipherbench.measure.tables import CASE_COLUMNS, summarize
+from cipherbench.progress import say
+from cipherbench.results import csv_files
+from cipherbench.results.samples import CASE_COLUMNS, summarize
 from cipherbench.sizes import MiB, parse_size
 from cipherbench.study import archive, figures, storage
 from cipherbench.study.display import Exhibits, Table

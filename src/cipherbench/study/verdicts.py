@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure.estimate import Estimate
+from cipherbench.results.estimate import Estimate
 from cipherbench.study.claims import Check, Verdict, all_of
 from cipherbench.study.results import Results
 

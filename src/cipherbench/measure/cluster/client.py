@@ -23,8 +23,8 @@ from cipherbench.measure.cluster.roster import CHECK_SECONDS, Roster, WorkerGone
 from cipherbench.measure.delegate import POLL_SECONDS, UNANSWERED, Report, Work
 from cipherbench.measure.job import LOST, Job, Outcome
 from cipherbench.measure.journal import Journal, digest
-from cipherbench.measure.progress import progress_bar, say
 from cipherbench.measure.selection import is_offered, select_cases
+from cipherbench.progress import progress_bar, say
 from cipherbench.sizes import MiB, format_size
 
 LARGEST_JOB = 16 * MiB

@@ -13,7 +13,7 @@ from typing import Any
 from cipherbench.measure import machine
 from cipherbench.measure.cluster import worker
 from cipherbench.measure.delegate import POLL_SECONDS
-from cipherbench.measure.progress import say
+from cipherbench.progress import say
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 60

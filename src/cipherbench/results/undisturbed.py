@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cipherbench.measure.estimate import Estimate
+from cipherbench.results.estimate import Estimate
 
 WITNESSES = 2
 """A floor is known as closely as this many processes agree on it."""

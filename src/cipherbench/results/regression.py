@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure import undisturbed
-from cipherbench.measure.estimate import Estimate
-from cipherbench.measure.progress import say
-from cipherbench.measure.tables import CASE_COLUMNS, require_columns
+from cipherbench.progress import say
+from cipherbench.results import undisturbed
+from cipherbench.results.estimate import Estimate
+from cipherbench.results.samples import CASE_COLUMNS, require_columns
 from cipherbench.sizes import format_size
 
 SLOWER, FASTER, NO_SLOWER, TOO_NOISY = "slower", "faster", "no slower", "too noisy"

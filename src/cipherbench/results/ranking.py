@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from cipherbench import adapters, catalog
-from cipherbench.measure.estimate import Estimate
-from cipherbench.measure.progress import say
-from cipherbench.measure.tables import CASE_COLUMNS, require_columns, summarize
+from cipherbench.progress import say
+from cipherbench.results.estimate import Estimate
+from cipherbench.results.samples import CASE_COLUMNS, require_columns, summarize
 from cipherbench.sizes import MiB
 
 SAFE, UNSAFE, UNVETTED = "safe", "unsafe", "unvetted"

@@ -14,8 +14,8 @@ from typing import Any
 import pandas as pd
 
 from cipherbench.measure import disturbance
-from cipherbench.measure.progress import say
-from cipherbench.measure.tables import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.progress import say
+from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
 from cipherbench.sizes import KiB
 from cipherbench.whole_files import opened, write_whole
 

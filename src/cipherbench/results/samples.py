@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from cipherbench import catalog
-from cipherbench.measure.estimate import Estimate, median
-from cipherbench.measure.progress import say
-from cipherbench.measure.undisturbed import has_processes
+from cipherbench.progress import say
+from cipherbench.results.estimate import Estimate, median
+from cipherbench.results.undisturbed import has_processes
 from cipherbench.sizes import MiB, parse_size
 
 CASE_COLUMNS = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes"]

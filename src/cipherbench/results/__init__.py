@@ -1,0 +1,1 @@
+"""Tables of samples: reading and writing them, and what can be concluded from them."""
