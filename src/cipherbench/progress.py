@@ -1,50 +1,29 @@
-"""What a run tells its user, all on standard error."""
+"""What a run tells its user, all on standard error. tqdm loads late, since a worker needs none of it."""
 
-import io
-import math
 import sys
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any
 
-from tqdm import tqdm
-
-from cipherbench.sizes import KiB
-
-_LEAST_WORK = 256 * KiB
-"""Short calls are looped, so no step takes less time than a message of about this size."""
+_listener: Callable[[str], None] | None = None
 
 
-class Listener(Protocol):
-    bar: Any
-    """The latest progress bar."""
-
-    def say(self, message: str) -> None: ...
-
-
-_listener: Listener | None = None
-
-
-def redirect(listener: Listener) -> None:
-    """For a process whose user is at another machine: from now on, tell this instead of standard error."""
+def redirect(listener: Callable[[str], None]) -> None:
+    """For a process that works for another: from now on, tell this instead of standard error."""
     global _listener
     _listener = listener
 
 
 def say(message: str) -> None:
-    if _listener is None:
-        tqdm.write(message, file=sys.stderr)
-    else:
-        _listener.say(message)
+    if _listener:
+        return _listener(message)
+    from tqdm import tqdm
 
-
-def work(size: int) -> int:
-    """The weight of one step on a message of this size, from which the time left is estimated."""
-    return max(size, _LEAST_WORK)
+    tqdm.write(message, file=sys.stderr)
 
 
 def progress_bar(total_work: int, shown: bool) -> Any:
-    if _listener is not None:
-        _listener.bar = tqdm(total=total_work, file=io.StringIO(), mininterval=math.inf)
-        return _listener.bar
+    from tqdm import tqdm
+
     return tqdm(
         total=total_work,
         disable=not shown,

@@ -1,21 +1,32 @@
-"""A case: one cipher, on one back end, in one direction, inside one timer."""
+"""A case: one cipher, on one back end, in one direction, inside one timer. And the standard timers.
+
+This module imports no NumPy, since a case's memory is read in a process that holds little else.
+"""
 
 import functools
 import hashlib
 import inspect
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cipherbench import catalog, registry
+from cipherbench import adapters, catalog, registry
+from cipherbench.adapters.protocol import Step
 from cipherbench.adapters.own.implementation import Implementation
 from cipherbench.buffers import Buffer
 from cipherbench.catalog import Spec
 from cipherbench.cipher import Cipher
-from cipherbench.measure.sampling import Stopwatch, wall_clock
+from cipherbench.errors import VerificationError
+from cipherbench.measure.memory import growth_during
+from cipherbench.measure.timing import Reading, Stopwatch, wall_clock
 from cipherbench.messages.layout import layout_of
+from cipherbench.sizes import KiB, MiB
+from cipherbench.worker import resident_pages
 
-WARM_UP_SIZE = 4096
+WARM_UP_SIZE = 4 * KiB
+CHUNK = MiB
+"""What the `file` timer reads at a time, for each thread."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +38,21 @@ class Trial:
     output: Callable[[Any], Buffer] = lambda returned: returned
     """Outside the timer, turns what `call` returned into the bytes to verify."""
     stopwatch: Stopwatch = wall_clock
+    is_right: Callable[[Any], bool] | None = None
+    """Its own check of what `call` returned, where that is not the case's one ciphertext or plaintext."""
 
     @classmethod
-    def prepared_each_time(
-        cls, prepare: Callable[[], Callable[[], Any]], output: Callable[[Any], Buffer]
-    ) -> "Trial":
+    def prepared_each_time(cls, prepare: Callable[[], Callable[[], Any]], **checks: Any) -> "Trial":
         """For a call that needs its own copy of the input: made before each sample, so that none is kept."""
-        return cls(lambda: None, output, lambda _, loops: wall_clock(prepare(), loops))
+        return cls(lambda: None, stopwatch=lambda _, loops: wall_clock(prepare(), loops), **checks)
+
+    def checksum(self, returned: Any, subject: object) -> int:
+        """The same for every right result."""
+        if self.is_right is None:
+            return zlib.crc32(self.output(returned))
+        if not self.is_right(returned):
+            raise VerificationError(f"{subject} gave a result that fails its timer's own check.")
+        return 0
 
 
 @dataclass(frozen=True)
@@ -48,13 +67,7 @@ class Timer:
     gpu_only: bool = False
     copies: int = 0
     """How many buffers of the message's size it allocates at once, if more than the results."""
-
-    @functools.cached_property
-    def code(self) -> str:
-        return source_code(self.bind)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"code": self.code}  # A notebook's source cannot be looked up in another process.
+    on_files: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,18 +88,17 @@ class Case:
         needed = registry.needed_for(self.specs, self.backend)
         for each in needed:
             each.pickled()  # For an error that names the cause.
-        return vars(self) | {"code": self.code}, needed
+        return vars(self), needed
 
     def __setstate__(self, state: tuple[dict[str, Any], list[Implementation]]) -> None:
         vars(self).update(state[0])
         for each in state[1]:
             registry.install(each)
 
-    @functools.cached_property
     def code(self) -> str:
         """Stands for what it runs besides the package, so that a journal never mixes two versions."""
         own = registry.needed_for(self.specs, self.backend)
-        return self.timer.code + "".join(each.version() for each in own)
+        return source_code(self.timer.bind) + "".join(each.version() for each in own)
 
     @property
     def specs(self) -> tuple[Spec, ...]:
@@ -110,15 +122,27 @@ class Case:
             self.cipher, self.keys, backend=self.backend, threads=self.threads, padding=self.padding
         )
 
-    def warm_up(self) -> None:
+    def warm_up(self, size: int = WARM_UP_SIZE) -> None:
         """Run on a short message, so that libraries load, kernels compile and a GPU's context exists."""
-        size = WARM_UP_SIZE - WARM_UP_SIZE % layout_of(self.cipher, False).alignment
+        size -= size % layout_of(self.cipher, False).alignment
         message = bytes(size)
         if self.operation == "decrypt":
             message = self.new_cipher().encrypt(message, iv=self.ivs)
         out = bytearray(self.ciphertext_size(size))
         trial = self.timer.bind(self, memoryview(message), memoryview(out))
         trial.stopwatch(trial.call, 1)
+
+    def ready_on(self, source: memoryview) -> Trial:
+        """In a fresh process: warmed up, and with no buffer that its timer does not need."""
+        self.warm_up()
+        out = resident_pages(self.ciphertext_size(len(source)) if self.timer.uses_out else 0)
+        return self.timer.bind(self, source, out)
+
+    def read_peak(self, source: memoryview) -> dict[str, Any]:
+        """In a fresh process: `baseline_bytes` and `peak_bytes` for one call, and its result's `checksum`."""
+        trial = self.ready_on(source)
+        reading, returned = growth_during(lambda: trial.stopwatch(trial.call, 1).returned)
+        return reading | {"checksum": trial.checksum(returned, self)}
 
     def ciphertext_size(self, size: int) -> int:
         return layout_of(self.cipher, self.padding is not None).encrypted_size(size)
@@ -134,3 +158,81 @@ def source_code(function: Callable[..., Any]) -> str:
 
 def _fixed(purpose: str, size: int) -> bytes:
     return hashlib.shake_128(purpose.encode()).digest(size)
+
+
+def _cipher(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """One message under a ready key, into a ready buffer. On a GPU, both transfers too."""
+    run = getattr(case.new_cipher(), case.operation)
+    return Trial(functools.partial(run, source, iv=case.ivs, out=out))
+
+
+def _call(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """Also the key schedule and the allocation of the result: what a user's one-liner costs."""
+    calls: list[tuple[str, Any, Any]] = [(case.cipher, case.keys, case.ivs)]
+    if case.backend in adapters.LIBRARIES:
+        # A library has no cascades. Its user nests a call for each stage, and each allocates its result.
+        calls = [(spec.name, key, iv) for spec, key, iv in zip(case.specs, case.keys, case.ivs, strict=True)]
+    if case.operation == "decrypt":
+        calls.reverse()
+    run = getattr(Cipher, case.operation)
+
+    def call() -> Buffer:
+        message = source
+        for name, key, iv in calls:
+            cipher = Cipher(name, key, backend=case.backend, threads=case.threads, padding=case.padding)
+            message = run(cipher, message, iv=iv)
+        return message
+
+    return Trial(call)
+
+
+def _setup(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """The key schedule alone. What it made is then run over the input, untimed, to verify it."""
+    return Trial(
+        lambda: case.new_cipher().prepare(case.operation),
+        lambda cipher: getattr(cipher, case.operation)(source, iv=case.ivs),
+    )
+
+
+def _kernel(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """The data already on the GPU, timed with CUDA events.
+
+    Padding is the host's work, so only the body of the message goes to the card. The few bytes after it come
+    from an ordinary call, outside the timer.
+    """
+    from cipherbench.adapters import numba_cuda
+
+    decrypt = case.operation == "decrypt"
+    result = getattr(case.new_cipher(), case.operation)(source, iv=case.ivs, out=out)
+    body = min(len(source), len(result))
+    if any(spec.mode.whole_blocks for spec in case.specs):
+        body -= body % max(spec.algorithm.block_size for spec in case.specs)
+    order = -1 if decrypt else 1
+    steps = [Step.of(spec, key, decrypt) for spec, key in zip(case.specs, case.keys, strict=True)]
+    ivs = [iv or b"" for iv in case.ivs]
+    size, tail = len(result), bytes(result[body:])
+
+    # Cases take turns, and the card need not hold them all: each sample brings its own copy, untimed.
+    def stopwatch(call: Callable[[], Any], loops: int) -> Reading:
+        on_device = numba_cuda.resident(steps[::order], source[:body], ivs[::order])
+        on_device.seconds(1)
+        host = wall_clock(lambda: on_device.seconds(loops), 1)
+        return Reading(host.returned / loops, host.cpu_seconds / loops, on_device)
+
+    def output(on_device: Any) -> Buffer:
+        out[:body], out[body:size] = memoryview(on_device.result()), tail
+        return out[:size]
+
+    return Trial(lambda: None, output, stopwatch)
+
+
+TIMERS = {
+    timer.name: timer
+    for timer in (
+        Timer("cipher", _cipher, uses_out=True),
+        Timer("call", _call),
+        Timer("setup", _setup),
+        Timer("kernel", _kernel, uses_out=True, gpu_only=True),
+        Timer("file", _cipher, on_files=True),  # `files.py` times it. This only warms its cipher up.
+    )
+}

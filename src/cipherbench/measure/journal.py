@@ -1,5 +1,6 @@
 """Finished work, kept on disk so that an interrupted run resumes where it stopped."""
 
+import functools
 import hashlib
 import json
 import time
@@ -10,22 +11,31 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from cipherbench.errors import VerificationError
-from cipherbench.measure import machine
 from cipherbench.progress import say
 
 LIFETIME_SECONDS = 24 * 3600
 """From a journal's last entry, so that a run which itself takes a day can still resume."""
+_PACKAGE = Path(__file__).parent.parent
+_CODE = (".py", ".cs", ".vb", ".proj", ".java")
 
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
+@functools.cache
+def code_digest() -> str:
+    """Of the package's sources in every language, and the same for a checkout on any system."""
+    digest = hashlib.sha256()
+    for path in sorted(_PACKAGE.rglob("*"), key=Path.as_posix):
+        if path.suffix in _CODE and path.is_file():
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:16]
+
+
 class Journal(dict[str, Any]):
-    """A dictionary whose entries are appended, a JSON line each, to `path` if there is one.
+    """A dictionary whose changes are appended, a JSON line each, to `path` if there is one. None deletes.
 
     A disk that fails ends the run, before more work is at stake, unless the journal is `optional`.
     """
@@ -40,14 +50,31 @@ class Journal(dict[str, Any]):
                 with suppress(ValueError, AttributeError):  # A damaged line is work to be done again.
                     (key, value), _ = json.loads(line).items()
                     if line == _line(key, value):
-                        self.update({key: value})
+                        self._remember(key, value)
         if "run" not in self:
-            self._name_the_run()
-
-    def _name_the_run(self) -> None:
-        self["run"] = f"run-{uuid.uuid4().hex[:10]}"  # The prefix keeps a spreadsheet from reading a number.
+            self["run"] = f"run-{uuid.uuid4().hex[:10]}"  # The prefix keeps a spreadsheet from reading a number.
 
     def __setitem__(self, key: str, value: Any) -> None:
+        self._write(key, value)
+        self._remember(key, value)
+
+    def __delitem__(self, key: str) -> None:
+        self[key] = None
+
+    def part(self, name: str) -> "Journal":
+        """A journal of the same run within this one, whose entries cannot clash with another part's."""
+        return _Part(self, f"{name}: ")
+
+    def forget_the_readings(self) -> None:
+        for key in self.keys() - {"run"}:
+            del self[key]
+
+    def _remember(self, key: str, value: Any) -> None:
+        self.update({key: value})
+        if value is None:
+            self.pop(key)
+
+    def _write(self, key: str, value: Any) -> None:
         if self.path and not self.disk_failed:
             try:
                 with self.path.open("ab") as file:
@@ -57,23 +84,16 @@ class Journal(dict[str, Any]):
                     raise
                 self.disk_failed = True
                 say(f"If this run is interrupted, it will have to go back to here: {error}")
-        super().__setitem__(key, value)
 
-    def checkpoint(self) -> None:
-        """Call this when cases have just finished. A journal that sends its entries in batches sends now."""
 
-    def part(self, name: str) -> "Journal":
-        """A journal of the same run within this one, whose entries cannot clash with another part's."""
-        return _Part(self, f"{name}: ")
+class _Part(Journal):
+    def __init__(self, whole: Journal, prefix: str) -> None:
+        self._whole, self._prefix = whole, prefix
+        own = {key.removeprefix(prefix): value for key, value in whole.items() if key.startswith(prefix)}
+        self.update(own, run=whole["run"])
 
-    def discard(self) -> None:
-        if self.path:
-            self.path.unlink(missing_ok=True)
-
-    def start_again(self) -> None:
-        self.discard()
-        self.clear()
-        self._name_the_run()
+    def _write(self, key: str, value: Any) -> None:
+        self._whole[self._prefix + key] = value
 
 
 def _line(key: str, value: Any) -> bytes:
@@ -81,23 +101,9 @@ def _line(key: str, value: Any) -> bytes:
     return json.dumps({key: value, "crc32": zlib.crc32(json.dumps([key, value]).encode())}).encode()
 
 
-class _Part(Journal):
-    def __init__(self, whole: Journal, prefix: str) -> None:
-        self.path, self._whole, self._prefix = None, whole, prefix
-        own = {key.removeprefix(prefix): value for key, value in whole.items() if key.startswith(prefix)}
-        self.update(own, run=whole["run"])
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        self._whole[self._prefix + key] = value
-        super().__setitem__(key, value)
-
-    def checkpoint(self) -> None:
-        self._whole.checkpoint()
-
-
-def journal_path(folder: Path, parameters: Any) -> Path:
-    """Where a run of this code keeps its journal, under these conditions. One that has expired is deleted."""
-    path = folder / f"{digest(machine.conditions(), machine.code_digest(), parameters)}.jsonl"
+def journal_path(folder: Path, *parameters: Any) -> Path:
+    """Where a run of this code keeps its journal. One that has expired is deleted."""
+    path = folder / f"{digest(code_digest(), parameters)}.jsonl"
     with suppress(FileNotFoundError, NotADirectoryError):
         if abs(time.time() - path.stat().st_mtime) > LIFETIME_SECONDS:
             path.unlink()
@@ -106,18 +112,29 @@ def journal_path(folder: Path, parameters: Any) -> Path:
 
 
 @contextmanager
-def open_journal(path: Path, optional: bool = False) -> Iterator[Journal]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path.with_suffix(".lock"))
+def alone_with(lock_file: Path, rival: str) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # It brings asyncio, which a measuring process can do without.
+
+    lock = FileLock(lock_file)
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        say("The same measurement is running in another process. Waiting for it to end.")
+        say(f"{rival} Waiting for it to end.")
         lock.acquire()
     try:
-        yield Journal(path, optional)
-    except VerificationError:
-        path.unlink(missing_ok=True)  # Its readings may be of the implementation that has proved wrong.
-        raise
+        yield
     finally:
         lock.release()
+
+
+@contextmanager
+def open_journal(path: Path, optional: bool = False, fresh: bool = False) -> Iterator[Journal]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with alone_with(path.with_suffix(".lock"), "The same measurement is running in another process."):
+        if fresh:
+            path.unlink(missing_ok=True)
+        try:
+            yield Journal(path, optional)
+        except VerificationError:
+            path.unlink(missing_ok=True)  # Its readings may be of the implementation that has proved wrong.
+            raise

@@ -1,26 +1,85 @@
-"""Memory readings, each meant to run in a fresh process. This module imports little, so as to add little."""
+"""Memory and disk: what is free, where a process's pages come from, and what one call adds to its peak.
 
+A peak is read in a fresh process. This module imports little, so as to add little.
+"""
+
+import ctypes
+import platform
 import re
+import shutil
 import sys
-import time
-import zlib
 from collections.abc import Callable
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from cipherbench.measure.case import Case, Trial
-from cipherbench.measure.fresh import resident_pages
-from cipherbench.sizes import KiB, MiB
+from cipherbench.sizes import KiB, MiB, format_size
+from cipherbench.worker import resident_pages
 
 RESOLUTION = 512 * KiB
 """How far a reading may be off: the kernel counts resident pages in batches, and allocators keep some."""
 UNREADABLE = "this system does not keep a process's peak memory"
 STATUS = Path("/proc/self/status")
 _PROBE = 4 * MiB
-TRACE_INTERVAL_SECONDS = 0.002
-TRACE_MARGIN_SECONDS = 0.05
+_LARGE_BUFFER = 512 * KiB
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+class InsufficientMemory(MemoryError, ValueError):
+    """The size that was asked for cannot fit. Nothing has been allocated."""
+
+
+def available_memory() -> int:
+    process, available = psutil.Process(), [psutil.virtual_memory().available]
+    limit = _CGROUP / "memory.max"  # A container's limit, of which the system's figure knows nothing.
+    if limit.exists() and (text := limit.read_text().strip()).isdigit():
+        available.append(int(text) - process.memory_info().rss)
+    if psutil.LINUX:  # `ulimit -v` and `ulimit -d`
+        for kind, used in {psutil.RLIMIT_AS: "vms", psutil.RLIMIT_DATA: "data"}.items():
+            if (most := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                available.append(most - getattr(process.memory_info(), used))
+    return max(0, min(available))
+
+
+def require_memory(needed: int, purpose: str) -> None:
+    if needed > (available := available_memory()):
+        raise InsufficientMemory(
+            f"{purpose} needs about {format_size(needed)} of memory, "
+            f"and {format_size(available)} is available. Choose a smaller size."
+        )
+
+
+def require_disk(needed: int, folder: Path, purpose: str) -> None:
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if needed > (free := shutil.disk_usage(existing).free):
+        raise OSError(
+            f"{purpose} needs {format_size(needed)} of disk in {folder}, and {format_size(free)} is free."
+        )
+
+
+class Pages(StrEnum):
+    """Where a large result's memory comes from.
+
+    A fresh page costs the operating system more than a fast cipher takes to fill it, and on a virtual machine
+    that varies fourfold. Left alone, glibc reuses freed pages or not by the history of the process.
+    """
+
+    AS_THEY_COME = "as they come"
+    REUSED = "reused"
+    FRESH = "fresh"
+
+    def arrange(self) -> None:
+        """For the rest of this process. Only glibc can be told."""
+        trim_threshold, mmap_threshold, mmap_max = -1, -3, -4
+        settings = {
+            Pages.REUSED: {mmap_max: 0, trim_threshold: -1},
+            Pages.FRESH: {mmap_threshold: _LARGE_BUFFER, trim_threshold: 2 * _LARGE_BUFFER},
+        }
+        if self in settings and platform.libc_ver()[0] == "glibc":
+            for parameter, value in settings[self].items():
+                ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def resident() -> int:
@@ -40,13 +99,6 @@ def high_water_mark() -> int:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else KiB)
 
 
-def read_peak(source: memoryview, case: Case) -> dict[str, int | None]:
-    """`baseline_bytes` and `peak_bytes` for one call, and the `checksum` of its result."""
-    trial = _ready(source, case)
-    reading, returned = growth_during(lambda: trial.stopwatch(trial.call, 1).returned)
-    return reading | {"checksum": zlib.crc32(trial.output(returned))}
-
-
 def growth_during(call: Callable[[], Any]) -> tuple[dict[str, int | None], Any]:
     """`baseline_bytes` and `peak_bytes`, and what the call returned. The peak is None if it is unreadable."""
     baseline, modules = resident(), len(sys.modules)
@@ -64,30 +116,3 @@ def growth_during(call: Callable[[], Any]) -> tuple[dict[str, int | None], Any]:
         del returned
         return growth_during(call)
     return {"baseline_bytes": baseline, "peak_bytes": growth}, returned
-
-
-def trace(source: memoryview, case: Case) -> list[tuple[float, float]]:
-    """What memory_profiler sees around one call: seconds since it began, and MiB above the first reading."""
-    from memory_profiler import memory_usage
-
-    trial = _ready(source, case)
-
-    def watched() -> float:
-        time.sleep(TRACE_MARGIN_SECONDS)
-        began = time.time()
-        result = trial.call()
-        time.sleep(TRACE_MARGIN_SECONDS)
-        del result
-        return began
-
-    # Left to itself, memory_profiler samples ten times a second and runs a short function again and again.
-    readings, began = memory_usage(
-        (watched,), interval=TRACE_INTERVAL_SECONDS, timestamps=True, retval=True, max_iterations=1
-    )
-    return [(moment - began, mib - readings[0][0]) for mib, moment in readings]
-
-
-def _ready(source: memoryview, case: Case) -> Trial:
-    case.warm_up()
-    out = resident_pages(case.ciphertext_size(len(source)) if case.timer.uses_out else 0)
-    return case.timer.bind(case, source, out)

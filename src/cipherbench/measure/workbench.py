@@ -1,150 +1,224 @@
-"""One input's buffers, which all of its cases share, and the verified trials that run on them."""
+"""A case on an input in memory, and the buffers that all such contestants share."""
 
+import functools
+import math
 import mmap
-import zlib
-from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from cipherbench import adapters, worker
 from cipherbench.buffers import byte_view
 from cipherbench.errors import DecryptionError, VerificationError
-from cipherbench.measure import memory, own_behaviour, sampling
+from cipherbench.measure import own_checks
 from cipherbench.measure.case import Case, Trial
-from cipherbench.measure.fresh import in_fresh_process
+from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.inputs import Input
+from cipherbench.measure.memory import require_memory
+from cipherbench.measure.timing import Reading
 from cipherbench.measure.verification import (
     encrypt_independently,
+    qualify,
     referees,
     require_checksum,
     require_equal,
 )
-from cipherbench.sizes import MiB
+from cipherbench.sizes import MiB, format_size
 
 KEPT_CIPHERTEXT = 128 * MiB
 """Ciphertexts are kept for the decryption cases up to this much in all. Others are made again when needed."""
+_LONG_WARM_UP = MiB
+"""For each thread: enough to take the path of a long message."""
 
 
-def memory_needed(size: int, cases: Sequence[Case], read_memory: bool) -> int:
-    """The most that a workbench allocates: its three buffers, and a call's results or a check's.
+@dataclass(frozen=True, eq=False)
+class CaseOnInput(Contestant):
+    """What a case has in common in memory and on a file."""
 
-    A memory probe has its own input and results. The workbench gives up a buffer to make room for them.
-    """
-    results = max(
-        case.timer.copies or (0 if case.timer.uses_out else min(2, len(case.specs))) for case in cases
-    )
-    checks = own_behaviour.COPIES * any(map(own_behaviour.is_own, cases))
-    return (3 + max(results, read_memory, checks)) * size + KEPT_CIPHERTEXT
+    case: Case
+    source: Input
+    reads_memory: bool = False
+
+    def labels(self) -> list[Row]:
+        case, source = self.case, self.source
+        what = {"cipher": case.cipher, "backend": case.backend, "threads": case.threads}
+        how = {"operation": case.operation, "timer": case.timer.name}
+        return [what | how | {"data": source.label, "bytes": source.size}]
+
+    def identity(self) -> object:
+        return self.labels(), self.case.padding, self.case.code(), self.source.version
+
+    def on_one_thread(self) -> bool:
+        return self.case.threads == 1 and self.case.backend != adapters.GPU
+
+    def disagreement(self) -> str:
+        return f"{self.case} disagrees with {' and '.join(dict.fromkeys(referees(self.case)))}"
+
+    def qualify(self, bench: Bench) -> None:
+        """The known answers and, for a reader's code, the checks on inputs that it has not seen."""
+        bench.once(qualify, self.case)
+        for arguments in own_checks.subjects(self.case):
+            bench.once(own_checks.check_on, self.source, *arguments)
 
 
-def verification_order(case: Case) -> tuple[object, ...]:
-    """Cases that share a reference ciphertext come together, decryption first as it proves the round trip."""
-    return _message(case), referees(case), case.operation
+class InMemory(CaseOnInput):
+    def look(self, size: int) -> None:
+        """Three buffers, and a call's results or a check's. The process that reads memory has one more."""
+        checks = own_checks.COPIES * own_checks.is_own(self.case)
+        needed = (3 + max(self._results(), self.reads_memory, checks)) * size + KEPT_CIPHERTEXT
+        require_memory(needed, f"Measuring a message of {format_size(size)}")
 
+    def verification_order(self) -> str:
+        """Decryption comes first, as it proves the round trip."""
+        case = self.case
+        return str((self.source, case.cipher, case.padding, case.backend, case.threads, case.operation))
 
-def _message(case: Case) -> tuple[str, str]:
-    return case.cipher, case.padding or ""
+    def prepare(self, bench: Bench, proof: Proof) -> Ready:
+        case, size, buffers = self.case, self.source.size, bench.shared(Workbench)
+        if not proof:
+            self.qualify(bench)
+            return self._ready(buffers, proof, self._first_trial(buffers, proof))
+        case.warm_up(min(max(size, 64), _LONG_WARM_UP * case.threads) if proof["seconds"] > 0.05 else 64)
+        _ = b"." * (self._results() * size)  # If pages are reused, its results will find theirs mapped.
+        buffers.offer_to_encrypt(self, proof)
+        return self._ready(buffers, proof, case.timer.bind(case, buffers.input_of(self), buffers.out))
+
+    def read_memory(self, bench: Bench, proof: Proof) -> Row:
+        buffers = bench.shared(Workbench)
+        buffers.out = memoryview(b"")  # No sample follows, and the other process needs the room.
+        reading = worker.call(self.case.read_peak, buffers.input_of(self))
+        require_checksum(reading.pop("checksum"), proof["checksum"], self.case, "in a fresh process")
+        return reading
+
+    def _results(self) -> int:
+        """How many buffers of the message's size a call allocates."""
+        timer = self.case.timer
+        return timer.copies or (0 if timer.uses_out else min(2, len(self.case.specs)))
+
+    def _first_trial(self, buffers: "Workbench", proof: Proof) -> Trial:
+        """Bound to a ciphertext that the referees made, and to a buffer in which every byte is wrong."""
+        case = self.case
+        buffers.encrypt_independently(self)
+        buffers.offer_to_encrypt(self, proof)
+        try:
+            trial = case.timer.bind(case, buffers.input_of(self), buffers.out)
+        except DecryptionError as error:
+            raise VerificationError(f"{self.disagreement()}: {error}") from error
+        buffers.spoil_out(buffers.expected_of(self))
+        return trial
+
+    def _ready(self, buffers: "Workbench", proof: Proof, trial: Trial) -> Ready:
+        def time(loops: int) -> Reading:
+            buffers.input_of(self)
+            if proof:
+                buffers.nick_out(self.source.size)
+            try:
+                return trial.stopwatch(trial.call, loops)
+            except DecryptionError as error:
+                raise VerificationError(f"{self.disagreement()}: {error}") from error
+
+        def check(reading: Reading) -> None:
+            checksum = trial.checksum(reading.returned, self.case)
+            if not proof:
+                if not trial.is_right:
+                    require_equal(trial.output(reading.returned), buffers.expected_of(self), self.disagreement())
+                    buffers.check_round_trip(self)
+                proof["checksum"] = checksum
+                return
+            require_checksum(checksum, proof["checksum"], self.case, "while being timed")
+            speed_check.vouch_for(reading.seconds)
+
+        speed_check = own_checks.SpeedCheck(self.case, self.source, time)
+        return Ready(time, check)
 
 
 class Workbench:
-    def __init__(self, source: Input, cases: Iterable[Case]) -> None:
-        self._plaintext = byte_view(source.load(), source.label).toreadonly()
-        if len(self._plaintext) != source.size:
-            raise ValueError(
-                f"{source.label} was {source.size:,} bytes, and is now {len(self._plaintext):,}."
-            )
-        room = max(case.ciphertext_size(source.size) for case in cases)
-        self._ciphertext, self._out = np.zeros(room, np.uint8).data, np.zeros(room, np.uint8).data
-        self._held: tuple[str, str] | None = None  # Whose ciphertext is in the buffer, and who made it.
-        self._held_from: tuple[str, ...] = ()
-        self._kept: dict[tuple[str, str], bytes] = {}
-        self._quickest: dict[tuple[str, str], tuple[float, Case]] = {}
-        self._round_trips: set[tuple[object, ...]] = set()
-        self._trials: dict[Case, tuple[Trial, sampling.Calibration]] = {}
-        self._checksums: dict[Case, int] = {}
+    """Each input, one buffer for the ciphertext that is being decrypted or expected, and one for results."""
 
-    def verify(self, case: Case) -> None:
-        """Check the very call that will be timed, on the whole input. That also calibrates it."""
-        if (self._held, self._held_from) != (_message(case), referees(case)):
-            self._encrypt_independently(case)
-        ciphertext = self._ciphertext_of(case)
-        expected = ciphertext if case.operation == "encrypt" else self._plaintext
-        problem = f"{case} disagrees with {' and '.join(dict.fromkeys(referees(case)))}"
-        try:
-            trial = case.timer.bind(case, self._source_of(case), self._out)
-            self._spoil_out(expected)
-            first = trial.stopwatch(trial.call, 1)
-            require_equal(trial.output(first.returned), expected, problem)
-            first = first._replace(returned=None)
-            self._check_round_trip(case, ciphertext)
-        except DecryptionError as error:
-            raise VerificationError(f"{problem}: {error}") from error
-        calibration = sampling.calibrate(trial.call, trial.stopwatch, first.seconds)
-        self._trials[case], self._checksums[case] = (trial, calibration), zlib.crc32(expected)
-        if case.operation == "decrypt":
-            known = self._quickest.setdefault(_message(case), (first.seconds, case))
-            self._quickest[_message(case)] = min(known, (first.seconds, case), key=lambda each: each[0])
+    def __init__(self, bench: Bench) -> None:
+        ours = [each for each in bench.contestants if isinstance(each, InMemory)]
+        room = max(each.case.ciphertext_size(each.source.size) for each in ours)
+        self._ciphertext, self.out = np.ones(room, np.uint8).data, np.ones(room, np.uint8).data
+        self._plaintext = functools.cache(_loaded)
+        self._held: tuple[object, ...] = ()  # Whose ciphertext is in the buffer, and which referees made it.
+        self._referees: tuple[str, ...] = ()
+        self._kept: dict[object, bytes] = {}
+        self._encrypters: dict[object, list[tuple[Proof, Case]]] = {}
+        self._round_trips: set[object] = set()
 
-    def sample(self, case: Case) -> dict[str, float]:
-        (trial, calibration), checksum = self._trials[case], self._checksums[case]
-        self._restore_input(case)
-        reading = sampling.sample(trial.call, trial.stopwatch, calibration, self._nick_out)
-        require_checksum(zlib.crc32(trial.output(reading.returned)), checksum, case, "while being timed")
-        return {"loops": calibration.loops, "seconds": reading.seconds, "cpu_seconds": reading.cpu_seconds}
+    def offer_to_encrypt(self, contestant: InMemory, proof: Proof) -> None:
+        self._encrypters.setdefault(_message(contestant), []).append((proof, contestant.case))
 
-    def time_one_call(self, case: Case) -> float:
-        trial, _ = self._trials[case]
-        self._restore_input(case)
-        return sampling.sample(trial.call, trial.stopwatch, sampling.Calibration(1, settle=True)).seconds
+    def encrypt_independently(self, contestant: InMemory) -> None:
+        if (self._held, self._referees) != (_message(contestant), referees(contestant.case)):
+            encrypt_independently(contestant.case, self._plaintext(contestant.source), self._ciphertext)
+            self._now_holding(contestant, referees(contestant.case))
 
-    def read_memory(self, case: Case) -> dict[str, int | None]:
-        """No sample can follow this: the trials and their buffer are freed, to make room for the probe."""
-        self._trials.clear()
-        self._out = memoryview(b"")
-        self._restore_input(case)
-        reading = in_fresh_process(memory.read_peak, self._source_of(case), case)
-        require_checksum(reading.pop("checksum"), self._checksums[case], case, "in a fresh process")
-        return reading
-
-    def _ciphertext_of(self, case: Case) -> memoryview:
-        return self._ciphertext[: case.ciphertext_size(len(self._plaintext))]
-
-    def _source_of(self, case: Case) -> memoryview:
-        return self._plaintext if case.operation == "encrypt" else self._ciphertext_of(case).toreadonly()
-
-    def _encrypt_independently(self, case: Case) -> None:
-        ciphertext = encrypt_independently(case, self._plaintext, self._ciphertext)
-        self._held, self._held_from = _message(case), referees(case)
-        if sum(map(len, self._kept.values())) + len(ciphertext) <= KEPT_CIPHERTEXT:
-            self._kept[self._held] = bytes(ciphertext)
-
-    def _restore_input(self, case: Case) -> None:
-        """Put a decryption case's ciphertext back into the buffer that all of them read.
+    def input_of(self, contestant: InMemory) -> memoryview:
+        """A decryption case's ciphertext is first put back into the buffer that all of them read.
 
         The quickest back end makes it. Were that one wrong, the case's result would fail its checksum.
         """
-        message = _message(case)
-        if case.operation == "encrypt" or self._held == message:
-            return
-        if message in self._kept:
-            self._ciphertext_of(case)[:] = self._kept[message]
-        else:
-            _, quickest = self._quickest[message]
-            quickest.new_cipher().encrypt(self._plaintext, iv=case.ivs, out=self._ciphertext)
-        self._held, self._held_from = message, ()
+        plaintext, message = self._plaintext(contestant.source), _message(contestant)
+        if contestant.case.operation == "encrypt":
+            return plaintext
+        if self._held != message:
+            if message in self._kept:
+                self._ciphertext_of(contestant)[:] = self._kept[message]
+            else:
+                _, case = min(self._encrypters[message], key=lambda each: _seconds_to_encrypt(*each))
+                case.new_cipher().encrypt(plaintext, iv=case.ivs, out=self._ciphertext)
+            self._now_holding(contestant, ())
+        return self._ciphertext_of(contestant).toreadonly()
 
-    def _spoil_out(self, expected: memoryview) -> None:
+    def expected_of(self, contestant: InMemory) -> memoryview:
+        """Straight after `encrypt_independently`."""
+        encrypting = contestant.case.operation == "encrypt"
+        return self._ciphertext_of(contestant) if encrypting else self._plaintext(contestant.source)
+
+    def spoil_out(self, expected: memoryview) -> None:
         """Make every byte wrong, or a call that skips some would pass on the previous case's work."""
-        np.invert(np.asarray(expected), out=np.asarray(self._out[: len(expected)]))
+        np.invert(np.asarray(expected), out=np.asarray(self.out[: len(expected)]))
 
-    def _nick_out(self) -> None:
+    def nick_out(self, size: int) -> None:
         """The same before a sample, but only a byte in each page, so as to leave the caches as they are."""
-        np.asarray(self._out)[:: mmap.PAGESIZE] ^= 1
+        np.asarray(self.out)[: size : mmap.PAGESIZE] += 1
 
-    def _check_round_trip(self, case: Case, ciphertext: memoryview) -> None:
+    def check_round_trip(self, contestant: InMemory) -> None:
         """An encryption must decrypt back. A decryption case has just shown that it does."""
-        implementation = (case.cipher, case.padding, case.backend, case.threads)
+        case, plaintext = contestant.case, self._plaintext(contestant.source)
+        implementation = (_message(contestant), case.backend, case.threads)
         if case.operation == "encrypt" and implementation not in self._round_trips:
-            self._spoil_out(self._plaintext)
-            decrypted = case.new_cipher().decrypt(ciphertext, iv=case.ivs, out=self._out)
-            require_equal(decrypted, self._plaintext, f"{case} does not decrypt back")
+            self.spoil_out(plaintext)
+            problem = f"{case} does not decrypt back"
+            try:
+                back = case.new_cipher().decrypt(self._ciphertext_of(contestant), iv=case.ivs, out=self.out)
+            except DecryptionError as error:
+                raise VerificationError(f"{problem}: {error}") from error
+            require_equal(back, plaintext, problem)
         self._round_trips.add(implementation)
+
+    def _ciphertext_of(self, contestant: InMemory) -> memoryview:
+        return self._ciphertext[: contestant.case.ciphertext_size(contestant.source.size)]
+
+    def _now_holding(self, contestant: InMemory, made_by: tuple[str, ...]) -> None:
+        self._held, self._referees = _message(contestant), made_by
+        ciphertext = self._ciphertext_of(contestant)
+        if self._held not in self._kept and sum(map(len, self._kept.values())) + len(ciphertext) <= KEPT_CIPHERTEXT:
+            self._kept[self._held] = bytes(ciphertext)
+
+
+def _message(contestant: InMemory) -> tuple[object, ...]:
+    return contestant.source, contestant.case.cipher, contestant.case.padding
+
+
+def _seconds_to_encrypt(proof: Proof, case: Case) -> float:
+    """Roughly. A timer that holds only the set-up says nothing of it."""
+    return math.inf if case.timer.name == "setup" else proof.get("seconds", math.inf)
+
+
+def _loaded(source: Input) -> memoryview:
+    plaintext = byte_view(source.load(), source.label).toreadonly()
+    if len(plaintext) != source.size:
+        raise ValueError(f"{source.label} was {source.size:,} bytes, and is now {len(plaintext):,}.")
+    return plaintext

@@ -1,21 +1,65 @@
-"""What else the machine was doing around a sample, so that two runs can be told from two moods of it."""
+"""Timing any callable, and noting what else the machine was doing meanwhile."""
 
+import gc
 import hashlib
 import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import psutil
 
 from cipherbench.progress import say
 
-COLUMNS = ["reference_seconds", "waited_seconds"]
+SAMPLE_SECONDS = 0.005
+"""A shorter call is looped until it lasts this long, which dwarfs the clock's cost and its resolution."""
+SETTLE_BELOW_SECONDS = 0.05
+"""A shorter call is made once before each sample, to bring back the caches that other cases displaced."""
 CALM = 1.25
 """Times the reference task's best. A shared core is well above this, and a drifting clock below."""
 _SILENT_SECONDS = 3
 _HASHED = bytes(32 * 1024)
 _LOOPED = range(4000)
+
+
+class Reading(NamedTuple):
+    """The wall and process time of one call, and what the last call returned."""
+
+    seconds: float
+    cpu_seconds: float
+    returned: Any
+
+
+Stopwatch = Callable[[Callable[[], Any], int], Reading]
+
+
+def wall_clock(call: Callable[[], Any], loops: int) -> Reading:
+    earlier_calls = range(loops - 1)
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        cpu_start, start = time.process_time(), time.perf_counter()
+        for _ in earlier_calls:
+            call()
+        returned = call()
+        seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    finally:
+        if collecting:
+            gc.enable()
+    return Reading(seconds / loops, cpu_seconds / loops, returned)
+
+
+def calibrate(run: Callable[[int], Reading], seconds: float) -> tuple[int, float]:
+    """How many warm calls make a sample, and the time of one. `seconds` is what an earlier call took."""
+    loops = 1
+    if seconds < SETTLE_BELOW_SECONDS:
+        seconds = run(1).seconds
+    while seconds * loops < SAMPLE_SECONDS:
+        # Aim a little high, and trust a reading near the clock's resolution only so far.
+        loops = min(100 * loops, math.ceil(1.2 * SAMPLE_SECONDS / max(seconds, 1e-9)))
+        seconds = run(loops).seconds
+    return loops, seconds
 
 
 def reference_seconds() -> float:
@@ -46,8 +90,8 @@ class Watch:
     """The same, in this run."""
     spent: float = 0
 
-    def take(self, sample: Callable[[], dict[str, float]], one_thread: bool) -> dict[str, float]:
-        """The sample with the reference's time beside it, and the time in which others had its core.
+    def take(self, sample: Callable[[], Reading], one_thread: bool) -> tuple[Reading, dict[str, float]]:
+        """The sample, and its further columns: the reference's time, and that in which others had its core.
 
         That is wall time less process time, but only for a lone thread that was made to give way and never
         chose to: a call that sleeps, or waits for a disk or a lock, must pay for it.
@@ -58,9 +102,9 @@ class Watch:
         after = process.num_ctx_switches()
         reference = max(reference, reference_seconds())
         displaced = after.involuntary > before.involuntary and after.voluntary == before.voluntary
-        excused = one_thread and displaced and reading["cpu_seconds"]
-        waited = max(0.0, reading["seconds"] - reading["cpu_seconds"]) if excused else 0.0
-        return reading | {"reference_seconds": reference, "waited_seconds": waited}
+        excused = one_thread and displaced and reading.cpu_seconds
+        waited = max(0.0, reading.seconds - reading.cpu_seconds) if excused else 0.0
+        return reading, {"reference_seconds": reference, "waited_seconds": waited}
 
     def _await_calm(self) -> float:
         while True:

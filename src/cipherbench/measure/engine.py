@@ -1,0 +1,289 @@
+"""The method of measurement, for any set of contestants. `docs/method.md` gives the reasons.
+
+`run` decides what each process is to do and keeps the journal. `take_turns` is what a process does.
+"""
+
+import functools
+import math
+import random
+import statistics
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
+from cipherbench.measure.journal import Journal, code_digest, digest
+from cipherbench.measure.memory import Pages, available_memory
+from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, Watch, calibrate
+from cipherbench.progress import say
+from cipherbench.results.estimate import is_settled
+from cipherbench.sizes import KiB
+
+MOST_PROCESSES = 30
+SETTLED_JOIN_EVERY = 3
+"""Of the further processes, so that the uncertain cases are still seen beside the others."""
+WARM_UP_BELOW_SECONDS = 1
+"""A shorter call is made once in each process before its samples. A longer one warms up on a short input."""
+_MOST_INPUTS, _SHARE_OF_MEMORY = 32, 1 / 16
+"""Of the inputs that take turns. Each needs a few times its size, or two open files."""
+_LEAST_WORK = 256 * KiB
+"""Short calls are looped, so no step takes less time than a message of about this size."""
+_PROOF, _MEMORY, _FAILURE, _WATCH, _EXTRA = "proof", "memory", "failure", "watch", "extra"
+
+Entries = Generator[tuple[str, Any], None, None]
+"""New entries for the journal."""
+Spawn = Callable[[Callable[[], Entries]], Entries]
+"""Runs `take_turns` somewhere: in this process, a fresh one, or one on another machine."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    repeats: Mapping[Contestant, int]
+    """Each contestant, with its number of samples. They are spread evenly over the processes."""
+    processes: int | None = None
+    """Without a number there is one, which need not be fresh."""
+    extra_seconds: float = 0
+    """The most to spend on further processes, for the cases that are still uncertain."""
+    watch: Watch | None = None
+    """With it, samples wait for calm, and record how far the machine disturbed them."""
+    pages: Pages = Pages.AS_THEY_COME
+
+    @functools.cached_property
+    def rounds(self) -> int:
+        """In each process. A sample's `repeat` is its process times this, plus its round."""
+        return math.ceil(max(self.repeats.values(), default=1) / (self.processes or 1))
+
+    def digest(self) -> str:
+        entered = [(contestant.identity(), count) for contestant, count in self.repeats.items()]
+        return digest(entered, self.processes, self.pages)
+
+    def look(self) -> None:
+        for heat in _heats(list(self.repeats)):
+            size = sum(source.size for source in {each.source for each in heat} if source)
+            for contestant in heat:
+                contestant.look(size)
+
+
+def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
+    """Do whatever part of the plan the journal lacks. A contestant that had dropped out is tried again."""
+    for key in [key for key in journal if key.endswith(_FAILURE)]:
+        del journal[key]
+    journal[_WATCH] = plan.watch and asdict(plan.watch)
+    reasons = set()
+    for process, lanes in _schedule(plan, journal, bar):
+        watch = plan.watch and Watch(**journal[_WATCH])
+        share = functools.partial(take_turns, lanes, f"{journal['run']} {process}", watch, plan.pages)
+        work = {f"{lane.number} {step}": lane.work for lane in lanes for step in lane.steps()}
+        with closing(spawn(functools.partial(_if_unchanged, code_digest(), share))) as entries:
+            for key, value in entries:
+                journal[key] = value
+                bar.update(work.get(key, 0))
+                if key.endswith(_FAILURE) and value not in reasons:
+                    reasons.add(value)
+                    say(f"Left out: {value}.")
+
+
+def take_turns(lanes: Sequence["Lane"], seed: str, watch: Watch | None, pages: Pages) -> Entries:
+    """One process's share: verify, warm up and calibrate; sample in shuffled rounds; read memory apart."""
+    pages.arrange()
+    shuffler, remembered = random.Random(seed), dict[Any, Any]()
+    lane_of = {lane.contestant: lane for lane in lanes}
+    for contestants in _heats(list(lane_of)):
+        heat = [lane_of[each] for each in contestants]
+        with Bench(contestants, remembered) as bench:
+            for lane in sorted(heat, key=lambda lane: lane.contestant.verification_order()):
+                yield from lane.attempt(_PROOF, functools.partial(lane.warm_up, bench))
+            for repeat in sorted({repeat for lane in heat for repeat in lane.repeats}):
+                for lane in shuffler.sample(heat, len(heat)):
+                    if repeat in lane.repeats:
+                        yield from lane.attempt(repeat, functools.partial(lane.sample, watch))
+            for lane in heat:
+                lane.ready = None  # That frees its buffers, to make room for the process that reads memory.
+            for lane in heat:
+                if lane.memory:
+                    read = functools.partial(lane.contestant.read_memory, bench, lane.proof)
+                    yield from lane.attempt(_MEMORY, read)
+    if watch:
+        yield _WATCH, asdict(watch)
+
+
+@dataclass(eq=False)
+class Lane:
+    """One contestant's part of one process's share."""
+
+    number: int
+    contestant: Contestant
+    repeats: list[int]
+    proof: Proof
+    memory: bool
+    ready: Ready | None = None
+    dropped_out: bool = False
+
+    @property
+    def work(self) -> int:
+        """The weight of each of its steps, from which the time left is estimated."""
+        return max(self.contestant.source.size if self.contestant.source else 0, _LEAST_WORK)
+
+    def steps(self) -> list[int | str]:
+        return [_PROOF, *self.repeats, *[_MEMORY] * self.memory]
+
+    def attempt(self, step: int | str, action: Callable[[], Any]) -> Entries:
+        if not self.dropped_out:
+            try:
+                outcome = action()
+            except DroppedOut as failure:
+                self.dropped_out, step, outcome = True, _FAILURE, str(failure)
+            yield f"{self.number} {step}", outcome
+
+    def warm_up(self, bench: Bench) -> Proof:
+        verified = bool(self.proof)
+        self.ready = ready = self.contestant.prepare(bench, self.proof)
+        if not verified:
+            first = ready.time(1)
+            ready.check(first)
+            seconds, looped = first.seconds, self.contestant.looped
+            del first  # It holds a result, which may be large.
+            self.proof["loops"], self.proof["seconds"] = calibrate(ready.time, seconds) if looped else (1, seconds)
+        elif self.contestant.looped and SETTLE_BELOW_SECONDS <= self.proof["seconds"] < WARM_UP_BELOW_SECONDS:
+            ready.time(1)
+        return self.proof
+
+    def sample(self, watch: Watch | None) -> list[Row]:
+        assert self.ready
+        timed, loops = self.ready.time, self.proof["loops"]
+
+        def settled_sample() -> Any:
+            if self.contestant.looped and self.proof["seconds"] < SETTLE_BELOW_SECONDS:
+                timed(1)
+            return timed(loops)
+
+        alone = self.contestant.on_one_thread()
+        reading, disturbance = watch.take(settled_sample, alone) if watch else (settled_sample(), {})
+        self.ready.check(reading)
+        return [{"loops": loops} | row | disturbance for row in self.contestant.columns(reading)]
+
+
+def _if_unchanged(code: str, share: Callable[[], Entries]) -> Entries:
+    if code_digest() != code:
+        raise ValueError("The files of cipherbench have changed since the run began.")
+    return share()
+
+
+def _heats(contestants: Sequence[Contestant]) -> list[list[Contestant]]:
+    """The contestants that take turns: those of as many inputs as there is room for."""
+    room, held = available_memory() * _SHARE_OF_MEMORY, list[int]()
+    heat_of, count = {}, 0
+    for source in dict.fromkeys(each.source for each in contestants if each.source):
+        if held and (sum(held) + source.size > room or len(held) == _MOST_INPUTS):
+            held, count = [], count + 1
+        held.append(source.size)
+        heat_of[source] = count
+    heats: list[list[Contestant]] = [[] for _ in range(count + 1)]
+    for each in contestants:
+        heats[heat_of[each.source] if each.source else 0].append(each)
+    return heats
+
+
+def _schedule(plan: Plan, journal: Journal, bar: Any) -> Iterator[tuple[int, list[Lane]]]:
+    """The planned processes, and then further ones for the uncertain cases while there is time."""
+    planned = plan.processes or 1
+    for process in range(planned):
+        if lanes := _lanes(plan, journal, process):
+            bar.set_description_str(f"Process {process + 1} of {planned}" if planned > 1 else "Measuring")
+            yield process, lanes
+    process, spent = journal.get(_EXTRA, (planned, 0))
+    while process < MOST_PROCESSES and (lanes := _uncertain(plan, journal, process, plan.extra_seconds - spent)):
+        bar.total += sum(lane.work * len(lane.steps()) for lane in lanes)
+        bar.set_description_str(f"Settling, process {process + 1}")
+        journal[_EXTRA], began = (process + 1, spent), time.perf_counter()
+        yield process, lanes
+        journal[_EXTRA] = process, spent = process + 1, spent + time.perf_counter() - began
+
+
+def _lanes(plan: Plan, journal: Journal, process: int) -> list[Lane]:
+    """What the journal lacks of a process's share. A further process's is as large as the first one's."""
+    planned, lanes = plan.processes or 1, []
+    for number, (contestant, count) in enumerate(plan.repeats.items()):
+        rounds = len(range(process if process < planned else 0, count, planned))
+        wanted = range(process * plan.rounds, process * plan.rounds + rounds)
+        repeats = [repeat for repeat in wanted if f"{number} {repeat}" not in journal]
+        memory = process == 0 and contestant.reads_memory and f"{number} {_MEMORY}" not in journal
+        if (repeats or memory) and f"{number} {_FAILURE}" not in journal:
+            lanes.append(Lane(number, contestant, repeats, dict(proof_of(number, journal)), memory))
+    return lanes
+
+
+def _uncertain(plan: Plan, journal: Journal, process: int, seconds_left: float) -> list[Lane]:
+    """The uncertain cases that there is time for, cheapest first, and now and then the settled ones too."""
+    if seconds_left <= 0:
+        return []
+
+    def cost(lane: Lane) -> float:
+        return lane.proof["seconds"] * (lane.proof["loops"] + 1) * len(lane.repeats)
+
+    def is_uncertain(lane: Lane) -> bool:
+        times: dict[tuple[int, int], list[float]] = {}
+        for repeat, rows in _samples(plan, journal, lane.number):
+            for clock, row in enumerate(rows):
+                times.setdefault((clock, repeat // plan.rounds), []).append(row["seconds"])
+        return not all(
+            is_settled([statistics.median(each) for (own, _), each in times.items() if own == clock])
+            for clock in range(len(lane.contestant.labels()))
+        )
+
+    lanes = sorted((lane for lane in _lanes(plan, journal, process) if lane.proof), key=cost)
+    uncertain, chosen = list(filter(is_uncertain, lanes)), list[Lane]()
+    settled = [lane for lane in lanes if lane not in uncertain and process % SETTLED_JOIN_EVERY == 0]
+    for lane in uncertain + settled:
+        if cost(lane) <= seconds_left and (chosen or lane in uncertain):
+            chosen.append(lane)
+            seconds_left -= cost(lane)
+    return sorted(chosen, key=lambda lane: lane.number)
+
+
+def work_left(plan: Plan, journal: Journal) -> int:
+    lanes = (lane for process in range(plan.processes or 1) for lane in _lanes(plan, journal, process))
+    return sum(lane.work * len(lane.steps()) for lane in lanes)
+
+
+def proof_of(number: int, journal: Journal) -> Proof:
+    return journal.get(f"{number} {_PROOF}", {})
+
+
+def watch_after(journal: Journal) -> Watch:
+    """As the last process left it."""
+    return Watch(**journal[_WATCH])
+
+
+def samples(plan: Plan, journal: Journal) -> dict[Contestant, list[Row]]:
+    """The rows of every sample so far, of each contestant that has not dropped out."""
+    found = {}
+    for number, contestant in enumerate(plan.repeats):
+        proof = proof_of(number, journal)
+        common = journal.get(f"{number} {_MEMORY}", {}) | {key: proof[key] for key in proof.keys() & {"version"}}
+        found[contestant] = [
+            labels | {"repeat": repeat} | rows[clock] | common
+            | ({"process": repeat // plan.rounds} if plan.processes else {})
+            for clock, labels in enumerate(contestant.labels() if f"{number} {_FAILURE}" not in journal else [])
+            for repeat, rows in _samples(plan, journal, number)
+        ]  # fmt: skip
+    return found
+
+
+def _samples(plan: Plan, journal: Journal, number: int) -> list[tuple[int, list[Row]]]:
+    processes, _ = journal.get(_EXTRA, (plan.processes or 1, 0))
+    keys = ((repeat, f"{number} {repeat}") for repeat in range(processes * plan.rounds))
+    return [(repeat, journal[key]) for repeat, key in keys if key in journal]
+
+
+def unfinished(plan: Plan, journal: Journal, why_ended: str) -> list[Row]:
+    """The labels of each contestant that dropped out or lacks a planned sample, with the `reason`."""
+    lacking = {lane.number for each in range(plan.processes or 1) for lane in _lanes(plan, journal, each)}
+    return [
+        labels | {"reason": journal.get(f"{number} {_FAILURE}", why_ended)}
+        for number, contestant in enumerate(plan.repeats)
+        if number in lacking or f"{number} {_FAILURE}" in journal
+        for labels in contestant.labels()
+    ]
