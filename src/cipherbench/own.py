@@ -14,7 +14,7 @@ from cipherbench import adapters, catalog, registry, spellings
 from cipherbench.adapters.own.implementation import Implementation, is_numba
 from cipherbench.catalog import Algorithm, KnownAnswer, Spec
 from cipherbench.cipher import Cipher
-from cipherbench.measure import own_behaviour
+from cipherbench.measure import own_checks
 from cipherbench.measure.verification import check_known_answer, how_checked
 from cipherbench.sizes import KiB
 
@@ -182,7 +182,7 @@ def _add(new: Implementation, answer: KnownAnswer | None = None) -> None:
     spec = new.specs[0]  # Of a block cipher, ECB, which alone shows each function by itself.
     try:
         check_known_answer(spec, new.backend, answer)
-        own_behaviour.check_new(spec, new.backend)
+        own_checks.check_new(spec, new.backend)
         new.bytes_per_second = _rough_speed(spec, new.backend)
     except BaseException:
         registry.remove(lambda each: each is new)

@@ -16,7 +16,7 @@ from typing import Any
 from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
 from cipherbench.measure.journal import Journal, code_digest, digest
 from cipherbench.measure.memory import Pages, available_memory
-from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, Watch, calibrate
+from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, WARM_UP_BELOW_SECONDS, Watch, calibrate
 from cipherbench.progress import say
 from cipherbench.results.estimate import is_settled
 from cipherbench.sizes import KiB
@@ -24,8 +24,6 @@ from cipherbench.sizes import KiB
 MOST_PROCESSES = 30
 SETTLED_JOIN_EVERY = 3
 """Of the further processes, so that the uncertain cases are still seen beside the others."""
-WARM_UP_BELOW_SECONDS = 1
-"""A shorter call is made once in each process before its samples. A longer one warms up on a short input."""
 _MOST_INPUTS, _SHARE_OF_MEMORY = 32, 1 / 16
 """Of the inputs that take turns. Each needs a few times its size, or two open files."""
 _LEAST_WORK = 256 * KiB
@@ -49,6 +47,8 @@ class Plan:
     watch: Watch | None = None
     """With it, samples wait for calm, and record how far the machine disturbed them."""
     pages: Pages = Pages.AS_THEY_COME
+    memory: bool = True
+    """Whether memory is read, of the contestants that ask for it."""
 
     @functools.cached_property
     def rounds(self) -> int:
@@ -199,7 +199,8 @@ def _schedule(plan: Plan, journal: Journal, bar: Any) -> Iterator[tuple[int, lis
         bar.set_description_str(f"Settling, process {process + 1}")
         journal[_EXTRA], began = (process + 1, spent), time.perf_counter()
         yield process, lanes
-        journal[_EXTRA] = process, spent = process + 1, spent + time.perf_counter() - began
+        process, spent = process + 1, spent + time.perf_counter() - began
+        journal[_EXTRA] = process, spent
 
 
 def _lanes(plan: Plan, journal: Journal, process: int) -> list[Lane]:
@@ -209,7 +210,7 @@ def _lanes(plan: Plan, journal: Journal, process: int) -> list[Lane]:
         rounds = len(range(process if process < planned else 0, count, planned))
         wanted = range(process * plan.rounds, process * plan.rounds + rounds)
         repeats = [repeat for repeat in wanted if f"{number} {repeat}" not in journal]
-        memory = process == 0 and contestant.reads_memory and f"{number} {_MEMORY}" not in journal
+        memory = plan.memory and contestant.reads_memory and not process and f"{number} {_MEMORY}" not in journal
         if (repeats or memory) and f"{number} {_FAILURE}" not in journal:
             lanes.append(Lane(number, contestant, repeats, dict(proof_of(number, journal)), memory))
     return lanes

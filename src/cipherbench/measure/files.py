@@ -14,14 +14,13 @@ import psutil
 
 from cipherbench.adapters.protocol import Step
 from cipherbench.buffers import Buffer, byte_view
-from cipherbench.measure.case import Case
-from cipherbench.measure.resources import require_disk, require_memory
-from cipherbench.measure.sampling import Reading, wall_clock
+from cipherbench.measure.case import CHUNK, Case
+from cipherbench.measure.memory import require_disk, require_memory
+from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.messages.chunked import Chunked, open_stream
 from cipherbench.messages.layout import layout_of
 from cipherbench.sizes import MiB, format_size
 
-CHUNK = MiB
 _MOST_CHUNKS = 32
 """Each thread gets a chunk at a time, up to this many, which bounds the memory."""
 _IN_FLIGHT = 16 * MiB
@@ -38,15 +37,18 @@ class Split(NamedTuple):
     write_seconds: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class FilePair:
     """One input and one output."""
 
     source: io.FileIO
     target: io.FileIO
+    holds: object = None
+    """A note of what the input is, for those who share the files."""
 
     def fill(self, chunks: Iterable[Buffer]) -> None:
         """Replace the input. It is flushed now, so that no sample pays for writing it."""
+        self.holds = None
         _empty(self.target)
         _empty(self.source)
         for chunk in chunks:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from cipherbench.measure import disturbance, machine
-from cipherbench.measure.resources import available_memory
+from cipherbench.measure import machine, timing
+from cipherbench.measure.memory import available_memory
 from cipherbench.sizes import GiB, format_size
 
 _WATCH_SECONDS = 0.5
@@ -54,9 +54,9 @@ def _load() -> Finding:
 
 
 def _steadiness() -> Finding:
-    end, times = time.perf_counter() + _WATCH_SECONDS, [disturbance.reference_seconds()]
+    end, times = time.perf_counter() + _WATCH_SECONDS, [timing.reference_seconds()]
     while time.perf_counter() < end:
-        times.append(disturbance.reference_seconds())
+        times.append(timing.reference_seconds())
     quick, slow = np.quantile(times, [0.1, 0.9])
     fact = f"The time of a fixed task varied by {slow / quick - 1:.0%} within half a second."
     cure = "Smaller differences will need many more samples."

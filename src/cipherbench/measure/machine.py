@@ -20,13 +20,13 @@ from numba.core.codegen import get_host_cpu_features
 
 from cipherbench import adapters
 from cipherbench.kernels import compiler
+from cipherbench.measure.journal import code_digest
 from cipherbench.measure.selection import timeable_backends, why_untimeable
 from cipherbench.sizes import GiB
 
 LABEL_VARIABLE = "CIPHERBENCH_MACHINE_LABEL"
 _PACKAGE = Path(__file__).parent.parent
 _LIBRARIES = ("cipherbench", "cryptography", "llvmlite", "numba", "numba-cuda", "numpy", "pycryptodome")
-_CODE = (".py", ".cs", ".vb", ".proj", ".java")
 _FEATURES = ("aes", "vaes", "pclmul", "vpclmulqdq", "ssse3", "avx2", "avx512f", "gfni", "neon", "sve")
 _STEERING = re.compile(
     r"""(OPENSSL|CRYPTOGRAPHY|PYCRYPTODOME)_.* | NUMBA_(?!CACHE_).* | NPY_.* | NUMPY_MADVISE_HUGEPAGE
@@ -82,16 +82,6 @@ def variables() -> dict[str, str]:
 
 def record() -> dict[str, Any]:
     return conditions() | {"commit": _commit(), "code": code_digest()}
-
-
-@functools.cache
-def code_digest() -> str:
-    """Of the package's sources in every language, and the same for a checkout on any system."""
-    digest = hashlib.sha256()
-    for path in sorted(_PACKAGE.rglob("*"), key=Path.as_posix):
-        if path.suffix in _CODE and path.is_file():
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
 
 
 def usable_cores() -> int:

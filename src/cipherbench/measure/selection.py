@@ -8,8 +8,7 @@ from cipherbench import adapters, catalog
 from cipherbench.cipher import OPERATIONS, check_operation, positive_count
 from cipherbench.errors import BackendUnavailable
 from cipherbench.kernels import compiler
-from cipherbench.measure.case import Case, Timer
-from cipherbench.measure.timers import TIMERS
+from cipherbench.measure.case import TIMERS, Case, Timer
 from cipherbench.progress import say
 
 Item = TypeVar("Item")
@@ -114,7 +113,7 @@ def _why_not_offered(case: Case, elsewhere: Sequence[Offers]) -> str | None:
         return reason
     if case.threads > 1 and not any(spec.mode.seekable for spec in case.specs):
         return f"{case.cipher} cannot be shared among threads"
-    if case.timer.name == "file" and case.backend not in adapters.NAMES and case.specs[0].only_whole:
+    if case.timer.on_files and case.backend not in adapters.NAMES and case.specs[0].only_whole:
         return (
             f"{case.backend} takes a message of {case.cipher} whole, and the 'file' timer gives it in chunks"
         )

@@ -15,7 +15,7 @@ from cipherbench.measure.case import Case, Trial
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.memory import require_memory
-from cipherbench.measure.timing import Reading
+from cipherbench.measure.timing import WARM_UP_BELOW_SECONDS, Reading
 from cipherbench.measure.verification import (
     encrypt_independently,
     qualify,
@@ -57,8 +57,7 @@ class CaseOnInput(Contestant):
     def qualify(self, bench: Bench) -> None:
         """The known answers and, for a reader's code, the checks on inputs that it has not seen."""
         bench.once(qualify, self.case)
-        for arguments in own_checks.subjects(self.case):
-            bench.once(own_checks.check_on, self.source, *arguments)
+        own_checks.check_on(self.source, self.case, bench.once)
 
 
 class InMemory(CaseOnInput):
@@ -78,8 +77,9 @@ class InMemory(CaseOnInput):
         if not proof:
             self.qualify(bench)
             return self._ready(buffers, proof, self._first_trial(buffers, proof))
-        case.warm_up(min(max(size, 64), _LONG_WARM_UP * case.threads) if proof["seconds"] > 0.05 else 64)
-        _ = b"." * (self._results() * size)  # If pages are reused, its results will find theirs mapped.
+        if proof["seconds"] >= WARM_UP_BELOW_SECONDS:
+            case.warm_up(_LONG_WARM_UP * case.threads)
+            _ = b"." * (self._results() * size)  # If pages are reused, its results will find theirs mapped.
         buffers.offer_to_encrypt(self, proof)
         return self._ready(buffers, proof, case.timer.bind(case, buffers.input_of(self), buffers.out))
 

@@ -9,15 +9,15 @@ import platformdirs
 
 from cipherbench import catalog
 from cipherbench.cipher import OPERATIONS, positive_count
-from cipherbench.measure import folders, hazards, inputs, notices
+from cipherbench.measure import folders, hazards, inputs, own_checks
 from cipherbench.measure.case import Case
-from cipherbench.measure.cluster.client import Cluster
-from cipherbench.measure.job import Machines, ThisMachine, samples_table
+from cipherbench.measure.cluster import Cluster
+from cipherbench.measure.engine import Plan
+from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, journal_path, open_journal
-from cipherbench.measure.processes import InProcesses
-from cipherbench.measure.protocol import Plan
-from cipherbench.measure.resuming import may_resume
+from cipherbench.measure.running import Interrupted, Machines, contestants
 from cipherbench.measure.selection import listed
+from cipherbench.measure.timing import Watch
 from cipherbench.messages.threads import least_share
 from cipherbench.progress import say
 from cipherbench.results.regression import PARTIAL
@@ -25,14 +25,6 @@ from cipherbench.sizes import format_size, parse_size
 
 DEFAULT_SIZES = ("1 KiB", "1 MiB")
 PATIENCE = 120
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during `benchmark`. `samples` has what this machine had measured and verified by then."""
-
-    def __init__(self, samples: pd.DataFrame) -> None:
-        super().__init__()
-        self.samples = samples
 
 
 def benchmark(
@@ -82,66 +74,67 @@ def benchmark(
     else:
         items = folders.items_of(data)
         sources = inputs.from_user(items, [None] if sizes is None else listed(sizes, "sizes", parse_size))
-    machines: Machines = ThisMachine() if client is None else Cluster(client)
+    machines = Machines() if client is None else Cluster(client)
     cases = machines.select(ciphers, backends, operations=operations, timers=timers, threads=threads)
-    plans: dict[str, Plan | InProcesses] = {}
+
+    def plan_of(cases: list[Case]) -> Plan:
+        entered = contestants(cases, sources, cases if memory else ())
+        if processes:
+            return Plan(dict.fromkeys(entered, repeats * processes), processes, watch=Watch(patience))
+        return Plan(dict.fromkeys(entered, repeats))
+
+    plans = {}
     for key in machines.records:
         own = machines.runnable(key, cases)
-        kept = set(own)
-        if left_out := dict.fromkeys(_pair(case, own) for case in cases if case not in kept):
+        if left_out := dict.fromkeys(_pair(case, own) for case in cases if case not in own):
             say(f"Left out on {key}, which lacks them: {', '.join(left_out)}.")
         if own:
-            plan = Plan(own, sources, repeats, own if memory else ())
-            plans[key] = InProcesses(plan, processes, patience) if processes else plan
-    if client is None:  # Before any notice, so that a size which cannot fit gets the only line.
-        Plan(cases, sources, repeats, cases if memory else ()).check_resources()
-    shortest = min(source.size for source in sources)
-    shares = [(case.threads, least_share(case.specs, case.backend)) for case in cases if case.threads > 1]
-    if unmet := [share for count, share in shares if shortest < count * share]:
-        say(f"A thread takes at least {format_size(min(unmet))}, so short messages use fewer than asked.")
-    if unsafe := dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher)):
-        say(f"Unsafe for real data: {', '.join(unsafe)}.")
-    for notice in notices.about_own(cases, sources, repeats * (processes or 1)):
-        say(notice)
-    labels = {}
-    if client is None and (variables := hazards.hindering_variables()):
-        say(f"These times are taken with {variables}, and the samples say so.")
-        labels["variables"] = variables
+            plans[key] = plan_of(own)
+    whole, labels = plan_of(cases), {}
+    if client is None:
+        whole.look()  # Before any notice, so that a size which cannot fit gets the only line.
+        if variables := hazards.hindering_variables():
+            say(f"These times are taken with {variables}, and the samples say so.")
+            labels["variables"] = variables
+    _give_notice(cases, sources, repeats * (processes or 1))
 
     folder = platformdirs.user_cache_path("cipherbench") / "journals"
-    whole = Plan(cases, sources, repeats)
-    parameters = [client is None, processes, *(whole.digest(source) for source in sources)]
     with ExitStack() as stack:
         try:
-            journal = stack.enter_context(open_journal(journal_path(folder, parameters), optional=True))
+            path = journal_path(folder, client is None, whole.digest())
+            journal = stack.enter_context(open_journal(path, optional=True, fresh=fresh))
         except OSError as error:
             say(f"If this run is interrupted, it will have to start again: {error}")
             journal = Journal()
-        trusted = Journal()  # Ctrl-C during the check must give no sample that it might have refused.
         try:
-            if fresh or not may_resume(machines, plans, journal):
-                journal.start_again()
-            trusted = journal
             outcome = machines.run(plans, journal, progress)
-        except KeyboardInterrupt:
-            if client is not None:
-                raise
-            [(key, job)] = plans.items()
-            so_far = samples_table(job.so_far(trusted), trusted, key)
-            raise Interrupted(so_far.assign(**labels, **{PARTIAL: True})) from None
+        except Interrupted as interruption:
+            interruption.samples = interruption.samples.assign(**labels, **{PARTIAL: True})
+            raise
         samples = outcome.samples.assign(**labels)
         if len(outcome.lost):
             if samples.empty:
-                raise ConnectionError("Every machine was lost before it finished a case.")
+                raise ConnectionError("Every machine was lost before it finished a sample.")
             say("The same call will finish those cases, once their machine is back.")
             samples[PARTIAL] = True
         if client is not None:
             samples.attrs.update(machines=machines.records, unfinished=outcome.unfinished.to_dict("records"))
         if save:
             _save(save, samples, journal)
-        if not len(outcome.lost):
-            journal.discard()
+        if journal.path and not len(outcome.lost):
+            journal.path.unlink(missing_ok=True)
     return samples
+
+
+def _give_notice(cases: list[Case], sources: list[Input], repeats: int) -> None:
+    shortest = min(source.size for source in sources)
+    shares = [(case.threads, least_share(case.specs, case.backend)) for case in cases if case.threads > 1]
+    if unmet := [share for count, share in shares if shortest < count * share]:
+        say(f"A thread takes at least {format_size(min(unmet))}, so short messages use fewer than asked.")
+    if unsafe := dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher)):
+        say(f"Unsafe for real data: {', '.join(unsafe)}.")
+    for notice in own_checks.notices(cases, sources, repeats):
+        say(notice)
 
 
 def _save(save: Callable[[pd.DataFrame], object], samples: pd.DataFrame, journal: Journal) -> None:

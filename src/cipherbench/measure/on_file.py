@@ -1,0 +1,166 @@
+"""A case on a file: verified a chunk at a time, so that no message is ever held whole."""
+
+import functools
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from cipherbench import worker
+from cipherbench.adapters.protocol import Step, Stream
+from cipherbench.buffers import byte_view
+from cipherbench.errors import DecryptionError, VerificationError
+from cipherbench.measure import own_checks, rc6_reference
+from cipherbench.measure.case import Case
+from cipherbench.measure.contestant import Bench, Proof, Ready, Row
+from cipherbench.measure.files import FilePair, Streamer, require_room, scratch_files, start_message
+from cipherbench.measure.inputs import Input, Read
+from cipherbench.measure.memory import growth_during
+from cipherbench.measure.timing import Reading
+from cipherbench.measure.verification import PLAIN_PYTHON, referees, require_checksum, require_equal
+from cipherbench.measure.workbench import CaseOnInput
+from cipherbench.messages.chunked import Chunked, open_stream
+from cipherbench.messages.layout import layout_of
+from cipherbench.sizes import KiB
+
+_CHUNK = 448 * KiB
+"""Not the timed loop's, so that a fault at the seam between two chunks cannot be the same in both."""
+_RC6_SPAN = 128
+
+
+class OnFile(CaseOnInput):
+    def folder(self) -> Path | None:
+        """None for the system's temporary folder."""
+        return None
+
+    def look(self, size: int) -> None:
+        require_room(size, self.folder())
+
+    def prepare(self, bench: Bench, proof: Proof) -> Ready:
+        case, source, pair = self.case, self.source, bench.shared(files_for, self.source, self.folder())
+        if not proof:
+            self.qualify(bench)
+        case.warm_up()
+
+        def time(loops: int) -> Reading:
+            self.put_input(pair)
+            try:
+                return Streamer(case).time(pair, loops)
+            except DecryptionError as error:
+                raise VerificationError(f"{self.disagreement()}: {error}") from error
+
+        def check(reading: Reading) -> None:
+            if proof:
+                self.check_output(pair, proof)
+                return speed_check.vouch_for(reading.seconds)
+            self.check_output(pair, proof)
+            if case.operation == "encrypt":
+                decrypted = passed_through(start_message(case, pair.sizes[1], "decrypt"), pair.read_output)
+                require_content(source.reader(), source.size, decrypted, f"{case} does not decrypt back")
+
+        speed_check = own_checks.SpeedCheck(case, source, time)
+        return Ready(time, check)
+
+    def put_input(self, pair: FilePair) -> None:
+        """Cases take turns at the one input file, so it is written again whenever they need another."""
+        case, encrypting = self.case, self.case.operation == "encrypt"
+        wanted = "plaintext" if encrypting else (case.cipher, case.padding, referees(case))
+        if pair.holds != wanted:
+            pair.fill(self._plaintext() if encrypting else self._ciphertext())
+            pair.holds = wanted
+
+    def check_output(self, pair: FilePair, proof: Proof) -> None:
+        """The first in full, and later ones by their CRC."""
+        output, size = pair.read_output, pair.sizes[1]
+        if "checksum" in proof:
+            require_checksum(checksum(output, size), proof["checksum"], self.subject(), "while being timed")
+        else:
+            proof["checksum"] = require_content(output, size, self.expected(), self.disagreement())
+
+    def expected(self) -> Iterator[memoryview]:
+        return self._ciphertext() if self.case.operation == "encrypt" else self._plaintext()
+
+    def subject(self) -> str:
+        return str(self.case)
+
+    def read_memory(self, bench: Bench, proof: Proof) -> Row:
+        bench.shared(files_for, self.source, self.folder()).fill([])  # The other process needs the room.
+        return worker.call(functools.partial(self._read_peak, proof))
+
+    def _read_peak(self, proof: Proof) -> Row:
+        with scratch_files(self.folder()) as pair:
+            self.put_input(pair)
+            self.case.warm_up()
+            reading, _ = growth_during(lambda: Streamer(self.case).time(pair))
+            self.check_output(pair, proof)
+        return reading
+
+    def _plaintext(self) -> Iterator[memoryview]:
+        return chunks_of(self.source.reader(), self.source.size)
+
+    def _ciphertext(self) -> Iterator[memoryview]:
+        return independent_ciphertext(self.case, self.source.reader(), self.source.size)
+
+
+def files_for(bench: Bench, source: Input, folder: Path | None) -> FilePair:
+    return bench.enter_context(scratch_files(folder))
+
+
+def chunks_of(read: Read, size: int) -> Iterator[memoryview]:
+    for start in range(0, size, _CHUNK):
+        yield byte_view(read(start, min(_CHUNK, size - start)), "data")
+
+
+def passed_through(message: Chunked, read: Read) -> Iterator[memoryview]:
+    """The result, in chunks that are each good until the next is asked for."""
+    result = memoryview(bytearray(min(_CHUNK, message.body)))
+    for chunk in chunks_of(read, message.body):
+        message.update(chunk, result[: len(chunk)])
+        yield result[: len(chunk)]
+    tail = byte_view(read(message.body, message.size - message.body), "data")
+    yield memoryview(message.finish(bytearray(tail)))
+
+
+def independent_ciphertext(case: Case, read: Read, size: int) -> Iterator[memoryview]:
+    """By the case's referees."""
+    ivs, streams = [iv or b"" for iv in case.ivs], []
+    for spec, key, iv, referee in zip(case.specs, case.keys, ivs, referees(case), strict=True):
+        step = Step.of(spec, key, False)
+        streams.append(_checked_rc6(step, iv) if referee == PLAIN_PYTHON else open_stream(step, iv, referee))
+    layout = layout_of(case.cipher, case.padding is not None)
+    return passed_through(Chunked(layout, streams, ivs, size, False), read)
+
+
+def _checked_rc6(step: Step, iv: bytes) -> Stream:
+    """What `numba-scalar` makes, once plain Python agrees on the start of every chunk and on the tail."""
+    stream, round_keys = open_stream(step, iv, "numba-scalar"), rc6_reference.key_schedule(step.key)
+    start, before = 0, (b"", b"")
+
+    def update(source: memoryview, target: memoryview) -> None:
+        nonlocal start, before
+        head, last = bytes(source[:_RC6_SPAN]), bytes(source[-rc6_reference.BLOCK :])
+        stream.update(source, target)
+        expected = rc6_reference.encrypt_span(round_keys, step.spec.mode.name, iv, start, head, before)
+        problem = f"{step.spec.name} on numba-scalar disagrees with {PLAIN_PYTHON} from byte {start:,}"
+        require_equal(target[: len(head)], expected, problem)
+        start, before = start + len(source), (last, bytes(target[-rc6_reference.BLOCK :]))
+
+    return Stream(update)
+
+
+def require_content(read: Read, size: int, expected: Iterable[memoryview], problem: str) -> int:
+    """The `size` bytes that `read` gives must be those of the chunks. Returns their `checksum`."""
+    start = value = 0
+    for chunk in expected:
+        if start + len(chunk) <= size:
+            require_equal(read(start, len(chunk)), chunk, f"{problem}, counting from byte {start:,}")
+        start, value = start + len(chunk), zlib.crc32(chunk, value)
+    if start != size:
+        raise VerificationError(f"{problem}: it gave {size:,} bytes, not {start:,}.")
+    return value
+
+
+def checksum(read: Read, size: int) -> int:
+    value = 0
+    for chunk in chunks_of(read, size):
+        value = zlib.crc32(chunk, value)
+    return value

@@ -1,0 +1,198 @@
+"""Running a plan on this machine, resuming it, and the tables that come of it."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import platformdirs
+
+from cipherbench import worker
+from cipherbench.measure import engine, machine
+from cipherbench.measure.case import Case
+from cipherbench.measure.contestant import Contestant, Row
+from cipherbench.measure.engine import Plan, Spawn
+from cipherbench.measure.inputs import Input
+from cipherbench.measure.journal import LIFETIME_SECONDS, Journal, digest
+from cipherbench.measure.on_file import OnFile
+from cipherbench.measure.selection import select_cases
+from cipherbench.measure.timing import CALM, Watch
+from cipherbench.measure.workbench import InMemory
+from cipherbench.progress import progress_bar, say
+from cipherbench.results import regression, undisturbed
+from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.sizes import format_size
+from cipherbench.whole_files import write_whole
+
+Record = dict[str, Any]
+"""A machine's entry in `machine.json`."""
+
+UNFINISHED_COLUMNS = [*CASE_COLUMNS, "reason", "run", "machine"]
+LOST = "the machine was lost"
+"""How an unfinished case's reason starts when that is why."""
+_TRIES, _REPEATS = 4, 3
+"""Of the check before resuming. A case is measured again if it differs: one disturbance must not cost a run."""
+
+
+class Outcome(NamedTuple):
+    samples: pd.DataFrame
+    unfinished: pd.DataFrame
+
+    @classmethod
+    def of(cls, plan: Plan, journal: Journal, machine_key: str, why_ended: str = "") -> "Outcome":
+        shared = {"run": journal["run"], "machine": machine_key}
+        samples = [row | shared for rows in engine.samples(plan, journal).values() for row in rows]
+        unfinished = [row | shared for row in engine.unfinished(plan, journal, why_ended)]
+        return cls(_table(samples, SAMPLE_COLUMNS), _table(unfinished, UNFINISHED_COLUMNS))
+
+    def where(self, column: str, value: str) -> "Outcome":
+        return Outcome(*(table[table[column] == value] for table in self))
+
+    @property
+    def lost(self) -> pd.DataFrame:
+        """The unfinished cases that running again might finish."""
+        return self.unfinished.loc[[reason.startswith(LOST) for reason in self.unfinished["reason"]]]
+
+    @classmethod
+    def joined(cls, outcomes: Iterable["Outcome"]) -> "Outcome":
+        samples, unfinished = zip(*outcomes, strict=True)
+        return cls(stacked(samples), stacked(unfinished))
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C. `samples` has what this machine had measured and verified by then."""
+
+    def __init__(self, samples: pd.DataFrame) -> None:
+        super().__init__()
+        self.samples = samples
+
+
+def stacked(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One table below another. Empty ones are passed over, since they would turn numbers into objects."""
+    every = list(tables)
+    return pd.concat([table for table in every if len(table)] or every[:1], ignore_index=True)
+
+
+def _table(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(dict.fromkeys([*columns, *(key for row in rows for key in row)])))
+
+
+def contestants(cases: Sequence[Case], inputs: Iterable[Input], memory: Sequence[Case] = ()) -> list[Contestant]:
+    """Every case on every input. Those in `memory` also have their peak memory read."""
+    return [
+        (OnFile if case.timer.on_files else InMemory)(case, source, case in memory)
+        for source in dict.fromkeys(inputs)
+        for case in dict.fromkeys(cases)
+    ]
+
+
+class Machines:
+    """Where plans run: on this machine alone. A `Cluster` has others instead."""
+
+    def __init__(self) -> None:
+        self.records: dict[str, Record] = {machine.key(): machine.record()}
+
+    def select(self, *args: Any, **options: Any) -> list[Case]:
+        """`select_cases`: those that at least one of the machines can run."""
+        return select_cases(*args, **options)
+
+    def runnable(self, key: str, cases: Iterable[Case]) -> list[Case]:
+        """Of the selected cases, those that one machine can run."""
+        return list(cases)
+
+    def call(self, key: str, function: Callable[[], Any]) -> Any:
+        """What a function returns on one machine, while nothing else is measured there."""
+        return function()
+
+    def run(self, plans: Mapping[str, Plan], journal: Journal, progress: bool = True) -> Outcome:
+        """Run each plan on the machine that its key names, once all have room."""
+        [(key, plan)] = plans.items()
+        plan.look()
+        spawn: Spawn = worker.iterate if plan.processes else lambda share: share()
+        part, trusted = journal.part(digest(key, machine.conditions(), plan.digest())), Journal()
+        if plan.watch:
+            plan = dataclasses.replace(plan, watch=dataclasses.replace(plan.watch, best=_usual_reference()))
+        try:
+            forget_if_stale(plan, part, spawn)
+            trusted = part  # Ctrl-C during the check must give no sample that it might have refused.
+            total = engine.work_left(plan, part)
+            with progress_bar(total, progress and total > 0) as bar:
+                engine.run(plan, part, spawn, bar)
+        except KeyboardInterrupt:
+            raise Interrupted(Outcome.of(plan, trusted, key).samples) from None
+        if plan.watch:
+            _remember_reference(engine.watch_after(part))
+        return Outcome.of(plan, part, key)
+
+
+def forget_if_stale(plan: Plan, journal: Journal, spawn: Spawn) -> None:
+    """An interrupted run's samples may be of a machine or a library that is no longer there.
+
+    The conditions cannot show everything, such as a library that was built again under the same version. So
+    each case that has samples is measured once more, on its smallest input.
+    """
+    kept = {each: pd.DataFrame(rows) for each, rows in engine.samples(plan, journal).items() if rows}
+    if not kept:
+        return
+    say("Checking that an interrupted run's samples agree with fresh ones.")
+    largest_first = sorted(kept, key=lambda each: -each.labels()[0]["bytes"])
+    doubtful = list({str(each.labels()[0] | {"data": "", "bytes": 0}): each for each in largest_first}.values())
+    fresh: dict[Contestant, list[Row]] = {each: [] for each in doubtful}
+    for _ in range(_TRIES):
+        watch = plan.watch and dataclasses.replace(plan.watch, patience=plan.watch.patience / _TRIES)
+        repeats = {each: _REPEATS if each.looped else 1 for each in doubtful}
+        short, readings = Plan(repeats, plan.processes and 1, 0, watch, plan.pages, memory=False), Journal()
+        engine.run(short, readings, spawn, progress_bar(0, False))
+        for each, rows in engine.samples(short, readings).items():
+            fresh[each] += rows
+        doubtful = [each for each in doubtful if not _agree(each, kept[each], pd.DataFrame(fresh[each]))]
+        if not doubtful:
+            return say(f"Resuming an interrupted run: {sum(map(len, kept.values())):,} samples are kept.")
+    case = doubtful[0].labels()[0]
+    say(
+        f"Starting again: {case['cipher']} on {case['backend']}, on {format_size(case['bytes'])}, is not as "
+        "it was in the interrupted run."
+    )
+    journal.forget_the_readings()
+
+
+def _agree(contestant: Contestant, kept: pd.DataFrame, fresh: pd.DataFrame) -> bool:
+    """The best kept time must be near the fresh ones, and must hide no slowdown that `compare` would find."""
+    if fresh.empty:  # It has dropped out, as it will again in the run itself.
+        return True
+    if "version" in kept and kept["version"].iloc[0] != fresh["version"].iloc[0]:
+        return False
+    if not contestant.looped:  # The time of a disk or a whole program varies too much to tell.
+        return True
+    best = undisturbed.floor(kept).seconds
+    # A lone sample may have lost its core to another program, which its process time does not count.
+    least = min(best, kept["cpu_seconds"].iloc[0]) if len(kept) == 1 else best
+    if least > regression.WIDEST_DOUBT * fresh["seconds"].max():
+        return False
+    if undisturbed.floor(fresh).seconds > regression.WIDEST_DOUBT * best:
+        return False
+    hidden = undisturbed.speedup(kept, fresh).high * (1 + regression.TOLERANCE) < 1
+    return not (hidden and "reference_seconds" in kept)
+
+
+def _reference_path() -> Path:
+    return platformdirs.user_cache_path("cipherbench") / f"reference-{digest(machine.conditions())}"
+
+
+def _usual_reference() -> float:
+    """The reference task's time in the last calm run, since a machine's slow mood can outlast a whole one."""
+    with suppress(OSError, ValueError):
+        if time.time() - _reference_path().stat().st_mtime < LIFETIME_SECONDS:
+            return float(_reference_path().read_bytes())
+    return math.inf
+
+
+def _remember_reference(watch: Watch) -> None:
+    if watch.best_now <= CALM * watch.best < math.inf:
+        with suppress(OSError):  # Without it, the next run only takes longer to learn what calm is.
+            _reference_path().parent.mkdir(parents=True, exist_ok=True)
+            write_whole(_reference_path(), repr(watch.best_now).encode())
