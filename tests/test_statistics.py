@@ -5,10 +5,13 @@ import math
 import numpy as np
 import pytest
 from scipy import stats
+from support import made_up_run, run_python
 
+import cipherbench as cb
 from cipherbench.measure import sampling
-from cipherbench.results.estimate import Estimate, median, median_of_rounds
+from cipherbench.results.estimate import MOST_PROCESSES, Estimate, Round, is_settled, median, median_of_rounds
 from cipherbench.sizes import format_size, parse_size
+from cipherbench.study.results import Results
 
 
 class FakeClock:
@@ -46,11 +49,42 @@ def test_a_long_call_runs_once_for_each_sample(monkeypatch):
     assert sampling.sample(clock.call, sampling.wall_clock, calibration) == (2.0, 1.0, 1)
 
 
-@pytest.mark.parametrize("count", [6, 7, 10, 15, 40])
-def test_the_interval_of_a_median_is_scipys(count):
-    values = np.random.default_rng(count).random(count)
-    interval = stats.quantile_test(values).confidence_interval(0.95)
-    assert median(values) == Estimate(np.median(values), interval.low, interval.high)
+@pytest.mark.parametrize(("count", "aside"), [(3, 0), (6, 1), (10, 2), (30, 8)])
+def test_the_interval_of_a_median_is_scipys_trimmed_one_with_an_allowance(count, aside):
+    values = np.random.default_rng(count).lognormal(0, 0.1, count)
+    logs, limits = np.log(values), {"limits": ((aside + 0.01) / count,) * 2}
+    kept = np.sort(logs)[aside : count - aside]
+    # Yuen's standard error, from SciPy's winsorized sample.
+    squares = stats.mstats.winsorize(logs, **limits).var() * count
+    reach = 1.15 * stats.t.ppf(0.975, len(kept) - 1) * math.sqrt(squares / len(kept) / (len(kept) - 1))
+    centre = stats.mstats.trimmed_mean(logs, **limits)
+    ends = (pytest.approx(math.exp(centre + each)) for each in (-reach, reach))
+    assert median(values) == Estimate(np.median(values), *ends)
+
+
+def test_one_disturbed_process_in_six_leaves_a_case_settled():
+    assert is_settled([1.0, 1.002, 1.9, 0.997, 1.004, 0.999])
+    assert not is_settled([1.0, 1.002, 1.9, 0.997, 1.5, 0.999])
+    assert not is_settled([1.0] * 5)
+    assert [is_settled([1.0, 2.0] * half) for half in (14, 15)] == [False, True]
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.03, 0.05])
+def test_intervals_survive_the_stopping_rule(noise):
+    rng = np.random.default_rng(0)
+
+    def until_settled():
+        times = rng.lognormal(0, noise, MOST_PROCESSES).tolist()
+        return median(next(times[:n] for n in range(1, MOST_PROCESSES + 1) if is_settled(times[:n])))
+
+    medians = [until_settled() for _ in range(2000)]
+    assert np.mean([each.low <= 1 <= each.high for each in medians]) > 0.925
+    assert np.median([each.high / each.low for each in medians]) < 1.05
+
+
+def test_the_stopping_rule_is_imported_without_scipy():
+    code = "import sys, cipherbench.results.estimate; print('scipy' in sys.modules)"
+    assert run_python(code).stdout == "False\n"
 
 
 @pytest.mark.parametrize("count", [3, 6, 10, 30])
@@ -81,6 +115,44 @@ def test_ratios_by_round_cover_the_truth_on_a_machine_that_changes_speed():
     assert max(each.high / each.low for each in ratios) < 1.2
 
 
+@pytest.mark.parametrize(("shared", "paired"), [(12, True), (8, True), (7, False)])
+def test_a_ratio_pairs_when_two_thirds_of_the_processes_are_shared(shared, paired):
+    slow = {Round(process, 0): 3.0 + process for process in range(12)}
+    quick = {key: slow[key] / 3 for key in list(slow)[:shared]}
+    ratio = median_of_rounds(slow) / median_of_rounds(quick)
+    assert (ratio.high == pytest.approx(ratio.low)) == paired
+
+
+def drifting_run():
+    run = made_up_run(0).assign(cipher="aes-256-gcm", backend=["openssl"] * 24 + ["pycryptodome"] * 24)
+    return run.assign(seconds=run["seconds"] * (1 + run["repeat"] / 24), baseline_bytes=None)
+
+
+@pytest.mark.parametrize(("without", "unit"), [([], "process"), (["process"], "round")])
+def test_summaries_rankings_and_studies_agree(without, unit):
+    run = drifting_run().drop(columns=without)
+    quick, slow = (Results(run).where(backend=name) for name in ("openssl", "pycryptodome"))
+    case = "aes-256-gcm", 1024
+    summary, ranking, comparison = (
+        cb.summarize(run),
+        cb.rank(run),
+        cb.compare(run, {"backend": "pycryptodome"}),
+    )
+    lead = slow.time(*case) / quick.time(*case)
+    assert Estimate(*summary.loc[0, ["median_s", "ci_low_s", "ci_high_s"]]) == quick.time(*case)
+    assert Estimate(*ranking.loc[0, ["mib_per_s", "ci_low", "ci_high"]]) == quick.speed(*case)
+    assert Estimate(*comparison.loc[0, ["speedup", "ci_low", "ci_high"]]) == lead
+    assert lead.high / lead.low < 1.03  # The drift of 100% has cancelled.
+    assert {*summary["unit"], *ranking["unit"], *comparison["unit"]} == {unit}
+
+
+@pytest.mark.parametrize(("without", "paired"), [([], True), (["process"], False), (["repeat"], False)])
+def test_sizes_pair_only_where_they_are_known_to_have_taken_turns(without, paired):
+    run = drifting_run().assign(backend="openssl", bytes=[1024] * 24 + [2048] * 24).drop(columns=without)
+    larger = cb.compare(run, {"bytes": 1024}).iloc[1]
+    assert (larger["ci_high"] / larger["ci_low"] < 1.03) == paired
+
+
 def test_one_sample_gives_no_confidence():
     assert median([3.0]) == Estimate(3, 0, math.inf)
     assert median([3.0]) / median([1.0]) == Estimate(3, 0, math.inf)
@@ -90,6 +162,10 @@ def test_arithmetic():
     assert 8 / Estimate(2, 1, 4) == Estimate(4, pytest.approx(2), pytest.approx(8))
     assert Estimate(2, 1, 4) / 2 == Estimate(1, 0.5, 2)
     assert Estimate(4, 3, 5) / Estimate(0, 0, 0.5) == Estimate(math.inf, 6, math.inf)
+    assert Estimate(3, 2, 4) + Estimate(6, 4, 8) == Estimate(9, pytest.approx(6), pytest.approx(12))
+    assert Estimate.certain(6, 1) / Estimate.certain(3, 1) == Estimate(2, 1.25, 3.5)
+    assert Estimate.certain(6, 1) - Estimate.certain(3, 1) == Estimate(3, 1, 5)
+    assert Estimate.certain(6, 1).widened(60) == Estimate(6, 5, 7)
     assert (Estimate(1, 1, 1) / Estimate.unavailable("no GPU") * 2).missing == "no GPU"
 
 

@@ -87,7 +87,9 @@ def test_two_machines_are_said_to_be_two(capsys):
 def test_each_process_counts_once_in_an_interval():
     run = made_up_run(0).query("cipher == 'chacha20'")
     run = run.assign(seconds=1.0 + run["process"])
-    assert cb.summarize(run).loc[0, ["n", "ci_low_s", "median_s", "ci_high_s"]].tolist() == [24, 1, 3.5, 6]
+    summary, one_each = cb.summarize(run), cb.summarize(run.drop_duplicates("process"))
+    assert summary.loc[0, ["n", "median_s", "unit"]].tolist() == [24, 3.5, "process"]
+    pd.testing.assert_frame_equal(summary.filter(like="ci_"), one_each.filter(like="ci_"))
 
 
 def as_text(rows, separator=","):

@@ -14,8 +14,8 @@ from cipherbench.measure.journal import Journal
 from cipherbench.measure.processes import InProcesses
 from cipherbench.measure.protocol import Plan
 from cipherbench.progress import say
-from cipherbench.results import regression, undisturbed
-from cipherbench.results.samples import CASE_COLUMNS
+from cipherbench.results import regression
+from cipherbench.results.samples import CASE_COLUMNS, has_processes
 from cipherbench.sizes import format_size
 
 TRIES, REPEATS = 4, 3
@@ -41,7 +41,7 @@ def may_resume(machines: Machines, jobs: Mapping[str, Plan | InProcesses], journ
             doubtful = {case: kept for case, kept in doubtful.items() if not _agree(kept, fresh[case])}
         if doubtful:
             cipher, backend, *_, size = case = next(iter(doubtful))
-            then, now = undisturbed.floor(doubtful[case]), undisturbed.floor(fresh[case])
+            then, now = regression.floor(doubtful[case]), regression.floor(fresh[case])
             say(
                 f"Starting again: {cipher} on {backend}, on {format_size(size)}, now takes "
                 f"{now.seconds / then.seconds:.3g} times as long as in the interrupted run."
@@ -67,12 +67,12 @@ def _only(job: Plan | InProcesses, wanted: Cases) -> Plan | InProcesses:
 
 def _agree(kept: pd.DataFrame, fresh: pd.DataFrame) -> bool:
     """The best kept time must be near the fresh ones, and must hide no slowdown that `compare` would find."""
-    best = undisturbed.floor(kept).seconds
+    best = regression.floor(kept).seconds
     # A lone sample may have lost its core to another program, which its process time does not count.
     least = min(best, kept["cpu_seconds"].iloc[0]) if len(kept) == 1 else best
     if least > regression.WIDEST_DOUBT * fresh["seconds"].max():
         return False
-    if undisturbed.floor(fresh).seconds > regression.WIDEST_DOUBT * best:
+    if regression.floor(fresh).seconds > regression.WIDEST_DOUBT * best:
         return False
-    hidden = undisturbed.speedup(kept, fresh).high * (1 + regression.TOLERANCE) < 1
-    return not (hidden and undisturbed.has_processes(kept))
+    hidden = regression.floor_speedup(kept, fresh).high * (1 + regression.TOLERANCE) < 1
+    return not (hidden and has_processes(kept))

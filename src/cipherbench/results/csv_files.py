@@ -13,9 +13,8 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure import disturbance
 from cipherbench.progress import say
-from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.results.samples import CASE_COLUMNS, DISTURBANCE_COLUMNS, SAMPLE_COLUMNS
 from cipherbench.sizes import KiB
 from cipherbench.whole_files import opened, write_whole
 
@@ -23,7 +22,7 @@ _SEPARATORS = ",;\t"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 """Text that gets an apostrophe before it. Some has one already, so that taking one off is always right."""
 _COUNTS = ["threads", "bytes", "repeat", "loops", "process", "baseline_bytes", "peak_bytes"]
-_TIMES = ["seconds", "cpu_seconds", *disturbance.COLUMNS]
+_TIMES = ["seconds", "cpu_seconds", *DISTURBANCE_COLUMNS]
 _NAMES = ["cipher", "backend", "operation", "machine"]
 _TEXT = [*_NAMES, "timer", "data", "run", "experiment", "profile", "reason", "variables"]
 _KNOWN = [*_TEXT, *_COUNTS, *_TIMES, "partial"]

@@ -7,8 +7,8 @@ import pandas as pd
 
 from cipherbench import adapters, catalog
 from cipherbench.progress import say
-from cipherbench.results.estimate import Estimate
-from cipherbench.results.samples import CASE_COLUMNS, require_columns, summarize
+from cipherbench.results.estimate import combined
+from cipherbench.results.samples import CASE_COLUMNS, is_noisy, median_time, require_columns, unit_of
 from cipherbench.sizes import MiB
 
 SAFE, UNSAFE, UNVETTED = "safe", "unsafe", "unvetted"
@@ -23,7 +23,7 @@ WHAT_TO_ADD = f"Add {USUAL_CIPHER} on {USUAL_LIBRARY}."
 _MAINTAINED = (*adapters.LIBRARIES, *adapters.RUNTIMES)
 _COLUMNS = [
     *("rank", *ENTRANT, "mib_per_s", "ci_low", "ci_high", "safety", "authenticated", "recommended", "noisy"),
-    *("operation", "timer", "data", "bytes", "machine"),
+    *("operation", "timer", "data", "bytes", "machine", "unit"),
 ]
 
 
@@ -42,8 +42,12 @@ def rank(samples: pd.DataFrame) -> pd.DataFrame:
 
 
 def rank_silently(samples: pd.DataFrame) -> pd.DataFrame:
-    rankings = [_ranked(summarize(totals)) for totals in _totals(with_a_speed(samples))]
-    return pd.concat(rankings, ignore_index=True)
+    rankings: dict[Any, list[dict[str, Any]]] = {}
+    for _, rows in with_a_speed(samples).groupby([*SETTING, *ENTRANT], sort=False, dropna=False):
+        inputs = frozenset(zip(rows["data"].map(str), rows["bytes"], strict=True))
+        setting = tuple(map(str, rows[SETTING].iloc[0]))
+        rankings.setdefault((setting, inputs), []).append(_total(rows))
+    return pd.concat(map(_ranked, rankings.values()), ignore_index=True)
 
 
 def safety(cipher: str, backend: str) -> str:
@@ -75,32 +79,30 @@ def with_a_speed(samples: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _totals(samples: pd.DataFrame) -> list[pd.DataFrame]:
-    """For each ranking, samples that add up one sample of every input."""
-    rankings: dict[Any, list[pd.DataFrame]] = {}
-    for _, rows in samples.groupby([*SETTING, *ENTRANT], sort=False, dropna=False):
-        by_input = rows.groupby(["data", "bytes"], sort=False, dropna=False)
-        turn, count = by_input.cumcount(), by_input.ngroups
-        sums = rows[["seconds", "cpu_seconds", "bytes"]].groupby(turn).sum().iloc[: by_input.size().min()]
-        totals = rows[by_input.ngroup() == 0].iloc[: len(sums)]
-        totals = totals.assign(**{column: sums[column].to_numpy() for column in sums})
-        inputs = frozenset(zip(rows["data"].map(str), rows["bytes"], strict=True))
-        setting = tuple(map(str, rows[SETTING].iloc[0]))
-        rankings.setdefault((setting, inputs), []).append(
-            totals.assign(data=f"{count:,} inputs") if count > 1 else totals
-        )
-    return [pd.concat(parts, ignore_index=True) for parts in rankings.values()]
+def _total(rows: pd.DataFrame) -> dict[str, Any]:
+    """An entrant's row, with the `time` in which it takes every input once."""
+    inputs = [each for _, each in rows.groupby(["data", "bytes"], sort=False, dropna=False)]
+    times = list(map(median_time, inputs))
+    return rows[[*SETTING, *ENTRANT]].iloc[0].to_dict() | {
+        "data": f"{len(inputs):,} inputs" if len(inputs) > 1 else rows["data"].iloc[0],
+        "bytes": sum(each["bytes"].iloc[0] for each in inputs),
+        "time": combined(lambda *seconds: sum(seconds), times),
+        "unit": unit_of(*times),
+    }
 
 
-def _ranked(summary: pd.DataFrame) -> pd.DataFrame:
-    table = summary.sort_values("median_s", kind="stable", ignore_index=True)
-    times = [Estimate(*each) for each in table[["median_s", "ci_low_s", "ci_high_s"]].to_numpy().tolist()]
+def _ranked(totals: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(sorted(totals, key=lambda total: total["time"].value))
+    times = table["time"].tolist()
+    speeds = [size / MiB / time for size, time in zip(table["bytes"].tolist(), times, strict=True)]
     fit = list(map(_recommendable, table["cipher"], table["backend"]))
     best = next(itertools.compress(times, fit), None)
     return table.assign(
         rank=table.index + 1,
-        ci_low=table["bytes"] / MiB / table["ci_high_s"],
-        ci_high=table["bytes"] / MiB / table["ci_low_s"],
+        mib_per_s=[speed.value for speed in speeds],
+        ci_low=[speed.low for speed in speeds],
+        ci_high=[speed.high for speed in speeds],
+        noisy=list(map(is_noisy, times)),
         safety=list(map(safety, table["cipher"], table["backend"])),
         authenticated=table["cipher"].map(catalog.authenticates),
         recommended=[

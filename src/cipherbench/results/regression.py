@@ -1,14 +1,18 @@
-"""Did anything get slower between two runs?"""
+"""Did anything get slower between two runs?
+
+A machine has moods that last longer than a run, so the medians of two runs differ by more than their
+intervals allow. Disturbance only ever adds time, though, and the floor under the samples is sharp.
+`benchmarks/error_bars.py` measures how often this method is wrong.
+"""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from cipherbench.progress import say
-from cipherbench.results import undisturbed
 from cipherbench.results.estimate import Estimate
-from cipherbench.results.samples import CASE_COLUMNS, require_columns
+from cipherbench.results.samples import CASE_COLUMNS, has_processes, require_columns
 from cipherbench.sizes import format_size
 
 SLOWER, FASTER, NO_SLOWER, TOO_NOISY = "slower", "faster", "no slower", "too noisy"
@@ -16,6 +20,8 @@ ONLY_BEFORE, ONLY_AFTER = "only before", "only after"
 TOLERANCE = 0.05
 WIDEST_DOUBT = 1.5
 """Noise is put up with only where it cannot hide a time that is this many times as long."""
+WITNESSES = 2
+"""A floor is known as closely as this many processes agree on it."""
 PARTIAL = "partial"
 """The column that marks the samples of a run that was cut short."""
 
@@ -37,7 +43,7 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
         raise ValueError(f"tolerance must be a share of 0 or more, such as 0.05; got {tolerance!r}.")
     for name, samples in {"first": before, "second": after}.items():
         require_columns(samples, [*CASE_COLUMNS, "seconds", "machine"], f"The {name} table")
-        if not undisturbed.has_processes(samples):
+        if not has_processes(samples):
             say(f"The {name} run was not spread over processes, so a change may be one process's luck.")
         if is_partial(samples):
             say(f"The {name} run is partial.")
@@ -61,6 +67,37 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
     ]
     table = pd.DataFrame(rows)
     return table.assign(baseline_machine=min(machines[0])) if across else table
+
+
+class Floor(NamedTuple):
+    seconds: float
+    confirmed: float
+    """The best time of the last witness."""
+    reference: float
+    """The least time of the reference task around the witnesses' best samples."""
+
+
+def floor(samples: pd.DataFrame) -> Floor:
+    """Of one case. Where the samples do not say which process took them, each has to count as one."""
+    rows = samples.reindex(columns=["seconds", "waited_seconds", "reference_seconds", "run", "process"])
+    rows = rows.assign(own=rows["seconds"] - rows["waited_seconds"].fillna(0))
+    best = rows.assign(own=rows["own"].where(rows["own"] > 0, rows["seconds"])).sort_values("own")
+    if has_processes(samples):
+        best = best.drop_duplicates(["run", "process"])
+    times, references = best["own"].to_numpy()[:WITNESSES], best["reference_seconds"][:WITNESSES].dropna()
+    return Floor(float(times[0]), float(times[-1]) if len(times) == WITNESSES else math.inf, references.min())
+
+
+def floor_speedup(before: pd.DataFrame, after: pd.DataFrame) -> Estimate:
+    """Of one case from one run to another.
+
+    The range allows for how loosely each floor is known, and for as much of the change as the machine's
+    own, which the reference task shows, could explain.
+    """
+    old, new = floor(before), floor(after)
+    mood = 1.0 if math.isnan(shift := new.reference / old.reference) else shift
+    low, high = old.seconds / new.confirmed * min(mood, 1), old.confirmed / new.seconds * max(mood, 1)
+    return Estimate(old.seconds / new.seconds, low, high)
 
 
 def is_partial(samples: pd.DataFrame) -> bool:
@@ -125,14 +162,14 @@ def _change(before: pd.DataFrame | None, after: pd.DataFrame | None, limit: floa
     if before is None or after is None:
         speedup, verdict = Estimate.unavailable("one run"), ONLY_AFTER if before is None else ONLY_BEFORE
     else:
-        speedup = undisturbed.speedup(before, after)
+        speedup = floor_speedup(before, after)
         if speedup.high * limit < 1:
             verdict = SLOWER
         elif speedup.low > limit:
             verdict = FASTER
         else:
             verdict = NO_SLOWER if speedup.low * limit >= 1 else TOO_NOISY
-    times = (math.nan if rows is None else undisturbed.floor(rows).seconds for rows in (before, after))
+    times = (math.nan if rows is None else floor(rows).seconds for rows in (before, after))
     return dict(zip(("before_s", "after_s"), times, strict=True)) | {
         "speedup": speedup.value,
         "ci_low": speedup.low,

@@ -1,15 +1,14 @@
 """The table of samples, and its summaries."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from cipherbench import catalog
 from cipherbench.progress import say
-from cipherbench.results.estimate import Estimate, median
-from cipherbench.results.undisturbed import has_processes
+from cipherbench.results.estimate import Estimate, Round, median_of_rounds, spans_processes
 from cipherbench.sizes import MiB, parse_size
 
 CASE_COLUMNS = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes"]
@@ -17,7 +16,10 @@ SAMPLE_COLUMNS = [
     *CASE_COLUMNS,
     *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
 ]
-_SUMMARY_COLUMNS = ["n", "median_s", "ci_low_s", "ci_high_s", "mib_per_s", "cpu_percent", "peak_mib", "noisy"]
+DISTURBANCE_COLUMNS = ["reference_seconds", "waited_seconds"]
+_SUMMARY_COLUMNS = [
+    *("n", "median_s", "ci_low_s", "ci_high_s", "mib_per_s", "cpu_percent", "peak_mib", "noisy", "unit"),
+]
 _CASE = [*CASE_COLUMNS, "machine"]
 
 NOISY_WIDTH = 0.2
@@ -33,18 +35,54 @@ def require_columns(
         )
 
 
+def has_processes(samples: pd.DataFrame) -> bool:
+    return "process" in samples and bool(samples["process"].notna().all())
+
+
+def rounds_of(samples: pd.DataFrame) -> list[Hashable]:
+    """The round of each of a case's samples. The machines of a cluster share a run, but not its rounds."""
+
+    def keys(*columns: str) -> list[tuple[Any, ...]]:
+        present = [samples[name].fillna("").tolist() for name in columns if name in samples]
+        return list(zip(*present, strict=True)) or [()] * len(samples)
+
+    processes: Sequence[Hashable]
+    if has_processes(samples):
+        processes, turns = keys("machine", "run", "experiment", "process"), keys("repeat")
+    else:  # Such a run finished one input before it began the next.
+        processes = [None] * len(samples)
+        turns = keys("machine", "run", "experiment", "data", "bytes", "repeat")
+    rounds: list[Hashable] = list(map(Round, processes, turns))
+    # A table that does not tell its rounds apart cannot say what took turns.
+    return rounds if len(set(rounds)) == len(rounds) else [Round(each, object()) for each in processes]
+
+
+def median_time(samples: pd.DataFrame) -> Estimate:
+    """Of one case, in seconds. Every summary, ranking and verdict starts here."""
+    return median_of_rounds(dict(zip(rounds_of(samples), samples["seconds"].tolist(), strict=True)))
+
+
+def unit_of(*times: Estimate) -> str:
+    """What counted once in their intervals. One from rounds leaves out the luck of the process."""
+    return "process" if all(spans_processes(time.rounds) for time in times) else "round"
+
+
+def is_noisy(time: Estimate) -> bool:
+    return time.high - time.low > NOISY_WIDTH * time.value
+
+
 def summarize(samples: pd.DataFrame) -> pd.DataFrame:
     """A row for each case and machine: the median time with its 95% interval, speed, CPU use and memory."""
     require_columns(samples, [*_CASE, "seconds", "cpu_seconds", "peak_bytes"])
     rows = []
     for case, group in samples.groupby(_CASE, sort=False, dropna=False):
-        time, row = _median_time(group), dict(zip(_CASE, case, strict=True))
+        time, row = median_time(group), dict(zip(_CASE, case, strict=True))
         summary = (
             *(len(group), time.value, time.low, time.high),
             math.nan if row["timer"] == "setup" else row["bytes"] / MiB / time.value,
             100 * group["cpu_seconds"].sum(skipna=False) / group["seconds"].sum(),
             group["peak_bytes"].astype(float).dropna().median() / MiB,
-            time.high - time.low > NOISY_WIDTH * time.value,
+            *(is_noisy(time), unit_of(time)),
         )
         rows.append([*case, *summary])
     return _with_warning(pd.DataFrame(rows, columns=[*_CASE, *_SUMMARY_COLUMNS]))
@@ -61,29 +99,20 @@ def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:
     require_columns(samples, [*_CASE, "seconds"])
     wanted = _checked_baseline(samples, baseline)
     columns = list(dict.fromkeys([*_CASE, *wanted]))
-    times = {case: _median_time(group) for case, group in samples.groupby(columns, sort=False, dropna=False)}
+    times = {case: median_time(group) for case, group in samples.groupby(columns, sort=False, dropna=False)}
     rows = []
     for case, time in times.items():
         reference = tuple(wanted.get(column, value) for column, value in zip(columns, case, strict=True))
         if reference in times:
             speedup = Estimate(1.0, 1.0, 1.0) if reference == case else times[reference] / time
             speedup *= case[columns.index("bytes")] / reference[columns.index("bytes")]
-            rows.append([*case, speedup.value, speedup.low, speedup.high])
+            rows.append([*case, speedup.value, speedup.low, speedup.high, unit_of(time, times[reference])])
     if not rows:
         raise ValueError(f"No case has all the values of the baseline {dict(baseline)}.")
     if len(rows) < len(times):
         say(f"Left out: {len(times) - len(rows)} of {len(times)} cases, which have no baseline {wanted}.")
-    table = _with_warning(pd.DataFrame(rows, columns=[*columns, "speedup", "ci_low", "ci_high"]))
+    table = _with_warning(pd.DataFrame(rows, columns=[*columns, "speedup", "ci_low", "ci_high", "unit"]))
     return table.assign(baseline_machine=wanted["machine"]) if "machine" in wanted else table
-
-
-def _median_time(samples: pd.DataFrame) -> Estimate:
-    """The samples of one process share its luck, so where there are several processes each counts once."""
-    if has_processes(samples):
-        by_process = samples.groupby(samples.filter(["run", "process"]).columns.tolist(), dropna=False)
-        if by_process.ngroups > 1:
-            return median(by_process["seconds"].median())
-    return median(samples["seconds"])
 
 
 def _with_warning(table: pd.DataFrame) -> pd.DataFrame:

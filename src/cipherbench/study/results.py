@@ -10,8 +10,8 @@ import pandas as pd
 from cipherbench import adapters, catalog
 from cipherbench.measure.job import UNFINISHED_COLUMNS
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
-from cipherbench.results.estimate import Estimate, mean, median_of_rounds
-from cipherbench.results.samples import CASE_COLUMNS
+from cipherbench.results.estimate import Estimate, mean
+from cipherbench.results.samples import CASE_COLUMNS, median_time
 from cipherbench.sizes import MiB
 
 RACE = "at its best"
@@ -72,11 +72,7 @@ class Results:
     def time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """Seconds for one call."""
         rows = self._case(cipher, size, operation)
-        if isinstance(rows, Estimate):
-            return rows
-        # The machines of a cluster share a run, but not its rounds.
-        names = [rows[name].tolist() for name in ("machine", "run", "bytes", "repeat") if name in rows]
-        return median_of_rounds(dict(zip(zip(*names, strict=True), rows["seconds"].tolist(), strict=True)))
+        return rows if isinstance(rows, Estimate) else median_time(rows)
 
     def speed(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """MiB/s."""
