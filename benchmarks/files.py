@@ -11,11 +11,11 @@ from pathlib import Path
 
 import report
 
-from cipherbench.measure.file_checks import chunks_of
+from cipherbench.measure.on_file import chunks_of
 from cipherbench.measure.files import CHUNK, file_system, require_room, scratch_files
 from cipherbench.measure.inputs import random_part
 from cipherbench.results.estimate import Estimate, median_of_rounds
-from cipherbench.runtimes.file_job import COPY, FileEntrant, verified_turn
+from cipherbench.runtimes.file_runs import COPY, FileEntrant, verified_turn
 from cipherbench.runtimes.program import OPENSSL_CLI, ready
 from cipherbench.sizes import KiB, MiB, format_size, parse_size
 from cipherbench.study.claims import above, all_of, below

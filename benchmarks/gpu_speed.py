@@ -22,7 +22,7 @@ from cipherbench import adapters, catalog
 from cipherbench.adapters import numba_cuda
 from cipherbench.adapters.protocol import Step
 from cipherbench.measure import inputs
-from cipherbench.measure.sampling import wall_clock
+from cipherbench.measure.timing import wall_clock
 from cipherbench.measure.selection import why_untimeable
 from cipherbench.measure.verification import require_equal
 from cipherbench.results.estimate import Estimate, median_of_rounds

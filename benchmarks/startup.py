@@ -11,7 +11,7 @@ import report
 from compiling import first_uses
 
 import cipherbench as cb
-from cipherbench.measure.sampling import wall_clock
+from cipherbench.measure.timing import wall_clock
 from cipherbench.measure.selection import timeable_backends
 from cipherbench.results.estimate import Estimate, median
 from cipherbench.sizes import format_size

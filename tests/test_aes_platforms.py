@@ -8,7 +8,7 @@ import pytest
 from support import ROOT
 
 from cipherbench.measure import machine
-from cipherbench.measure.job import UNFINISHED_COLUMNS
+from cipherbench.measure.running import UNFINISHED_COLUMNS
 from cipherbench.results.samples import SAMPLE_COLUMNS
 from cipherbench.sizes import GiB, MiB
 from cipherbench.study import storage

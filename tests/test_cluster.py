@@ -28,7 +28,7 @@ from cipherbench.measure import inputs, machine
 from cipherbench.measure.case import Timer, Trial
 from cipherbench.measure.cluster import worker
 from cipherbench.measure.cluster.client import Cluster
-from cipherbench.measure.job import NOT_REACHED
+from cipherbench.measure.running import NOT_REACHED
 from cipherbench.measure.journal import Journal
 from cipherbench.sizes import MiB
 from cipherbench.study import storage

@@ -12,7 +12,7 @@ import cipherbench as cb
 from cipherbench.measure import file_checks, files, inputs
 from cipherbench.measure.case import Case
 from cipherbench.measure.files import Streamer, scratch_files
-from cipherbench.measure.timers import TIMERS
+from cipherbench.measure.case import TIMERS
 from cipherbench.sizes import KiB, MiB
 
 LIBRARY_CASES = offered([*cb.ciphers(), *CASCADES], ["pycryptodome", "openssl"])

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from cipherbench.measure.inputs import random_bytes
-from cipherbench.measure.job import NOT_REACHED
+from cipherbench.measure.running import NOT_REACHED
 from cipherbench.study import storage
 from cipherbench.study.claims import faster
 from cipherbench.study.study import Study

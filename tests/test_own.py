@@ -17,7 +17,7 @@ import cipherbench as cb
 from cipherbench.measure import inputs
 from cipherbench.measure.fresh import in_fresh_process
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.protocol import Plan
+from cipherbench.measure.engine import Plan
 from cipherbench.measure.selection import select_cases
 from cipherbench.sizes import MiB
 

@@ -17,14 +17,14 @@ from support import ROOT, run_python
 
 from cipherbench.errors import VerificationError
 from cipherbench.measure.files import Streamer, scratch_files
-from cipherbench.measure.job import NOT_REACHED, Outcome
+from cipherbench.measure.running import NOT_REACHED, Outcome
 from cipherbench.measure.journal import Journal
 from cipherbench.runtimes import __main__ as command
 from cipherbench.runtimes import building, process, toolchains
-from cipherbench.runtimes.chain_job import ChainEntrant, ChainJob, Way
-from cipherbench.runtimes.contest import python_case
-from cipherbench.runtimes.file_job import COPY, FileEntrant, FileJob
-from cipherbench.runtimes.process import RuntimeFailure
+from cipherbench.runtimes.chains import ChainEntrant, ChainJob, Way
+from cipherbench.runtimes.entering import python_case
+from cipherbench.runtimes.file_runs import COPY, FileEntrant, FileJob
+from cipherbench.measure.contestant import DroppedOut
 from cipherbench.runtimes.program import LANGUAGES, OPENSSL_CLI, RUNTIMES, ready
 from cipherbench.sizes import MiB
 
@@ -47,7 +47,7 @@ def one_cache_with_an_awkward_name(journals_apart, cache, monkeypatch):
 def present(name):
     try:
         TOOLCHAIN[name].find()
-    except RuntimeFailure as failure:
+    except DroppedOut as failure:
         pytest.skip(str(failure))
     return name
 
@@ -134,7 +134,7 @@ def test_an_output_that_goes_wrong_after_the_first_is_caught(cache, monkeypatch)
 
 def test_the_gpus_three_readings_are_right_in_the_simulator():
     code = """
-from cipherbench.runtimes.chain_job import *
+from cipherbench.runtimes.chains import *
 for way in (Way.CALLS, Way.IN_ONE_KERNEL, Way.INDEPENDENT):
     entrant = ChainEntrant("numba-cuda", 2, way)
     print(*verified_python_turn(entrant, entrant.expected()))
@@ -229,7 +229,7 @@ def test_a_later_failure_costs_only_its_size_and_a_cure_resumes(tmp_path, reques
 def test_a_build_that_fails_is_reported_and_not_kept(stand_in, cache):
     stand_in("dotnet", '[ "$1" = --version ] && echo 99.0.1 && exit\necho "error in $PWD/Program.cs"; exit 1')
     before = set(cache.glob("runtimes/*/"))
-    with pytest.raises(RuntimeFailure, match=r"Building csharp ended with status 1: error in \.\.\./Program"):
+    with pytest.raises(DroppedOut, match=r"Building csharp ended with status 1: error in \.\.\./Program"):
         ready("csharp")
     assert set(cache.glob("runtimes/*/")) == before
 

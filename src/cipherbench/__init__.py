@@ -9,7 +9,7 @@ from cipherbench.errors import BackendUnavailable, DecryptionError, Verification
 
 if TYPE_CHECKING:
     from cipherbench.measure.folders import list_files
-    from cipherbench.measure.request import benchmark
+    from cipherbench.measure.benchmark import benchmark
     from cipherbench.own import add_backend, add_block_cipher, add_stream_cipher, remove_own
     from cipherbench.plots.bars import plot_memory, plot_ranking, plot_setup
     from cipherbench.plots.speed import plot_speed
@@ -49,7 +49,7 @@ _LAZY = {
     "add_backend": "own",
     "add_block_cipher": "own",
     "add_stream_cipher": "own",
-    "benchmark": "measure.request",
+    "benchmark": "measure.benchmark",
     "compare": "results.samples",
     "compare_runs": "results.regression",
     "list_files": "measure.folders",

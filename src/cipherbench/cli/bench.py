@@ -10,7 +10,8 @@ import pandas as pd
 from cipherbench.cipher import OPERATIONS
 from cipherbench.cli import saving, status
 from cipherbench.cli.bench_report import report
-from cipherbench.measure.request import PATIENCE, Interrupted, benchmark
+from cipherbench.measure.benchmark import PATIENCE, benchmark
+from cipherbench.measure.running import Interrupted
 from cipherbench.progress import say
 
 SURVEY = ["aes-128-ctr", "aes-256-gcm", "chacha20", "des-ctr", "3des-ctr", "blowfish-ctr", "rc6-ctr", "rc4"]

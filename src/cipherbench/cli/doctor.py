@@ -8,7 +8,7 @@ from cipherbench import adapters
 from cipherbench.cli import output, status
 from cipherbench.measure import hazards, machine
 from cipherbench.measure.selection import why_untimeable
-from cipherbench.runtimes.process import RuntimeFailure
+from cipherbench.measure.contestant import DroppedOut
 from cipherbench.runtimes.toolchains import DOTNET, JDK, OPENSSL, Toolchain
 
 _RUNTIMES = {"csharp": DOTNET, "visual-basic": DOTNET, "java": JDK, "openssl-cli": OPENSSL}
@@ -42,7 +42,7 @@ def _backend(name: str) -> dict[str, Any]:
 def _toolchain(toolchain: Toolchain) -> dict[str, Any]:
     try:
         return {"available": True, "detail": toolchain.find().version}
-    except RuntimeFailure as failure:
+    except DroppedOut as failure:
         return {"available": False, "detail": f"{failure}."}
 
 

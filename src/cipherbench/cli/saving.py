@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from cipherbench.measure import folders
-from cipherbench.measure.resources import require_disk
+from cipherbench.measure.memory import require_disk
 from cipherbench.progress import say
 from cipherbench.results.csv_files import csv_bytes, holds_samples, read_samples, write_samples
 from cipherbench.results.regression import is_partial

@@ -14,7 +14,7 @@ from cipherbench.buffers import Buffer
 from cipherbench.datasets import synthetic, workbook
 from cipherbench.measure.folders import MOST_TIMED
 from cipherbench.measure.inputs import Input, from_user
-from cipherbench.measure.resources import require_disk
+from cipherbench.measure.memory import require_disk
 from cipherbench.measure.selection import listed
 from cipherbench.progress import progress_bar
 from cipherbench.sizes import format_size, parse_size

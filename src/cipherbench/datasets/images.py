@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.measure.fresh import in_fresh_process
+from cipherbench import worker
 from cipherbench.measure.inputs import CommonFile, Input, from_buffer
-from cipherbench.measure.resources import require_disk, require_memory
+from cipherbench.measure.memory import require_disk, require_memory
 from cipherbench.sizes import MiB
 
 SIDE = 32
@@ -120,7 +120,7 @@ def _through_keras() -> Any:
         raise ValueError(f"images='cifar10' needs TensorFlow: pip install '.[tensorflow]'. {instead}")
     require_disk(_KERAS_DISK, Path(os.environ.get("KERAS_HOME", Path.home() / ".keras")), "CIFAR-10")
     try:
-        return in_fresh_process(_load_with_keras, b"")
+        return worker.call(_load_with_keras)
     except ChildProcessError as error:
         cause = str(error).splitlines()[-1]
         raise OSError(

@@ -18,10 +18,9 @@ from cipherbench.measure.journal import Journal, code_digest, digest
 from cipherbench.measure.memory import Pages, available_memory
 from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, WARM_UP_BELOW_SECONDS, Watch, calibrate
 from cipherbench.progress import say
-from cipherbench.results.estimate import is_settled
+from cipherbench.results.estimate import MOST_PROCESSES, is_settled
 from cipherbench.sizes import KiB
 
-MOST_PROCESSES = 30
 SETTLED_JOIN_EVERY = 3
 """Of the further processes, so that the uncertain cases are still seen beside the others."""
 _MOST_INPUTS, _SHARE_OF_MEMORY = 32, 1 / 16

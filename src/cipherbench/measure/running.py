@@ -23,7 +23,7 @@ from cipherbench.measure.selection import select_cases
 from cipherbench.measure.timing import CALM, Watch
 from cipherbench.measure.workbench import InMemory
 from cipherbench.progress import progress_bar, say
-from cipherbench.results import regression, undisturbed
+from cipherbench.results import regression
 from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
 from cipherbench.sizes import format_size
 from cipherbench.whole_files import write_whole
@@ -168,14 +168,14 @@ def _agree(contestant: Contestant, kept: pd.DataFrame, fresh: pd.DataFrame) -> b
         return False
     if not contestant.looped:  # The time of a disk or a whole program varies too much to tell.
         return True
-    best = undisturbed.floor(kept).seconds
+    best = regression.floor(kept).seconds
     # A lone sample may have lost its core to another program, which its process time does not count.
     least = min(best, kept["cpu_seconds"].iloc[0]) if len(kept) == 1 else best
     if least > regression.WIDEST_DOUBT * fresh["seconds"].max():
         return False
-    if undisturbed.floor(fresh).seconds > regression.WIDEST_DOUBT * best:
+    if regression.floor(fresh).seconds > regression.WIDEST_DOUBT * best:
         return False
-    hidden = undisturbed.speedup(kept, fresh).high * (1 + regression.TOLERANCE) < 1
+    hidden = regression.floor_speedup(kept, fresh).high * (1 + regression.TOLERANCE) < 1
     return not (hidden and "reference_seconds" in kept)
 
 

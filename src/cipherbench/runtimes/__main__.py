@@ -4,18 +4,18 @@ import argparse
 import json
 from pathlib import Path
 
-from cipherbench.runtimes.process import RuntimeFailure
+from cipherbench.measure.contestant import DroppedOut
 from cipherbench.runtimes.toolchains import TOOLCHAINS, Toolchain, versions
 
 
 def provide(toolchain: Toolchain) -> str:
     try:
         return toolchain.find().version
-    except RuntimeFailure:
+    except DroppedOut:
         toolchain.install()
     try:
         return toolchain.find().version
-    except RuntimeFailure as failure:  # The studies go on without it, so this is no error.
+    except DroppedOut as failure:  # The studies go on without it, so this is no error.
         return f"its claims will be not testable, as {failure}."
 
 

@@ -10,18 +10,12 @@ from typing import Any
 
 import psutil
 
+from cipherbench.measure.contestant import DroppedOut
+
 PATIENCE_SECONDS = 20.0
 """A program is taken to hang after this long, plus what its caller allows for the work."""
 _WAITS = 10
 _MESSAGE_LENGTH = 400
-
-
-class RuntimeFailure(RuntimeError):
-    """A runtime is missing, or did not do its work. The message is published, so it holds no path of ours."""
-
-
-class Hang(RuntimeFailure):
-    """It ran out of time, and was stopped."""
 
 
 def run(
@@ -41,7 +35,7 @@ def run(
     try:
         process = subprocess.Popen(command, cwd=cwd, env={**os.environ, **(environment or {})}, **streams)
     except OSError as error:
-        raise RuntimeFailure(f"{name} did not start: {error.strerror}") from error
+        raise DroppedOut(f"{name} did not start: {error.strerror}") from error
 
     limit, hung, ended = PATIENCE_SECONDS + allowance, threading.Event(), threading.Event()
 
@@ -64,9 +58,9 @@ def run(
             ended.set()
     said = quoted(printed, Path(command[0]).parent, cwd)
     if hung.is_set():
-        raise Hang(f"{name} hung, and was stopped after {limit:.0f} s: {said}")
+        raise DroppedOut(f"{name} hung, and was stopped after {limit:.0f} s: {said}")
     if process.returncode:
-        raise RuntimeFailure(f"{name} ended with status {process.returncode}: {said}")
+        raise DroppedOut(f"{name} ended with status {process.returncode}: {said}")
     return printed
 
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cipherbench.measure.sampling import Reading
+from cipherbench.measure.timing import Reading
 from cipherbench.runtimes import building, process
-from cipherbench.runtimes.process import RuntimeFailure
+from cipherbench.measure.contestant import DroppedOut
 from cipherbench.runtimes.toolchains import DOTNET, ENVIRONMENT, JDK, OPENSSL
 
 OPENSSL_CLI = "openssl-cli"
@@ -44,7 +44,7 @@ class Program:
 
 
 def ready(name: str, aes_instructions: bool = True) -> Program:
-    """Raises `RuntimeFailure`, with the cure, if this runtime is missing or its program does not build."""
+    """Raises `DroppedOut`, with the cure, if this runtime is missing or its program does not build."""
     if name == OPENSSL_CLI:
         found = OPENSSL.find()
         on_openssl = found.version.startswith("OpenSSL")
@@ -73,4 +73,4 @@ def _masks(name: str, on_openssl: bool) -> dict[str, str]:
         return {"OPENSSL_ia32cap": f"~{1 << 57:#x}"}
     if on_openssl and processor in ("aarch64", "arm64"):
         return {"OPENSSL_armcap": "1"}
-    raise RuntimeFailure(f"{name} has no switch for AES instructions on {platform.system()} ({processor})")
+    raise DroppedOut(f"{name} has no switch for AES instructions on {platform.system()} ({processor})")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cipherbench.runtimes import process
-from cipherbench.runtimes.process import RuntimeFailure
+from cipherbench.measure.contestant import DroppedOut
 
 INSTALLED = Path(sys.prefix) / "runtimes"
 """Inside Python's own environment, where they are found whether or not make has set PATH."""
@@ -56,13 +56,13 @@ class Toolchain:
     def find(self) -> Found:
         """The one on PATH or, if that is missing or unusable, the one that `install` put in its place."""
         ours = os.pathsep.join(str(self.prefix / folder) for folder in _FOLDERS_OF_A_PREFIX)
-        problem = RuntimeFailure(f"{self.title} is missing: {' or '.join(self.commands)} is not on PATH")
+        problem = DroppedOut(f"{self.title} is missing: {' or '.join(self.commands)} is not on PATH")
         for path in (None, ours):
             commands = {name: found for name in self.commands if (found := shutil.which(name, path=path))}
             if len(commands) == len(self.commands):
                 try:
                     return self._identify(commands)
-                except RuntimeFailure as failure:
+                except DroppedOut as failure:
                     problem = failure
         raise type(problem)(
             f"{problem}. With micromamba or conda, `make runtimes` or `python -m cipherbench.runtimes` "
@@ -73,9 +73,9 @@ class Toolchain:
         name = self.commands[0]
         printed = process.run(name, [commands[name], self.version_argument], environment=ENVIRONMENT)
         if not (match := re.search(self.version_pattern, printed, re.MULTILINE)):
-            raise RuntimeFailure(f"{name} gave no version: {process.quoted(printed)}")
+            raise DroppedOut(f"{name} gave no version: {process.quoted(printed)}")
         if int(match[1]) < self.oldest:
-            raise RuntimeFailure(f"{self.title} must be version {self.oldest} or later, and is {match[0]}")
+            raise DroppedOut(f"{self.title} must be version {self.oldest} or later, and is {match[0]}")
         return Found(commands, match[0].strip(), int(match[1]))
 
     def install(self) -> None:
@@ -108,6 +108,6 @@ def versions() -> dict[str, str | None]:
     for toolchain in TOOLCHAINS:
         try:
             found[toolchain.commands[0]] = toolchain.find().version
-        except RuntimeFailure:
+        except DroppedOut:
             found[toolchain.commands[0]] = None
     return found

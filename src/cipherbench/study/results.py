@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cipherbench import adapters, catalog
-from cipherbench.measure.job import UNFINISHED_COLUMNS
+from cipherbench.measure.running import UNFINISHED_COLUMNS
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.results.estimate import Estimate, mean
 from cipherbench.results.samples import CASE_COLUMNS, median_time

@@ -12,8 +12,8 @@ from cipherbench import adapters, catalog
 from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import Case
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.job import Record, stacked
-from cipherbench.measure.timers import TIMERS
+from cipherbench.measure.running import Record, stacked
+from cipherbench.measure.case import TIMERS
 from cipherbench.results.estimate import Estimate
 from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size

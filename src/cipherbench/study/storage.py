@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from cipherbench.measure.job import UNFINISHED_COLUMNS, stacked
+from cipherbench.measure.running import UNFINISHED_COLUMNS, stacked
 from cipherbench.results import csv_files
 from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
 

@@ -15,10 +15,10 @@ from cipherbench.measure.case import Case, source_code
 from cipherbench.measure.cluster.client import Cluster
 from cipherbench.measure.cluster.roster import connect
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.job import InTurn, Job, Machines, Outcome, Record, ThisMachine
+from cipherbench.measure.running import InTurn, Job, Machines, Outcome, Record, ThisMachine
 from cipherbench.measure.journal import digest, journal_path, open_journal
-from cipherbench.measure.protocol import Plan
-from cipherbench.measure.resources import require_disk, steady_the_allocator
+from cipherbench.measure.engine import Plan
+from cipherbench.measure.memory import require_disk, steady_the_allocator
 from cipherbench.measure.selection import listed, why_untimeable
 from cipherbench.progress import say
 from cipherbench.results import csv_files
