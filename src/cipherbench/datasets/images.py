@@ -128,7 +128,7 @@ def _through_keras() -> Any:
         ) from error
 
 
-def _load_with_keras(_: memoryview) -> Any:
+def _load_with_keras() -> Any:
     import tensorflow as tf
 
     tf.keras.config.set_image_data_format("channels_last")

@@ -18,6 +18,9 @@ LIFETIME_SECONDS = 24 * 3600
 """From a journal's last entry, so that a run which itself takes a day can still resume."""
 _PACKAGE = Path(__file__).parent.parent
 _CODE = (".py", ".cs", ".vb", ".proj", ".java")
+_REPORTING = ("cli/", "plots/", "results/", "study/")
+_ALSO_MEASURING = ("results/estimate.py", "study/study.py")
+"""They decide how many samples are taken."""
 
 
 def digest(*parts: Any) -> str:
@@ -26,10 +29,12 @@ def digest(*parts: Any) -> str:
 
 @functools.cache
 def code_digest() -> str:
-    """Of the package's sources in every language, and the same for a checkout on any system."""
+    """Of the sources that can change a sample, in every language. The same for a checkout on any system."""
     digest = hashlib.sha256()
     for path in sorted(_PACKAGE.rglob("*"), key=Path.as_posix):
-        if path.suffix in _CODE and path.is_file():
+        name = path.relative_to(_PACKAGE).as_posix()
+        measures = name in _ALSO_MEASURING or not name.startswith(_REPORTING)
+        if path.suffix in _CODE and path.is_file() and measures:
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:16]
 

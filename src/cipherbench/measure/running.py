@@ -21,7 +21,7 @@ from cipherbench.measure.journal import LIFETIME_SECONDS, Journal, digest
 from cipherbench.measure.on_file import OnFile
 from cipherbench.measure.selection import select_cases
 from cipherbench.measure.timing import CALM, Watch
-from cipherbench.measure.workbench import InMemory
+from cipherbench.measure.workbench import CaseOnInput, InMemory
 from cipherbench.progress import progress_bar, say
 from cipherbench.results import regression
 from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
@@ -81,7 +81,7 @@ def _table(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(dict.fromkeys([*columns, *(key for row in rows for key in row)])))
 
 
-def contestants(cases: Sequence[Case], inputs: Iterable[Input], memory: Sequence[Case] = ()) -> list[Contestant]:
+def contestants(cases: Sequence[Case], inputs: Iterable[Input], memory: Sequence[Case] = ()) -> list[CaseOnInput]:
     """Every case on every input. Those in `memory` also have their peak memory read."""
     return [
         (OnFile if case.timer.on_files else InMemory)(case, source, case in memory)

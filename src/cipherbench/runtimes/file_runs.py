@@ -1,6 +1,5 @@
 """The same AES job from one file to another, in each runtime and on Python's back ends."""
 
-import functools
 import os
 import time
 from dataclasses import dataclass
@@ -47,7 +46,7 @@ class FileRun(Contestant):
 
     @property
     def source(self) -> Input:  # type: ignore[override]
-        return _random_file(self.size)
+        return random_bytes(self.size)
 
     def labels(self) -> list[Row]:
         """A program has a clock of its own, and one runs around its process. `openssl` has only that one."""
@@ -123,9 +122,6 @@ class FileRun(Contestant):
                 expected = independent_ciphertext(case, random_part, self.size)
                 problem = f"{self.backend} disagrees with {referees(case)[0]} {where}"
             return require_content(pair.read_output, written, expected, problem)
-
-
-_random_file = functools.cache(random_bytes)
 
 
 def _filled_files(bench: Bench, size: int, folder: Path) -> FilePair:

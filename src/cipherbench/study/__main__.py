@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from cipherbench.study.notebooks import as_script, measuring_code
 from cipherbench.study.project import Project
 from cipherbench.whole_files import write_whole
 
@@ -27,20 +28,22 @@ _FINANCIAL_SETTINGS = ("files", "seed", "sizes", "large_sizes", "workbook_size",
 
 
 def describe(project: Project, arguments: argparse.Namespace) -> None:
-    """Write down what DVC cannot see: the machine, and the content of the files that the profile names."""
+    """Write down all that a study's samples depend on, and that DVC cannot see or tell from the rest."""
     from cipherbench.measure import machine
+    from cipherbench.measure.journal import code_digest, digest
 
     profile = project.profile(arguments.profile)
     folder = project.results / profile
-    _write_json(folder / "conditions.json", {"machine": machine.conditions()})
-    # A record for each study, so that a reader's own file reruns only the study that reads it.
+    _write_json(folder / "conditions.json", {"machine": machine.conditions(), "code": code_digest()})
+    # A record for each study, so that a reader's own file or cell reruns only that one.
     for study, settings in project.params()["profiles"][profile].items():
         # Storage is a place to work in, whose content is no input.
         inputs = [value for name, value in settings.items() if not name.endswith("storage")]
         values = [each for value in inputs for each in (value if type(value) is list else [value])]
         paths = {value: project.resolve(value) for value in values if isinstance(value, str) and value}
         files = {value: _content_digest(path) for value, path in paths.items() if path.exists()}
-        _write_json(folder / "own_files" / f"{study}.json", files)
+        cells = digest(measuring_code(project.notebook(study)))
+        _write_json(folder / "inputs" / f"{study}.json", {"files": files, "measuring cells": cells})
 
 
 def generate(project: Project, arguments: argparse.Namespace) -> None:
@@ -54,17 +57,41 @@ def generate(project: Project, arguments: argparse.Namespace) -> None:
 
 def run(project: Project, arguments: argparse.Namespace) -> None:
     """Run one study's notebook, and write its results and report."""
-    from cipherbench.study.runner import run_study
+    _run(project, arguments.study, _parameters(arguments), arguments.update_notebook)
 
-    parameters = _parameters(arguments)
+
+def measure(project: Project, arguments: argparse.Namespace) -> None:
+    """Run only the measuring cells of one study's notebook, and keep the samples for `report`."""
+    from cipherbench.study import execution
+
     with _notebook_errors():
-        print(f"Report: {run_study(project, arguments.study, parameters, arguments.update_notebook)}")
+        execution.measure(project, arguments.study, _parameters(arguments))
+
+
+def report(project: Project, arguments: argparse.Namespace) -> None:
+    """Run one study's notebook on the samples that `measure` kept, and write its results and report."""
+    profile = project.profile(arguments.profile)
+    folders = {"samples_from": project.measured(profile, arguments.study), "output_dir": project.results / profile}
+    _run(project, arguments.study, {"profile": profile} | {name: str(path) for name, path in folders.items()})
+
+
+def _run(project: Project, study: str, parameters: dict[str, Any], update_notebook: bool = False) -> None:
+    from cipherbench.study.execution import execute, save
+    from cipherbench.study.report import study_page
+
+    notebook, profile = project.notebook(study), project.profile(parameters["profile"])
+    reanalysis = parameters.get("samples_from") is not None
+    page = project.output(profile, study, parameters.get("output_dir"), reanalysis) / "report.html"
+    with _notebook_errors():
+        executed = execute(project, notebook, parameters | {"profile": profile})
+    write_whole(page, study_page(executed, page.parent).encode())
+    if update_notebook:
+        save(executed, notebook)
+    print(f"Report: {page}")
 
 
 def export(project: Project, arguments: argparse.Namespace) -> None:
     """Write one study's notebook as a script, which needs no Jupyter and writes no report."""
-    from cipherbench.study.script import as_script
-
     arguments.script.write_text(as_script(project.notebook(arguments.study), _parameters(arguments)), "utf-8")
 
 
@@ -78,14 +105,12 @@ def refresh(project: Project, arguments: argparse.Namespace) -> None:
 
 def publish(project: Project, arguments: argparse.Namespace) -> None:
     """Save outputs in each study's notebook: of a recorded run at the paper's scale, or of a new one."""
-    from cipherbench.study.runner import run_study
     from cipherbench.study.runs import recorded_at_paper_scale
 
     for study in project.notebooks():
         kept = recorded_at_paper_scale(project, study)
         saved = {"profile": "paper", "samples_from": str(kept.folder)} if kept else {}
-        with _notebook_errors():
-            print(f"Report: {run_study(project, study, {'profile': arguments.profile} | saved, True)}")
+        _run(project, study, {"profile": arguments.profile} | saved, update_notebook=True)
 
 
 def record(project: Project, arguments: argparse.Namespace) -> None:
@@ -164,12 +189,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m cipherbench.study")
     commands = parser.add_subparsers(required=True)
     parsers: dict[Any, argparse.ArgumentParser] = {}
-    for step in (describe, generate, run, export, refresh, publish, record, index, where):
+    for step in (describe, generate, run, measure, report, export, refresh, publish, record, index, where):
         parsers[step] = commands.add_parser(step.__name__, help=step.__doc__, description=step.__doc__)
         parsers[step].add_argument("--profile", help="a profile of params.yaml")
         parsers[step].set_defaults(step=step)
-    for step in (run, export):
+    for step in (run, measure, report, export):
         parsers[step].add_argument("study", help="such as multilevel_gpu")
+    for step in (run, measure, export):
         parsers[step].add_argument(
             *("-p", "--parameter"),
             nargs=2,

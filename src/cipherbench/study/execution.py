@@ -10,11 +10,13 @@ import nbformat
 import papermill
 from traitlets.config import Config
 
+from cipherbench.study.notebooks import measuring_cells
 from cipherbench.study.project import Project
 from cipherbench.whole_files import write_whole
 
 
-def execute(project: Project, notebook: Path, parameters: Mapping[str, Any]) -> Any:
+def execute(project: Project, notebook: Any, parameters: Mapping[str, Any]) -> Any:
+    """`notebook` is a path, or a notebook in memory."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
     executed = papermill.execute_notebook(
         notebook,
@@ -28,6 +30,18 @@ def execute(project: Project, notebook: Path, parameters: Mapping[str, Any]) -> 
     )
     _tidy(executed)
     return executed
+
+
+def measure(project: Project, study: str, parameters: Mapping[str, Any]) -> None:
+    """Run only the measuring cells of a study's notebook, and save what they measured."""
+    path, profile = project.notebook(study), project.profile(parameters.get("profile"))
+    notebook = nbformat.read(path, nbformat.NO_CONVERT)
+    notebook.cells = [
+        nbformat.v4.new_code_cell("".join(cell["source"]), metadata=cell["metadata"])
+        for cell in [*measuring_cells(path), {"source": "study.save()", "metadata": {}}]
+    ]
+    folder = project.measured(profile, study)
+    execute(project, notebook, {**parameters, "profile": profile, "output_dir": str(folder.parent)})
 
 
 def save(executed: Any, path: Path) -> None:

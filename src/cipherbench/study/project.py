@@ -12,6 +12,7 @@ import yaml
 PROFILE_VARIABLE = "CIPHERBENCH_PROFILE"
 RESULTS_VARIABLE = "CIPHERBENCH_RESULTS"
 """Names a folder to use instead of `paper_repro`, so that tests leave a user's results alone."""
+_OPTIONAL_SETTINGS = {"processes": 6, "minutes": 0}
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,10 @@ class Project:
             return self.resolve(output_dir) / study
         return self.results / ("reanalysed" if reanalysis else profile) / study
 
+    def measured(self, profile: str, study: str) -> Path:
+        """What the pipeline's measuring stage hands to its reporting stage."""
+        return self.results / profile / "measured" / study
+
     def params(self) -> dict[str, Any]:
         try:
             params = yaml.safe_load((self.root / "params.yaml").read_bytes())
@@ -109,9 +114,9 @@ class Project:
     def settings(self, profile: str, study: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """A study's settings under a profile. `overrides` names every one, and replaces those not None."""
         stored = (self.params()["profiles"][profile] or {}).get(study)
-        if not isinstance(stored, dict) or set(stored) != set(overrides):
+        if not isinstance(stored, dict) or {*stored, *_OPTIONAL_SETTINGS} != {*overrides, *_OPTIONAL_SETTINGS}:
             found = ", ".join(map(str, stored)) if isinstance(stored, dict) else "nothing"
             raise ValueError(
                 f"params.yaml: profiles.{profile}.{study} must set {', '.join(overrides)}; it sets {found}."
             )
-        return stored | {name: value for name, value in overrides.items() if value is not None}
+        return _OPTIONAL_SETTINGS | stored | {name: value for name, value in overrides.items() if value is not None}

@@ -2,8 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,6 @@ from cipherbench.results import csv_files
 from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
 
 FORMAT_VERSION = 1
-STAGING_VARIABLE = "CIPHERBENCH_STAGING"
-JOURNAL_NOTE = "journal.txt"
-"""Under the runner a run is complete only when its report is written. So the notebook keeps its journal, and
-leaves the journal's path in this file, in the folder that the variable names."""
 UNFINISHED = "unfinished.csv"
 _SAMPLES = ("samples.csv", "samples.csv.gz")
 _OUR_ENTRIES = (*_SAMPLES, UNFINISHED, "verdicts.csv", "machine.json", "report.html", "tables", "figures")
@@ -84,35 +79,23 @@ def read_runs(folders: Sequence[Path]) -> tuple[pd.DataFrame, dict[str, Any]]:
     return samples, machines
 
 
-@contextmanager
-def staging_for(folder: Path) -> Iterator[Path]:
-    """A temporary folder on the same disk as `folder`, from which a rename can put results in its place."""
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Put these files in the place of an earlier folder's, all or none. What a user added to that one stays."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".staging-", dir=folder.parent) as staging:
-        yield Path(staging)
-
-
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    with staging_for(folder) as staging:
+        finished, earlier = Path(staging, "finished"), Path(staging, "earlier")
         for name, content in files.items():
-            path = staging / folder.name / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        replace_folder(folder, staging / folder.name)
-
-
-def replace_folder(folder: Path, finished: Path) -> None:
-    """Put a finished folder in the place of an earlier one. What a user added to that one stays."""
-    with FileLock(folder.parent / ".lock"):
-        earlier = finished.with_name(f"{finished.name}.earlier")
-        if folder.exists():
-            folder.rename(earlier)
-        try:
-            finished.rename(folder)
-        except BaseException:  # The staging folder is about to be deleted, with all that is in it.
-            if earlier.exists():
-                earlier.rename(folder)
-            raise
-        for path in earlier.glob("*"):
-            if path.name not in _OUR_ENTRIES:
-                path.rename(folder / path.name)
+            (finished / name).parent.mkdir(parents=True, exist_ok=True)
+            (finished / name).write_bytes(content)
+        with FileLock(folder.parent / ".lock"):
+            if folder.exists():
+                folder.rename(earlier)
+            try:
+                finished.rename(folder)
+            except BaseException:  # The staging folder is about to be deleted, with all that is in it.
+                if earlier.exists():
+                    earlier.rename(folder)
+                raise
+            for path in earlier.glob("*"):
+                if path.name not in _OUR_ENTRIES:
+                    path.rename(folder / path.name)

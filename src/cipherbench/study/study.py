@@ -1,24 +1,23 @@
 """`Study`: one run of one paper's notebook, from its settings to its folder of results."""
 
-import itertools
-import os
+import math
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from cipherbench import adapters
 from cipherbench.cipher import positive_count
 from cipherbench.measure.case import Case, source_code
-from cipherbench.measure.cluster.client import Cluster
-from cipherbench.measure.cluster.roster import connect
+from cipherbench.measure.cluster import Cluster, connect
+from cipherbench.measure.contestant import Contestant
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.running import InTurn, Job, Machines, Outcome, Record, ThisMachine
+from cipherbench.measure.running import Machines, Outcome, Record, contestants
 from cipherbench.measure.journal import digest, journal_path, open_journal
 from cipherbench.measure.engine import Plan
-from cipherbench.measure.memory import require_disk, steady_the_allocator
+from cipherbench.measure.memory import Pages, require_disk
 from cipherbench.measure.selection import listed, why_untimeable
 from cipherbench.progress import say
 from cipherbench.results import csv_files
@@ -27,10 +26,9 @@ from cipherbench.sizes import MiB, parse_size
 from cipherbench.study import archive, figures, storage
 from cipherbench.study.display import Exhibits, Table
 from cipherbench.study.experiments import Experiments
-from cipherbench.study.parameters import as_meant, refuse_unknown_parameters
+from cipherbench.study.notebooks import as_meant, refuse_unknown_parameters
 from cipherbench.study.project import Project
 from cipherbench.study.results import RACE, Results
-from cipherbench.study.storage import JOURNAL_NOTE, STAGING_VARIABLE
 from cipherbench.study.verdicts import Verdicts
 
 _DISK_NEEDED = 50 * MiB
@@ -56,7 +54,8 @@ class Study:
         machine: Any = None,
         **settings: Any,
     ) -> None:
-        refuse_unknown_parameters()
+        if shell := get_ipython():
+            refuse_unknown_parameters(shell.user_ns["In"])
         samples_from, settings = (
             as_meant(samples_from),
             {key: as_meant(value) for key, value in settings.items()},
@@ -69,6 +68,9 @@ class Study:
         self.profile = self.project.profile(profile)
         self.settings = self.project.settings(self.profile, name, settings)
         self.repeats = self.count("repeats")
+        self.processes = self.count("processes")
+        if not isinstance(minutes := self.settings["minutes"], int | float) or not 0 <= minutes < math.inf:
+            raise ValueError(f"minutes must be a number, 0 or more; got {minutes!r}.")
         self.reported = pd.read_csv(self.project.reported(name))
         self.measuring = samples_from is None
         self.folder = self.project.output(self.profile, name, output_dir, reanalysis=not self.measuring)
@@ -78,13 +80,8 @@ class Study:
         self._files = self._exhibits.files
         self._own_client = connect(scheduler) if self.measuring and isinstance(scheduler, str) else None
         if self.measuring:
-            parameters = [name, self.profile, self.settings, scheduler is None]
-            self._journal = journal_path(self.project.journals, parameters)
-            if scheduler is None:
-                steady_the_allocator()
-                self._where: Machines = ThisMachine()
-            else:
-                self._where = Cluster(self._own_client or scheduler, prepare=steady_the_allocator)
+            self._journal = journal_path(self.project.journals, name, self.profile, self.settings, scheduler is None)
+            self._where = Machines() if scheduler is None else Cluster(self._own_client or scheduler)
             self._experiments = Experiments(self._where.records)
             if scheduler is None and (reason := why_untimeable(adapters.GPU)):
                 say(reason)
@@ -114,8 +111,12 @@ class Study:
         return values
 
     def source(self, setting: str, stand_in: str) -> Any:
-        """A setting that names data. Saved runs bring none, so their notebook shows the stand-in."""
-        return self.settings[setting] if self.measuring else stand_in
+        """A setting that names data. Saved runs bring none, so their notebook shows the stand-in.
+
+        The exception is the pipeline's own run, which DVC has just found to be of these very settings.
+        """
+        is_ours = self.measuring or self._saved_folders == [self.project.measured(self.profile, self.name)]
+        return self.settings[setting] if is_ours else stand_in
 
     def cases(self, *args: Any, **options: Any) -> list[Case]:
         """`select_cases` for the measuring machines, each of which runs those that it can. None if saved."""
@@ -129,6 +130,7 @@ class Study:
         memory: Sequence[Case] = (),
         repeats: Callable[[int], int] | None = None,
         fewer: Mapping[Case, int] | None = None,
+        pages: Pages = Pages.REUSED,
     ) -> Results:
         """Verify and time every case on every input, and read the memory of the cases in `memory`.
 
@@ -136,32 +138,31 @@ class Study:
         number of samples for a size, where that is not the study's own, and `fewer` the most for a slow case.
         """
 
-        def plans(key: str) -> Job:
+        def count(case: Case, source: Input) -> int:
+            usual = repeats(source.size) if repeats else self.repeats
+            return min(usual, (fewer or {}).get(case, usual))
+
+        def entered_on(key: str) -> dict[Contestant, int]:
             own = self._where.runnable(key, cases(self.machines[key]) if callable(cases) else cases)
-            watched = self._where.runnable(key, memory)
-            groups = itertools.groupby(
-                inputs, lambda source: repeats(source.size) if repeats else self.repeats
-            )
-            return InTurn(
-                [Plan(own, list(each), count, watched, fewer=fewer or {}) for count, each in groups]
-            )
+            return {each: count(each.case, each.source) for each in contestants(own, inputs, memory)}
 
-        return self._run(experiment, plans)
+        return self._run(experiment, entered_on, pages)
 
-    def run(self, experiment: str, job: Job | Callable[[Record], Job]) -> Results:
-        """Run a `Job` on every machine, or look it up in the saved runs. Returns the analysed machine's part.
+    def run(self, experiment: str, entered: Mapping[Contestant, int]) -> Results:
+        """Measure any contestants, each with its number of samples, or look them up in the saved runs.
 
-        `job` may be a function that makes one from a machine's record. Each experiment has its own part of
-        the journal. `by_machine` gives the other machines' results, and `unfinished` what had to be left.
+        Like `measure`, it returns the analysed machine's part. `by_machine` gives the other machines'
+        results, and `unfinished` what had to be left.
         """
-        return self._run(experiment, lambda key: job(self.machines[key]) if callable(job) else job)
+        return self._run(experiment, lambda key: entered, Pages.REUSED)
 
-    def _run(self, experiment: str, job_for: Callable[[str], Job]) -> Results:
+    def _run(self, experiment: str, entered_on: Callable[[str], Mapping[Contestant, int]], pages: Pages) -> Results:
         if self.measuring:
-            jobs = {key: job_for(key) for key in self.machines}
+            extra = 60 * self.settings["minutes"]
+            plans = {key: Plan(entered_on(key), self.processes, extra, pages=pages) for key in self.machines}
             with open_journal(self._journal) as journal:
                 say(f"Experiment: {experiment}")
-                outcome = self._where.run(jobs, journal.part(experiment))
+                outcome = self._where.run(plans, journal.part(experiment))
             self._experiments[experiment] = Outcome(
                 *(table.assign(experiment=experiment, profile=self.profile) for table in outcome)
             )
@@ -238,34 +239,33 @@ class Study:
         self._exhibits.figure(name, figure, caption)
 
     def finish(self, verdicts: Verdicts) -> None:
-        """Write the results, whole or not at all. Then the journal goes, unless a machine was lost."""
+        """Write the results, whole or not at all."""
         if len(self.machines) > 1 and RACE in self._experiments:
             self._compare_machines()
         if len(lost := self._experiments.together.lost):
             counts = lost.groupby(["machine", "experiment", "reason"], sort=False).size().to_frame("cases")
             display(Table(counts, f"Unfinished cases. {storage.UNFINISHED} names each."))
-        main_files = {
-            "samples.csv": csv_files.csv_bytes(self.samples),
-            "verdicts.csv": csv_files.csv_bytes(verdicts.table()),
-            "machine.json": storage.machines_json({self.machine_key: self.machine} | self.machines),
-        }
-        if len(self.unfinished):
-            main_files[storage.UNFINISHED] = csv_files.csv_bytes(self.unfinished)
-        storage.write_folder(self.folder, main_files | self._files)
-        if self._own_client:
-            self._own_client.close()
-        complete = self.measuring and lost.empty
-        if self.measuring and not complete:
-            say("The same run will finish the lost machine's cases, once it is back.")
-        if staging := os.environ.get(STAGING_VARIABLE):
-            if complete:
-                (Path(staging) / JOURNAL_NOTE).write_text(str(self._journal), "utf-8")
-            return
-        if complete:
-            self._journal.unlink(missing_ok=True)
+        self._files["verdicts.csv"] = csv_files.csv_bytes(verdicts.table())
+        self.save()
         say(f"The results are in {self.project.shown(self.folder)}.")
         if archive.on_colab():
             archive.download(self.folder)
+
+    def save(self) -> None:
+        """Write all that there is so far. Then the journal goes, unless a machine was lost."""
+        measured = {
+            "samples.csv": csv_files.csv_bytes(self.samples),
+            "machine.json": storage.machines_json({self.machine_key: self.machine} | self.machines),
+        }
+        if len(self.unfinished):
+            measured[storage.UNFINISHED] = csv_files.csv_bytes(self.unfinished)
+        storage.write_folder(self.folder, measured | self._files)
+        if self._own_client:
+            self._own_client.close()
+        if self.measuring and len(self._experiments.together.lost):
+            say("The same run will finish the lost machine's cases, once it is back.")
+        elif self.measuring:
+            self._journal.unlink(missing_ok=True)
 
     def _compare_machines(self) -> None:
         summary = summarize(self._experiments[RACE].samples.query("threads == 1"))
