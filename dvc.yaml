@@ -1,12 +1,13 @@
 stages:
   # Timings depend on the machine, which DVC cannot see. This stage always runs, and its output changes only
-  # when the machine, a library or a data file does. So a clone measures for itself, and only once.
+  # when the machine, a library, a data file or the code that measures does. So a clone measures for itself,
+  # and only once.
   describe_machine:
     cmd: python -m cipherbench.study describe --profile ${profile}
     always_changed: true
     outs:
       - paper_repro/${profile}/conditions.json
-      - paper_repro/${profile}/own_files
+      - paper_repro/${profile}/inputs
 
   generate_financial_data:
     cmd: python -m cipherbench.study generate --profile ${profile}
@@ -30,68 +31,107 @@ stages:
     outs:
       - paper_repro/${profile}/runtimes.json
 
-  reproduce_multilevel_gpu:
-    cmd: python -m cipherbench.study run multilevel_gpu --profile ${profile}
+  # Each study has two stages. The first runs only the notebook's cells that are tagged `measure`. The second
+  # runs all of it on those samples, so new prose, figures or tables measure nothing.
+  measure_multilevel_gpu:
+    cmd: python -m cipherbench.study measure multilevel_gpu --profile ${profile}
     deps:
-      - data/source/multilevel_gpu
-      - notebooks/01_multilevel_gpu.ipynb
       - paper_repro/${profile}/conditions.json
-      - paper_repro/${profile}/own_files/multilevel_gpu.json
-      - src/cipherbench
+      - paper_repro/${profile}/inputs/multilevel_gpu.json
     params:
       - profiles.${profile}.multilevel_gpu
     outs:
+      - paper_repro/${profile}/measured/multilevel_gpu
+
+  reproduce_multilevel_gpu:
+    cmd: python -m cipherbench.study report multilevel_gpu --profile ${profile}
+    deps:
+      - data/source/multilevel_gpu
+      - notebooks/01_multilevel_gpu.ipynb
+      - paper_repro/${profile}/measured/multilevel_gpu
+      - src/cipherbench
+    outs:
       - paper_repro/${profile}/multilevel_gpu
 
-  reproduce_symmetric_comparison:
-    cmd: python -m cipherbench.study run symmetric_comparison --profile ${profile}
+  measure_symmetric_comparison:
+    cmd: python -m cipherbench.study measure symmetric_comparison --profile ${profile}
     deps:
-      - data/source/symmetric_comparison
-      - notebooks/02_symmetric_comparison.ipynb
       - paper_repro/${profile}/conditions.json
-      - paper_repro/${profile}/own_files/symmetric_comparison.json
-      - src/cipherbench
+      - paper_repro/${profile}/inputs/symmetric_comparison.json
     params:
       - profiles.${profile}.symmetric_comparison
     outs:
+      - paper_repro/${profile}/measured/symmetric_comparison
+
+  reproduce_symmetric_comparison:
+    cmd: python -m cipherbench.study report symmetric_comparison --profile ${profile}
+    deps:
+      - data/source/symmetric_comparison
+      - notebooks/02_symmetric_comparison.ipynb
+      - paper_repro/${profile}/measured/symmetric_comparison
+      - src/cipherbench
+    outs:
       - paper_repro/${profile}/symmetric_comparison
 
-  reproduce_financial_datasets:
-    cmd: python -m cipherbench.study run financial_datasets --profile ${profile}
+  measure_financial_datasets:
+    cmd: python -m cipherbench.study measure financial_datasets --profile ${profile}
     deps:
       - data/generated/${profile}/financial_datasets
-      - data/source/financial_datasets
-      - notebooks/03_financial_datasets.ipynb
       - paper_repro/${profile}/conditions.json
-      - paper_repro/${profile}/own_files/financial_datasets.json
-      - src/cipherbench
+      - paper_repro/${profile}/inputs/financial_datasets.json
     params:
       - profiles.${profile}.financial_datasets
     outs:
+      - paper_repro/${profile}/measured/financial_datasets
+
+  reproduce_financial_datasets:
+    cmd: python -m cipherbench.study report financial_datasets --profile ${profile}
+    deps:
+      - data/source/financial_datasets
+      - notebooks/03_financial_datasets.ipynb
+      - paper_repro/${profile}/measured/financial_datasets
+      - src/cipherbench
+    outs:
       - paper_repro/${profile}/financial_datasets
 
-  reproduce_aes_platforms:
-    cmd: python -m cipherbench.study run aes_platforms --profile ${profile}
+  measure_aes_platforms:
+    cmd: python -m cipherbench.study measure aes_platforms --profile ${profile}
     deps:
-      - data/source/aes_platforms
-      - notebooks/04_aes_platforms.ipynb
       - paper_repro/${profile}/conditions.json
+      - paper_repro/${profile}/inputs/aes_platforms.json
       - paper_repro/${profile}/runtimes.json
-      - src/cipherbench
     params:
       - profiles.${profile}.aes_platforms
     outs:
+      - paper_repro/${profile}/measured/aes_platforms
+
+  reproduce_aes_platforms:
+    cmd: python -m cipherbench.study report aes_platforms --profile ${profile}
+    deps:
+      - data/source/aes_platforms
+      - notebooks/04_aes_platforms.ipynb
+      - paper_repro/${profile}/measured/aes_platforms
+      - src/cipherbench
+    outs:
       - paper_repro/${profile}/aes_platforms
 
+  measure_key_mode_study:
+    cmd: python -m cipherbench.study measure key_mode_study --profile ${profile}
+    deps:
+      - paper_repro/${profile}/conditions.json
+      - paper_repro/${profile}/inputs/key_mode_study.json
+    params:
+      - profiles.${profile}.key_mode_study
+    outs:
+      - paper_repro/${profile}/measured/key_mode_study
+
   reproduce_key_mode_study:
-    cmd: python -m cipherbench.study run key_mode_study --profile ${profile}
+    cmd: python -m cipherbench.study report key_mode_study --profile ${profile}
     deps:
       - data/source/key_mode_study
       - notebooks/05_key_mode_study.ipynb
-      - paper_repro/${profile}/conditions.json
+      - paper_repro/${profile}/measured/key_mode_study
       - src/cipherbench
-    params:
-      - profiles.${profile}.key_mode_study
     outs:
       - paper_repro/${profile}/key_mode_study
 

@@ -30,7 +30,9 @@ profile: quick
 #   slow_repeats: samples of each case above 100 MB, and of each batch
 #   batch_volume: the bytes that each batch holds in all
 # Every study
-#   repeats:      samples of each case
+#   repeats:      the least samples of each case
+#   processes:    the least fresh processes that share them (6 if not set)
+#   minutes:      the time that each experiment may add for cases that are still uncertain (0 if not set)
 profiles:
   smoke: # For tests. Its verdicts mean nothing.
     multilevel_gpu:
@@ -38,11 +40,13 @@ profiles:
       image_counts: [1, 10, 100]
       best_count: 100
       repeats: 3
+      processes: 1
     symmetric_comparison:
       text: generated
       image: photograph
       text_sizes: [15 KB, 70 KB]
       repeats: 3
+      processes: 1
     financial_datasets:
       files: generated
       seed: 2025
@@ -50,6 +54,7 @@ profiles:
       large_sizes: [20 KB, 24 KB, 28 KB, 32 KB]
       workbook_size: 32 KB
       repeats: 3
+      processes: 1
       slow_repeats: 3
     aes_platforms:
       sizes: [1 MB, 2 MB]
@@ -58,6 +63,7 @@ profiles:
       slow_blocks: 100
       warm_up: 0
       repeats: 2
+      processes: 1
       file_repeats: 1
       slow_repeats: 1
       storage: null
@@ -65,6 +71,7 @@ profiles:
     key_mode_study:
       sizes: [16 KB, 128 KB]
       repeats: 3
+      processes: 1
       slow_repeats: 3
       batch_volume: 4 KB
   quick: # A first real answer, at reduced sizes.
