@@ -10,6 +10,8 @@ from cipherbench.study.claims import Check, Verdict, all_of
 from cipherbench.study.results import Results
 
 AS_PUBLISHED = "as published"
+PAPERS_NUMBERS = "the paper's numbers"
+ON_THIS_MACHINE = "on this machine"
 COLUMNS = [
     "claim",
     "variant",
