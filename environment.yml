@@ -20,6 +20,7 @@ dependencies:
       - pandas==3.1.2
       - papermill==2.7.0
       - pycryptodome==4.8.0
+      - pycryptodomex==3.21.0
       - seaborn==0.13.2
       - tensorflow==2.22.0 ; platform_machine == 'aarch64' or platform_machine == 'arm64'
       - tensorflow-cpu==2.22.0 ; (platform_machine == 'AMD64' or platform_machine == 'x86_64') and sys_platform != 'darwin'

@@ -119,7 +119,7 @@ class TestWithoutGpu:
 
     def test_colab_keeps_its_own_versions(self, runtime):
         runtime.run_all(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(first_code(NOTEBOOKS[0]))]))
-        assert runtime.replaced() == ({"numba-cuda", "cuda-core"} if self.GPU else set())
+        assert runtime.replaced() == {"pycryptodomex", *(("numba-cuda", "cuda-core") if self.GPU else ())}
 
 
 class TestWithGpu(TestWithoutGpu):
@@ -138,7 +138,7 @@ print(cb.Cipher("aes-128-ecb", bytes(16), backend="numba-cuda", padding=None).en
         runtime.run_all(nbformat.v4.new_notebook(cells=cells))
     done = runtime.run_all(nbformat.v4.new_notebook(cells=cells))
     assert done.cells[-1].outputs[-1].text == "66e94bd4ef8a2c3b884cfa59ca342b2e\n"  # H in GCM's test case 1.
-    assert runtime.replaced() == {"numba-cuda"}
+    assert runtime.replaced() == {"numba-cuda", "pycryptodomex"}
 
 
 def test_every_notebook_starts_alike_and_does_nothing_off_colab_or_in_a_checkout(tmp_path):

@@ -1,4 +1,4 @@
-"""Our five back ends, each a `protocol.Backend` module that loads on first use, and a reader's."""
+"""Our back ends, each a `protocol.Backend` that loads on first use, and a reader's."""
 
 import difflib
 import functools
@@ -9,13 +9,18 @@ from typing import cast
 from cipherbench import catalog
 from cipherbench.adapters.own.implementation import Implementation, OwnBackend
 from cipherbench.adapters.protocol import Backend
+from cipherbench.adapters.pycryptodome import PyCryptodome
 from cipherbench.catalog import Spec
 from cipherbench.errors import BackendUnavailable
 
-LIBRARIES = ("pycryptodome", "openssl")
+PAPERS_LIBRARY = "pycryptodome-3.21"
+ONLY_WHERE_NAMED = (PAPERS_LIBRARY,)
+"""Never a default, a referee or a recommendation."""
+MAINTAINED = ("pycryptodome", "openssl")
+LIBRARIES = (*MAINTAINED, PAPERS_LIBRARY)
 GPU = "numba-cuda"
 NO_GPU = "the machine had no usable CUDA GPU"
-NAMES = (*LIBRARIES, "numba-scalar", "numba-simd", GPU)
+NAMES = (*MAINTAINED, "numba-scalar", "numba-simd", GPU, PAPERS_LIBRARY)
 BY_PREFERENCE = ("openssl", "pycryptodome", "numba-scalar")
 """Where a cipher runs when no back end is named, and where results are checked."""
 RUNTIMES = ("csharp", "visual-basic", "java", "openssl-cli")
@@ -59,6 +64,10 @@ def normalize(name: str) -> str:
 def load(name: str) -> Backend:
     if name not in NAMES:
         return OwnBackend([each for each in OWN if each.backend == name])
+    if name == "pycryptodome":
+        return PyCryptodome(name, "Crypto")
+    if name == PAPERS_LIBRARY:
+        return PyCryptodome(name, "Cryptodome", only_version="3.21.0")
     try:
         return cast(Backend, importlib.import_module(f"{__name__}.{name.replace('-', '_')}"))
     except ImportError as error:
@@ -102,7 +111,8 @@ def choose(name: str | None, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> 
         raise ValueError(f"No one back end takes all of {catalog.join(specs)}. Use a Cipher for each stage.")
     name = normalize(name)
     if reason := objection(name, specs, keys):
-        others = ", ".join(other for other in names() if not objection(other, specs, keys))
+        usual = [other for other in names() if other not in ONLY_WHERE_NAMED]
+        others = ", ".join(other for other in usual if not objection(other, specs, keys))
         raise ValueError(f"{reason}. These back ends take it: {others or 'none'}.")
     load(name).check()
     return name

@@ -67,7 +67,9 @@ def _advice(ranks: pd.DataFrame) -> str:
     if recommended.empty:
         flags = [f"--cipher {ranking.USUAL_CIPHER}"]
         # Naming a back end drops those that were taken by default.
-        flags += [f"--backend {ranking.USUAL_LIBRARY}"] * set(ranks["backend"]).isdisjoint(adapters.LIBRARIES)
+        flags += [f"--backend {ranking.USUAL_LIBRARY}"] * set(ranks["backend"]).isdisjoint(
+            adapters.MAINTAINED
+        )
         flags += ["--threads 1"] * int(ranks["threads"].min() > 1)
         flags += ["--timer cipher"] * (set(ranks["timer"]) == {"kernel"})
         return f"{ranking.NOTHING_RECOMMENDED} Add {' '.join(flags)}."

@@ -12,7 +12,7 @@ from cipherbench.runtimes.process import RuntimeFailure
 from cipherbench.runtimes.toolchains import DOTNET, JDK, OPENSSL, Toolchain
 
 _RUNTIMES = {"csharp": DOTNET, "visual-basic": DOTNET, "java": JDK, "openssl-cli": OPENSSL}
-_INDENT, _WIDTH = 25, 110
+_INDENT, _WIDTH = 30, 110
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -64,6 +64,6 @@ def _print(report: dict[str, Any]) -> None:
 
 
 def _line(name: str, state: str, detail: str) -> None:
-    start = f"  {name:<14}{state}".ljust(_INDENT)
+    start = f"  {name:<19}{state}".ljust(_INDENT)
     indents = {"initial_indent": start, "subsequent_indent": " " * _INDENT}
     print(textwrap.fill(detail, _WIDTH, break_on_hyphens=False, break_long_words=False, **indents))  # type: ignore[arg-type]

@@ -25,7 +25,16 @@ from cipherbench.sizes import GiB
 
 LABEL_VARIABLE = "CIPHERBENCH_MACHINE_LABEL"
 _PACKAGE = Path(__file__).parent.parent
-_LIBRARIES = ("cipherbench", "cryptography", "llvmlite", "numba", "numba-cuda", "numpy", "pycryptodome")
+_LIBRARIES = (
+    "cipherbench",
+    "cryptography",
+    "llvmlite",
+    "numba",
+    "numba-cuda",
+    "numpy",
+    "pycryptodome",
+    "pycryptodomex",
+)
 _CODE = (".py", ".cs", ".vb", ".proj", ".java")
 _FEATURES = ("aes", "vaes", "pclmul", "vpclmulqdq", "ssse3", "avx2", "avx512f", "gfni", "neon", "sve")
 _STEERING = re.compile(

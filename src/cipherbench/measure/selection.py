@@ -30,11 +30,16 @@ def why_untimeable(backend: str) -> str | None:
 
 
 def timeable_backends() -> list[str]:
-    return [name for name in adapters.NAMES if why_untimeable(name) is None]
+    """Those that are timed when none is named."""
+    return _usual(name for name in adapters.NAMES if why_untimeable(name) is None)
+
+
+def _usual(backends: Iterable[str]) -> list[str]:
+    return [name for name in backends if name not in adapters.ONLY_WHERE_NAMED]
 
 
 def offers_here() -> Offers:
-    return {name: adapters.ciphers(name) for name in timeable_backends()}
+    return {name: adapters.ciphers(name) for name in adapters.NAMES if why_untimeable(name) is None}
 
 
 def is_offered(case: Case, offers: Offers) -> bool:
@@ -62,7 +67,7 @@ def select_cases(
     chosen_timers = listed(timers, "timers", _timer)
     thread_counts = listed(threads, "threads", lambda count: positive_count(count, "threads"))
     if not (named := backends is not None):
-        backends = [*(_backends_of(elsewhere) or timeable_backends()), *adapters.own_names()]
+        backends = [*(_usual(_backends_of(elsewhere)) or timeable_backends()), *adapters.own_names()]
     chosen_backends = listed(backends, "backends", lambda name: _backend(name, elsewhere))
 
     cases, left_out, obvious = [], dict[str, None](), dict[str, None]()

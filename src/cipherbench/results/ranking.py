@@ -20,7 +20,7 @@ NOTHING_RECOMMENDED = (
 )
 USUAL_CIPHER, USUAL_LIBRARY = "aes-256-gcm", "openssl"
 WHAT_TO_ADD = f"Add {USUAL_CIPHER} on {USUAL_LIBRARY}."
-_MAINTAINED = (*adapters.LIBRARIES, *adapters.RUNTIMES)
+_MAINTAINED = (*adapters.MAINTAINED, *adapters.RUNTIMES)
 _COLUMNS = [
     *("rank", *ENTRANT, "mib_per_s", "ci_low", "ci_high", "safety", "authenticated", "recommended", "noisy"),
     *("operation", "timer", "data", "bytes", "machine"),
