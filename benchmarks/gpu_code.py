@@ -21,7 +21,7 @@ from unittest import mock
 import pandas as pd
 
 from cipherbench import catalog
-from cipherbench.adapters import numba_cuda
+from cipherbench.adapters import cuda
 from cipherbench.kernels import scalar
 from cipherbench.kernels.cuda import library
 
@@ -57,7 +57,7 @@ class Use(NamedTuple):
 
 
 def uses(card: Card) -> Iterator[Use]:
-    for spec in filter(numba_cuda.offers, catalog.SPECS.values()):
+    for spec in filter(cuda.offers, catalog.SPECS.values()):
         family, mode = spec.algorithm.family, spec.mode.name
         words = len(scalar.schedule(family)(bytes(spec.algorithm.key_size), False))
         room = card.shared_bytes - card.reserved_bytes
@@ -82,7 +82,7 @@ class Compiler:
     def cubin(self, parts: library.Parts, key_words: int, iv_words: int, card: Card) -> bytes:
         from numba.cuda.dispatcher import _Kernel
 
-        from cipherbench.kernels.cuda import device, grid
+        from cipherbench.kernels.cuda import grid
 
         if (name := (parts.name, key_words)) not in self._libraries:
             # Numba's part is the same for every card, though it asks which one there is.
@@ -94,7 +94,7 @@ class Compiler:
                 ),
             ):
                 source = grid.source_and_signature(parts, key_words, iv_words)
-                self._libraries[name] = _Kernel(*source, **device.options(parts.threads)).library
+                self._libraries[name] = _Kernel(*source, **grid.options(parts.threads)).library
         variant = "a" if card.capability >= (9, 0) else ""  # As numba-cuda chooses.
         return self._libraries[name].get_cubin(cc=(*card.capability, variant)).code
 

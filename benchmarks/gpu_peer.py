@@ -7,8 +7,8 @@ from typing import Any
 
 from cuda import core
 
+from cipherbench.adapters.cuda import device
 from cipherbench.kernels import aes, scalar
-from cipherbench.kernels.cuda import device
 
 NAME = "plain_aes_ctr"
 THREADS, BLOCKS_AT_ONCE = 256, 8

@@ -19,7 +19,7 @@ import report
 
 import cipherbench as cb
 from cipherbench import adapters, catalog
-from cipherbench.adapters import numba_cuda
+from cipherbench.adapters import cuda
 from cipherbench.adapters.protocol import Step
 from cipherbench.measure import inputs
 from cipherbench.measure.sampling import wall_clock
@@ -81,8 +81,7 @@ def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collect
 def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> Speeds:
     import gpu_peer
 
-    from cipherbench.adapters import cuda_arrays, cuda_stage
-    from cipherbench.kernels.cuda import device
+    from cipherbench.adapters.cuda import arrays, device, stage
 
     message = inputs.random_bytes(size).load().data
     secrets = {name: Secret.of(name) for name in (AES, *DES, CHACHA)}
@@ -90,22 +89,22 @@ def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> S
         results = pool.map(lambda secret: secret.by_a_library(message), secrets.values())
         expected = dict(zip(secrets, results, strict=True))
 
-    def ours(name: str, bitsliced_from: float = cuda_stage.BITSLICED_FROM) -> Timing:
+    def ours(name: str, bitsliced_from: float = stage.BITSLICED_FROM) -> Timing:
         spec, key, iv = secrets[name]
-        with mock.patch.object(cuda_stage, "BITSLICED_FROM", bitsliced_from):
-            resident = numba_cuda.resident([Step.of(spec, key, False)], message, [iv or b""])
+        with mock.patch.object(stage, "BITSLICED_FROM", bitsliced_from):
+            resident = cuda.resident([Step.of(spec, key, False)], message, [iv or b""])
         resident.run()
         require_equal(resident.result(), expected[name], f"{name} on the GPU disagrees with the library")
         return lambda: resident.seconds(loops) / loops
 
     def other(label: str, queue: Callable[[], None], result: bytes | memoryview) -> Timing:
         queue()
-        require_equal(cuda_arrays.read(target), result, f"{label} is wrong")
+        require_equal(arrays.read(target), result, f"{label} is wrong")
         return lambda: device.seconds(lambda: [queue() for _ in range(loops)], stream) / loops
 
     with device.current():
-        stream, (source, target) = cuda_arrays.own_stream(), device.allocate(size, 2)
-        cuda_arrays.write(source, message)
+        stream, (source, target) = arrays.own_stream(), device.allocate(size, 2)
+        arrays.write(source, message)
         peer = functools.partial(gpu_peer.bind, secrets[AES].key, secrets[AES].iv[:8], source, target, stream)
         copy = functools.partial(device.copy, target, source, size, stream)
         entrants = {
@@ -118,7 +117,7 @@ def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> S
 
 
 def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
-    from cipherbench.kernels.cuda import device
+    from cipherbench.adapters.cuda import device
 
     secret, message = Secret.of(AES), inputs.random_bytes(size).load()
     ciphertext, out = secret.by_a_library(message.data), np.empty(size, np.uint8)
@@ -146,7 +145,7 @@ def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
     calls = {
         PINNED: (functools.partial(encrypt, pinned, out=pinned_out), pinned_out, ciphertext),
         ORDINARY: (functools.partial(encrypt, message, out=out), out, ciphertext),
-        NO_KERNEL: (functools.partial(numba_cuda.prepare([]), pinned, pinned_out), pinned_out, message),
+        NO_KERNEL: (functools.partial(cuda.prepare([]), pinned, pinned_out), pinned_out, message),
         WHOLE: (both_ways, pinned_out, message),
         HOST_COPY: (functools.partial(np.copyto, out, message), out, message),
     }
@@ -155,7 +154,7 @@ def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
 
 def table_limit(lookups: int, block_size: int) -> float:
     """In GB/s, at the card's highest clock."""
-    from cipherbench.kernels.cuda import device
+    from cipherbench.adapters.cuda import device
 
     with device.current():
         card, kilohertz = device.card(), device.cuda.current_context().device.CLOCK_RATE
@@ -202,7 +201,7 @@ def main() -> int:
     if reason := why_untimeable(adapters.GPU):
         sys.exit(reason)
 
-    about = "; ".join(f"{name}: {value}" for name, value in numba_cuda.describe().items())
+    about = "; ".join(f"{name}: {value}" for name, value in cuda.describe().items())
     print(f"{about}. Medians of {arguments.rounds} rounds.\n")
     card = on_the_card(arguments.size, arguments.rounds, arguments.loops, arguments.leave_out)
     show(card, f"{format_size(arguments.size)} on the card")

@@ -18,7 +18,8 @@ from packaging.requirements import Requirement
 from support import ROOT
 
 from cipherbench import adapters, catalog
-from cipherbench.adapters import cuda_faults, numba_cuda
+from cipherbench.adapters import cuda
+from cipherbench.adapters.cuda import faults
 from cipherbench.kernels.cuda import library
 
 HELPERS = Path(__file__).parent / "cuda"
@@ -53,7 +54,7 @@ def outcomes(platform, driver_folder):
     "platform", ["simulator", pytest.param("mock", marks=[needs_numba_cuda, needs_mock]), "card"]
 )
 def test_scenario(platform, scenario, driver_folder):
-    if platform == "card" and (numba_cuda.simulated() or not shutil.which("nvidia-smi")):
+    if platform == "card" and (cuda.simulated() or not shutil.which("nvidia-smi")):
         pytest.skip("there is no NVIDIA card")
     if platform == "card" and importlib.util.find_spec("numba_cuda") is None:
         pytest.skip("numba-cuda is not installed")
@@ -101,7 +102,7 @@ def test_a_broken_package_is_not_blamed_on_the_card(driver_folder):
 @pytest.mark.parametrize("extra", ["cuda", "cuda13"])
 def test_the_versions_that_an_error_asks_for_are_the_declared_ones(extra):
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
-    assert {each.name: each.specifier for each in map(Requirement, extras[extra])} == cuda_faults.SUPPORTED
+    assert {each.name: each.specifier for each in map(Requirement, extras[extra])} == faults.SUPPORTED
 
 
 @needs_numba_cuda
@@ -151,11 +152,12 @@ def test_a_damaged_kernel_is_compiled_again(driver_folder, tmp_path):
 @needs_mock
 def test_kernels_are_cached_until_a_source_changes(driver_folder, tmp_path):
     code = """
+        from cipherbench.adapters.cuda import device
         from cipherbench.kernels.cuda import grid
         for _ in range(2):
-            print(len(grid.probe_kernel.__wrapped__().dispatcher.stats.cache_hits))
+            print(len(device.probe_kernel.__wrapped__().dispatcher.stats.cache_hits))
         grid.sources._TEXTS[grid.__name__] += b"# Edited."
-        print(len(grid.probe_kernel.__wrapped__().dispatcher.stats.cache_hits))
+        print(len(device.probe_kernel.__wrapped__().dispatcher.stats.cache_hits))
     """
     assert over_mock("Driver()", driver_folder, code, NUMBA_CACHE_DIR=str(tmp_path)).split() == [
         "0",
@@ -177,7 +179,7 @@ def test_a_wrong_kernel_is_not_timed_and_costs_no_other_its_place(driver_folder)
         import sys
         sys.path.insert(0, {str(ROOT / "benchmarks")!r})
         import gpu_speed, rehearse_benchmark
-        from cipherbench.adapters.cuda_resident import Resident
+        from cipherbench.adapters.cuda.on_card import Resident
         result, calls = Resident.result, iter(range(99))
         Resident.result = lambda self: result(self) if next(calls) else bytes(len(result(self)))
         print(rehearse_benchmark.run(driver, "--leave-out", "chacha20"))
@@ -213,8 +215,8 @@ def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
     code = """
         import sys
         import cipherbench as cb
-        from cipherbench.adapters import cuda_faults
-        cuda_faults.DRIVER_LIBRARY = "no-such-driver"
+        from cipherbench.adapters.cuda import faults
+        faults.DRIVER_LIBRARY = "no-such-driver"
         assert {"aes-256-ctr", "des-ede3-ecb", "chacha20"} <= set(cb.ciphers("numba-cuda"))
         assert not {"aes-128-cbc", "aes-128-gcm", "rc4"} & set(cb.ciphers("numba-cuda"))
         try:
@@ -227,9 +229,9 @@ def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
 
 
 def test_without_numba_cuda_it_says_how_to_install(monkeypatch):
-    monkeypatch.setattr(numba_cuda, "simulated", lambda: False)
-    monkeypatch.setattr(numba_cuda, "_obstacle", numba_cuda._obstacle.__wrapped__)
-    monkeypatch.setattr(cuda_faults.ctypes, "CDLL", lambda name: None)
+    monkeypatch.setattr(cuda, "simulated", lambda: False)
+    monkeypatch.setattr(cuda, "_obstacle", cuda._obstacle.__wrapped__)
+    monkeypatch.setattr(faults.ctypes, "CDLL", lambda name: None)
     monkeypatch.setitem(sys.modules, "numba_cuda", None)
     assert 'pip install ".[cuda]"' in adapters.why_unavailable("numba-cuda")
 

@@ -28,11 +28,11 @@ from Crypto.Util.Padding import pad
 
 import cipherbench as cb
 from cipherbench import catalog
-from cipherbench.adapters import numba_cuda
+from cipherbench.adapters import cuda
 from cipherbench.adapters.protocol import Step
 
 # Multiples of 64. The mock's is more than its grid's stride over vectors, and ends in the middle of a warp.
-CHUNK_SIZES = {"simulator": 64, "mock": 33 * 1024 + 64, "card": numba_cuda.CHUNK_SIZE}
+CHUNK_SIZES = {"simulator": 64, "mock": 33 * 1024 + 64, "card": cuda.CHUNK_SIZE}
 SCENARIOS = {}
 random_bytes = random.Random(0).randbytes
 
@@ -83,7 +83,7 @@ class Case:
 
     def resident(self, data):
         steps = [Step(spec, key, False) for spec, key in zip(self.specs, self.keys, strict=True)]
-        return numba_cuda.resident(steps, memoryview(data), [iv or b"" for iv in self.ivs])
+        return cuda.resident(steps, memoryview(data), [iv or b"" for iv in self.ivs])
 
 
 def ciphers(chunk):
@@ -93,10 +93,9 @@ def ciphers(chunk):
 
 
 def modules():
-    from cipherbench.adapters import cuda_pipeline
-    from cipherbench.kernels.cuda import device
+    from cipherbench.adapters.cuda import device, pipeline
 
-    return cuda_pipeline, device
+    return pipeline, device
 
 
 @scenario
@@ -135,7 +134,7 @@ def short_messages(chunk):
 
 @scenario
 def more_chunks_than_slots_with_uneven_tails(chunk):
-    Case("rc6-ecb").check(numba_cuda.SLOTS * chunk)
+    Case("rc6-ecb").check(cuda.SLOTS * chunk)
     Case("rc6-ctr").check(7 * chunk + 1)
     Case("blowfish-ecb").check(4 * chunk + 8)
     Case("blowfish-ctr").check(5 * chunk - 3)
@@ -168,18 +167,16 @@ def the_counter_of_chacha20_carries_and_reaches_its_last_value(chunk):
 @scenario
 def bitsliced_des_takes_long_messages(chunk):
     """Whole tiles, a part of one, and a counter that carries and wraps within a thread's blocks."""
-    from cipherbench.adapters import cuda_stage
+    from cipherbench.adapters.cuda import stage
 
-    size = 328 if numba_cuda.simulated() else 17_000
+    size = 328 if cuda.simulated() else 17_000
     for name in "des-ecb", "des-ctr", "des-ede-ctr", "des-ede3-ecb":
-        with mock.patch.object(cuda_stage, "BITSLICED_FROM", 0):
+        with mock.patch.object(stage, "BITSLICED_FROM", 0):
             case = Case(name)
             case.cipher.prepare("encrypt").prepare("decrypt")
         if case.ivs[0]:
             case.ivs = [(2 ** (32 if name == "des-ctr" else 64) - 7).to_bytes(8)]
-        with mock.patch.object(
-            cuda_stage.Program, "bind", autospec=True, side_effect=cuda_stage.Program.bind
-        ) as bind:
+        with mock.patch.object(stage.Program, "bind", autospec=True, side_effect=stage.Program.bind) as bind:
             case.check(size)
         assert {call.args[0].name for call in bind.call_args_list} == {f"bitsliced_des_{name[-3:]}"}
 
@@ -190,7 +187,7 @@ def each_blowfish_key_meets_its_own_tables(chunk):
     cascade, single = Case("blowfish-ecb+blowfish-ctr"), Case("blowfish-ctr")
     waiting, data = Case("blowfish-ctr+blowfish-ecb"), random_bytes(24)
     on_device = waiting.resident(data)
-    cascade.check(numba_cuda.SLOTS * chunk + 8)
+    cascade.check(cuda.SLOTS * chunk + 8)
     single.check(9)
     single.resident(data).run()
     cascade.check(8)
@@ -250,8 +247,8 @@ def host_memory_does_not_grow_with_the_message(chunk):
     out = bytearray(len(data))
     case.check(1)
     with (
-        mock.patch.object(numba_cuda, "CHUNK_SIZE", CHUNK_SIZES["card"]),
-        mock.patch.object(numba_cuda, "_pipeline", numba_cuda._pipeline.__wrapped__),
+        mock.patch.object(cuda, "CHUNK_SIZE", CHUNK_SIZES["card"]),
+        mock.patch.object(cuda, "_pipeline", cuda._pipeline.__wrapped__),
         mock.patch.object(device.Kernel, "bind", lambda *_: lambda: None),  # Kernels use no host memory.
         mock.patch.object(device, "allocate_pinned", wraps=device.allocate_pinned) as pin,
     ):
@@ -260,7 +257,7 @@ def host_memory_does_not_grow_with_the_message(chunk):
         cipher.encrypt(data, iv=case.ivs, out=out)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert sum(call.args[0] for call in pin.call_args_list) == numba_cuda.staging_bytes() <= 16 << 20
+        assert sum(call.args[0] for call in pin.call_args_list) == cuda.staging_bytes() <= 16 << 20
     assert peak < 1 << 20
 
 
@@ -275,7 +272,7 @@ def an_error_does_not_spoil_the_next_message(chunk):
 
 @scenario
 def ctrl_c_during_a_kernel_does_not_spoil_the_next_message(chunk):
-    if not numba_cuda.simulated():
+    if not cuda.simulated():
         return "only the simulator can be stopped inside a kernel"
     if not hasattr(signal, "pthread_kill"):
         return "this system cannot send a signal to a thread"
@@ -330,7 +327,7 @@ def resident_runs_are_repeatable(chunk):
 def only_a_card_is_timed(chunk):
     case, data = Case("aes-128-ctr"), random_bytes(chunk)
     on_device = case.resident(data)
-    if numba_cuda.simulated():
+    if cuda.simulated():
         with pytest.raises(cb.BackendUnavailable, match="simulator"):
             on_device.seconds(1)
     else:
@@ -405,7 +402,7 @@ def an_array_on_the_card_is_taken_as_its_raw_bytes(chunk):
 @scenario
 def work_queued_on_an_array_comes_first(chunk):
     """On the stream that `data` or `out` names, or on any stream if it names none, as in PyTorch."""
-    if numba_cuda.simulated():
+    if cuda.simulated():
         return "the simulator has no streams"
     _, device = modules()
     case, data, stream = Case("rc6-ctr"), random_bytes(chunk), device.new_stream()
@@ -444,7 +441,7 @@ def wrong_arrays_on_the_card_are_refused_and_nothing_is_written(chunk):
         case.cipher.encrypt(array, aad=b"x", out=out)
     with pytest.raises(TypeError, match="backend='numba-cuda'"):
         cb.Cipher("aes-128-ecb", bytes(16)).encrypt(array)
-    if not numba_cuda.simulated():
+    if not cuda.simulated():
         on_host = np.zeros(32, np.uint8)
         with pytest.raises(ValueError, match="in no card's memory"):
             case.cipher.encrypt(foreign(array, data=(on_host.ctypes.data, False)), out=out)
@@ -453,11 +450,11 @@ def wrong_arrays_on_the_card_are_refused_and_nothing_is_written(chunk):
 
 @scenario
 def pinned_memory_is_copied_directly(chunk):
-    if numba_cuda.simulated():
+    if cuda.simulated():
         return "the simulator pins nothing"
     _, device = modules()
-    case, data = Case("blowfish-ctr"), random_bytes((numba_cuda.SLOTS + 1) * chunk + 5)
-    case.check(numba_cuda.SLOTS * chunk)
+    case, data = Case("blowfish-ctr"), random_bytes((cuda.SLOTS + 1) * chunk + 5)
+    case.check(cuda.SLOTS * chunk)
     for pins in (True, True), (True, False), (False, True):
         source, out = (
             device.allocate_pinned(len(data)) if pin else np.empty(len(data), "u1") for pin in pins
@@ -479,12 +476,12 @@ def a_chain_feeds_each_block_to_the_next(chunk):
         block = first
         for _ in range(count):
             block = reference(spec, key, None, block)
-        assert numba_cuda.chained(Step(spec, key, False), first, count) == block
+        assert cuda.chained(Step(spec, key, False), first, count) == block
     for step, block, count in (Step(spec, key, False), b"short", 1), (Step(spec, key, False), first, -1):
         with pytest.raises(ValueError, match="a block of 16 and a count of 0 or more"):
-            numba_cuda.chained(step, block, count)
+            cuda.chained(step, block, count)
     with pytest.raises(ValueError, match="Only AES in ECB"):
-        numba_cuda.chained(Step(catalog.SPECS["rc6-ecb"], key, False), first, 1)
+        cuda.chained(Step(catalog.SPECS["rc6-ecb"], key, False), first, 1)
 
 
 @scenario
@@ -492,16 +489,16 @@ def a_message_larger_than_the_free_memory_is_encrypted(chunk):
     case = Case("rc6-ctr")
     case.check(1)
     with mock.patch.object(modules()[1], "free_memory", return_value=0):
-        case.check((numba_cuda.SLOTS + 2) * chunk)
+        case.check((cuda.SLOTS + 2) * chunk)
 
 
 @scenario
 def description(chunk):
-    record = numba_cuda.describe()
-    details = [] if numba_cuda.simulated() else ["compute capability", "memory", "driver", "device buffers"]
+    record = cuda.describe()
+    details = [] if cuda.simulated() else ["compute capability", "memory", "driver", "device buffers"]
     assert list(record) == ["gpu", *details]
     assert all(value and isinstance(value, str) for value in record.values())
-    assert (record["gpu"] == "simulator") == numba_cuda.simulated()
+    assert (record["gpu"] == "simulator") == cuda.simulated()
     assert "numba-cuda" in cb.backends()
 
 
@@ -543,8 +540,8 @@ if __name__ == "__main__":
         Driver().install(sys.argv[2])
     signal.signal(signal.SIGINT, signal.default_int_handler)
     warnings.simplefilter("error", RuntimeWarning)
-    numba_cuda.CHUNK_SIZE = CHUNK_SIZES[platform]
+    cuda.CHUNK_SIZE = CHUNK_SIZES[platform]
     chosen = {name: each for name, each in SCENARIOS.items() if name in (sys.argv[3:] or SCENARIOS)}
-    outcomes = {name: outcome(each, numba_cuda.CHUNK_SIZE) for name, each in chosen.items()}
+    outcomes = {name: outcome(each, cuda.CHUNK_SIZE) for name, each in chosen.items()}
     json.dump(outcomes, sys.stdout, indent=1)
     sys.exit(any("failed" in each for each in outcomes.values()))

@@ -69,7 +69,10 @@ def load(name: str) -> Backend:
     if name == PAPERS_LIBRARY:
         return PyCryptodome(name, "Cryptodome", only_version="3.21.0")
     try:
-        return cast(Backend, importlib.import_module(f"{__name__}.{name.replace('-', '_')}"))
+        return cast(
+            Backend,
+            importlib.import_module(f"{__name__}.{'cuda' if name == GPU else name.replace('-', '_')}"),
+        )
     except ImportError as error:
         raise BackendUnavailable(
             f"{name} cannot load its library ({error}). Install cipherbench again, with its requirements."

@@ -20,9 +20,9 @@ Offers = Mapping[str, list[str]]
 def why_untimeable(backend: str) -> str | None:
     reason = adapters.why_unavailable(backend)
     if reason is None and backend == adapters.GPU:
-        from cipherbench.adapters import numba_cuda
+        from cipherbench.adapters import cuda
 
-        if numba_cuda.simulated():
+        if cuda.simulated():
             return f"{backend} is simulated, so its times would mean nothing. Unset NUMBA_ENABLE_CUDASIM."
     elif reason is None and backend in adapters.NAMES and backend not in adapters.LIBRARIES:
         return compiler.obstacle()

@@ -53,7 +53,7 @@ def _kernel(case: Case, source: memoryview, out: memoryview) -> Trial:
     Padding is the host's work, so only the body of the message goes to the card. The few bytes after it come
     from an ordinary call, outside the timer.
     """
-    from cipherbench.adapters import numba_cuda
+    from cipherbench.adapters import cuda
 
     decrypt = case.operation == "decrypt"
     result = getattr(case.new_cipher(), case.operation)(source, iv=case.ivs, out=out)
@@ -67,7 +67,7 @@ def _kernel(case: Case, source: memoryview, out: memoryview) -> Trial:
 
     # Cases take turns, and the card need not hold them all: each sample brings its own copy, untimed.
     def stopwatch(call: Callable[[], Any], loops: int) -> Reading:
-        on_device = numba_cuda.resident(steps[::order], source[:body], ivs[::order])
+        on_device = cuda.resident(steps[::order], source[:body], ivs[::order])
         on_device.seconds(1)
         host = wall_clock(lambda: on_device.seconds(loops), 1)
         return Reading(host.returned / loops, host.cpu_seconds / loops, on_device)

@@ -162,10 +162,10 @@ def verified_python_turn(entrant: ChainEntrant, expected: bytes) -> Readings:
 def _python_call(entrant: ChainEntrant) -> Callable[[], Buffer]:
     case, start = python_case(entrant.backend, padding=None), entrant.start()
     if entrant.way == Way.IN_ONE_KERNEL:
-        from cipherbench.adapters import numba_cuda
+        from cipherbench.adapters import cuda
 
         step = Step.of(case.specs[0], case.keys[0], False)
-        return functools.partial(numba_cuda.chained, step, start, entrant.count)
+        return functools.partial(cuda.chained, step, start, entrant.count)
 
     encrypt = case.new_cipher().prepare().encrypt
     buffers = bytearray(start), bytearray(start)

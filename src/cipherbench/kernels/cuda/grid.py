@@ -8,20 +8,20 @@ Round keys and the IV are arguments, which the GPU keeps in constant memory, so 
 are limited to 4 KiB, so a table that depends on the key comes by a pointer, which other ciphers ignore.
 """
 
-import functools
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numba import types
+from numba import config, cuda, types
 
 from cipherbench.kernels import compiler, sources
-from cipherbench.kernels.cuda import device
-from cipherbench.kernels.cuda.device import cuda
 from cipherbench.kernels.cuda.library import Parts
 from cipherbench.kernels.cuda.memory import LANES, VECTOR_SIZE, unpack
 from cipherbench.kernels.words import Array, Block, u32
+
+_LEAST_THREADS = 384
+"""For each multiprocessor: three warps for each of its schedulers."""
 
 _WORD = np.dtype(np.uint32)
 _BYTES = types.CPointer(types.uint8)
@@ -31,8 +31,6 @@ _WORDS = types.CPointer(types.uint32)
 _process: Any = None
 _table_entry: Any = None
 _TABLE_WORDS = _COPIES = _KEY_WORDS = _OWN_WORDS = _ROWS = 0
-
-_kernels: dict[tuple[str, int], device.Kernel] = {}
 
 
 def _entry(
@@ -77,7 +75,7 @@ def iv_argument(iv: bytes) -> Block:
 def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> tuple[Callable[..., None], Any]:
     names = {
         # A counter wraps on purpose, which NumPy would warn of in the simulator.
-        "_process": np.errstate(over="ignore")(parts.process) if device.SIMULATED else parts.process,
+        "_process": np.errstate(over="ignore")(parts.process) if config.ENABLE_CUDASIM else parts.process,
         "_table_entry": parts.table.entry,
         "_TABLE_WORDS": parts.table.entries * parts.copies,
         "_COPIES": parts.copies,
@@ -90,20 +88,16 @@ def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> tuple[C
     return _named(_entry, f"{parts.name}_{key_words}", names, parts.module), signature
 
 
-def kernel(parts: Parts, key_words: int, iv_words: int) -> device.Kernel:
-    """It takes `source, target, size, key_table, key_argument(...), iv_argument(...)`, in place or not."""
-    name = parts.name, key_words
-    if name not in _kernels:
-        with device.current():
-            source = source_and_signature(parts, key_words, iv_words)
-            _kernels[name] = device.Kernel(*source, parts.threads, parts.shared_bytes)
-    return _kernels[name]
-
-
-@functools.cache
-def probe_kernel() -> device.Kernel:
+def probe() -> tuple[Callable[..., None], Any]:
     """It adds one to the first byte of `target`, to show whether the card runs what the compiler makes."""
-    return device.Kernel(_named(_probe, "probe", {}), (_BYTES,), LANES, 0)
+    return _named(_probe, "probe", {}), (_BYTES,)
+
+
+def options(threads: int) -> dict[str, Any]:
+    """Without link-time optimisation, a card runs the very code that can be inspected without one."""
+    # Small blocks would otherwise be given so many registers that too few warps were left to hide a delay.
+    bounds = (threads, _LEAST_THREADS // threads) if 2 * threads <= _LEAST_THREADS else threads
+    return {"launch_bounds": bounds, "lto": False, "debug": False, "opt": True}
 
 
 def _named(

@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cipherbench.adapters.cuda_stage import Queue, Stage, cascade
-from cipherbench.kernels.cuda import device
-from cipherbench.kernels.cuda.device import Memory
+from cipherbench.adapters.cuda import device
+from cipherbench.adapters.cuda.device import Memory
+from cipherbench.adapters.cuda.stage import Queue, Stage, cascade
 from cipherbench.kernels.cuda.memory import VECTOR_SIZE
 from cipherbench.kernels.words import Array
 

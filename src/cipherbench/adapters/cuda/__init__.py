@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 
 import numba
 
-from cipherbench.adapters import cuda_faults
+from cipherbench.adapters.cuda import faults
 from cipherbench.adapters.protocol import Step, Transform
 from cipherbench.catalog import Spec
 from cipherbench.errors import BackendUnavailable
 from cipherbench.kernels.cuda.instructions import OLDEST_GPU
 
 if TYPE_CHECKING:
-    from cipherbench.adapters.cuda_pipeline import Pipeline
-    from cipherbench.adapters.cuda_resident import Resident
+    from cipherbench.adapters.cuda.on_card import Resident
+    from cipherbench.adapters.cuda.pipeline import Pipeline
 
 SLOTS = 4
 CHUNK_SIZE = 4 << 20
@@ -40,7 +40,7 @@ def describe() -> dict[str, str]:
     check()
     if simulated():
         return {"gpu": "simulator"}
-    from cipherbench.kernels.cuda import device
+    from cipherbench.adapters.cuda import device
 
     card = device.card()
     return {
@@ -55,7 +55,7 @@ def describe() -> dict[str, str]:
 def prepare(steps: Sequence[Step]) -> Transform:
     """The transform also takes a source and a target that are both `device.Memory`, and may overlap."""
     check()
-    from cipherbench.adapters.cuda_stage import Stage
+    from cipherbench.adapters.cuda.stage import Stage
 
     with _one_pipeline:
         pipeline = _pipeline()
@@ -75,8 +75,8 @@ def staging_bytes() -> int:
 def resident(steps: Sequence[Step], source: memoryview, ivs: Sequence[bytes]) -> "Resident":
     """Put a whole message on the card, with room for its result, or raise `MemoryError`."""
     check()
-    from cipherbench.adapters.cuda_resident import Resident
-    from cipherbench.adapters.cuda_stage import Stage
+    from cipherbench.adapters.cuda.on_card import Resident
+    from cipherbench.adapters.cuda.stage import Stage
 
     return Resident([Stage(step) for step in steps], source, ivs)
 
@@ -91,14 +91,14 @@ def chained(step: Step, block: bytes, count: int) -> bytes:
             f"and a count of 0 or more; got {len(step.key)}, {len(block)} and {count}."
         )
     check()
-    from cipherbench.adapters import cuda_resident
+    from cipherbench.adapters.cuda import on_card
 
-    return cuda_resident.chained(step, block, operator.index(count))
+    return on_card.chained(step, block, operator.index(count))
 
 
 @functools.cache
 def _pipeline() -> "Pipeline":
-    from cipherbench.adapters.cuda_pipeline import Pipeline
+    from cipherbench.adapters.cuda.pipeline import Pipeline
 
     return Pipeline(SLOTS, CHUNK_SIZE)
 
@@ -106,11 +106,11 @@ def _pipeline() -> "Pipeline":
 @functools.cache
 def _obstacle() -> str | None:
     """The reason and the cure, or None. Only a launch shows that compiler, driver and card work together."""
-    if not simulated() and (missing := cuda_faults.missing_software()):
+    if not simulated() and (missing := faults.missing_software()):
         return missing
     try:
-        from cipherbench.adapters.cuda_resident import probe
-        from cipherbench.kernels.cuda import device
+        from cipherbench.adapters.cuda import device
+        from cipherbench.adapters.cuda.on_card import probe
 
         card = device.card()
         if not simulated() and card.compute_capability < OLDEST_GPU:
@@ -120,7 +120,7 @@ def _obstacle() -> str | None:
             )
         return None if probe() else "a test kernel gave a wrong result. Check the card and its driver."
     except Exception as error:  # Numba, its bindings and the compiler's libraries each have their own kinds.
-        return cuda_faults.explain(error)
+        return faults.explain(error)
 
 
 def _dotted(version: tuple[int, int]) -> str:

@@ -7,10 +7,11 @@ nothing on the card, and no kernel can meet the table of another key.
 import itertools
 from collections.abc import Callable, Sequence
 
+from cipherbench.adapters.cuda import device
+from cipherbench.adapters.cuda.device import Memory, Stream
 from cipherbench.adapters.protocol import Step
 from cipherbench.kernels import scalar
-from cipherbench.kernels.cuda import device, grid, library
-from cipherbench.kernels.cuda.device import Memory, Stream
+from cipherbench.kernels.cuda import grid, library
 from cipherbench.kernels.cuda.library import Parts
 from cipherbench.kernels.cuda.memory import LANES, ROW_SIZE, VECTOR_SIZE
 from cipherbench.kernels.cuda.modes import COUNTER_SPAN
@@ -46,7 +47,7 @@ class Program:
 
     def __init__(self, parts: Parts, schedule: Array, iv_size: int) -> None:
         key_words = len(schedule) - parts.table.key_words
-        self._kernel = grid.kernel(parts, key_words, iv_size // 4)
+        self._kernel = device.kernel(parts, key_words, iv_size // 4)
         self.name, self._rows = parts.name, parts.rows
         self._key, self._table = grid.key_argument(schedule[:key_words]), schedule[key_words:]
 

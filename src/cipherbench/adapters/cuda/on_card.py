@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from cipherbench.adapters import cuda_arrays
-from cipherbench.adapters.cuda_stage import Queue, Stage, cascade
+from cipherbench.adapters.cuda import arrays, device
+from cipherbench.adapters.cuda.stage import Queue, Stage, cascade
 from cipherbench.adapters.protocol import Step
 from cipherbench.errors import BackendUnavailable
 from cipherbench.kernels import scalar
-from cipherbench.kernels.cuda import device, grid, library
+from cipherbench.kernels.cuda import grid, library
 from cipherbench.kernels.cuda.memory import VECTOR_SIZE
 
 
@@ -18,12 +18,12 @@ class Resident:
         size = len(source)
         vectors = max(1, -(-size // VECTOR_SIZE))
         with device.current():
-            self._stream = cuda_arrays.own_stream()
+            self._stream = arrays.own_stream()
             message, output = device.allocate(vectors * VECTOR_SIZE, 2)
             self._tables = Queue(self._stream)  # A launch holds only addresses, so the memory is kept here.
             self._launches = cascade(stages, message, output, size, ivs, 0, self._tables)
             self._input, self._output = message, output[:size]
-            cuda_arrays.write(message, source)
+            arrays.write(message, source)
 
     def run(self) -> None:
         """Run every step, from the input buffer to the output buffer, and wait for the card."""
@@ -41,7 +41,7 @@ class Resident:
     def result(self) -> bytearray:
         """What the last run wrote."""
         with device.current():
-            return cuda_arrays.read(self._output)
+            return arrays.read(self._output)
 
     def _queue(self, loops: int) -> None:
         for _ in range(loops):
@@ -53,17 +53,17 @@ def chained(step: Step, block: bytes, count: int) -> bytes:
     schedule = scalar.schedule("aes")(step.key, step.decrypt)
     with device.current():
         parts = library.parts("aes", "ecb", step.decrypt, device.card().shared_bytes, chained=True)
-        on_card, key = cuda_arrays.scratch(VECTOR_SIZE), grid.key_argument(schedule)
-        cuda_arrays.write(on_card, block)
-        kernel = grid.kernel(parts, len(schedule), 0)
-        kernel.bind(cuda_arrays.own_stream(), 1, on_card, on_card, count, 0, key, ())()
-        return bytes(cuda_arrays.read(on_card))
+        on_card, key = arrays.scratch(VECTOR_SIZE), grid.key_argument(schedule)
+        arrays.write(on_card, block)
+        kernel = device.kernel(parts, len(schedule), 0)
+        kernel.bind(arrays.own_stream(), 1, on_card, on_card, count, 0, key, ())()
+        return bytes(arrays.read(on_card))
 
 
 def probe() -> bool:
     """Whether a byte comes back changed by a kernel."""
     with device.current():
-        on_card = cuda_arrays.scratch(1)
-        cuda_arrays.write(on_card, bytes([41]))
-        grid.probe_kernel().bind(cuda_arrays.own_stream(), 1, on_card)()
-        return cuda_arrays.read(on_card)[0] == 42
+        on_card = arrays.scratch(1)
+        arrays.write(on_card, bytes([41]))
+        device.probe_kernel().bind(arrays.own_stream(), 1, on_card)()
+        return arrays.read(on_card)[0] == 42

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.kernels.cuda import device
-from cipherbench.kernels.cuda.device import Memory, Stream
+from cipherbench.adapters.cuda import device
+from cipherbench.adapters.cuda.device import Memory, Stream
 
 
 def memory_of(array: Any, role: str) -> Memory:

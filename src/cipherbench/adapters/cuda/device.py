@@ -1,4 +1,4 @@
-"""The GPU itself: its memory, its streams, and compiling for it. The one module that imports `numba.cuda`.
+"""The GPU itself: its memory, its streams, and compiling for it.
 
 Calls that reach the card belong inside `with current():`.
 """
@@ -18,6 +18,9 @@ from numba import cuda
 from numba.cuda.cudadrv import driver
 
 from cipherbench.kernels.cache import cached
+from cipherbench.kernels.cuda import grid
+from cipherbench.kernels.cuda.library import Parts
+from cipherbench.kernels.cuda.memory import LANES
 from cipherbench.kernels.words import Array
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
@@ -27,8 +30,6 @@ SIMULATED_SHAPE = (1, 1)
 
 _DEFAULT_SHARED_BYTES = 48 << 10
 """A kernel must ask for more shared memory than this."""
-_LEAST_THREADS = 384
-"""For each multiprocessor: three warps for each of its schedulers."""
 _MAKE_ROOM = "Stop other programs that use the card, or ask for less."
 
 Stream = Any
@@ -111,7 +112,7 @@ class Kernel:
         self, function: Callable[..., None], signature: tuple[Any, ...], threads: int, shared_bytes: int
     ) -> None:
         self._threads, self._shared_bytes = threads, shared_bytes
-        self.dispatcher = _compile(function, signature, {} if SIMULATED else options(threads))
+        self.dispatcher = _compile(function, signature, {} if SIMULATED else grid.options(threads))
         if SIMULATED:
             return
         (compiled,) = self.dispatcher.overloads.values()
@@ -152,11 +153,23 @@ class Kernel:
             pool.submit(self.dispatcher[(*SIMULATED_SHAPE, 0, self._shared_bytes)], *arrays).result()
 
 
-def options(threads: int) -> dict[str, Any]:
-    """Without link-time optimisation, a card runs the very code that can be inspected without one."""
-    # Small blocks would otherwise be given so many registers that too few warps were left to hide a delay.
-    bounds = (threads, _LEAST_THREADS // threads) if 2 * threads <= _LEAST_THREADS else threads
-    return {"launch_bounds": bounds, "lto": False, "debug": False, "opt": True}
+_kernels: dict[tuple[str, int], Kernel] = {}
+
+
+def kernel(parts: Parts, key_words: int, iv_words: int) -> Kernel:
+    """It takes `source, target, size, key_table, key_argument(...), iv_argument(...)`, in place or not."""
+    name = parts.name, key_words
+    if name not in _kernels:
+        with current():
+            source = grid.source_and_signature(parts, key_words, iv_words)
+            _kernels[name] = Kernel(*source, parts.threads, parts.shared_bytes)
+    return _kernels[name]
+
+
+@functools.cache
+def probe_kernel() -> Kernel:
+    function, signature = grid.probe()
+    return Kernel(function, signature, LANES, 0)
 
 
 def _compile(function: Callable[..., None], signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
