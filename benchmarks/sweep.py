@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from workload import SCALAR, SIMD, Workload
 
+from cipherbench.plots import figures
 from cipherbench.results.estimate import Estimate
 from cipherbench.sizes import format_size
-from cipherbench.study import figures
 from cipherbench.study.claims import MARGIN, Check, above, all_of
 
 SHORTEST, BREVITY = 16, 6

@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from cipherbench.measure.folders import list_files
     from cipherbench.measure.request import benchmark
     from cipherbench.own import add_backend, add_block_cipher, add_stream_cipher, remove_own
-    from cipherbench.plots.bars import plot_memory, plot_ranking, plot_setup
-    from cipherbench.plots.speed import plot_speed
+    from cipherbench.plots.standard import plot_memory, plot_ranking, plot_setup, plot_speed
     from cipherbench.results.csv_files import read_samples, write_samples
     from cipherbench.results.ranking import rank
     from cipherbench.results.regression import compare_runs
@@ -53,10 +52,10 @@ _LAZY = {
     "compare": "results.samples",
     "compare_runs": "results.regression",
     "list_files": "measure.folders",
-    "plot_memory": "plots.bars",
-    "plot_ranking": "plots.bars",
-    "plot_setup": "plots.bars",
-    "plot_speed": "plots.speed",
+    "plot_memory": "plots.standard",
+    "plot_ranking": "plots.standard",
+    "plot_setup": "plots.standard",
+    "plot_speed": "plots.standard",
     "rank": "results.ranking",
     "read_samples": "results.csv_files",
     "remove_own": "own",

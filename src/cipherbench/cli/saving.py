@@ -95,7 +95,7 @@ def save_plot(samples: pd.DataFrame, path: Path) -> None:
     import matplotlib
 
     matplotlib.use("agg")
-    from cipherbench.plots.speed import plot_speed
+    from cipherbench.plots.standard import plot_speed
 
     if is_partial(samples) and _has_content(path):
         path = _beside(path)

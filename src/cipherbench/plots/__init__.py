@@ -1,1 +1,1 @@
-"""The standard figures: one call each on a table of samples. They need only Matplotlib."""
+"""Figures, which need only Matplotlib: `standard` for a table of samples, `figures` for any estimates."""

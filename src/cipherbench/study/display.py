@@ -1,37 +1,159 @@
-"""Tables and figures as a notebook and the report show them, and as they are saved."""
+"""Tables, figures and claims as a notebook and a page show them. Text that goes into a template is escaped."""
 
+import functools
 import html
 import io
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import jinja2
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython.display import Image, display
+from IPython.display import HTML, Image, display
 
 from cipherbench.results.csv_files import csv_bytes
 from cipherbench.results.estimate import Estimate, rounded
-from cipherbench.study.verdicts import with_estimates
+from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS, tally, with_estimates
 from cipherbench.whole_files import write_whole
 
+PAPERS_METHOD = "the paper's method, run here"
+"""What a page calls `as published`, which people take for the paper's own number."""
 VERDICT_MARKS = {
-    "holds": ("✓", "#d5f0e3"),
-    "fails": ("✗", "#fbdccb"),
-    "inconclusive": ("?", "#faf0c3"),
-    "not testable": ("–", "#e6e6e6"),
+    "holds": ("✓", "#b5e3cd"),
+    "fails": ("✗", "#f8c3a6"),
+    "inconclusive": ("?", "#f7e9a8"),
+    "not testable": ("–", "#e0e0e0"),
 }
 """A sign as well as a colour, for readers who cannot tell the colours apart."""
+REASON_COLUMNS = ["claim", "verdict", "likely reason", "in this run"]
+_OUTCOMES = {
+    "one reading": "under one reading",
+    "reversed": "the opposite is true",
+    "tie": "a tie",
+    "differs": "the size differs",
+    "borderline": "on the threshold",
+    "noisy": "too noisy",
+    "no gpu": "needs a GPU",
+    "paper's machine": "needs the paper's machine",
+    "missing": "not in this run",
+}
+_MOST_QUOTED = 3
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def _capital(text: str) -> str:
+    """A name such as `aes-128-ecb` or `numba-simd` keeps its spelling."""
+    return re.sub(r"^[a-z](?=[a-z']*( |$))", lambda first: first[0].upper(), text)
+
+
+def _sentence(text: str) -> str:
+    return text and _capital(text).removesuffix(".") + "."
+
+
+def _worded(text: str) -> str:
+    return text.replace(AS_PUBLISHED, PAPERS_METHOD)
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("cipherbench.study"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
+TEMPLATES.filters |= {"rounded": rounded, "listed": listed, "capital": _capital, "sentence": _sentence}
+TEMPLATES.filters |= {"worded": _worded, "place": lambda where: "section " * where[0].isdigit() + where}
+TEMPLATES.globals |= {"marks": VERDICT_MARKS, "outcomes": _OUTCOMES}
+TEMPLATES.globals["prominent"] = {
+    PAPERS_NUMBERS: "The paper's own numbers",
+    ON_THIS_MACHINE: "On this machine",
+}
+
+
+def part(macro: str, *arguments: Any) -> str:
+    """The HTML of one of the macros in `templates/parts.html`."""
+    return str(getattr(TEMPLATES.get_template("parts.html").module, macro)(*arguments))
+
+
+def anchor_of(file: str) -> str:
+    """Where a page shows one of a study's files: `figures/speed.png` is at `figure-speed`."""
+    path = PurePosixPath(file)
+    return f"{path.parent.name.removesuffix('s')}-{path.stem}"
 
 
 @dataclass(frozen=True)
-class Anchor:
-    """A cell that a link can point to, by its text."""
+class Claims:
+    """A table of verdicts, with the likely reasons and the sentences that its notebook adds."""
 
-    text: str
+    verdicts: pd.DataFrame
+    reasons: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=REASON_COLUMNS))
+    own_findings: Sequence[str] = ()
+    anchors: Collection[str] | None = None
+    """Those that the page has, if that is known. No link leads to another."""
 
-    def __str__(self) -> str:
-        return self.text
+    @functools.cached_property
+    def _rows(self) -> pd.DataFrame:
+        return with_estimates(self.verdicts).astype(object).fillna("")
+
+    @functools.cached_property
+    def counted(self) -> pd.DataFrame:
+        """A row for each claim, by its name."""
+        return self._rows[self._rows["variant"] == AS_PUBLISHED].set_index("claim")
+
+    @property
+    def scale(self) -> str:
+        return self.counted["scale"].iloc[0]
+
+    def tally(self, variant: str = AS_PUBLISHED) -> dict[str, int]:
+        return tally(self.verdicts[self.verdicts["variant"] == variant].assign(variant=AS_PUBLISHED))
+
+    def variants(self, claim: str) -> dict[str, Any]:
+        rows = self._rows[(self._rows["claim"] == claim) & (self._rows["variant"] != AS_PUBLISHED)]
+        return dict(rows.set_index("variant").iterrows())
+
+    def reason(self, claim: str) -> dict[Any, Any] | None:
+        return next(iter(self.reasons[self.reasons["claim"] == claim].fillna("").to_dict("records")), None)
+
+    def evidence(self, claim: str) -> str:
+        """The anchor of its figure or table. A table stands in for a figure of its name that was not kept."""
+        anchor = anchor_of(file) if (file := self.counted["evidence"][claim]) else ""
+        choices = (anchor, anchor.replace("figure-", "table-", 1))
+        return next((each for each in choices if self.anchors is None or each in self.anchors), "")
+
+    @property
+    def findings(self) -> list[str]:
+        """The counts, what held and what failed (or the notebook's sentences), and the paper's own numbers."""
+        verbs = [("holds", "hold"), ("fails", "fail"), ("is inconclusive", "are inconclusive")]
+        counts = zip(self.tally().values(), [*verbs, ("could not be tested",) * 2], strict=True)
+        outcomes = listed([f"{count} {verb[count > 1]}" for count, verb in counts if count])
+        total, theirs = len(self.counted), self.tally(PAPERS_NUMBERS)
+        sentences = [f"Of the paper's {total} claim{'s' * (total > 1)}, run here, {outcomes}."]
+        sentences += self.own_findings or [self._quoted("holds"), self._quoted("fails")]
+        if judged := sum(theirs.values()) - theirs["not testable"]:
+            sentences.append(
+                f"The paper prints enough to check {judged} of them: its own numbers bear out "
+                f"{theirs['holds'] or 'none'} and contradict {theirs['fails'] or 'none'}."
+            )
+        return [_sentence(each) for each in sentences if each]
+
+    def _quoted(self, verdict: str) -> str:
+        """Claims that one measurement decides are quoted once, and a reversal comes before other failures."""
+        rows = self.counted[self.counted["verdict"] == verdict]
+        order = sorted(
+            rows.index, key=lambda each: (bool(rows["same_as"][each]), rows["outcome"][each] != "reversed")
+        )
+        quotes = [f"“{rows['statement'][claim]}”" for claim in order[:_MOST_QUOTED]]
+        more = [f"{len(rows) - len(quotes)} more"] * (len(rows) > len(quotes))
+        return f"What {verdict}: {listed(quotes + more)}" if quotes else ""
+
+    def _repr_html_(self) -> str:
+        return part("findings", self) + part("claim_list", self)
+
+    def __repr__(self) -> str:
+        lines = self.counted[["verdict", "statement"]].to_string(header=False, index_names=False)
+        return "\n".join([*self.findings, lines])
 
 
 @dataclass(frozen=True)
@@ -44,14 +166,12 @@ class Table:
     frame: pd.DataFrame
     caption: str = ""
     folded: bool = False
+    anchor: str = ""
 
     def _repr_html_(self) -> str:
         cells = _with_index(self.frame).map(_cell_html).rename(columns=_escaped)
         table = cells.to_html(escape=False, index=False, border=0)
-        caption, body = html.escape(self.caption), f'<div style="overflow-x: auto">{table}</div>'
-        if self.folded:
-            return f"<details><summary><b>{caption}</b></summary>{body}</details>"
-        return f"<p><b>{caption}</b></p>{body}" if caption else body
+        return part("table", table, self.caption, self.folded, self.anchor)
 
     def __repr__(self) -> str:
         return f"{self.caption}\n{_with_index(self.frame.map(_cell_text)).to_string(index=False)}".strip()
@@ -74,13 +194,18 @@ class Exhibits:
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
 
-    def table(self, name: str, frame: pd.DataFrame, caption: str, folded: bool = False) -> None:
-        table = Table(frame, caption, folded)
-        self.files[f"tables/{name}.csv"] = csv_bytes(table.flat())
-        display(table)
+    def table(self, name: str, frame: pd.DataFrame, caption: str | None, folded: bool = False) -> None:
+        """One without a caption is kept and not shown."""
+        file = f"tables/{name}.csv"
+        table = Table(frame, caption or "", folded, anchor_of(file))
+        self.files[file] = csv_bytes(table.flat())
+        if caption is not None:
+            display(table)
 
     def figure(self, name: str, figure: Any, caption: str, shown: bool = True) -> None:
-        figure.suptitle(caption, fontweight="bold", fontsize="medium")
+        figure.suptitle(caption, fontweight="bold", fontsize="large", wrap=True)
+        if shown:
+            display(HTML(part("anchor", anchor_of(f"figures/{name}.png"))))
         for extension, content in (show_figure(figure, caption) if shown else _rendered(figure)).items():
             self.files[f"figures/{name}.{extension}"] = content
 
@@ -105,17 +230,12 @@ def _rendered(figure: Any) -> dict[str, bytes]:
     return files
 
 
-def verdict_table(verdicts: pd.DataFrame, columns: list[str], caption: str = "") -> Table:
-    """The given columns of `verdicts.csv`, with each measured value and its interval in one cell."""
-    return Table(with_estimates(verdicts)[columns], caption)
-
-
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index() if any(frame.index.names) else frame
 
 
-def _escaped(heading: Any) -> str:
-    return html.escape(_cell_text(heading))
+def _escaped(cell: Any) -> str:
+    return html.escape(_cell_text(cell))
 
 
 def _cell_text(cell: Any) -> str:
@@ -125,21 +245,10 @@ def _cell_text(cell: Any) -> str:
         return ""
     if pd.api.types.is_float(cell):
         return f"{cell:,.6g}"
-    return f"{cell:,}" if pd.api.types.is_integer(cell) else str(cell)
+    return f"{cell:,}" if pd.api.types.is_integer(cell) else _worded(str(cell))
 
 
 def _cell_html(cell: Any) -> str:
     if isinstance(cell, Estimate):
-        if cell.missing:
-            return f'<span style="opacity: 0.6" title="{html.escape(cell.missing)}">not measured</span>'
-        interval = f"{rounded(cell.low)} to {rounded(cell.high)}"
-        return f'{rounded(cell.value)}<br><small style="opacity: 0.7; white-space: nowrap">{interval}</small>'
-    if isinstance(cell, Anchor):
-        return f'<b id="{_escaped(cell)}">{_escaped(cell)}</b>'
-    if isinstance(cell, str) and cell in VERDICT_MARKS:
-        sign, colour = VERDICT_MARKS[cell]
-        style = (
-            f"background: {colour}; color: #111; padding: 2px 6px; border-radius: 4px; white-space: nowrap"
-        )
-        return f'<span style="{style}">{sign} {cell}</span>'
-    return _escaped(cell)
+        return part("estimate", cell)
+    return part("mark", cell) if isinstance(cell, str) and cell in VERDICT_MARKS else _escaped(cell)

@@ -1,44 +1,48 @@
-"""The HTML pages. Each is one file that needs no network."""
+"""An executed notebook as a page of HTML: one file that needs no network, with its code folded away."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from nbconvert.filters import Highlight2HTML, markdown2html_mistune
+from nbformat import from_dict
 from pygments.formatters import HtmlFormatter
 
+from cipherbench.study.display import TEMPLATES
 from cipherbench.study.execution import execute
-from cipherbench.study.markup import render
 from cipherbench.study.project import Project
-from cipherbench.study.runs import OVERVIEW, Run
+from cipherbench.study.runs import OVERVIEW, Run, files_in
 
 
 def study_page(notebook: Any, folder: Path) -> str:
-    """An executed notebook, with its code folded away and its verdicts counted at the top."""
-    return _page(notebook, folder, folder, Run(folder))
+    """The paper, the findings and the claims of the results in `folder`, and then the notebook that made them."""
+    run = Run(Project.find(), folder)
+    outputs = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ()))
+    anchors = {each for data in outputs for each in re.findall(r'id="([^"]+)"', data.get("text/html", ""))}
+    return _page(
+        notebook, run=run, claims=replace(run.claims, anchors=anchors), files=files_in(folder, folder)
+    )
 
 
 def index_page(profile_folder: Path) -> str:
     """The overview of the studies in that folder, to be saved there."""
     project, folder = Project.find(), profile_folder.absolute()
     notebook = execute(project, project.overview, {"results": str(folder), "links_from": str(folder)})
-    return _page(notebook, folder, folder / OVERVIEW, None)
+    return _page(notebook, files=files_in(folder / OVERVIEW, folder))
 
 
-def _page(notebook: Any, folder: Path, results: Path, run: Run | None) -> str:
-    prose = (cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    lines = [line for source in prose for line in source.splitlines()]
-    patterns = {"Data": ["*.csv", "*.json"], "Tables": ["tables/*.csv"], "Figures": ["figures/*.pdf"]}
-    return render(
-        "notebook.html",
-        title=lines[0].removeprefix("# "),
-        sections=[line.removeprefix("## ") for line in lines if line.startswith("## ")],
-        cells=notebook.cells,
-        run=run,
-        files={
-            kind: [path.relative_to(folder) for each in globs for path in sorted(results.glob(each))]
-            for kind, globs in patterns.items()
-        },
+def _page(notebook: Any, **values: Any) -> str:
+    first, *cells = notebook.cells
+    heading, _, introduction = first.source.partition("\n")
+    cells.insert(0, from_dict({**first, "source": introduction}) if first.cell_type == "markdown" else first)
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    return TEMPLATES.get_template("page.html").render(
+        title=heading.removeprefix("# "),
+        sections=re.findall(r"(?m)^## (.+)", prose),
+        cells=cells,
         markdown=markdown2html_mistune,
         highlight=Highlight2HTML(pygments_lexer="python"),
         code_style=HtmlFormatter().get_style_defs(".highlight"),
+        **values,
     )

@@ -1,26 +1,67 @@
 """Finished studies, read back from their folders for a page that tells of them."""
 
+import base64
 import functools
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
+import yaml
 
 from cipherbench.results import csv_files
 from cipherbench.results.estimate import Estimate
 from cipherbench.study import storage
+from cipherbench.study.display import REASON_COLUMNS, TEMPLATES, Claims, Table, anchor_of
 from cipherbench.study.project import Project
 from cipherbench.study.results import RACE, Results
-from cipherbench.study.verdicts import AS_PUBLISHED, COLUMNS, tally, with_estimates
+from cipherbench.study.verdicts import read_verdicts
+from cipherbench.whole_files import write_whole
 
 THIS_RUN = "this run"
 OVERVIEW = "overview"
-"""The folder, beside the studies' own, for the overview's tables and figures."""
+"""The folder, beside the studies' own, for the overview's tables, figures and pages."""
+_SCALES = {
+    "smoke": "as a smoke test",
+    "reduced": "short of the paper's sizes",
+    "paper": "at the paper's sizes",
+}
+_FILES = {"Data": ["*.csv", "*.csv.gz", "*.json"], "Tables": ["tables/*.csv"], "Figures": ["figures/*.pdf"]}
+
+
+@dataclass(frozen=True)
+class Paper:
+    """`data/source/<study>/paper.yaml`. Without one, the heading of the study's notebook is the title."""
+
+    subject: str
+    """That heading."""
+    title: str
+    short: str
+    """The paper's name in a figure."""
+    authors: tuple[str, ...] = ()
+    published: str = ""
+    note: str = ""
+
+    @classmethod
+    def of(cls, project: Project, study: str) -> "Paper":
+        path, subject = project.reported(study).with_name("paper.yaml"), project.titles()[study]
+        try:
+            given = (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
+            fields = {"title": subject, "short": study, "authors": []} | given
+            if not isinstance(fields["authors"], list):
+                raise TypeError("`authors` is not a list")
+            return cls(subject, **fields | {"authors": tuple(map(str, fields["authors"]))})
+        except (TypeError, yaml.YAMLError) as error:
+            raise ValueError(
+                f"{project.shown(path)} may set title, short, authors, published and note: {error}"
+            ) from None
 
 
 @dataclass(frozen=True)
 class Run:
+    project: Project
     folder: Path
     label: str = THIS_RUN
 
@@ -29,19 +70,28 @@ class Run:
         return self.folder.name
 
     @functools.cached_property
-    def claims(self) -> pd.DataFrame:
-        """The verdicts as published."""
-        verdicts = csv_files.read_table(self.folder / "verdicts.csv", COLUMNS)
-        rows = with_estimates(verdicts[verdicts["variant"] == AS_PUBLISHED])
-        return rows.assign(note=rows["note"].fillna("")).set_index("claim")
+    def paper(self) -> Paper:
+        return Paper.of(self.project, self.study)
+
+    @functools.cached_property
+    def claims(self) -> Claims:
+        reasons = self.table("reasons").reindex(columns=REASON_COLUMNS)
+        findings = list(self.table("findings").get("finding", ()))
+        return Claims(read_verdicts(self.folder / "verdicts.csv"), reasons, findings)
 
     @property
-    def tally(self) -> dict[str, int]:
-        return tally(self.claims)
+    def description(self) -> str:
+        name = self.label if self.label == THIS_RUN else f"the recorded run {self.label}"
+        return f"{name}, {_SCALES[self.claims.scale]}"
 
     @property
-    def scale(self) -> str:
-        return self.claims["scale"].iloc[0]
+    def fullness(self) -> tuple[int, int, bool]:
+        """The larger scale, and then the more claims tested. Of equals a recorded one: anyone can check it."""
+        return (
+            list(_SCALES).index(self.claims.scale),
+            -self.claims.tally()["not testable"],
+            self.label != THIS_RUN,
+        )
 
     @functools.cached_property
     def _machine(self) -> tuple[str, dict[str, Any]]:
@@ -52,6 +102,15 @@ class Run:
     def machine(self) -> str:
         record = self._machine[1]
         return f"{record['processor']}, {record['usable_cores']} cores, {record['gpu'] or 'no GPU'}"
+
+    @property
+    def libraries(self) -> list[str]:
+        records = self._machine[1]["backends"].values()
+        return [record["library"].partition(",")[0] for record in records if "library" in record]
+
+    @property
+    def commit(self) -> str | None:
+        return self._machine[1].get("commit")
 
     @functools.cached_property
     def race(self) -> Results:
@@ -65,29 +124,74 @@ class Run:
         table = csv_files.read_own(path.read_bytes()) if path.exists() else pd.DataFrame()
         for column in [each for each in table if f"{each}: ci_low" in table]:
             ends = table.pop(f"{column}: ci_low"), table.pop(f"{column}: ci_high")
-            table[column] = [
-                Estimate.unavailable("not measured") if pd.isna(value) else Estimate(value, low, high)
-                for value, low, high in zip(table[column], *ends, strict=True)
-            ]
+            table[column] = list(map(_cell, table[column], *ends))
         return table
+
+    def report(self, overview: Path) -> Path:
+        """Its report. A run that has none gets a page of its claims, figures and tables under `overview`."""
+        if (own := self.folder / "report.html").exists():
+            return own
+        path = overview / "runs" / self.label / f"{self.study}.html"
+        figures = {
+            anchor_of(each.as_posix()): base64.b64encode(each.read_bytes()).decode()
+            for each in sorted(self.folder.glob("figures/*.png"))
+        }
+        tables = [
+            Table(
+                self.table(each.stem),
+                each.stem.replace("_", " ").capitalize(),
+                anchor=anchor_of(each.as_posix()),
+            )
+            for each in sorted(self.folder.glob("tables/*.csv"), key=lambda each: (each.stem != "run", each))
+            if each.stem not in ("reasons", "findings")
+        ]
+        page = TEMPLATES.get_template("page.html").render(
+            run=self,
+            claims=replace(self.claims, anchors={*figures, *(table.anchor for table in tables)}),
+            figures=figures,
+            tables=tables,
+            files=files_in(self.folder, path.parent),
+        )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, page.encode())
+        return path
+
+
+def _cell(value: Any, low: float, high: float) -> Any:
+    if pd.isna(value):
+        return Estimate.unavailable("not measured")
+    return value if pd.isna(low) else Estimate(float(value), low, high)
+
+
+def address(path: Path, seen_from: Path) -> str:
+    """For a link in a page that lies in the folder `seen_from`."""
+    return quote(Path(os.path.relpath(path, seen_from)).as_posix())
+
+
+def files_in(folder: Path, seen_from: Path) -> dict[str, dict[str, str]]:
+    """The address of each file of results, by its kind and name."""
+    return {
+        kind: {path.name: address(path, seen_from) for each in globs for path in sorted(folder.glob(each))}
+        for kind, globs in _FILES.items()
+    }
 
 
 def recorded_at_paper_scale(project: Project, study: str) -> Run | None:
     """Of several, the one that could test the most claims."""
-    runs = [Run(folder, folder.parent.name) for folder in sorted(project.recorded.glob(f"[!.]*/{study}/"))]
-    full = [run for run in runs if run.scale == "paper"]
-    return min(full, key=lambda run: run.tally["not testable"], default=None)
+    runs = [Run(project, each, each.parent.name) for each in sorted(project.recorded.glob(f"[!.]*/{study}/"))]
+    return max(
+        (run for run in runs if run.claims.scale == "paper"), key=lambda run: run.fullness, default=None
+    )
 
 
-def find_runs(project: Project, results: Path) -> list[Run]:
-    """The studies in the folder `results` and those that are recorded, in the order of the notebooks."""
+def find_runs(project: Project, results: Path) -> dict[str, list[Run]]:
+    """By study, in the order of the notebooks: its run in `results` and those recorded, the fullest first."""
     places = {THIS_RUN: results} | {path.name: path for path in sorted(project.recorded.glob("[!.]*/"))}
-    runs = [
-        Run(folder / study, label)
-        for study in project.notebooks()
-        for label, folder in places.items()
-        if (folder / study / "verdicts.csv").exists()
-    ]
-    if not runs:
+    found = {}
+    for study in project.notebooks():
+        runs = [Run(project, folder / study, label) for label, folder in places.items()]
+        if runs := [run for run in runs if (run.folder / "verdicts.csv").exists()]:
+            found[study] = sorted(runs, key=lambda run: run.fullness, reverse=True)
+    if not found:
         raise FileNotFoundError(f"There are no results in {results}, and none recorded. Run `make repro`.")
-    return runs
+    return found

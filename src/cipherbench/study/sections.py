@@ -1,6 +1,6 @@
 """The parts of the story that every notebook tells in the same way."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
@@ -14,19 +14,23 @@ from cipherbench.measure.case import Case
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.job import Record, stacked
 from cipherbench.measure.timers import TIMERS
-from cipherbench.results.estimate import Estimate
+from cipherbench.plots import figures
+from cipherbench.results.estimate import Estimate, rounded
 from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size
-from cipherbench.study import figures
 from cipherbench.study.claims import Verdict
-from cipherbench.study.display import Anchor, verdict_table
+from cipherbench.study.display import PAPERS_METHOD, REASON_COLUMNS, Claims, listed
 from cipherbench.study.results import RACE, Results
 from cipherbench.study.study import Study
 from cipherbench.study.verdicts import AS_PUBLISHED, Verdicts
 
+TODAYS_LIBRARY = "today's PyCryptodome"
+"""The variant of a claim that `show_changes` sets beside its verdict."""
+Reasons = Mapping[str, tuple[str, Mapping[str, object]]]
+"""By claim: the likely reason if it does not hold, and the measurements that bear on it, by their labels."""
 _UNEXPLAINED = {
-    Verdict.FAILS: "None is known. See the worst part above, and the limits below.",
-    Verdict.INCONCLUSIVE: "The interval is too wide to decide. More repeats or a quieter machine narrow it.",
+    Verdict.FAILS: "None is known.",
+    Verdict.INCONCLUSIVE: "The interval lies on both sides of the threshold.",
 }
 
 
@@ -74,11 +78,34 @@ def show_run(study: Study, *experiments: Results) -> None:
     if len(study.machines) > 1:
         scope = "Verdicts, and tables and figures that name no machine, are this one's alone."
         about = {"Machine": f"{study.machine_name(study.machine_key)}. {scope}"} | about
-    study.table("run", pd.DataFrame(about.items(), columns=["item", "this run"]), "What ran, and where")
+    show_facts(study, "run", about, "What ran, and where", ("item", "this run"))
     if len(study.machines) > 1:
         columns = ["processor", "usable_cores", "memory_gib", "gpu", "system"]
         table = pd.DataFrame.from_dict(study.machines, orient="index").reindex(columns=["label", *columns])
         study.table("machine_list", table.rename_axis("machine"), "Every machine")
+
+
+def show_facts(
+    study: Study,
+    name: str,
+    facts: Mapping[str, object],
+    caption: str,
+    headings: Sequence[str] = ("what", "value"),
+) -> None:
+    """A table of labelled values. Plain numbers are rounded."""
+    cells = {label: rounded(each) if isinstance(each, float) else each for label, each in facts.items()}
+    study.table(name, pd.DataFrame(cells.items(), columns=list(headings), dtype=object), caption)
+
+
+def show_columns(study: Study, name: str, columns: Mapping[Any, Any], caption: str, rows: str) -> None:
+    """A table from `{heading: {row: value}}`, in which a heading may be a pair, as in `("Time (s)", "paper")`.
+
+    `rows` says what the rows are. Numbers among them are sorted, and a cell that its column lacks is empty.
+    """
+    labels = list(dict.fromkeys(row for column in columns.values() for row in dict(column)))
+    labels = sorted(labels) if all(map(pd.api.types.is_number, labels)) else labels
+    cells = {heading: [column.get(row) for row in labels] for heading, column in columns.items()}
+    study.table(name, pd.DataFrame(cells, pd.Index(labels, name=rows)), caption)
 
 
 def each_machine(study: Study, experiment: str) -> dict[str, Results]:
@@ -88,6 +115,22 @@ def each_machine(study: Study, experiment: str) -> dict[str, Results]:
     return {study.machine_name(key) if several else "This run": results for key, results in every.items()}
 
 
+def beside_paper(
+    study: Study, experiment: str, theirs: Any, ours: Callable[[Results], Any]
+) -> dict[str, Any]:
+    """The panels of a chart: the paper's, unless `theirs` is None, and `ours` of each machine's results."""
+    panels = {} if theirs is None else {"The paper": theirs}
+    return panels | {title: ours(results) for title, results in each_machine(study, experiment).items()}
+
+
+def by_size(
+    results: Results, labels: Iterable[str], value: Callable[[Results, str, int], Estimate]
+) -> dict[str, dict[int, Estimate]]:
+    """The lines of a panel, or the columns of a table: `value(results, label, size)` at each size measured."""
+    sizes = sorted(results.values("bytes"))
+    return {label: {size: value(results, label, size) for size in sizes} for label in labels}
+
+
 def show_machines(
     study: Study, experiment: str, times: Mapping[str, Callable[[Results, int], Estimate]], caption: str
 ) -> None:
@@ -95,76 +138,103 @@ def show_machines(
 
     Each of those gives the time that a machine's results have at a size.
     """
-    machines = {study.machine_name(key): results for key, results in study.by_machine(experiment).items()}
+    machines = each_machine(study, experiment)
     if len(machines) < 2:
         return
-    figure, axes = figures.panels(list(times), 3.2, sharex=True, sharey=True)
-    sizes = sorted({size for results in machines.values() for size in results.values("bytes")})
-    speeds: dict[tuple[str, int], dict[str, Estimate]] = {}
-    for ax, (title, time) in zip(axes, times.items(), strict=True):
-        for number, (name, results) in enumerate(machines.items()):
-            own = {size: size / MiB / time(results, size) for size in sorted(results.values("bytes"))}
-            style = figures.machine_look(number)
-            figures.line(ax, list(own), list(own.values()), label=name, **style)
-            for size, speed in own.items():
-                speeds.setdefault((title, size), {})[name] = speed
-        figures.log_axis(ax.xaxis, "Size")
-        ax.set_xticks(sizes, map(format_size, sizes), rotation=45, ha="right", rotation_mode="anchor")
-    figures.log_axis(axes[0].yaxis, "MiB/s")
-    legend = {
-        label: handle for ax in axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    speeds = {
+        name: by_size(results, times, lambda run, title, size: size / MiB / times[title](run, size))
+        for name, results in machines.items()
     }
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
-    study.figure("by_machine", figure, caption)
+    panels = {title: {name: speeds[name][title] for name in machines} for title in times}
+    looks = {name: figures.nth_look(number) for number, name in enumerate(machines)}
+    study.figure("by_machine", figures.line_chart(panels, "MiB/s", looks), caption)
 
     first = next(iter(machines))
-    largest = max(machines[first].values("bytes"))
+    size = max(machines[first].values("bytes"))
     rows = [
-        {"series": title, "bytes": size, "machine": name, "MiB/s": speed}
-        | {f"across machines: ÷ {first}": speed / found[first] if name != first else None}
-        for (title, size), found in speeds.items()
-        if size == largest
-        for name, speed in found.items()
+        {"series": title, "bytes": size, "machine": name, "MiB/s": line[size]}
+        | {f"across machines: ÷ {first}": line[size] / lines[first][size] if name != first else None}
+        for title, lines in panels.items()
+        for name, line in lines.items()
+        if size in line
     ]
     study.table("by_machine", pd.DataFrame(rows), f"The same, at the largest size that {first} has")
 
 
-def show_verdicts(verdicts: Verdicts, leave_out: Sequence[str] = ()) -> None:
-    """The claims as published, and then their tested variants, but for those that are shown elsewhere."""
-    table = verdicts.table()
-    published = table[table["variant"] == AS_PUBLISHED]
-    outcome = ["verdict", "measured", "expected", "note"]
-    caption = f"The {len(published)} claims as published, at {verdicts.scale} scale"
-    linkable = published.assign(claim=published["claim"].map(Anchor))
-    display(verdict_table(linkable, ["claim", "statement", *outcome], caption))
-    others = table[
-        ~table["variant"].isin([AS_PUBLISHED, *leave_out]) & (table["verdict"] != Verdict.NOT_TESTABLE)
-    ]
-    if len(others):
-        display(verdict_table(others, ["claim", "variant", *outcome], "Other readings of them"))
-
-
-def show_reasons(
-    study: Study, verdicts: Verdicts, reasons: Mapping[str, tuple[str, Mapping[str, object]]]
+def show_verdicts(
+    verdicts: Verdicts,
+    study: Study | None = None,
+    reasons: Reasons | None = None,
+    findings: Sequence[str] = (),
 ) -> None:
-    """For each claim that fails or is inconclusive, the likely reason and what was measured of it."""
-    table = verdicts.table().set_index("claim").query("variant == @AS_PUBLISHED")
+    """The findings and the claims, with which the report opens.
+
+    `findings` are a sentence or two, computed from this run, to replace the lists of what held and what
+    failed. They and the `reasons` reach the report through `study`.
+    """
+    claims = Claims(verdicts.table(), _reasons(verdicts, reasons), findings)
+    if study is not None:
+        study.table("reasons", claims.reasons, None)
+        study.table("findings", pd.DataFrame({"finding": findings}), None)
+    elif reasons or findings:
+        raise ValueError("show_verdicts needs the study too, to keep reasons and findings for the report.")
+    display(claims, metadata={"claims": True})  # By which the report knows what it has moved to its top.
+
+
+def show_reasons(study: Study, verdicts: Verdicts, reasons: Reasons) -> None:
+    """The reasons as a table of their own, for a notebook that gives none to `show_verdicts`."""
+    study.table("reasons", _reasons(verdicts, reasons), "Why claims did not hold")
+
+
+def _reasons(verdicts: Verdicts, reasons: Reasons | None) -> pd.DataFrame:
     rows = []
-    for claim, verdict in table["verdict"].items():
-        if verdict in (Verdict.FAILS, Verdict.INCONCLUSIVE):
+    for claim, verdict in Claims(verdicts.table()).counted["verdict"].items():
+        if reasons is not None and verdict in _UNEXPLAINED:
             reason, evidence = reasons.get(claim, (_UNEXPLAINED[verdict], {}))
             rows.append([claim, verdict, reason, "; ".join(f"{k}: {v}" for k, v in evidence.items())])
-    columns = ["claim", "verdict", "likely reason", "in this run"]
-    study.table("reasons", pd.DataFrame(rows, columns=columns), "Why claims did not hold")
+    return pd.DataFrame(rows, columns=REASON_COLUMNS)
+
+
+def _verdict_grid(verdicts: Verdicts, headings: Mapping[str, str]) -> pd.DataFrame:
+    table = verdicts.table()
+    grid = table.pivot(index=["claim", "statement"], columns="variant", values="verdict")
+    grid = grid.reindex(table["claim"].unique(), level="claim").filter(list(headings)).dropna()
+    return grid.rename(columns=headings).rename_axis(columns=None)
 
 
 def show_verdict_grid(study: Study, verdicts: Verdicts, headings: Mapping[str, str]) -> None:
     """The claims that have all of these variants, with a column for each under the given heading."""
-    table = verdicts.table()
-    grid = table.pivot(index=["claim", "statement"], columns="variant", values="verdict")
-    grid = grid.reindex(table["claim"].unique(), level="claim").filter(list(headings)).dropna()
-    grid = grid.rename(columns=headings).rename_axis(columns=None)
-    study.table("verdicts_by_implementation", grid, "Verdicts by implementation")
+    study.table("verdicts_by_implementation", _verdict_grid(verdicts, headings), "Verdicts by implementation")
+
+
+def show_changes(
+    study: Study,
+    verdicts: Verdicts,
+    speeds: Callable[[str], Mapping[str, Estimate]],
+    caption: str,
+    ciphers: figures.Ciphers = None,
+) -> None:
+    """What has changed since the paper: its day's PyCryptodome against today's, and the verdicts on each.
+
+    `speeds(backend)` gives MiB/s by label. It is asked only of a library that the run has samples of.
+    """
+    backends = [adapters.PAPERS_LIBRARY, "pycryptodome"]
+    if lacking := [each for each in backends if each not in set(study.samples["backend"])]:
+        print(f"This run has no samples of {listed(lacking)}, so it cannot show what has changed.")
+        return
+    then, now = (study.machine["backends"][each]["library"] for each in backends)
+    old, new = map(speeds, backends)
+    panels = {f"The paper's day: {then}": old, f"Today: {now}": new}
+    study.figure("since_the_paper", figures.bar_chart(panels, "MiB/s", ciphers), caption)
+    columns = {f"{then} (MiB/s)": old, f"{now} (MiB/s)": new}
+    columns["times as fast today"] = {label: new[label] / old[label] for label in old}
+    show_columns(study, "since_the_paper", columns, "The same, in numbers", "cipher")
+
+    grid = _verdict_grid(verdicts, {AS_PUBLISHED: PAPERS_METHOD, TODAYS_LIBRARY: f"on {now}"})
+    if len(grid.columns) == 2:
+        changed = grid[grid.nunique(axis=1) > 1]
+        caption = f"Today's library changes the verdict on {len(changed)} of the {len(grid)} claims put to it"
+        study.table("verdicts_since_the_paper", changed if len(changed) else grid, caption)
 
 
 def show_race(study: Study, names: Mapping[str, str], source: Input, padding: str | None = "pkcs7") -> None:
@@ -195,11 +265,9 @@ def show_race(study: Study, names: Mapping[str, str], source: Input, padding: st
         }
     table = pd.DataFrame(speeds).T.rename_axis("back end")
 
-    titles = [name + " (unsafe)" * bool(catalog.is_unsafe(cipher)) for cipher, name in names.items()]
-    figure, axes = figures.panels(titles, 1.1 + 0.27 * len(table), sharey=True)
-    for ax, (cipher, name) in zip(axes, names.items(), strict=True):
-        figures.bars(ax, list(table.index), list(table[name]), figures.look(cipher)["color"])
-        ax.set_xlabel("MiB/s")
+    titles = {name + " (unsafe)" * bool(catalog.is_unsafe(cipher)): cipher for cipher, name in names.items()}
+    panels = {title: table[names[cipher]].to_dict() for title, cipher in titles.items()}
+    figure = figures.bar_chart(panels, "MiB/s", titles, same_scale=False)
     study.figure("at_its_best", figure, f"Encrypting {format_size(size)} (each panel has its own scale)")
     gains = (table / table.loc["pycryptodome"]).drop("pycryptodome")
     both = pd.concat({"MiB/s": table, "times as fast as pycryptodome": gains}, axis=1)

@@ -20,11 +20,12 @@ from cipherbench.measure.journal import digest, journal_path, open_journal
 from cipherbench.measure.protocol import Plan
 from cipherbench.measure.resources import require_disk, steady_the_allocator
 from cipherbench.measure.selection import listed, why_untimeable
+from cipherbench.plots import figures
 from cipherbench.progress import say
 from cipherbench.results import csv_files
 from cipherbench.results.samples import CASE_COLUMNS, summarize
 from cipherbench.sizes import MiB, parse_size
-from cipherbench.study import archive, figures, storage
+from cipherbench.study import archive, storage
 from cipherbench.study.display import Exhibits, Table
 from cipherbench.study.experiments import Experiments
 from cipherbench.study.parameters import as_meant, refuse_unknown_parameters
@@ -229,8 +230,8 @@ class Study:
         smoke = "smoke" in {*samples["profile"], *unfinished["profile"]}
         return Verdicts("smoke" if smoke else "paper" if at_paper_sizes and enough else "reduced")
 
-    def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
-        """Show a table, and keep it as `tables/<name>.csv`."""
+    def table(self, name: str, frame: pd.DataFrame, caption: str | None) -> None:
+        """Show a table, unless its caption is None, and keep it as `tables/<name>.csv`."""
         self._exhibits.table(name, frame, caption)
 
     def figure(self, name: str, figure: Any, caption: str) -> None:
