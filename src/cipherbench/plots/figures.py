@@ -113,7 +113,7 @@ def line_chart(
 def bar_chart(
     data: Mapping[str, Mapping[str, Value]], unit: str, ciphers: Ciphers = None, same_scale: bool = True
 ) -> Figure:
-    """`{panel: {label: value}}`. A bar has the colour of its label, or of its panel if `ciphers` names that."""
+    """`{panel: {label: value}}`. A bar has its label's colour, or its panel's if `ciphers` names that."""
     labels = list(dict.fromkeys(label for values in data.values() for label in values))
     styles, by_panel = _styles([*labels, *data], ciphers), set(data) <= set(ciphers or ())
     every = [value for values in data.values() for value in values.values()]
@@ -258,7 +258,7 @@ def bars(
     hollow: Collection[int] = (),
     linear: bool = False,
 ) -> None:
-    """Horizontal bars, with intervals and values. `scale` has all that the axis must hold, if that is more."""
+    """Horizontal bars, with intervals and values. `scale` has all that the axis must hold, if more."""
     (numbers, errors), rows = _numbers(values), range(len(labels))
     spanned, (below, above) = _numbers(scale or values)
     least = np.nanmin(np.fmax(spanned - np.nan_to_num(below), spanned / 2), initial=math.inf)

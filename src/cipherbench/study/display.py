@@ -1,4 +1,4 @@
-"""Tables, figures and claims as a notebook and a page show them. Text that goes into a template is escaped."""
+"""Tables, figures and claims as a notebook and a page show them. Text in a template is escaped."""
 
 import functools
 import html
@@ -124,7 +124,7 @@ class Claims:
 
     @property
     def findings(self) -> list[str]:
-        """The counts, what held and what failed (or the notebook's sentences), and the paper's own numbers."""
+        """The counts, what held and failed (or the notebook's sentences), and the paper's own numbers."""
         verbs = [("holds", "hold"), ("fails", "fail"), ("is inconclusive", "are inconclusive")]
         counts = zip(self.tally().values(), [*verbs, ("could not be tested",) * 2], strict=True)
         outcomes = listed([f"{count} {verb[count > 1]}" for count, verb in counts if count])

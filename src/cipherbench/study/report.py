@@ -16,7 +16,7 @@ from cipherbench.study.runs import OVERVIEW, Run, files_in
 
 
 def study_page(notebook: Any, folder: Path) -> str:
-    """The paper, the findings and the claims of the results in `folder`, and then the notebook that made them."""
+    """The paper, findings and claims of the results in `folder`, and then the notebook that made them."""
     run = Run(Project.find(), folder)
     outputs = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ()))
     anchors = {each for data in outputs for each in re.findall(r'id="([^"]+)"', data.get("text/html", ""))}

@@ -86,7 +86,7 @@ class Run:
 
     @property
     def fullness(self) -> tuple[int, int, bool]:
-        """The larger scale, and then the more claims tested. Of equals a recorded one: anyone can check it."""
+        """By scale, then by claims tested. Of equals a recorded one wins, since anyone can check it."""
         return (
             list(_SCALES).index(self.claims.scale),
             -self.claims.tally()["not testable"],

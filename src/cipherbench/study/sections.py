@@ -98,7 +98,7 @@ def show_facts(
 
 
 def show_columns(study: Study, name: str, columns: Mapping[Any, Any], caption: str, rows: str) -> None:
-    """A table from `{heading: {row: value}}`, in which a heading may be a pair, as in `("Time (s)", "paper")`.
+    """A table from `{heading: {row: value}}`, where a heading may be a pair, as in `("Time (s)", "paper")`.
 
     `rows` says what the rows are. Numbers among them are sorted, and a cell that its column lacks is empty.
     """
@@ -126,7 +126,7 @@ def beside_paper(
 def by_size(
     results: Results, labels: Iterable[str], value: Callable[[Results, str, int], Estimate]
 ) -> dict[str, dict[int, Estimate]]:
-    """The lines of a panel, or the columns of a table: `value(results, label, size)` at each size measured."""
+    """The lines of a panel, or the columns of a table: `value(results, label, size)` at each size."""
     sizes = sorted(results.values("bytes"))
     return {label: {size: value(results, label, size) for size in sizes} for label in labels}
 
