@@ -130,10 +130,10 @@ class Chain(Contestant):
     def _python_call(self) -> Callable[[], Buffer]:
         case, start = python_case(self.backend, padding=None), self.start()
         if self.way == Way.IN_ONE_KERNEL:
-            from cipherbench.adapters import numba_cuda
+            from cipherbench.adapters import cuda
 
             step = Step.of(case.specs[0], case.keys[0], False)
-            return functools.partial(numba_cuda.chained, step, start, self.count)
+            return functools.partial(cuda.chained, step, start, self.count)
 
         encrypt, calls = case.new_cipher().prepare().encrypt, 1 if self.way == Way.INDEPENDENT else self.count
         buffers = bytearray(start), bytearray(start)
