@@ -17,6 +17,7 @@ from IPython.display import HTML, Image, display
 from cipherbench.results.csv_files import csv_bytes
 from cipherbench.results.estimate import Estimate, rounded
 from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS, tally, with_estimates
+from cipherbench.study.wording import listed
 from cipherbench.whole_files import write_whole
 
 PAPERS_METHOD = "the paper's method, run here"
@@ -41,10 +42,6 @@ _OUTCOMES = {
     "missing": "not in this run",
 }
 _MOST_QUOTED = 3
-
-
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def _capital(text: str) -> str:

@@ -19,13 +19,12 @@ from cipherbench.results.estimate import Estimate, rounded
 from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size
 from cipherbench.study.claims import Verdict
-from cipherbench.study.display import PAPERS_METHOD, REASON_COLUMNS, Claims, listed
+from cipherbench.study.display import PAPERS_METHOD, REASON_COLUMNS, Claims
 from cipherbench.study.results import RACE, Results
 from cipherbench.study.study import Study
-from cipherbench.study.verdicts import AS_PUBLISHED, Verdicts
+from cipherbench.study.verdicts import AS_PUBLISHED, TODAYS_LIBRARY, Verdicts
+from cipherbench.study.wording import listed
 
-TODAYS_LIBRARY = "today's PyCryptodome"
-"""The variant of a claim that `show_changes` sets beside its verdict."""
 Reasons = Mapping[str, tuple[str, Mapping[str, object]]]
 """By claim: the likely reason if it does not hold, and the measurements that bear on it, by their labels."""
 _UNEXPLAINED = {
