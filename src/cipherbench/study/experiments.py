@@ -26,9 +26,11 @@ class Experiments(dict[str, Outcome]):
     def together(self) -> Outcome:
         return Outcome.joined(self.values())
 
-    def results(self, experiment: str, key: str) -> Results:
-        samples, unfinished = self[experiment].where("machine", key)
-        return Results(samples, unfinished=unfinished)
+    def results(self, experiment: str, key: str, saved: bool) -> Results:
+        """Empty, if there is no such experiment."""
+        outcome = self.get(experiment) or self.together.where("experiment", experiment)
+        samples, unfinished = outcome.where("machine", key)
+        return Results(samples, unfinished=unfinished, saved=saved)
 
     def to_analyse(self, asked_for: object = None) -> str:
         """The machine with that key or label. Else, of those not lost, the first with the most back ends."""

@@ -1,18 +1,20 @@
-"""Asking a table of samples for estimates."""
+"""Asking a run's samples, or a paper's printed numbers, for estimates that can say what they are of."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from cipherbench import adapters, catalog
-from cipherbench.measure.running import UNFINISHED_COLUMNS
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
-from cipherbench.results.estimate import Estimate, mean
-from cipherbench.results.samples import CASE_COLUMNS, median_time
-from cipherbench.sizes import MiB
+from cipherbench.measure.running import UNFINISHED_COLUMNS
+from cipherbench.results.estimate import Estimate, Lack, by_unit, mean
+from cipherbench.results.samples import CASE_COLUMNS, median_time, rounds_of
+from cipherbench.sizes import MiB, format_size
 
 RACE = "at its best"
 """The experiment in which every study races all back ends."""
@@ -23,12 +25,23 @@ def from_size(sizes: Sequence[int], least: int, at_least: int = 1) -> list[int]:
     return max([size for size in sizes if size >= least], sorted(sizes)[-at_least:], key=len)
 
 
+class Words(NamedTuple):
+    """How a finding speaks of a case."""
+
+    names: Mapping[str, str] = {}
+    """Of ciphers or, for a study that compares those, of back ends."""
+    size: Callable[[int], str] = format_size
+    place: str = ""
+    """Such as `on the GPU`."""
+    caveat: str = ""
+
+
 @dataclass(frozen=True)
 class Results:
     """The samples of one experiment on one machine, narrowed by `where` until a question names one case.
 
-    A case that the machine could not run or did not finish gives an unavailable estimate, with the reason,
-    and so a claim that is not testable.
+    A case that the machine could not run or did not finish, or that a saved run lacks, gives an unavailable
+    estimate, with the reason, and so a claim that is not testable.
     Any other question without exactly one answer is a mistake, and raises an error.
     """
 
@@ -36,17 +49,19 @@ class Results:
     chosen: dict[str, Any] = field(default_factory=dict)
     unfinished: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=UNFINISHED_COLUMNS))
     """The cases that have no samples, each with its `reason`. An empty cell stands for every value."""
+    saved: bool = False
+    words: Words = field(default_factory=Words)
 
-    def where(self, **values: Any) -> "Results":
-        return Results(self.samples, self.chosen | values, self.unfinished)
+    def where(self, **values: Any) -> Self:
+        return replace(self, chosen=self.chosen | values)
 
-    @property
+    def worded(self, names: Mapping[str, str] | None = None, **words: Any) -> Self:
+        """With these of its `Words` changed."""
+        return replace(self, words=self.words._replace(names=names or self.words.names, **words))
+
+    @functools.cached_property
     def rows(self) -> pd.DataFrame:
-        matches = np.ones(len(self.samples), bool)
-        if len(self.samples):  # A job's own columns are absent if it finished nothing.
-            for column, value in self.chosen.items():
-                matches &= np.asarray(self.samples[column]) == value
-        return self.samples[matches]
+        return _matching(self.samples, self.chosen)
 
     @property
     def unfinished_rows(self) -> pd.DataFrame:
@@ -56,10 +71,15 @@ class Results:
 
     def values(self, column: str) -> list[Any]:
         """Those of the cases that were asked for, finished or not. `rows` has only the finished."""
-        found = self.rows[column].unique().tolist() if len(self.samples) else []
+        found = self.rows[column].unique().tolist() if len(self.rows) else []
         if len(self.unfinished) and column in self.unfinished:
             found += self.unfinished_rows[column].dropna().convert_dtypes().tolist()
         return list(dict.fromkeys(found))
+
+    @property
+    def sizes(self) -> list[int]:
+        """Ascending. What did not run at all has those of its experiment, at which it says why."""
+        return sorted(self.values("bytes") or replace(self, chosen={}).values("bytes") or [0])
 
     def offering(self, ciphers: Iterable[str]) -> list[str]:
         """The back ends that were given all of these."""
@@ -71,52 +91,99 @@ class Results:
 
     def time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """Seconds for one call."""
-        rows = self._case(cipher, size, operation)
-        return rows if isinstance(rows, Estimate) else median_time(rows)
+        return self._estimate("time", "s", median_time, cipher, size, operation)
 
     def speed(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """MiB/s."""
-        return size / MiB / self.time(cipher, size, operation)
+        return (size / MiB / self.time(cipher, size, operation)).described(quantity="speed", unit="MiB/s")
 
     def cpu_percent(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        """Process time over wall time, as a share of one core.
+        """Process time over wall time, as a share of one core."""
+        return self._estimate("CPU use", "%", _cpu_percent, cipher, size, operation)
 
-        A mean, because Windows counts process time in ticks of 16 ms, and a median would be a whole tick off.
-        """
-        rows = self._case(cipher, size, operation)
-        return rows if isinstance(rows, Estimate) else mean(100 * rows["cpu_seconds"] / rows["seconds"])
+    def cpu_time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
+        """Seconds of process time for one call."""
+        return self._estimate("CPU time", "s", _cpu_time, cipher, size, operation)
 
     def memory(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """MiB by which one call raises the peak."""
-        return self._memory(["peak_bytes"], cipher, size, operation)
+        read = functools.partial(_memory, ["peak_bytes"])
+        return self._estimate("memory", "MiB", read, cipher, size, operation)
 
     def process_memory(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
         """MiB that the whole process holds at its peak, with interpreter, library and input."""
-        return self._memory(["baseline_bytes", "peak_bytes"], cipher, size, operation)
+        read = functools.partial(_memory, ["baseline_bytes", "peak_bytes"])
+        return self._estimate("memory", "MiB", read, cipher, size, operation)
 
-    def _memory(self, columns: list[str], cipher: str, size: int, operation: str) -> Estimate:
-        rows = self._case(cipher, size, operation)
-        if isinstance(rows, Estimate):
-            return rows
-        readings = rows[columns].dropna().sum(axis=1)
-        if readings.empty and rows["baseline_bytes"].notna().any():
-            return Estimate.unavailable(UNREADABLE)
-        if readings.empty:
-            raise LookupError(f"The memory of {cipher} was not read where {self.chosen}.")
-        low, high = max(0, readings.min() - RESOLUTION), readings.max() + RESOLUTION
-        return Estimate(float(readings.median()), float(low), float(high)) / MiB
+    def _estimate(
+        self, quantity: str, unit: str, read: Callable[..., Estimate], cipher: str, size: int, operation: str
+    ) -> Estimate:
+        names, size_in_words, place, caveat = self.words
+        subject = names.get(self.chosen.get("backend", ""), names.get(cipher, cipher))
+        doing = f"{operation}ing" if operation.endswith("crypt") else operation
+        name = tuple(filter(None, (subject, place, doing, size and size_in_words(size) and f"at {size_in_words(size)}")))
+        found = self._read(quantity, read, {"cipher": cipher, "bytes": size, "operation": operation})
+        return found.described(name=name, quantity=quantity, unit=unit, caveat=caveat)
 
-    def _case(self, cipher: str, size: int, operation: str) -> pd.DataFrame | Estimate:
-        question = self.where(cipher=cipher, bytes=size, operation=operation)
-        rows, backend = question.rows, self.chosen.get("backend", "")
-        if rows.empty and len(unfinished := question.unfinished_rows):
+    def _read(self, quantity: str, read: Callable[..., Estimate], case: dict[str, Any]) -> Estimate:
+        rows, backend = _matching(self.rows, case), self.chosen.get("backend", "")
+        if (cases := len({*zip(*(rows[name].tolist() for name in CASE_COLUMNS), strict=True)})) == 1:
+            return read(rows)
+        if rows.empty and len(unfinished := self.where(**case).unfinished_rows):
             return Estimate.unavailable(unfinished["reason"].iloc[0])
         if rows.empty and backend == adapters.GPU and backend not in set(self.samples["backend"]):
-            return Estimate.unavailable(adapters.NO_GPU)
-        if rows.empty and backend in adapters.NAMES and not adapters.offers(backend, catalog.parse(cipher)):
-            return Estimate.unavailable(f"{backend} does not offer {cipher}")
-        if (cases := len({*zip(*(rows[name].tolist() for name in CASE_COLUMNS), strict=True)})) != 1:
-            raise LookupError(
-                f"Expected the samples of one case where {question.chosen}; found {cases} cases."
-            )
-        return rows
+            return Estimate.unavailable(adapters.NO_GPU, Lack.NO_GPU)
+        if rows.empty and backend in adapters.NAMES:
+            if not adapters.offers(backend, catalog.parse(case["cipher"])):
+                return Estimate.unavailable(f"{backend} does not offer {case['cipher']}", Lack.NOT_OFFERED)
+        if rows.empty and self.saved:
+            return Estimate.unavailable("the saved run did not measure it")
+        raise LookupError(f"Expected the samples of one case where {self.chosen | case}; found {cases} cases.")
+
+
+class Printed(Results):
+    """A paper's own numbers, which answer the same questions, so that one test can be put to both.
+
+    A row has `cipher`, `bytes`, `operation`, `value`, and as its `metric` one of `time` (s), `speed` (MiB/s),
+    `memory` (MiB) and `CPU use` (%). A value is good to half of its last digit.
+    """
+
+    def speed(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
+        printed = self._estimate("speed", "MiB/s", median_time, cipher, size, operation)
+        return super().speed(cipher, size, operation) if printed.missing else printed
+
+    def _read(self, quantity: str, read: Callable[..., Estimate], case: dict[str, Any]) -> Estimate:
+        values = _matching(self.rows, case | {"metric": quantity})["value"].tolist()
+        if len(values) > 1:
+            raise LookupError(f"The paper has {len(values)} values of {quantity} where {self.chosen | case}.")
+        return as_printed(values[0]) if values else Estimate.unavailable("the paper does not print it")
+
+
+def as_printed(value: float) -> Estimate:
+    return Estimate.certain(float(value), 10.0 ** int(Decimal(repr(float(value))).as_tuple().exponent) / 2)
+
+
+def _matching(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
+    matches = np.ones(len(table), bool)
+    for column, value in values.items():
+        matches &= np.asarray(table[column]) == value if column in table else False
+    return table[matches]
+
+
+def _cpu_percent(rows: pd.DataFrame) -> Estimate:
+    """A mean, because Windows counts process time in ticks of 16 ms, and a median would be a whole tick off."""
+    shares = dict(zip(rounds_of(rows), 100 * rows["cpu_seconds"] / rows["seconds"], strict=True))
+    return mean(float(np.mean(unit)) for unit in by_unit(shares))
+
+
+def _cpu_time(rows: pd.DataFrame) -> Estimate:
+    return median_time(rows.assign(seconds=rows["cpu_seconds"]))
+
+
+def _memory(columns: list[str], rows: pd.DataFrame) -> Estimate:
+    readings = rows[columns].dropna().sum(axis=1)
+    if readings.empty:
+        unread = rows["baseline_bytes"].isna().all()
+        return Estimate.unavailable("this run did not read its memory" if unread else UNREADABLE)
+    low, high = max(0, readings.min() - RESOLUTION), readings.max() + RESOLUTION
+    return Estimate(float(readings.median()), float(low), float(high), freedom=0) / MiB

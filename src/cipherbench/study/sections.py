@@ -11,8 +11,7 @@ from IPython.display import display
 from cipherbench import adapters, catalog
 from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import Case
-from cipherbench.measure.inputs import Input
-from cipherbench.measure.running import Record, stacked
+from cipherbench.measure.running import stacked
 from cipherbench.measure.case import TIMERS
 from cipherbench.plots import figures
 from cipherbench.results.estimate import Estimate, rounded
@@ -236,20 +235,10 @@ def show_changes(
         study.table("verdicts_since_the_paper", changed if len(changed) else grid, caption)
 
 
-def show_race(study: Study, names: Mapping[str, str], source: Input, padding: str | None = "pkcs7") -> None:
-    """Every back end under the `cipher` timer, on one thread and on every core, and a GPU's kernel alone."""
-
-    def cases(machine: Record) -> list[Case]:
-        cores, options = sorted({1, machine["usable_cores"]}), {"operations": "encrypt", "padding": padding}
-        cpus = [backend for backend in machine["backends"] if backend != adapters.GPU]
-        chosen = study.cases(list(names), cpus, threads=cores, **options)
-        if adapters.GPU in machine["backends"]:
-            chosen += study.cases(list(names), adapters.GPU, timers=["cipher", "kernel"], **options)
-        return chosen
-
-    race = study.measure(RACE, cases, [source])
+def show_race(study: Study, names: Mapping[str, str]) -> None:
+    """What `study.race` measured."""
+    race = study.by_machine(RACE)[study.machine_key]
     [size] = race.values("bytes")
-
     speeds = {}
     asked = stacked([race.rows, race.unfinished_rows])
     entrants = asked[["backend", "threads", "timer"]].drop_duplicates().itertuples(index=False)
@@ -274,7 +263,7 @@ def show_race(study: Study, names: Mapping[str, str], source: Input, padding: st
 
 
 def race_of(study: Study) -> Results:
-    """What `show_race` measured on the study's machine, on one thread."""
+    """What `study.race` measured on the study's machine, on one thread."""
     return study.by_machine(RACE)[study.machine_key].where(threads=1, timer="cipher")
 
 

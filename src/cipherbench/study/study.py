@@ -1,7 +1,7 @@
 """`Study`: one run of one paper's notebook, from its settings to its folder of results."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -22,7 +22,7 @@ from cipherbench.measure.selection import listed, why_untimeable
 from cipherbench.plots import figures
 from cipherbench.progress import say
 from cipherbench.results import csv_files
-from cipherbench.results.samples import CASE_COLUMNS, summarize
+from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, parse_size
 from cipherbench.study import archive, storage
 from cipherbench.study.display import Exhibits, Table
@@ -30,7 +30,7 @@ from cipherbench.study.experiments import Experiments
 from cipherbench.study.notebooks import as_meant, refuse_unknown_parameters
 from cipherbench.study.project import Project
 from cipherbench.study.results import RACE, Results
-from cipherbench.study.verdicts import Verdicts
+from cipherbench.study.verdicts import AS_PUBLISHED, TODAYS_LIBRARY, Verdicts
 
 _DISK_NEEDED = 50 * MiB
 
@@ -77,7 +77,7 @@ class Study:
         self.folder = self.project.output(self.profile, name, output_dir, reanalysis=not self.measuring)
         require_disk(_DISK_NEEDED, self.folder, "A study")
 
-        self._exhibits = Exhibits()
+        self._exhibits, self._begun = Exhibits(), False
         self._files = self._exhibits.files
         self._own_client = connect(scheduler) if self.measuring and isinstance(scheduler, str) else None
         if self.measuring:
@@ -131,12 +131,15 @@ class Study:
         memory: Sequence[Case] = (),
         repeats: Callable[[int], int] | None = None,
         fewer: Mapping[Case, int] | None = None,
+        only: Callable[[Case, int], bool] = lambda case, size: True,
         pages: Pages = Pages.REUSED,
+        settle: bool = True,
     ) -> Results:
         """Verify and time every case on every input, and read the memory of the cases in `memory`.
 
         `cases` may be a function of a machine's record, such as of its `usable_cores`. `repeats` gives the
         number of samples for a size, where that is not the study's own, and `fewer` the most for a slow case.
+        `only` says whether a case runs at a size. Without `settle`, uncertain cases get no further processes.
         """
 
         def count(case: Case, source: Input) -> int:
@@ -145,21 +148,35 @@ class Study:
 
         def entered_on(key: str) -> dict[Contestant, int]:
             own = self._where.runnable(key, cases(self.machines[key]) if callable(cases) else cases)
-            return {each: count(each.case, each.source) for each in contestants(own, inputs, memory)}
+            wanted = (each for each in contestants(own, inputs, memory) if only(each.case, each.source.size))
+            return {each: count(each.case, each.source) for each in wanted}
 
-        return self._run(experiment, entered_on, pages)
+        return self._run(experiment, entered_on, pages, settle)
 
-    def run(self, experiment: str, entered: Mapping[Contestant, int]) -> Results:
+    def race(self, ciphers: Iterable[str], source: Input, padding: str | None = "pkcs7") -> Results:
+        """Every back end under the `cipher` timer, on one thread and on every core, and a GPU's kernel alone."""
+
+        def cases(machine: Record) -> list[Case]:
+            cores, options = sorted({1, machine["usable_cores"]}), {"operations": "encrypt", "padding": padding}
+            cpus = [backend for backend in machine["backends"] if backend != adapters.GPU]
+            chosen = self.cases(list(ciphers), cpus, threads=cores, **options)
+            if adapters.GPU in machine["backends"]:
+                chosen += self.cases(list(ciphers), adapters.GPU, timers=["cipher", "kernel"], **options)
+            return chosen
+
+        return self.measure(RACE, cases, [source], settle=False)
+
+    def run(self, experiment: str, entered: Mapping[Contestant, int], settle: bool = True) -> Results:
         """Measure any contestants, each with its number of samples, or look them up in the saved runs.
 
         Like `measure`, it returns the analysed machine's part. `by_machine` gives the other machines'
         results, and `unfinished` what had to be left.
         """
-        return self._run(experiment, lambda key: entered, Pages.REUSED)
+        return self._run(experiment, lambda key: entered, Pages.REUSED, settle)
 
-    def _run(self, experiment: str, entered_on: Callable[[str], Mapping[Contestant, int]], pages: Pages) -> Results:
+    def _run(self, experiment: str, entered_on: Callable[[str], Mapping[Contestant, int]], pages: Pages, settle: bool) -> Results:
         if self.measuring:
-            extra = 60 * self.settings["minutes"]
+            extra = 60 * self.settings["minutes"] * settle
             plans = {key: Plan(entered_on(key), self.processes, extra, pages=pages) for key in self.machines}
             with open_journal(self._journal) as journal:
                 say(f"Experiment: {experiment}")
@@ -180,11 +197,31 @@ class Study:
         return {key: each for key, each in every.items() if len(each.samples) or len(each.unfinished)}
 
     def _results(self, experiment: str, key: str) -> Results:
+        """An older run may lack any experiment but the notebook's first."""
         if experiment not in self._experiments:
             if self.measuring:
                 raise ValueError(f"The experiment {experiment!r} has not been run yet.")
-            raise ValueError(f"The saved runs lack the experiment {experiment!r}. Are they of {self.name}?")
-        return self._experiments.results(experiment, key)
+            if not self._begun:
+                raise ValueError(f"The saved runs lack the experiment {experiment!r}. Are they of {self.name}?")
+        self._begun = True
+        return self._experiments.results(experiment, key, saved=not self.measuring)
+
+    def on_papers_library(self, results: Results) -> Results:
+        """Those of the PyCryptodome of the papers' day. In a run without it, those of the one that did run."""
+        if adapters.PAPERS_LIBRARY in results.values("backend") or "pycryptodome" not in results.values("backend"):
+            return results.where(backend=adapters.PAPERS_LIBRARY)
+        release = self.machine["versions"]["pycryptodome"]
+        return results.where(backend="pycryptodome").worded(caveat=f"on PyCryptodome {release}")
+
+    def by_library(self, results: Results, ciphers: Collection[str]) -> dict[str, Results]:
+        """For `Verdicts.judge_each`: the papers' library, and each other CPU back end with these ciphers."""
+        published = self.on_papers_library(results)
+        others = {
+            TODAYS_LIBRARY if name == "pycryptodome" else name: results.where(backend=name)
+            for name in results.offering(ciphers)
+            if name not in (published.chosen["backend"], adapters.GPU)
+        }
+        return {AS_PUBLISHED: published} | others
 
     def observe(self, name: str, observation: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
         """A measurement that is not a timing, kept as `tables/<name>.csv`. None if there is none.
@@ -224,12 +261,10 @@ class Study:
         """Their cases without samples, each with its `reason`. Kept as `unfinished.csv` if there are any."""
         return self._experiments.together.unfinished
 
-    def verdicts(self, at_paper_sizes: bool, least_repeats: int = 10) -> Verdicts:
-        """Their scale is `paper` only if every case also has `least_repeats` samples."""
+    def verdicts(self, at_paper_sizes: bool) -> Verdicts:
         samples, unfinished = self._experiments.together.where("machine", self.machine_key)
-        enough = samples.groupby(["experiment", *CASE_COLUMNS]).size().min() >= least_repeats
         smoke = "smoke" in {*samples["profile"], *unfinished["profile"]}
-        return Verdicts("smoke" if smoke else "paper" if at_paper_sizes and enough else "reduced")
+        return Verdicts("smoke" if smoke else "paper" if at_paper_sizes else "reduced")
 
     def table(self, name: str, frame: pd.DataFrame, caption: str | None) -> None:
         """Show a table, unless its caption is None, and keep it as `tables/<name>.csv`."""
@@ -246,7 +281,9 @@ class Study:
         if len(lost := self._experiments.together.lost):
             counts = lost.groupby(["machine", "experiment", "reason"], sort=False).size().to_frame("cases")
             display(Table(counts, f"Unfinished cases. {storage.UNFINISHED} names each."))
-        self._files["verdicts.csv"] = csv_files.csv_bytes(verdicts.table())
+        table = verdicts.table()
+        table["evidence"] = table["evidence"].where(table["evidence"].isin(self._files))
+        self._files["verdicts.csv"] = csv_files.csv_bytes(table)
         self.save()
         say(f"The results are in {self.project.shown(self.folder)}.")
         if archive.on_colab():
