@@ -65,9 +65,9 @@ def load(name: str) -> Backend:
     if name not in NAMES:
         return OwnBackend([each for each in OWN if each.backend == name])
     if name == "pycryptodome":
-        return PyCryptodome(name, "Crypto")
+        return PyCryptodome(name)
     if name == PAPERS_LIBRARY:
-        return PyCryptodome(name, "Cryptodome", only_version="3.21.0")
+        return PyCryptodome(name, only_version="3.21.0")
     try:
         return cast(
             Backend,

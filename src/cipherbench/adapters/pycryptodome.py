@@ -23,16 +23,26 @@ _MODULES = {
     "chacha20": "ChaCha20",
 }
 _WITHOUT_PARITY = bytes(byte & 0xFE for byte in range(256))
+PACKAGES = {"pycryptodome": "Crypto", "pycryptodome-3.21": "Cryptodome"}
+"""By back end. `pycryptodomex` is the same library under another name, so two releases can lie side by side."""
+
+
+@functools.cache
+def library_module(backend: str, name: str) -> Any:
+    """Such as `Util.Padding`, for a paper's timer that calls the library itself."""
+    return importlib.import_module(f"{PACKAGES[backend]}.{name}")
+
+
+def cipher_module(backend: str, spec: Spec) -> Any:
+    return library_module(backend, f"Cipher.{_MODULES[spec.algorithm.family]}")
 
 
 class PyCryptodome:
-    """`pycryptodomex` installs the same library as `Cryptodome`, so two releases can lie side by side."""
-
     WORTH_COPYING = 1 << 17
 
-    def __init__(self, name: str, package: str, only_version: str | None = None) -> None:
-        self._name, self._package_name, self._only_version = name, package, only_version
-        self._module = functools.cache(lambda module: importlib.import_module(f"{package}.Cipher.{module}"))
+    def __init__(self, name: str, only_version: str | None = None) -> None:
+        self._name, self._package_name, self._only_version = name, PACKAGES[name], only_version
+        self._module = functools.cache(lambda module: library_module(name, f"Cipher.{module}"))
 
     @functools.cached_property
     def _package(self) -> Any:

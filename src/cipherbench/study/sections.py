@@ -200,8 +200,9 @@ def _verdict_grid(verdicts: Verdicts, headings: Mapping[str, str]) -> pd.DataFra
     return grid.rename(columns=headings).rename_axis(columns=None)
 
 
-def show_verdict_grid(study: Study, verdicts: Verdicts, headings: Mapping[str, str]) -> None:
-    """The claims that have all of these variants, with a column for each under the given heading."""
+def show_verdict_grid(study: Study, verdicts: Verdicts, variants: Sequence[str]) -> None:
+    """The claims that have all of these variants, with a column for each."""
+    headings = {variant: variant for variant in variants}
     study.table("verdicts_by_implementation", _verdict_grid(verdicts, headings), "Verdicts by implementation")
 
 

@@ -112,12 +112,13 @@ class Study:
         return values
 
     def source(self, setting: str, stand_in: str) -> Any:
-        """A setting that names data. Saved runs bring none, so their notebook shows the stand-in.
+        """A setting that names data. Saved runs bring none, so their notebook shows the stand-in."""
+        return self.settings[setting] if self.has_its_data else stand_in
 
-        The exception is the pipeline's own run, which DVC has just found to be of these very settings.
-        """
-        is_ours = self.measuring or self._saved_folders == [self.project.measured(self.profile, self.name)]
-        return self.settings[setting] if is_ours else stand_in
+    @property
+    def has_its_data(self) -> bool:
+        """The pipeline's own saved run has, since DVC has just found it to be of these very settings."""
+        return self.measuring or self._saved_folders == [self.project.measured(self.profile, self.name)]
 
     def cases(self, *args: Any, **options: Any) -> list[Case]:
         """`select_cases` for the measuring machines, each of which runs those that it can. None if saved."""
