@@ -9,6 +9,7 @@ import pandas as pd
 from IPython.display import display
 
 from cipherbench import adapters, catalog
+from cipherbench.cipher import Cipher
 from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import Case
 from cipherbench.measure.running import stacked
@@ -54,9 +55,9 @@ def show_pictures(
 
 
 def encrypted(cipher: str, message: bytes) -> bytes:
-    """By PyCryptodome, under the key and IV that are timed."""
-    case = Case(cipher, "pycryptodome", 1, "encrypt", TIMERS["call"])
-    return case.new_cipher().encrypt(message, iv=case.ivs)
+    """Under the key and IV that are timed."""
+    case = Case(cipher, "", 1, "encrypt", TIMERS["call"])
+    return Cipher(cipher, case.keys).encrypt(message, iv=case.ivs)
 
 
 def show_run(study: Study, *experiments: Results) -> None:
