@@ -21,8 +21,7 @@ from tqdm import trange
 import cipherbench as cb
 from cipherbench.cli.main import PROCESSES, REPEATS
 from cipherbench.measure import machine
-from cipherbench.measure.case import Case, Timer, Trial
-from cipherbench.measure.case import TIMERS
+from cipherbench.measure.case import TIMERS, Case, Timer, Trial
 from cipherbench.results import regression
 
 CIPHERS, BACKENDS, SIZES = ["aes-128-ctr", "chacha20"], ["openssl", "numba-simd"], ["1 KiB", "256 KiB"]

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import report
 
-from cipherbench.measure.on_file import chunks_of
 from cipherbench.measure.files import CHUNK, file_system, require_room, scratch_files
 from cipherbench.measure.inputs import random_part
+from cipherbench.measure.on_file import chunks_of
 from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.runtimes.file_runs import COPY, FileEntrant, verified_turn
 from cipherbench.runtimes.program import OPENSSL_CLI, ready

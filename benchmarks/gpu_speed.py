@@ -22,8 +22,8 @@ from cipherbench import adapters, catalog
 from cipherbench.adapters import cuda
 from cipherbench.adapters.protocol import Step
 from cipherbench.measure import inputs
-from cipherbench.measure.timing import wall_clock
 from cipherbench.measure.selection import why_untimeable
+from cipherbench.measure.timing import wall_clock
 from cipherbench.measure.verification import require_equal
 from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import format_size, parse_size

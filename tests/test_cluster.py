@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from cipherbench.measure.cluster.client import Cluster
 from Crypto.Cipher import ARC4
 from support import examples
 
@@ -27,9 +28,8 @@ from cipherbench.datasets.images import load_images
 from cipherbench.measure import inputs, machine
 from cipherbench.measure.case import Timer, Trial
 from cipherbench.measure.cluster import worker
-from cipherbench.measure.cluster.client import Cluster
-from cipherbench.measure.running import NOT_REACHED
 from cipherbench.measure.journal import Journal
+from cipherbench.measure.running import NOT_REACHED
 from cipherbench.sizes import MiB
 from cipherbench.study import storage
 from cipherbench.study.study import Study

@@ -10,9 +10,8 @@ from support import CASCADES, expected, offered, run_python
 
 import cipherbench as cb
 from cipherbench.measure import file_checks, files, inputs
-from cipherbench.measure.case import Case
+from cipherbench.measure.case import TIMERS, Case
 from cipherbench.measure.files import Streamer, scratch_files
-from cipherbench.measure.case import TIMERS
 from cipherbench.sizes import KiB, MiB
 
 LIBRARY_CASES = offered([*cb.ciphers(), *CASCADES], ["pycryptodome", "openssl"])

@@ -9,15 +9,15 @@ import cloudpickle
 import numba
 import numpy as np
 import pytest
+from cipherbench.measure.fresh import in_fresh_process
 from Crypto.Cipher import AES, ARC2, Salsa20
 from Crypto.Util.Padding import pad
 from support import expected, random_secrets
 
 import cipherbench as cb
 from cipherbench.measure import inputs
-from cipherbench.measure.fresh import in_fresh_process
-from cipherbench.measure.journal import Journal
 from cipherbench.measure.engine import Plan
+from cipherbench.measure.journal import Journal
 from cipherbench.measure.selection import select_cases
 from cipherbench.sizes import MiB
 

@@ -16,15 +16,15 @@ from Crypto.Util.Padding import pad
 from support import ROOT, run_python
 
 from cipherbench.errors import VerificationError
+from cipherbench.measure.contestant import DroppedOut
 from cipherbench.measure.files import Streamer, scratch_files
-from cipherbench.measure.running import NOT_REACHED, Outcome
 from cipherbench.measure.journal import Journal
+from cipherbench.measure.running import NOT_REACHED, Outcome
 from cipherbench.runtimes import __main__ as command
 from cipherbench.runtimes import building, process, toolchains
 from cipherbench.runtimes.chains import ChainEntrant, ChainJob, Way
 from cipherbench.runtimes.entering import python_case
 from cipherbench.runtimes.file_runs import COPY, FileEntrant, FileJob
-from cipherbench.measure.contestant import DroppedOut
 from cipherbench.runtimes.program import LANGUAGES, OPENSSL_CLI, RUNTIMES, ready
 from cipherbench.sizes import MiB
 

@@ -15,11 +15,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
+from cipherbench.study.script import as_script
 
 from cipherbench.study import archive
 from cipherbench.study.project import Project
 from cipherbench.study.recording import check_label
-from cipherbench.study.script import as_script
 
 STUDIES = {
     # On 50,000 images, PyCryptodome's DES alone would take most of the ten minutes.

@@ -8,8 +8,8 @@ from cipherbench.cipher import Cipher
 from cipherbench.errors import BackendUnavailable, DecryptionError, VerificationError
 
 if TYPE_CHECKING:
-    from cipherbench.measure.folders import list_files
     from cipherbench.measure.benchmark import benchmark
+    from cipherbench.measure.folders import list_files
     from cipherbench.own import add_backend, add_block_cipher, add_stream_cipher, remove_own
     from cipherbench.plots.standard import plot_memory, plot_ranking, plot_setup, plot_speed
     from cipherbench.results.csv_files import read_samples, write_samples

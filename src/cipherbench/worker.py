@@ -55,7 +55,10 @@ class Worker:
             stderr=self._printed,
             start_new_session=True,  # One interruption, by way of its input, and not a terminal's as well.
         )
-        self._input, self._output = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        self._input, self._output = (
+            cast(IO[bytes], self._process.stdin),
+            cast(IO[bytes], self._process.stdout),
+        )
         view = None if data is None else byte_view(data, "data")
         self._write(pickle.dumps((request, None if view is None else len(view))), view or b"")
 

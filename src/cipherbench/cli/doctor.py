@@ -7,8 +7,8 @@ from typing import Any
 from cipherbench import adapters
 from cipherbench.cli import output, status
 from cipherbench.measure import hazards, machine
-from cipherbench.measure.selection import why_untimeable
 from cipherbench.measure.contestant import DroppedOut
+from cipherbench.measure.selection import why_untimeable
 from cipherbench.runtimes.toolchains import DOTNET, JDK, OPENSSL, Toolchain
 
 _RUNTIMES = {"csharp": DOTNET, "visual-basic": DOTNET, "java": JDK, "openssl-cli": OPENSSL}

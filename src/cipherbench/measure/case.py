@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from cipherbench import adapters, catalog, registry
-from cipherbench.adapters.protocol import Step
 from cipherbench.adapters.own.implementation import Implementation
+from cipherbench.adapters.protocol import Step
 from cipherbench.buffers import Buffer
 from cipherbench.catalog import Spec
 from cipherbench.cipher import Cipher

@@ -137,7 +137,9 @@ class Cluster(Machines):
                 self._stopping.set()
                 raise
 
-        outcomes = {key: Outcome.of(plan, parts[key], key, losses.get(key, "")) for key, plan in plans.items()}
+        outcomes = {
+            key: Outcome.of(plan, parts[key], key, losses.get(key, "")) for key, plan in plans.items()
+        }
         for key, reason in losses.items():
             if len(unfinished := outcomes[key].lost):
                 say(f"{key}: {reason}. Unfinished there:\n{_listing(unfinished)}")
@@ -163,7 +165,9 @@ class Cluster(Machines):
                 raise
         raise _Lost(f"{LOST}: its worker stopped answering")
 
-    def _iterate(self, key: str, address: str, steps: Callable[[], Iterator[Any]]) -> Generator[Any, None, None]:
+    def _iterate(
+        self, key: str, address: str, steps: Callable[[], Iterator[Any]]
+    ) -> Generator[Any, None, None]:
         """`worker.iterate`, on another machine."""
         request = cloudpickle.dumps(functools.partial(_alone_on_host, self._members[key].host, steps))
         if len(request) > LARGEST_SENT:
@@ -238,7 +242,9 @@ def _members(identities: Iterable[Identity]) -> dict[str, Identity]:
     fewest_cores_first = sorted(identities, key=lambda each: each.record["usable_cores"])
     machines = {(each.key, each.host): each for each in fewest_cores_first}
     twins = Counter(key for key, _ in machines)
-    return {f"{key}-{host[:6]}" if twins[key] > 1 else key: machines[key, host] for key, host in sorted(machines)}
+    return {
+        f"{key}-{host[:6]}" if twins[key] > 1 else key: machines[key, host] for key, host in sorted(machines)
+    }
 
 
 def _listing(unfinished: pd.DataFrame) -> str:

@@ -144,7 +144,9 @@ class Lane:
             ready.check(first)
             seconds, looped = first.seconds, self.contestant.looped
             del first  # It holds a result, which may be large.
-            self.proof["loops"], self.proof["seconds"] = calibrate(ready.time, seconds) if looped else (1, seconds)
+            self.proof["loops"], self.proof["seconds"] = (
+                calibrate(ready.time, seconds) if looped else (1, seconds)
+            )
         elif self.contestant.looped and SETTLE_BELOW_SECONDS <= self.proof["seconds"] < WARM_UP_BELOW_SECONDS:
             ready.time(1)
         return self.proof
@@ -193,7 +195,9 @@ def _schedule(plan: Plan, journal: Journal, bar: Any) -> Iterator[tuple[int, lis
             bar.set_description_str(f"Process {process + 1} of {planned}" if planned > 1 else "Measuring")
             yield process, lanes
     process, spent = journal.get(_EXTRA, (planned, 0))
-    while process < MOST_PROCESSES and (lanes := _uncertain(plan, journal, process, plan.extra_seconds - spent)):
+    while process < MOST_PROCESSES and (
+        lanes := _uncertain(plan, journal, process, plan.extra_seconds - spent)
+    ):
         bar.total += sum(lane.work * len(lane.steps()) for lane in lanes)
         bar.set_description_str(f"Settling, process {process + 1}")
         journal[_EXTRA], began = (process + 1, spent), time.perf_counter()
@@ -209,7 +213,9 @@ def _lanes(plan: Plan, journal: Journal, process: int) -> list[Lane]:
         rounds = len(range(process if process < planned else 0, count, planned))
         wanted = range(process * plan.rounds, process * plan.rounds + rounds)
         repeats = [repeat for repeat in wanted if f"{number} {repeat}" not in journal]
-        memory = plan.memory and contestant.reads_memory and not process and f"{number} {_MEMORY}" not in journal
+        memory = (
+            plan.memory and contestant.reads_memory and not process and f"{number} {_MEMORY}" not in journal
+        )
         if (repeats or memory) and f"{number} {_FAILURE}" not in journal:
             lanes.append(Lane(number, contestant, repeats, dict(proof_of(number, journal)), memory))
     return lanes
@@ -262,7 +268,9 @@ def samples(plan: Plan, journal: Journal) -> dict[Contestant, list[Row]]:
     found = {}
     for number, contestant in enumerate(plan.repeats):
         proof = proof_of(number, journal)
-        common = journal.get(f"{number} {_MEMORY}", {}) | {key: proof[key] for key in proof.keys() & {"version"}}
+        common = journal.get(f"{number} {_MEMORY}", {}) | {
+            key: proof[key] for key in proof.keys() & {"version"}
+        }
         found[contestant] = [
             labels | {"repeat": repeat} | rows[clock] | common
             | ({"process": repeat // plan.rounds} if plan.processes else {})

@@ -57,7 +57,9 @@ class Journal(dict[str, Any]):
                     if line == _line(key, value):
                         self._remember(key, value)
         if "run" not in self:
-            self["run"] = f"run-{uuid.uuid4().hex[:10]}"  # The prefix keeps a spreadsheet from reading a number.
+            self["run"] = (
+                f"run-{uuid.uuid4().hex[:10]}"  # The prefix keeps a spreadsheet from reading a number.
+            )
 
     def __setitem__(self, key: str, value: Any) -> None:
         self._write(key, value)

@@ -81,7 +81,9 @@ def _table(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(dict.fromkeys([*columns, *(key for row in rows for key in row)])))
 
 
-def contestants(cases: Sequence[Case], inputs: Iterable[Input], memory: Sequence[Case] = ()) -> list[CaseOnInput]:
+def contestants(
+    cases: Sequence[Case], inputs: Iterable[Input], memory: Sequence[Case] = ()
+) -> list[CaseOnInput]:
     """Every case on every input. Those in `memory` also have their peak memory read."""
     return [
         (OnFile if case.timer.on_files else InMemory)(case, source, case in memory)
@@ -140,7 +142,9 @@ def forget_if_stale(plan: Plan, journal: Journal, spawn: Spawn) -> None:
         return
     say("Checking that an interrupted run's samples agree with fresh ones.")
     largest_first = sorted(kept, key=lambda each: -each.labels()[0]["bytes"])
-    doubtful = list({str(each.labels()[0] | {"data": "", "bytes": 0}): each for each in largest_first}.values())
+    doubtful = list(
+        {str(each.labels()[0] | {"data": "", "bytes": 0}): each for each in largest_first}.values()
+    )
     fresh: dict[Contestant, list[Row]] = {each: [] for each in doubtful}
     for _ in range(_TRIES):
         watch = plan.watch and dataclasses.replace(plan.watch, patience=plan.watch.patience / _TRIES)

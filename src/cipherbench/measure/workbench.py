@@ -121,7 +121,9 @@ class InMemory(CaseOnInput):
             checksum = trial.checksum(reading.returned, self.case)
             if not proof:
                 if not trial.is_right:
-                    require_equal(trial.output(reading.returned), buffers.expected_of(self), self.disagreement())
+                    require_equal(
+                        trial.output(reading.returned), buffers.expected_of(self), self.disagreement()
+                    )
                     buffers.check_round_trip(self)
                 proof["checksum"] = checksum
                 return
@@ -204,7 +206,10 @@ class Workbench:
     def _now_holding(self, contestant: InMemory, made_by: tuple[str, ...]) -> None:
         self._held, self._referees = _message(contestant), made_by
         ciphertext = self._ciphertext_of(contestant)
-        if self._held not in self._kept and sum(map(len, self._kept.values())) + len(ciphertext) <= KEPT_CIPHERTEXT:
+        if (
+            self._held not in self._kept
+            and sum(map(len, self._kept.values())) + len(ciphertext) <= KEPT_CIPHERTEXT
+        ):
             self._kept[self._held] = bytes(ciphertext)
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from cipherbench.runtimes import process
 from cipherbench.measure.contestant import DroppedOut
+from cipherbench.runtimes import process
 from cipherbench.runtimes.toolchains import ENVIRONMENT, JDK, Found
 
 SOURCES = Path(__file__).parent / "programs"
@@ -49,9 +49,7 @@ def _built(
                 shutil.copytree(scratch, staging := folder.with_suffix(".part"), dirs_exist_ok=True)
                 staging.rename(folder)
     except OSError as error:
-        raise DroppedOut(
-            f"{name} cannot be built in the user's cache folder: {error.strerror}"
-        ) from error
+        raise DroppedOut(f"{name} cannot be built in the user's cache folder: {error.strerror}") from error
     return folder
 
 

@@ -17,7 +17,14 @@ from cipherbench.measure.inputs import random_part
 from cipherbench.measure.memory import require_memory
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.verification import referees, require_equal
-from cipherbench.runtimes.entering import CIPHER, blaming, labels, python_case, qualify_backend, reported_seconds
+from cipherbench.runtimes.entering import (
+    CIPHER,
+    blaming,
+    labels,
+    python_case,
+    qualify_backend,
+    reported_seconds,
+)
 from cipherbench.runtimes.program import LANGUAGES, OPENSSL_CLI, RUNTIMES, Program, ready
 from cipherbench.sizes import MiB
 

@@ -15,7 +15,14 @@ from cipherbench.measure.inputs import Input, random_bytes, random_part
 from cipherbench.measure.on_file import checksum, chunks_of, independent_ciphertext, require_content
 from cipherbench.measure.timing import Reading
 from cipherbench.measure.verification import referees, require_checksum
-from cipherbench.runtimes.entering import CIPHER, blaming, labels, python_case, qualify_backend, reported_seconds
+from cipherbench.runtimes.entering import (
+    CIPHER,
+    blaming,
+    labels,
+    python_case,
+    qualify_backend,
+    reported_seconds,
+)
 from cipherbench.runtimes.program import OPENSSL_CLI, RUNTIMES, Program, ready
 from cipherbench.sizes import MiB
 
@@ -96,7 +103,9 @@ class FileRun(Contestant):
         arguments = ["file", key, chunk]
         if program.name == OPENSSL_CLI:
             arguments = ["enc", f"-{CIPHER}", "-K", key, "-bufsize", chunk]
-        allowance = self.size / _SLOWEST_BYTES_PER_SECOND + self.size / self.chunk / _SLOWEST_CHUNKS_PER_SECOND
+        allowance = (
+            self.size / _SLOWEST_BYTES_PER_SECOND + self.size / self.chunk / _SLOWEST_CHUNKS_PER_SECOND
+        )
         pair.rewind()
         ran = program.run(arguments, pair.source, pair.target, allowance)
         began = time.perf_counter()

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cipherbench.measure.contestant import DroppedOut
 from cipherbench.measure.timing import Reading
 from cipherbench.runtimes import building, process
-from cipherbench.measure.contestant import DroppedOut
 from cipherbench.runtimes.toolchains import DOTNET, ENVIRONMENT, JDK, OPENSSL
 
 OPENSSL_CLI = "openssl-cli"

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from cipherbench.runtimes import process
 from cipherbench.measure.contestant import DroppedOut
+from cipherbench.runtimes import process
 
 INSTALLED = Path(sys.prefix) / "runtimes"
 """Inside Python's own environment, where they are found whether or not make has set PATH."""

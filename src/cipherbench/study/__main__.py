@@ -71,7 +71,10 @@ def measure(project: Project, arguments: argparse.Namespace) -> None:
 def report(project: Project, arguments: argparse.Namespace) -> None:
     """Run one study's notebook on the samples that `measure` kept, and write its results and report."""
     profile = project.profile(arguments.profile)
-    folders = {"samples_from": project.measured(profile, arguments.study), "output_dir": project.results / profile}
+    folders = {
+        "samples_from": project.measured(profile, arguments.study),
+        "output_dir": project.results / profile,
+    }
     _run(project, arguments.study, {"profile": profile} | {name: str(path) for name, path in folders.items()})
 
 

@@ -242,7 +242,9 @@ def all_of(checks: Mapping[str, Check]) -> Check:
     count = sum(len(check.parts) for check in checks.values())
     return Check(
         tuple(
-            replace(part, label=", ".join(filter(None, (label, part.label))), chances=max(count, part.chances))
+            replace(
+                part, label=", ".join(filter(None, (label, part.label))), chances=max(count, part.chances)
+            )
             for label, check in checks.items()
             for part in check.parts
         )

@@ -114,9 +114,16 @@ class Project:
     def settings(self, profile: str, study: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """A study's settings under a profile. `overrides` names every one, and replaces those not None."""
         stored = (self.params()["profiles"][profile] or {}).get(study)
-        if not isinstance(stored, dict) or {*stored, *_OPTIONAL_SETTINGS} != {*overrides, *_OPTIONAL_SETTINGS}:
+        if not isinstance(stored, dict) or {*stored, *_OPTIONAL_SETTINGS} != {
+            *overrides,
+            *_OPTIONAL_SETTINGS,
+        }:
             found = ", ".join(map(str, stored)) if isinstance(stored, dict) else "nothing"
             raise ValueError(
                 f"params.yaml: profiles.{profile}.{study} must set {', '.join(overrides)}; it sets {found}."
             )
-        return _OPTIONAL_SETTINGS | stored | {name: value for name, value in overrides.items() if value is not None}
+        return (
+            _OPTIONAL_SETTINGS
+            | stored
+            | {name: value for name, value in overrides.items() if value is not None}
+        )

@@ -121,7 +121,11 @@ class Results:
         names, size_in_words, place, caveat = self.words
         subject = names.get(self.chosen.get("backend", ""), names.get(cipher, cipher))
         doing = f"{operation}ing" if operation.endswith("crypt") else operation
-        name = tuple(filter(None, (subject, place, doing, size and size_in_words(size) and f"at {size_in_words(size)}")))
+        name = tuple(
+            filter(
+                None, (subject, place, doing, size and size_in_words(size) and f"at {size_in_words(size)}")
+            )
+        )
         found = self._read(quantity, read, {"cipher": cipher, "bytes": size, "operation": operation})
         return found.described(name=name, quantity=quantity, unit=unit, caveat=caveat)
 
@@ -138,7 +142,9 @@ class Results:
                 return Estimate.unavailable(f"{backend} does not offer {case['cipher']}", Lack.NOT_OFFERED)
         if rows.empty and self.saved:
             return Estimate.unavailable("the saved run did not measure it")
-        raise LookupError(f"Expected the samples of one case where {self.chosen | case}; found {cases} cases.")
+        raise LookupError(
+            f"Expected the samples of one case where {self.chosen | case}; found {cases} cases."
+        )
 
 
 class Printed(Results):

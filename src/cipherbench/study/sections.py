@@ -11,9 +11,8 @@ from IPython.display import display
 from cipherbench import adapters, catalog
 from cipherbench.cipher import Cipher
 from cipherbench.datasets.picture import repeated_blocks
-from cipherbench.measure.case import Case
+from cipherbench.measure.case import TIMERS, Case
 from cipherbench.measure.running import stacked
-from cipherbench.measure.case import TIMERS
 from cipherbench.plots import figures
 from cipherbench.results.estimate import Estimate, rounded
 from cipherbench.results.samples import summarize

@@ -13,11 +13,11 @@ from cipherbench.cipher import positive_count
 from cipherbench.measure.case import Case, source_code
 from cipherbench.measure.cluster import Cluster, connect
 from cipherbench.measure.contestant import Contestant
-from cipherbench.measure.inputs import Input
-from cipherbench.measure.running import Machines, Outcome, Record, contestants
-from cipherbench.measure.journal import digest, journal_path, open_journal
 from cipherbench.measure.engine import Plan
+from cipherbench.measure.inputs import Input
+from cipherbench.measure.journal import digest, journal_path, open_journal
 from cipherbench.measure.memory import Pages, require_disk
+from cipherbench.measure.running import Machines, Outcome, Record, contestants
 from cipherbench.measure.selection import listed, why_untimeable
 from cipherbench.plots import figures
 from cipherbench.progress import say
@@ -81,7 +81,9 @@ class Study:
         self._files = self._exhibits.files
         self._own_client = connect(scheduler) if self.measuring and isinstance(scheduler, str) else None
         if self.measuring:
-            self._journal = journal_path(self.project.journals, name, self.profile, self.settings, scheduler is None)
+            self._journal = journal_path(
+                self.project.journals, name, self.profile, self.settings, scheduler is None
+            )
             self._where = Machines() if scheduler is None else Cluster(self._own_client or scheduler)
             self._experiments = Experiments(self._where.records)
             if scheduler is None and (reason := why_untimeable(adapters.GPU)):
@@ -158,7 +160,10 @@ class Study:
         """Every back end under the `cipher` timer, on one thread and on every core, and a GPU's kernel alone."""
 
         def cases(machine: Record) -> list[Case]:
-            cores, options = sorted({1, machine["usable_cores"]}), {"operations": "encrypt", "padding": padding}
+            cores, options = (
+                sorted({1, machine["usable_cores"]}),
+                {"operations": "encrypt", "padding": padding},
+            )
             cpus = [backend for backend in machine["backends"] if backend != adapters.GPU]
             chosen = self.cases(list(ciphers), cpus, threads=cores, **options)
             if adapters.GPU in machine["backends"]:
@@ -175,7 +180,13 @@ class Study:
         """
         return self._run(experiment, lambda key: entered, Pages.REUSED, settle)
 
-    def _run(self, experiment: str, entered_on: Callable[[str], Mapping[Contestant, int]], pages: Pages, settle: bool) -> Results:
+    def _run(
+        self,
+        experiment: str,
+        entered_on: Callable[[str], Mapping[Contestant, int]],
+        pages: Pages,
+        settle: bool,
+    ) -> Results:
         if self.measuring:
             extra = 60 * self.settings["minutes"] * settle
             plans = {key: Plan(entered_on(key), self.processes, extra, pages=pages) for key in self.machines}
@@ -203,13 +214,17 @@ class Study:
             if self.measuring:
                 raise ValueError(f"The experiment {experiment!r} has not been run yet.")
             if not self._begun:
-                raise ValueError(f"The saved runs lack the experiment {experiment!r}. Are they of {self.name}?")
+                raise ValueError(
+                    f"The saved runs lack the experiment {experiment!r}. Are they of {self.name}?"
+                )
         self._begun = True
         return self._experiments.results(experiment, key, saved=not self.measuring)
 
     def on_papers_library(self, results: Results) -> Results:
         """Those of the PyCryptodome of the papers' day. In a run without it, those of the one that did run."""
-        if adapters.PAPERS_LIBRARY in results.values("backend") or "pycryptodome" not in results.values("backend"):
+        if adapters.PAPERS_LIBRARY in results.values("backend") or "pycryptodome" not in results.values(
+            "backend"
+        ):
             return results.where(backend=adapters.PAPERS_LIBRARY)
         release = self.machine["versions"]["pycryptodome"]
         return results.where(backend="pycryptodome").worded(caveat=f"on PyCryptodome {release}")

@@ -72,7 +72,9 @@ def _comparison(ratio: Estimate) -> str:
     is_speed = quantity in ("time", *_RATES)
     times, share = f"{rounded(factor, 2)} times", f"{factor - 1:.0%}"
     if not factor > _SAME:
-        text = f"{first} was as fast as {second}" if is_speed else f"{first} had the same {quantity} as {second}"
+        text = (
+            f"{first} was as fast as {second}" if is_speed else f"{first} had the same {quantity} as {second}"
+        )
     elif is_speed:
         how = f"{times} as fast as" if factor >= _AS_FACTOR_FROM else f"{share} faster than"
         text = f"{first} was {how} {second}"
