@@ -112,8 +112,8 @@ def items_of(next_message: Callable[[], bytes], say: Callable[[str], None]) -> I
             yield value
 
 
-def as_steps(function: Callable[..., Item]) -> Callable[..., Iterator[Item]]:
-    def steps(*data: memoryview) -> Iterator[Item]:
+def as_steps(function: Callable[..., Any]) -> Callable[..., Generator[Any, None, None]]:
+    def steps(*data: memoryview) -> Generator[Any, None, None]:
         yield function(*data)
 
     return steps

@@ -126,10 +126,10 @@ class PyCryptodome:
 
         def unseal(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer | None:
             gcm, view = new(iv).update(aad) if aad else new(iv), memoryview(source)
-            body, result = view[:-tag_size], target
-            if (
-                target is None and len(body) > self.WORTH_COPYING
-            ):  # Before version 4 it would copy its result.
+            body = view[:-tag_size]
+            result: Buffer | None = target
+            # Before version 4 it would copy its result.
+            if target is None and len(body) > self.WORTH_COPYING:
                 result = fill_bytes(len(body), lambda blank: gcm.decrypt(body, blank) or len(body))
             elif target is None:
                 result = gcm.decrypt(body)

@@ -121,7 +121,8 @@ class Untagged(_Stage):
             self._undo(target[:body], iv)
             raise
         if len(target) < end:
-            return self._undo(target[:body], iv)
+            self._undo(target[:body], iv)
+            return None
         if end > body:
             target[body:end] = last[: end - body]
         return target[:end]

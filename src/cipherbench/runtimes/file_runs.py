@@ -75,7 +75,7 @@ class FileRun(Contestant):
         storage = {"file_system": files.file_system(folder), "cache": files.cache_state(folder)}
 
         def time(loops: int) -> Reading:
-            rows = [row | storage for row in self._run(program, pair)]
+            rows: list[Row] = [row | storage for row in self._run(program, pair)]
             return Reading(rows[-1]["seconds"], rows[-1]["cpu_seconds"], rows)
 
         def check(reading: Reading) -> None:

@@ -137,9 +137,12 @@ class Results:
             return Estimate.unavailable(unfinished["reason"].iloc[0])
         if rows.empty and backend == adapters.GPU and backend not in set(self.samples["backend"]):
             return Estimate.unavailable(adapters.NO_GPU, Lack.NO_GPU)
-        if rows.empty and backend in adapters.NAMES:
-            if not adapters.offers(backend, catalog.parse(case["cipher"])):
-                return Estimate.unavailable(f"{backend} does not offer {case['cipher']}", Lack.NOT_OFFERED)
+        if (
+            rows.empty
+            and backend in adapters.NAMES
+            and not adapters.offers(backend, catalog.parse(case["cipher"]))
+        ):
+            return Estimate.unavailable(f"{backend} does not offer {case['cipher']}", Lack.NOT_OFFERED)
         if rows.empty and self.saved:
             return Estimate.unavailable("the saved run did not measure it")
         raise LookupError(

@@ -49,7 +49,7 @@ class Paper:
         path, subject = project.reported(study).with_name("paper.yaml"), project.titles()[study]
         try:
             given = (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
-            fields = {"title": subject, "short": study, "authors": []} | given
+            fields: dict[str, Any] = {"title": subject, "short": study, "authors": []} | given
             if not isinstance(fields["authors"], list):
                 raise TypeError("`authors` is not a list")
             return cls(subject, **fields | {"authors": tuple(map(str, fields["authors"]))})

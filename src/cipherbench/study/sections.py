@@ -221,7 +221,9 @@ def show_changes(
     if lacking := [each for each in backends if each not in set(study.samples["backend"])]:
         print(f"This run has no samples of {listed(lacking)}, so it cannot show what has changed.")
         return
-    then, now = (study.machine["backends"][each]["library"] for each in backends)
+    then, now = (
+        f"PyCryptodome {study.machine['versions'][each]}" for each in ("pycryptodomex", "pycryptodome")
+    )
     old, new = map(speeds, backends)
     panels = {f"The paper's day: {then}": old, f"Today: {now}": new}
     study.figure("since_the_paper", figures.bar_chart(panels, "MiB/s", ciphers), caption)

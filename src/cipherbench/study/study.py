@@ -282,9 +282,9 @@ class Study:
         smoke = "smoke" in {*samples["profile"], *unfinished["profile"]}
         return Verdicts("smoke" if smoke else "paper" if at_paper_sizes else "reduced")
 
-    def table(self, name: str, frame: pd.DataFrame, caption: str | None) -> None:
+    def table(self, name: str, frame: pd.DataFrame, caption: str | None, folded: bool = False) -> None:
         """Show a table, unless its caption is None, and keep it as `tables/<name>.csv`."""
-        self._exhibits.table(name, frame, caption)
+        self._exhibits.table(name, frame, caption, folded)
 
     def figure(self, name: str, figure: Any, caption: str) -> None:
         """Show a figure under its caption, and keep it as `figures/<name>.png` and `.pdf`."""
