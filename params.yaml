@@ -77,38 +77,43 @@ profiles:
   quick: # A first real answer, at reduced sizes.
     multilevel_gpu:
       images: photographs
-      image_counts: [1, 10, 100, 1000, 3000]
+      image_counts: [1, 10, 100, 1000, 10000]
       best_count: 1000
-      repeats: 10
+      repeats: 6
+      minutes: 0.1
     symmetric_comparison:
       text: generated
       image: photograph
       text_sizes: [15 KB, 70 KB, 2 MB]
-      repeats: 10
+      repeats: 12
+      minutes: 0.1
     financial_datasets:
       files: generated
       seed: 2025
-      sizes: [1 MB, 2 MB]
-      large_sizes: [1 MB, 2 MB, 3 MB, 4 MB]
+      sizes: [1 MB, 16 MB]
+      large_sizes: [1 MB, 2 MB, 4 MB, 16 MB]
       workbook_size: 2 MB
-      repeats: 15
-      slow_repeats: 10
+      repeats: 12
+      slow_repeats: 6
+      minutes: 0.1
     aes_platforms:
-      sizes: [4 MB, 8 MB, 12 MB, 16 MB]
+      sizes: [32 MB, 128 MB]
       small_sizes: [1 MB, 10 MB]
       blocks: 1000000
       slow_blocks: 10000
       warm_up: 0.3
-      repeats: 10
+      repeats: 6
       file_repeats: 6
       slow_repeats: 3
       storage: null
       second_storage: null
+      minutes: 0.1
     key_mode_study:
       sizes: [1 MB, 4 MB]
-      repeats: 10
+      repeats: 12
       slow_repeats: 3
       batch_volume: 512 KB
+      minutes: 0.2
   paper: # The papers' own sizes.
     multilevel_gpu:
       images: photographs

@@ -6,6 +6,7 @@ could not be measured. A claim of several parts gives luck several chances, so a
 interval that is wider by as much.
 """
 
+import functools
 import itertools
 import math
 import statistics
@@ -41,7 +42,7 @@ class Part:
     chances: int = 1
     """How many parts the claim has."""
 
-    @property
+    @functools.cached_property
     def verdict(self) -> Verdict:
         measured, wide = self.measured, self.measured.widened(self.chances)
         if measured.missing:
@@ -79,6 +80,10 @@ class Part:
         return bool(self.measured.freedom) and not any(hugs)
 
     @property
+    def sentence(self) -> str:
+        return wording.sentence(self.measured, self.name, self.label)
+
+    @property
     def expected(self) -> str:
         if self.high == math.inf:
             bounds = f"above {self.low:.4g}" if self.low > -math.inf else ""
@@ -104,7 +109,7 @@ class Check:
     readings: Mapping[str, "Check"] = field(default_factory=dict)
     """Those of which this is the best."""
 
-    @property
+    @functools.cached_property
     def worst(self) -> Part:
         return min(self.parts, key=lambda part: part.standing)
 
@@ -119,14 +124,10 @@ class Check:
 
     @property
     def finding(self) -> str:
-        worst = self.worst
         if self.verdict == Verdict.NOT_TESTABLE:
-            return worst.measured.missing
-        if self.sentence:
-            return self.sentence
-        agreeing = sum(part.verdict == worst.verdict for part in self.parts)
-        sentence = wording.sentence(worst.measured, worst.name, worst.label)
-        return sentence + wording.among(worst.verdict, agreeing, len(self.parts))
+            return self.worst.measured.missing
+        agreeing = sum(part.verdict == self.verdict for part in self.parts)
+        return self.sentence or self.worst.sentence + wording.among(self.verdict, agreeing, len(self.parts))
 
     @property
     def note(self) -> str:
@@ -221,7 +222,7 @@ def pooled(estimates: Iterable[Estimate], where: str = "") -> Estimate:
 
 
 def slope(values: Mapping[float, Estimate], logarithmic: bool = False) -> Estimate:
-    """Of the straight line that fits the values best, by least squares."""
+    """Of the straight line that fits the values best, by least squares. One that falls counts as 0."""
     if len(values) < 2:
         return Estimate.unavailable("a slope needs two sizes")
     scale = (lambda each: math.log(max(each, 1e-300))) if logarithmic else float
@@ -229,7 +230,7 @@ def slope(values: Mapping[float, Estimate], logarithmic: bool = False) -> Estima
     centre = statistics.fmean(places)
     weights = [(place - centre) / math.dist(places, [centre] * len(places)) ** 2 for place in places]
     fitted = combined(
-        lambda *each: sum(weight * scale(value) for weight, value in zip(weights, each, strict=True)),
+        lambda *each: max(0, sum(weight * scale(value) for weight, value in zip(weights, each, strict=True))),
         list(values.values()),
     )
     return fitted.described(unit="", quantity=f"growth in {fitted.about.quantity or 'value'}")
@@ -260,7 +261,7 @@ def any_of(checks: Mapping[str, Check]) -> Check:
 def either(readings: Mapping[str, Check]) -> Check:
     """Where the paper leaves a choice open, its claim holds if it does under any reading."""
     known = {name: check for name, check in readings.items() if check.verdict != Verdict.NOT_TESTABLE}
-    sentence = "; ".join(f"{name}, {check.finding}" for name, check in known.items())
+    sentence = "; ".join(f"{name}, {check.sentence or check.worst.sentence}" for name, check in known.items())
     return replace(any_of(readings), sentence=sentence, readings=readings)
 
 

@@ -14,7 +14,7 @@ from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.measure.running import UNFINISHED_COLUMNS
 from cipherbench.results.estimate import Estimate, Lack, by_unit, mean
 from cipherbench.results.samples import CASE_COLUMNS, median_time, rounds_of
-from cipherbench.sizes import MiB, format_size
+from cipherbench.sizes import GiB, MiB, format_size
 
 RACE = "at its best"
 """The experiment in which every study races all back ends."""
@@ -25,12 +25,17 @@ def from_size(sizes: Sequence[int], least: int, at_least: int = 1) -> list[int]:
     return max([size for size in sizes if size >= least], sorted(sizes)[-at_least:], key=len)
 
 
+def size_in_words(size: int) -> str:
+    """A paper's 1,200 MB stay in that unit."""
+    return f"{size // MiB:,} MiB" if size % GiB and not size % MiB else format_size(size)
+
+
 class Words(NamedTuple):
     """How a finding speaks of a case."""
 
     names: Mapping[str, str] = {}
     """Of ciphers or, for a study that compares those, of back ends."""
-    size: Callable[[int], str] = format_size
+    size: Callable[[int], str] = size_in_words
     place: str = ""
     """Such as `on the GPU`."""
     caveat: str = ""
@@ -118,14 +123,11 @@ class Results:
     def _estimate(
         self, quantity: str, unit: str, read: Callable[..., Estimate], cipher: str, size: int, operation: str
     ) -> Estimate:
-        names, size_in_words, place, caveat = self.words
+        names, worded_size, place, caveat = self.words
         subject = names.get(self.chosen.get("backend", ""), names.get(cipher, cipher))
         doing = f"{operation}ing" if operation.endswith("crypt") else operation
-        name = tuple(
-            filter(
-                None, (subject, place, doing, size and size_in_words(size) and f"at {size_in_words(size)}")
-            )
-        )
+        at = worded_size(size) if size else ""
+        name = tuple(filter(None, (subject, doing, at and f"at {at}", place)))
         found = self._read(quantity, read, {"cipher": cipher, "bytes": size, "operation": operation})
         return found.described(name=name, quantity=quantity, unit=unit, caveat=caveat)
 
@@ -134,7 +136,8 @@ class Results:
         if (cases := len({*zip(*(rows[name].tolist() for name in CASE_COLUMNS), strict=True)})) == 1:
             return read(rows)
         if rows.empty and len(unfinished := self.where(**case).unfinished_rows):
-            return Estimate.unavailable(unfinished["reason"].iloc[0])
+            reason = unfinished["reason"].iloc[0]
+            return Estimate.unavailable(reason, Lack.NO_GPU if reason == adapters.NO_GPU else Lack.MISSING)
         if rows.empty and backend == adapters.GPU and backend not in set(self.samples["backend"]):
             return Estimate.unavailable(adapters.NO_GPU, Lack.NO_GPU)
         if (

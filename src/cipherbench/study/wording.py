@@ -7,7 +7,6 @@ from cipherbench.results.estimate import Estimate, rounded
 
 _SAME = 1.005
 _AS_FACTOR_FROM = 1.5
-_RATES = ("speed", "throughput")
 
 
 def listed(items: Sequence[str]) -> str:
@@ -63,25 +62,19 @@ def _is_comparison(estimate: Estimate) -> bool:
 
 
 def _comparison(ratio: Estimate) -> str:
-    (large, small), factor = ratio.about.terms, ratio.value
-    if factor < 1:
-        large, small, factor = small, large, 1 / factor if factor else math.inf
-    quantity = large.about.quantity
+    """From the two values that it quotes, so that a reader can check the sentence by itself."""
+    small, large = sorted(ratio.about.terms, key=lambda term: term.value)
+    factor, quantity = (large / small.value).value if small.value else math.inf, large.about.quantity or "value"
     leader, other = (small, large) if quantity == "time" else (large, small)
     first, second, shared = _told_apart(leader, other)
-    is_speed = quantity in ("time", *_RATES)
-    times, share = f"{rounded(factor, 2)} times", f"{factor - 1:.0%}"
-    if not factor > _SAME:
-        text = (
-            f"{first} was as fast as {second}" if is_speed else f"{first} had the same {quantity} as {second}"
-        )
-    elif is_speed:
-        how = f"{times} as fast as" if factor >= _AS_FACTOR_FROM else f"{share} faster than"
+    same, is_factor = large.value <= small.value * _SAME, factor >= _AS_FACTOR_FROM
+    gap = f"{rounded(factor, 2)} times" if is_factor else f"{factor - 1:.0%}"
+    if quantity in ("time", "speed"):
+        how = "as fast as" if same else f"{gap} as fast as" if is_factor else f"{gap} faster than"
         text = f"{first} was {how} {second}"
-    elif _AS_FACTOR_FROM <= factor < math.inf:
-        text = f"{first} had {times} as much {quantity or 'of it'} as {second}"
     else:
-        text = f"{first} had {f'{share} ' * (factor < math.inf)}more {quantity or 'of it'} than {second}"
+        how = "the same as" if same else "above" if factor == math.inf else gap + " above" * (not is_factor)
+        text = f"the {quantity} of {first} was {how} that {'of ' * second.startswith(other.about.name[0])}{second}"
     return _placed(text + f" ({amount(leader)} against {amount(other)})" * bool(leader.about.unit), shared)
 
 
@@ -95,4 +88,4 @@ def _told_apart(first: Estimate, second: Estimate) -> tuple[str, str, list[str]]
 
 
 def _placed(text: str, phrases: Sequence[str]) -> str:
-    return f"{text}, {' '.join(phrases)}" if phrases else text
+    return f"{text}, {' '.join(phrases).replace('crypting at ', 'crypting ')}" if phrases else text
