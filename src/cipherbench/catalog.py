@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ class KnownAnswer(NamedTuple):
     iv: bytes | None
     plaintext: bytes
     ciphertext: bytes
+    aad: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Algorithm:
     block_size: int
     standard: str
     safe: bool
-    known_answer: tuple[str, str, str]
+    known_answer: tuple[str, ...] = ()
     """In hexadecimal: key, block and its encryption or, for a stream cipher, key, IV and keystream."""
     other_key_sizes: range = range(0)
 
@@ -52,6 +54,11 @@ class Mode:
     tag_size: int = 0
     iv_size: int | None = None
     """None for the size of a block."""
+    counter_size: int = 0
+    """The IV starts with a little-endian counter of so many bytes, which must not wrap."""
+    shortest: int = 0
+    longest: int = sys.maxsize
+    """The limits that the standard sets to a plaintext, in bytes."""
 
 
 def _aes(bits: int, ciphertext: str) -> Algorithm:
@@ -59,6 +66,13 @@ def _aes(bits: int, ciphertext: str) -> Algorithm:
     return Algorithm(f"aes-{bits}", "aes", bits // 8, 16, "FIPS 197", True, known_answer)
 
 
+def _camellia(bits: int, ciphertext: str) -> Algorithm:
+    key = (_PALINDROME + "00112233445566778899aabbccddeeff")[: bits // 4]
+    answer = (key, _PALINDROME, ciphertext)
+    return Algorithm(f"camellia-{bits}", "camellia", bits // 8, 16, "RFC 3713", True, answer)
+
+
+_PALINDROME = "0123456789abcdeffedcba9876543210"
 _K1, _K2, _K3 = "0123456789abcdef", "23456789abcdef01", "456789abcdef0123"
 
 # Each known answer is among the examples published with the standard. That of RC4 is from RFC 6229.
@@ -77,6 +91,11 @@ BLOCK_CIPHERS = (
     Algorithm("rc6", "rc6", 32, 16, "RC6 v1.1", True,
               (_K1 + "0112233445566778", "02132435465768798a9bacbdcedfe0f1",
                "524e192f4715c6231f51f6367ea43f18"), range(1, 256)),
+    _camellia(128, "67673138549669730857065648eabe43"),
+    _camellia(192, "b4993401b3e996f84ee5cee7d79b09b9"),
+    _camellia(256, "9acc237dff16d76c20ef7c919e3a7509"),
+    Algorithm("sm4", "sm4", 16, 16, "GB/T 32907", True,
+              (_PALINDROME, _PALINDROME, "681edf34d206965e86b3e94f536e4246")),
 )
 RC4 = Algorithm("rc4", "rc4", 16, 1, "RFC 6229", False,
                 (bytes(range(1, 17)).hex(), "", "9ac7cc9a609d1ef7b2932899cde41b97"), range(1, 257))
@@ -91,19 +110,18 @@ BLOCK_MODES = (
     Mode("ofb", "SP 800-38A", self_inverse=True),
     Mode("ctr", "SP 800-38A", self_inverse=True, seekable=True),
 )
-GCM = Mode("gcm", "SP 800-38D", tag_size=16, iv_size=12)
+GCM = Mode("gcm", "SP 800-38D", tag_size=16, iv_size=12, longest=2**36 - 32)
+GCM_SIV = Mode("gcm-siv", "RFC 8452", tag_size=16, iv_size=12, longest=2**36)
+OCB = Mode("ocb", "RFC 7253", tag_size=16, iv_size=12)
+CCM = Mode("ccm", "SP 800-38C", tag_size=16, iv_size=12, longest=2**24 - 1)
+XTS = Mode("xts", "SP 800-38E", shortest=16, longest=2**24)
+AEAD = "aead"
+"""The name of the mode of a cipher that authenticates by its own design."""
 STREAM = "stream"
 """The name of a stream cipher's mode."""
 OWN_STREAM = "keystream"
 """The same for a reader's, of whose IV nothing is known."""
 OWN_FAMILY = "own"
-
-# Test cases 2, 8 and 14 of the GCM specification, by key size. Key, IV and a block of plaintext are zeros.
-_GCM_ANSWERS = {
-    16: "0388dace60b6a392f328c2b971b2fe78ab6e47d42cec13bdf53a67b21257bddf",
-    24: "98e7247c07f0fe411c267e4384b0f6002ff58d80033927ab8ef4d4587514f0fb",
-    32: "cea7403d4d606b6e074ec5d3baf39d18d0d1c8a799996bf0265b98b5d48ab919",
-}
 
 
 @dataclass(frozen=True)
@@ -113,6 +131,8 @@ class Spec:
     name: str
     algorithm: Algorithm
     mode: Mode
+    answer: KnownAnswer | None = None
+    """Where the mode hides the algorithm's own."""
 
     @property
     def safe(self) -> bool:
@@ -146,9 +166,9 @@ class Spec:
 
     @property
     def known_answer(self) -> KnownAnswer:
+        if self.answer:
+            return self.answer
         key, block, encrypted = map(bytes.fromhex, self.algorithm.known_answer)
-        if self.mode == GCM:
-            return KnownAnswer(bytes(len(key)), bytes(12), bytes(16), bytes.fromhex(_GCM_ANSWERS[len(key)]))
         if self.mode.name == "ecb":
             return KnownAnswer(key, None, block, encrypted)
         # In the other modes, a block of zeros lays bare the encryption of the IV.
@@ -159,30 +179,111 @@ class Spec:
         if not iv or not offset:
             return iv
         blocks = offset // self.algorithm.block_size
-        if self.mode.name == STREAM:  # ChaCha20: a little-endian counter, and then the nonce.
-            return ((int.from_bytes(iv[:4], "little") + blocks) % 2**32).to_bytes(4, "little") + iv[4:]
+        if size := self.mode.counter_size:
+            counter = (int.from_bytes(iv[:size], "little") + blocks) % (1 << 8 * size)
+            return counter.to_bytes(size, "little") + iv[size:]
         return ((int.from_bytes(iv) + blocks) % (1 << 8 * len(iv))).to_bytes(len(iv))
 
 
 def _name(algorithm: str, mode: Mode) -> str:
-    return algorithm if mode.name in (STREAM, OWN_STREAM) else f"{algorithm}-{mode.name}"
+    return algorithm if mode.name in (STREAM, OWN_STREAM, AEAD) else f"{algorithm}-{mode.name}"
 
 
 def in_modes(algorithm: Algorithm, modes: Iterable[Mode]) -> tuple[Spec, ...]:
     return tuple(Spec(_name(algorithm.name, mode), algorithm, mode) for mode in modes)
 
 
-_PAIRS = [
-    *(
-        (algorithm, mode)
-        for algorithm in BLOCK_CIPHERS
-        for mode in (*BLOCK_MODES, GCM)
-        if mode != GCM or algorithm.family == "aes"
-    ),
-    (RC4, Mode(STREAM, RC4.standard, self_inverse=True, iv_size=0)),
-    (CHACHA20, Mode(STREAM, CHACHA20.standard, self_inverse=True, seekable=True, iv_size=16)),
-]
-SPECS = {(name := _name(algorithm.name, mode)): Spec(name, algorithm, mode) for algorithm, mode in _PAIRS}
+def _answer(key: str, iv: str, aad: str, plaintext: str, ciphertext: str) -> KnownAnswer:
+    return KnownAnswer(*map(bytes.fromhex, (key, iv, plaintext, ciphertext)), bytes.fromhex(aad) or None)
+
+
+def _aes_in(bits: int, mode: Mode, *example: str) -> Spec:
+    """The example sets the size of the key, which for XTS is two of AES's in a row."""
+    answer, [aes] = _answer(*example), [each for each in BLOCK_CIPHERS if each.name == f"aes-{bits}"]
+    return Spec(_name(aes.name, mode), replace(aes, key_size=len(answer.key)), mode, answer)
+
+
+def authenticated(
+    name: str, family: str, standard: str, answer: KnownAnswer, longest: int = sys.maxsize
+) -> Spec:
+    """A cipher with a tag and no mode. The answer sets the sizes."""
+    algorithm = Algorithm(name, family, len(answer.key), 1, standard, safe=family != OWN_FAMILY)
+    tag_size, iv_size = len(answer.ciphertext) - len(answer.plaintext), len(answer.iv or b"")
+    return Spec(
+        name, algorithm, Mode(AEAD, standard, tag_size=tag_size, iv_size=iv_size, longest=longest), answer
+    )
+
+
+def _counting(size: int, start: int = 0) -> str:
+    return bytes(range(start, start + size)).hex()
+
+
+# Each example is a key, an IV, associated data, a plaintext and its ciphertext.
+# fmt: off
+_ALL = (
+    *(spec for algorithm in BLOCK_CIPHERS for spec in in_modes(algorithm, BLOCK_MODES)),
+    *in_modes(RC4, [Mode(STREAM, RC4.standard, self_inverse=True, iv_size=0)]),
+    *in_modes(CHACHA20, [Mode(STREAM, CHACHA20.standard, self_inverse=True, seekable=True, iv_size=16,
+                              counter_size=4)]),
+    # Test cases 2, 8 and 14 of GCM's specification.
+    _aes_in(128, GCM, "00" * 16, "00" * 12, "", "00" * 16,
+            "0388dace60b6a392f328c2b971b2fe78ab6e47d42cec13bdf53a67b21257bddf"),
+    _aes_in(192, GCM, "00" * 24, "00" * 12, "", "00" * 16,
+            "98e7247c07f0fe411c267e4384b0f6002ff58d80033927ab8ef4d4587514f0fb"),
+    _aes_in(256, GCM, "00" * 32, "00" * 12, "", "00" * 16,
+            "cea7403d4d606b6e074ec5d3baf39d18d0d1c8a799996bf0265b98b5d48ab919"),
+    # RFC 8452, appendix C.
+    _aes_in(128, GCM_SIV, "01" + "00" * 15, "03" + "00" * 11, "", "01" + "00" * 7,
+            "b5d839330ac7b786578782fff6013b815b287c22493a364c"),
+    _aes_in(256, GCM_SIV, "01" + "00" * 31, "03" + "00" * 11, "", "01" + "00" * 7,
+            "c2ef328e5c71c83b843122130f7364b761e0b97427e3df28"),
+    # RFC 7253, appendix A. For longer keys it prints only the end of a long test, which the two libraries pass
+    # in `test_vectors.py`, and these are what both make of the first example.
+    _aes_in(128, OCB, _counting(16), "bbaa99887766554433221103", "", _counting(8),
+            "45dd69f8f5aae72414054cd1f35d82760b2cd00d2f99bfa9"),
+    _aes_in(192, OCB, _counting(24), "bbaa99887766554433221103", "", _counting(8),
+            "db278499939394c70d4d2a72c2ab6ee886f531723e11cecf"),
+    _aes_in(256, OCB, _counting(32), "bbaa99887766554433221103", "", _counting(8),
+            "32758dedf6325c6a55a3c165f4d31e246243e3d5b7175fdc"),
+    # NIST's validation files VNT and XTSGenAES.
+    _aes_in(128, CCM, "005e8f4d8e0cbf4e1ceeb5d87a275848", "0ec3ac452b547b9062aac8fa",
+            "2f1821aa57e5278ffd33c17d46615b77363149dbc98470413f6543a6b749f2ca",
+            "b6f345204526439daf84998f380dcfb4b4167c959c04ff65",
+            "9575e16f35da3c88a19c26a7b762044f4d7bbbafeff05d754829e2a7752fa3a14890972884b511d8"),
+    _aes_in(192, CCM, "d49b255aed8be1c02eb6d8ae2bac6dcd7901f1f61df3bbf5", "1af29e721c98e81fb6286370",
+            "64f8a0eee5487a4958a489ed35f1327e2096542c1bdb2134fb942ca91804c274",
+            "062eafb0cd09d26e65108c0f56fcc7a305f31c34e0f3a24c",
+            "721344e2fd05d2ee50713531052d75e4071103ab0436f65f0af2a663da51bac626c9f4128ba5ec0b"),
+    _aes_in(256, CCM, "d6ff67379a2ead2ca87aa4f29536258f9fb9fc2e91b0ed18e7b9f5df332dd1dc",
+            "2f1d0717a822e20c7cd28f0a", "d50741d34c8564d92f396b97be782923ff3c855ea9757bde419f632c83997630",
+            "98626ffc6c44f13c964e7fcb7d16e988990d6d063d012d33",
+            "50e22db70ac2bab6d6af7059c90d00fbf0fb52eee5eb650e08aca7dec636170f481dcb9fefb85c05"),
+    _aes_in(128, XTS, "a1b90cba3f06ac353b2c343876081762090923026e91771815f29dab01932f2f",
+            "4faef7117cda59c66e4b92013e768ad5", "", "ebabce95b14d3c8d6fb350390790311c",
+            "778ae8b43cb98d5a825081d5be471c63"),
+    _aes_in(256, XTS, "1ea661c58d943a0e4801e42f4b0947149e7f9f8e3e68d0c7505210bd311a0e7c"
+            "d6e13ffdf2418d8d1911c004cda58da3d619b7e2b9141e58318eea392cf41b08",
+            "adf8d92627464ad2f0428e84a9f87564", "",
+            "2eedea52cd8215e1acc647e810bbc3642e87287f8d2e57e36c0a24fbc12a202e",
+            "cbaad0e2f6cea3f50b37f934d46a9b130b9d54f07e34f36af793e86f73c6d7db"),
+    # From Botan's tests.
+    authenticated("chacha20-poly1305", "chacha20_poly1305", "RFC 8439", _answer(
+        "aa" * 32, "bb" * 12, "cc" * 16, "dd" * 16,
+        "a0c9391216a037370bdff40626c5dd137e93a01836af9b8a5c1f929ef18c9350"), longest=2**38 - 64),
+    # The third example of each in the specification.
+    authenticated("aegis-128l", "aegis", "draft-irtf-cfrg-aegis-aead", _answer(
+        "1001" + "00" * 14, "100002" + "00" * 13, _counting(8), _counting(32),
+        "79d94593d8c2119d7e8fd9b8fc77845c5c077a05b2528b6ac54b563aed8efe84cc6f3372f6aa1bb82388d695c3962d9a")),
+    authenticated("aegis-256", "aegis", "draft-irtf-cfrg-aegis-aead", _answer(
+        "1001" + "00" * 30, "100002" + "00" * 29, _counting(8), _counting(32),
+        "f373079ed84b2709faee373584585d60accd191db310ef5d8b11833df9dec7118d86f91ee606e9ff26a01b64ccbdd91d")),
+    # From the designers' known answers.
+    authenticated("ascon-aead128", "ascon", "SP 800-232", _answer(
+        _counting(16), _counting(16, 16), "", _counting(9, 32),
+        "e8c3deee246cc5eae3329bc950ae101b9247f3605ebedcbf6c")),
+)
+# fmt: on
+SPECS = {spec.name: spec for spec in _ALL}
 OWN: dict[str, Spec] = {}
 """The ciphers that a reader has added."""
 
@@ -195,7 +296,7 @@ def set_own(specs: Iterable[Spec]) -> None:
 
 
 def modes_of(name: str) -> tuple[Spec, ...]:
-    """If this names a block cipher without a mode, that cipher in each mode but GCM."""
+    """If this names a block cipher without a mode, that cipher in each of `BLOCK_MODES`."""
     try:
         [spec] = parse(f"{name}-ecb")
     except ValueError:
@@ -257,7 +358,7 @@ def _parse(name: str) -> tuple[Spec, ...]:
 
 
 def _stage(part: str) -> Spec | None:
-    if spec := SPECS.get(part) or OWN.get(part) or SPECS.get(ours := spellings.translate(part)):
+    if spec := OWN.get(part) or SPECS.get(part) or SPECS.get(ours := spellings.translate(part)):
         return spec
     sized = re.fullmatch(r"(\w+)-([1-9][0-9]*)(-\w+|)", ours)
     if sized and (spec := SPECS.get(sized[1] + sized[3])) and spec.algorithm.other_key_sizes:

@@ -6,13 +6,15 @@ from typing import Any
 
 from cipherbench.adapters.chain import chain
 from cipherbench.adapters.protocol import Opener, Step, Stream, Transform
-from cipherbench.catalog import GCM, Spec
+from cipherbench.catalog import BLOCK_MODES, STREAM, Spec
 from cipherbench.kernels import scalar
 from cipherbench.kernels.compiler import Kernel, target
 
+_FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6", "rc4", "chacha20")
+
 
 def offers(spec: Spec) -> bool:
-    return spec.mode != GCM
+    return spec.algorithm.family in _FAMILIES and (spec.mode in BLOCK_MODES or spec.mode.name == STREAM)
 
 
 def check() -> None:

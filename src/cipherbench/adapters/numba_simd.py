@@ -11,7 +11,7 @@ from cipherbench.kernels.simd import library
 
 
 def offers(spec: Spec) -> bool:
-    return spec.mode.seekable
+    return spec.mode.seekable and spec.algorithm.family in library.FAMILIES
 
 
 def check() -> None:
