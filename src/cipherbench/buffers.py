@@ -30,6 +30,17 @@ def byte_view(buffer: Buffer, role: str) -> memoryview:
         ) from None
 
 
+def writable_view(out: Buffer) -> memoryview:
+    if (target := byte_view(out, "out")).readonly:
+        raise ValueError(f"out must be writable, like a bytearray; got a read-only {type(out).__name__}.")
+    return target
+
+
+def is_on_device(array: Any) -> bool:
+    """The second name is all that marks an array of Numba's simulator."""
+    return hasattr(array, "__cuda_array_interface__") or hasattr(array, "__cuda_ndarray__")
+
+
 def _start_field() -> int:
     """Where in a memoryview object CPython keeps the address of its bytes, found by seeking a known one."""
     probe = memoryview(bytearray(1))

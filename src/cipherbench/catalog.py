@@ -51,11 +51,15 @@ class Mode:
     """Decryption is the very same computation as encryption."""
     seekable: bool = False
     """Any part of a message can be processed without what comes before it."""
+    in_parts: bool = True
+    """A message can be given a part at a time, where a back end is willing."""
     tag_size: int = 0
     iv_size: int | None = None
     """None for the size of a block."""
     counter_size: int = 0
     """The IV starts with a little-endian counter of so many bytes, which must not wrap."""
+    two_keys: bool = False
+    """The key is two of the algorithm's in a row, which must differ."""
     shortest: int = 0
     longest: int = sys.maxsize
     """The limits that the standard sets to a plaintext, in bytes."""
@@ -111,10 +115,10 @@ BLOCK_MODES = (
     Mode("ctr", "SP 800-38A", self_inverse=True, seekable=True),
 )
 GCM = Mode("gcm", "SP 800-38D", tag_size=16, iv_size=12, longest=2**36 - 32)
-GCM_SIV = Mode("gcm-siv", "RFC 8452", tag_size=16, iv_size=12, longest=2**36)
-OCB = Mode("ocb", "RFC 7253", tag_size=16, iv_size=12)
-CCM = Mode("ccm", "SP 800-38C", tag_size=16, iv_size=12, longest=2**24 - 1)
-XTS = Mode("xts", "SP 800-38E", shortest=16, longest=2**24)
+GCM_SIV = Mode("gcm-siv", "RFC 8452", in_parts=False, tag_size=16, iv_size=12, longest=2**36)
+OCB = Mode("ocb", "RFC 7253", in_parts=False, tag_size=16, iv_size=12)
+CCM = Mode("ccm", "SP 800-38C", in_parts=False, tag_size=16, iv_size=12, longest=2**24 - 1)
+XTS = Mode("xts", "SP 800-38E", in_parts=False, two_keys=True, shortest=16, longest=2**24)
 AEAD = "aead"
 """The name of the mode of a cipher that authenticates by its own design."""
 STREAM = "stream"
@@ -133,6 +137,9 @@ class Spec:
     mode: Mode
     answer: KnownAnswer | None = None
     """Where the mode hides the algorithm's own."""
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # Every `Cipher` looks its stages up, and hashing all fields is slow.
 
     @property
     def safe(self) -> bool:
@@ -162,7 +169,7 @@ class Spec:
     @property
     def only_whole(self) -> bool:
         """Whether no IV leads into the middle of a message, so that a function must take all of it."""
-        return self.mode.name in (STREAM, OWN_STREAM) and not self.mode.seekable
+        return not (self.mode.seekable or self.mode in BLOCK_MODES)
 
     @property
     def known_answer(self) -> KnownAnswer:
@@ -173,6 +180,11 @@ class Spec:
             return KnownAnswer(key, None, block, encrypted)
         # In the other modes, a block of zeros lays bare the encryption of the IV.
         return KnownAnswer(key, block or None, bytes(len(encrypted)), encrypted)
+
+    def room_after(self, iv: bytes) -> int:
+        """The bytes that a message may have before the counter in this IV would wrap."""
+        size = self.mode.counter_size
+        return ((1 << 8 * size) - int.from_bytes(iv[:size], "little")) * self.algorithm.block_size
 
     def iv_at(self, iv: bytes, offset: int) -> bytes:
         """In a seekable mode, the IV for the rest of a message from `offset`, which is a block boundary."""
@@ -210,7 +222,7 @@ def authenticated(
     algorithm = Algorithm(name, family, len(answer.key), 1, standard, safe=family != OWN_FAMILY)
     tag_size, iv_size = len(answer.ciphertext) - len(answer.plaintext), len(answer.iv or b"")
     return Spec(
-        name, algorithm, Mode(AEAD, standard, tag_size=tag_size, iv_size=iv_size, longest=longest), answer
+        name, algorithm, Mode(AEAD, standard, in_parts=False, tag_size=tag_size, iv_size=iv_size, longest=longest), answer
     )
 
 
@@ -221,7 +233,8 @@ def _counting(size: int, start: int = 0) -> str:
 # Each example is a key, an IV, associated data, a plaintext and its ciphertext.
 # fmt: off
 _ALL = (
-    *(spec for algorithm in BLOCK_CIPHERS for spec in in_modes(algorithm, BLOCK_MODES)),
+    *(spec for algorithm in BLOCK_CIPHERS for spec in in_modes(algorithm, BLOCK_MODES)
+      if (algorithm.family, spec.mode.name) != ("camellia", "ctr")),  # No back end has that.
     *in_modes(RC4, [Mode(STREAM, RC4.standard, self_inverse=True, iv_size=0)]),
     *in_modes(CHACHA20, [Mode(STREAM, CHACHA20.standard, self_inverse=True, seekable=True, iv_size=16,
                               counter_size=4)]),
@@ -279,8 +292,8 @@ _ALL = (
         "f373079ed84b2709faee373584585d60accd191db310ef5d8b11833df9dec7118d86f91ee606e9ff26a01b64ccbdd91d")),
     # From the designers' known answers.
     authenticated("ascon-aead128", "ascon", "SP 800-232", _answer(
-        _counting(16), _counting(16, 16), "", _counting(9, 32),
-        "e8c3deee246cc5eae3329bc950ae101b9247f3605ebedcbf6c")),
+        _counting(16), _counting(16, 16), _counting(18, 48), _counting(30, 32),
+        "b3b05f0a08c5769749a3b5658bcb1d409c75aad1e8564974c66cfce4d9fbaed202a3ed692b4c5aef6aa172e36594")),
 )
 # fmt: on
 SPECS = {spec.name: spec for spec in _ALL}
@@ -301,7 +314,8 @@ def modes_of(name: str) -> tuple[Spec, ...]:
         [spec] = parse(f"{name}-ecb")
     except ValueError:
         return ()
-    return in_modes(spec.plain.algorithm, BLOCK_MODES) if spec.mode.whole_blocks else ()
+    specs = in_modes(spec.plain.algorithm, BLOCK_MODES) if spec.mode.whole_blocks else ()
+    return tuple(each for each in specs if each.own or each.name in SPECS)
 
 
 def parse(name: str) -> tuple[Spec, ...]:

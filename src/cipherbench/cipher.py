@@ -1,18 +1,15 @@
 """`Cipher`: the one interface to every back end, and the checks on its arguments."""
 
-import functools
 import operator
 from collections.abc import Sequence
 from typing import Any, Self, overload
 
 from cipherbench import adapters, catalog
-from cipherbench.buffers import Buffer, byte_view, fill_bytes, overlap
+from cipherbench.buffers import Buffer, byte_view, is_on_device, writable_view
 from cipherbench.catalog import Spec
-from cipherbench.messages.direct import direct_way
-from cipherbench.messages.layout import Split, layout_of
-from cipherbench.messages.on_device import OnDevice, is_on_device
-from cipherbench.messages.seekable import Seekable
-from cipherbench.messages.sequential import Sequential
+from cipherbench.messages.direct import Direct
+from cipherbench.messages.layout import layout_for
+from cipherbench.messages.runner import Runner
 
 OPERATIONS = ("encrypt", "decrypt")
 
@@ -40,17 +37,20 @@ class Cipher:
             _checked_bytes(each, "key", spec, spec.algorithm.key_sizes)
             for spec, each in zip(self._specs, self._one_for_each_stage(key, "key"), strict=True)
         ]
+        for spec, each in zip(self._specs, self._keys, strict=True):
+            if spec.mode.two_keys and each[: len(each) // 2] == each[len(each) // 2 :]:
+                raise ValueError(f"The two halves of a key of {spec.name} must differ.")
         if padding not in ("pkcs7", None):
             raise ValueError(f"padding must be 'pkcs7' or None; got {padding!r}.")
         self.padding = padding
         self.threads = positive_count(threads, "threads")
         self.backend = adapters.choose(backend, self._specs, self._keys)
 
-        self._layout = layout_of(self.name, padding is not None)
+        self._layout = layout_for(self._specs, padding is not None)
         self._nothing = [None] * len(self._specs)
-        runner = Seekable if self._layout.seekable else Sequential
-        self._runner = runner(self._layout, self._keys, self.backend, self.threads)
-        self._direct = direct_way(self._runner, self._layout, self._keys, self.backend)
+        self._runner = Runner(self._layout, self._keys, self.backend, self.threads)
+        self._traits = self._runner.backend.TRAITS
+        self._direct = None if len(self._specs) > 1 or self._traits.on_gpu else Direct(self._runner)
 
     def __getstate__(self) -> dict[str, Any]:
         """Round keys, kernels and a library's objects stay behind. The copy makes its own on first use."""
@@ -81,8 +81,8 @@ class Cipher:
     ) -> bytes | memoryview:
         """Encrypt the raw bytes of a contiguous buffer.
 
-        `iv` is a block, but 12 bytes for GCM, and the counter and nonce for ChaCha20. GCM authenticates `aad`
-        and appends its tag. A cascade takes a list of IVs, with None for a stage that has none.
+        `iv` is a block, a nonce or a tweak, as `docs/api.md` lists. An authenticated cipher vouches for `aad`
+        too, and appends its tag. A cascade takes a list of IVs, with None for a stage that has none.
 
         The result is new `bytes` or, given `out`, a view of the part of `out` that was written.
         `out` may be `data` itself. On `numba-cuda`, both may be arrays on the GPU, and so is the result then.
@@ -103,7 +103,11 @@ class Cipher:
 
     def prepare(self, operation: str = "encrypt") -> Self:
         """Run the key schedule for one direction now, and compile its kernel, rather than on first use."""
-        (self._direct or self._runner).prepare(check_operation(operation) == "decrypt")
+        decrypt = check_operation(operation) == "decrypt"
+        if self._direct and (not self._traits.library or self._runner.backend.keeps_key(self._specs[0])):
+            self._direct.function(decrypt)
+        else:
+            self._runner.prepare(decrypt)
         return self
 
     def _run(self, data: Buffer, iv: Any, aad: Any, out: Buffer | None, decrypt: bool) -> bytes | memoryview:
@@ -113,24 +117,21 @@ class Cipher:
             if not is_on_device(data):
                 raise
             source = None
-        if source is None:
-            self._checked_aads(aad)
-            return self._on_device.run(data, self._checked_ivs(iv), out, decrypt)
         ivs = self._checked_ivs(iv)
         aads = self._nothing if aad is None else self._checked_aads(aad)
-        split = self._runner.split(source, ivs, decrypt)
-        if out is None:
-            return fill_bytes(split.most, self._runner.write, source, split, ivs, aads, decrypt)
+        if source is None:
+            self._check_on_card(out)
+            return self._runner.run_on_card(data, out, ivs, decrypt)
+        return self._runner.run(source, None if out is None else writable_view(out), ivs, aads, decrypt)
 
-        target = _checked_out(out, split)
-        if overlap(source, target):
-            target[: split.body] = source[: split.body]  # Moved like memmove, and then processed in place.
-            source = target
-        return target[: self._runner.write(target, source, split, ivs, aads, decrypt)]
-
-    @functools.cached_property
-    def _on_device(self) -> OnDevice:
-        return OnDevice(self._layout, self._keys, self.backend)
+    def _check_on_card(self, out: Any) -> None:
+        if not self._traits.on_gpu:
+            raise TypeError(
+                f"data is on a GPU, where {self.backend} cannot reach it. "
+                f"Use backend='{adapters.GPU}', or copy it to the host."
+            )
+        if out is not None and not is_on_device(out):
+            raise TypeError(f"data is on a GPU, so out must be too; got {type(out).__name__}.")
 
     def _checked_ivs(self, iv: Any) -> list[bytes]:
         given = self._nothing if iv is None else self._one_for_each_stage(iv, "IV")
@@ -195,13 +196,3 @@ def _checked_bytes(value: Any, role: str, spec: Spec, sizes: Sequence[int]) -> b
         allowed = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
         raise ValueError(f"The {role} of {spec.name} must be {allowed} bytes; got {_describe(value)}.")
     return content
-
-
-def _checked_out(out: Buffer, split: Split) -> memoryview:
-    target = byte_view(out, "out")
-    if target.readonly:
-        raise ValueError(f"out must be writable, like a bytearray; got a read-only {type(out).__name__}.")
-    if len(target) < split.least:
-        size = f"{split.least:,}" if split.least == split.most else f"{split.least:,} or more"
-        raise ValueError(f"out must hold the {size} bytes of the result; got room for {len(target):,}.")
-    return target[: split.most]

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cipherbench import adapters, catalog, registry, spellings
+from cipherbench import adapters, catalog, spellings
 from cipherbench.adapters.own.implementation import Implementation, is_numba
 from cipherbench.catalog import Algorithm, KnownAnswer, Spec
 from cipherbench.cipher import Cipher
@@ -98,7 +98,7 @@ def add_backend(
     whole_messages = not specs
     if whole_messages:
         specs = tuple(spec.plain for spec in catalog.parse(cipher))
-    registry.remove(lambda each: each.backend == name and not set(specs).isdisjoint(each.specs))
+    adapters.remove(lambda each: each.backend == name and not set(specs).isdisjoint(each.specs))
     if whole_messages and (len(specs) > 1 or specs[0].mode.tag_size or words):
         raise ValueError(
             f"A function of whole messages takes one cipher, no tag and no words; got {cipher!r}."
@@ -113,13 +113,13 @@ def add_backend(
 def remove_own(name: str | None = None) -> None:
     """Forget one cipher or back end that was added, or all of them."""
     if name is None:
-        return registry.remove(lambda each: True)
+        return adapters.remove(lambda each: True)
     name = _checked_name(name, "cipher or back end")
     if not any(name in (each.backend, each.algorithm.name) for each in adapters.OWN):
         raise ValueError(f"No cipher or back end {name!r} has been added.")
     defining = [each for each in adapters.OWN if each.defines_cipher]
     gone = {each.algorithm.name for each in defining if name in (each.backend, each.algorithm.name)}
-    registry.remove(lambda each: each.backend == name or each.algorithm.name in gone)
+    adapters.remove(lambda each: each.backend == name or each.algorithm.name in gone)
 
 
 def _checked_name(name: str, role: str) -> str:
@@ -140,7 +140,7 @@ def _free_cipher_name(name: str, modes: Sequence[catalog.Mode]) -> str:
     for each in (name, *(f"{name}-{mode.name}" for mode in modes)):
         if each in others:
             raise ValueError(f"{each!r} belongs to {others[each].algorithm.name!r}. Choose another name.")
-    registry.remove(lambda each: each.defines_cipher and each.algorithm.name == name)
+    adapters.remove(lambda each: each.defines_cipher and each.algorithm.name == name)
     return name
 
 
@@ -178,14 +178,14 @@ def _label(function: Function) -> str:
 
 def _add(new: Implementation, answer: KnownAnswer | None = None) -> None:
     _check_functions(new)
-    registry.install(new)
+    adapters.install(new)
     spec = new.specs[0]  # Of a block cipher, ECB, which alone shows each function by itself.
     try:
         check_known_answer(spec, new.backend, answer)
         own_checks.check_new(spec, new.backend)
         new.bytes_per_second = _rough_speed(spec, new.backend)
     except BaseException:
-        registry.remove(lambda each: each is new)
+        adapters.remove(lambda each: each is new)
         raise
     names = ", ".join(each.name for each in new.specs)
     print(f"Added {names} on {new.backend}. {how_checked(spec, new.backend)}")

@@ -1,9 +1,9 @@
-"""Our back ends, each a `protocol.Backend` that loads on first use, and a reader's."""
+"""The registry of back ends, ours and a reader's. Each is a `protocol.Backend` that loads on first use."""
 
 import difflib
 import functools
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import cast
 
 from cipherbench import catalog
@@ -21,7 +21,7 @@ LIBRARIES = (*MAINTAINED, PAPERS_LIBRARY)
 GPU = "numba-cuda"
 NO_GPU = "the machine had no usable CUDA GPU"
 NAMES = (*MAINTAINED, "numba-scalar", "numba-simd", GPU, PAPERS_LIBRARY)
-BY_PREFERENCE = ("openssl", "pycryptodome", "numba-scalar")
+BY_PREFERENCE = ("openssl", "pycryptodome", "numba-scalar", "numba-simd")
 """Where a cipher runs when no back end is named, and where results are checked."""
 RUNTIMES = ("csharp", "visual-basic", "java", "openssl-cli")
 """Other programs that the package times, whose names also stand in the `backend` column."""
@@ -29,9 +29,39 @@ OWN: list[Implementation] = []
 """What a reader has added."""
 
 
-def set_own(implementations: Sequence[Implementation]) -> None:
+def install(new: Implementation) -> None:
+    """Replace whatever it overlaps. Further back ends of a cipher stay while its sizes and answer do."""
+    if any(each.token == new.token for each in OWN):
+        return
+    names = {spec.name for spec in new.specs}
+
+    def is_replaced(old: Implementation) -> bool:
+        if names.isdisjoint(spec.name for spec in old.specs):
+            return False
+        outdated = old.defines_cipher or not set(old.specs) <= set(new.specs)
+        return old.backend == new.backend or (new.defines_cipher and outdated)
+
+    _keep([*(each for each in OWN if not is_replaced(each)), new])
+
+
+def remove(unwanted: Callable[[Implementation], bool]) -> None:
+    _keep([each for each in OWN if not unwanted(each)])
+
+
+def needed_for(specs: Iterable[Spec], backend: str) -> list[Implementation]:
+    """What another process must install to run these ciphers on that back end, and to check them."""
+    names = {spec.plain.name for spec in specs}
+    return [
+        each
+        for each in OWN
+        if (each.defines_cipher or each.backend == backend) and any(spec.name in names for spec in each.specs)
+    ]
+
+
+def _keep(implementations: list[Implementation]) -> None:
     OWN[:] = implementations
     load.cache_clear()
+    catalog.set_own(spec for each in implementations if each.defines_cipher for spec in each.specs)
 
 
 def own_names() -> list[str]:
@@ -80,11 +110,7 @@ def load(name: str) -> Backend:
 
 
 def offers(name: str, specs: tuple[Spec, ...]) -> bool:
-    return all(_offers(name, spec) for spec in specs)
-
-
-def _offers(name: str, spec: Spec) -> bool:
-    return not (spec.own and name in NAMES) and load(name).offers(spec)
+    return all(map(load(name).offers, specs))
 
 
 def why_unavailable(name: str) -> str | None:
@@ -98,10 +124,11 @@ def why_unavailable(name: str) -> str | None:
 
 def objection(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str | None:
     """Why a back end cannot take these stages under these keys, or None."""
+    backend = load(name)
     for spec, key in zip(specs, keys, strict=True):
-        if not _offers(name, spec) or (name not in NAMES and spec.only_whole and len(specs) > 1):
+        if not backend.offers(spec):
             return f"{name} does not offer {catalog.join(specs)}"
-        if name in LIBRARIES and (reason := load(name).key_objection(spec, key)):
+        if backend.TRAITS.library and (reason := backend.key_objection(spec, key)):
             return f"{name} refuses this key of {spec.name}: {reason}"
     return None
 
@@ -111,6 +138,8 @@ def choose(name: str | None, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> 
     if name is None:
         if chosen := next((each for each in by_preference(specs) if not objection(each, specs, keys)), None):
             return chosen
+        if len(specs) == 1:
+            raise ValueError(f"No back end here offers {specs[0].name}. A later PyCryptodome or OpenSSL may.")
         raise ValueError(f"No one back end takes all of {catalog.join(specs)}. Use a Cipher for each stage.")
     name = normalize(name)
     if reason := objection(name, specs, keys):
@@ -129,4 +158,4 @@ def backends() -> list[str]:
 def ciphers(backend: str | None = None) -> list[str]:
     """The names of all ciphers, or of those that one back end offers. Any of them can be joined by `+`."""
     specs = catalog.SPECS | catalog.OWN
-    return [name for name, spec in specs.items() if backend is None or _offers(normalize(backend), spec)]
+    return [name for name, spec in specs.items() if backend is None or offers(normalize(backend), (spec,))]

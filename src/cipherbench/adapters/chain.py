@@ -1,8 +1,10 @@
 """Taking a message in chunks on the CPU."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from cipherbench.adapters.protocol import LONGEST_CALL, Step, Transform
+from cipherbench.adapters.protocol import LONGEST_CALL, Opener, Step, Transform, Whole
+from cipherbench.buffers import Buffer
 
 CHUNK = 1 << 20
 """All steps run over this much before going on, so that the later ones read from the cache."""
@@ -23,6 +25,22 @@ def chain(prepare_step: Callable[[Step], Transform], steps: Sequence[Step]) -> T
                 chunk = result
 
     return run
+
+
+def in_two_parts(opener: Opener) -> Whole:
+    """For a back end where a call costs little."""
+
+    def whole(body: Buffer, target: Any, iv: bytes, tail: Buffer) -> bytes:
+        update = opener(iv, None).update
+        if size := len(body):
+            update(memoryview(body), target[:size])
+        if not tail:
+            return b""
+        view = memoryview(bytearray(tail))
+        update(view, view)
+        return view.tobytes()
+
+    return whole
 
 
 def through_copies(run: Callable[[memoryview], bytes], source: memoryview, target: memoryview) -> None:

@@ -4,17 +4,22 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from cipherbench.adapters.chain import chain
-from cipherbench.adapters.protocol import Opener, Step, Stream, Transform
+from cipherbench.adapters.chain import chain, in_two_parts
+from cipherbench.adapters.protocol import Opener, Step, Stream, Traits, Transform, Whole
 from cipherbench.catalog import BLOCK_MODES, STREAM, Spec
 from cipherbench.kernels import scalar
 from cipherbench.kernels.compiler import Kernel, target
 
+TRAITS = Traits(kernels=True)
 _FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6", "rc4", "chacha20")
 
 
 def offers(spec: Spec) -> bool:
     return spec.algorithm.family in _FAMILIES and (spec.mode in BLOCK_MODES or spec.mode.name == STREAM)
+
+
+def in_parts(spec: Spec) -> bool:
+    return True
 
 
 def check() -> None:
@@ -32,6 +37,10 @@ def prepare(steps: Sequence[Step]) -> Transform:
 def _prepare_step(step: Step) -> Transform:
     kernel, round_keys = _kernel_and_keys(step)
     return functools.partial(kernel, round_keys)
+
+
+def prepare_whole(step: Step) -> Whole:
+    return in_two_parts(prepare_stream(step))
 
 
 def prepare_stream(step: Step) -> Opener:

@@ -4,14 +4,20 @@ import functools
 from collections.abc import Sequence
 
 from cipherbench.adapters.chain import chain
-from cipherbench.adapters.protocol import Step, Transform
+from cipherbench.adapters.protocol import Step, Traits, Transform
 from cipherbench.catalog import Spec
 from cipherbench.kernels.compiler import target
 from cipherbench.kernels.simd import library
 
+TRAITS = Traits(kernels=True, on_vectors=library.FAMILIES)
+
 
 def offers(spec: Spec) -> bool:
     return spec.mode.seekable and spec.algorithm.family in library.FAMILIES
+
+
+def in_parts(spec: Spec) -> bool:
+    return spec.mode.in_parts and not spec.mode.tag_size
 
 
 def check() -> None:

@@ -1,8 +1,8 @@
 """OpenSSL, through `cryptography`.
 
 It has DES only as 3DES with three equal keys, which takes three times as long and so is not offered as DES.
-It can give a kept key a new IV only in CTR, ChaCha20 and one-shot GCM. The chained modes, RC4 and GCM in
-parts pay for the key schedule with each message.
+It can give a kept key a new IV only in CTR, ChaCha20 and the one-shot ciphers with a tag. The chained modes,
+XTS, RC4 and GCM in parts pay for the key schedule with each message.
 """
 
 import functools
@@ -14,15 +14,14 @@ from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
 from cryptography.hazmat.backends.openssl.backend import backend
 from cryptography.hazmat.decrepit.ciphers import algorithms as old_algorithms
 from cryptography.hazmat.decrepit.ciphers import modes as old_modes
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 
 from cipherbench.adapters.chain import calls_for, chain, through_copies
-from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Transform, Whole
+from cipherbench.adapters.protocol import LONGEST_CALL, Opener, Sealer, Step, Stream, Traits, Transform, Whole
 from cipherbench.buffers import Buffer
-from cipherbench.catalog import GCM, SPECS, Spec
+from cipherbench.catalog import SPECS, Spec
 
-WORTH_COPYING = 1 << 15
+TRAITS = Traits(library=True, on_vectors=("aes", "chacha20"), worth_copying=1 << 15, longest_call=LONGEST_CALL)
 _SHORT = 1 << 12
 """Bytes. Copying a result of this size is quicker than finding out whether `update_into` will have it."""
 
@@ -30,7 +29,10 @@ _ALGORITHMS: dict[str, Any] = {
     "aes": algorithms.AES,
     "triple_des": lambda key: old_algorithms.TripleDES((key + key)[:24]),
     "blowfish": old_algorithms.Blowfish,
+    "camellia": old_algorithms.Camellia,
+    "sm4": algorithms.SM4,
     "rc4": old_algorithms.ARC4,
+    "chacha20": algorithms.ChaCha20,
 }
 _MODES: dict[str, Any] = {
     "ecb": lambda iv: modes.ECB(),
@@ -39,22 +41,35 @@ _MODES: dict[str, Any] = {
     "ofb": old_modes.OFB,
     "ctr": modes.CTR,
     "gcm": modes.GCM,
+    "xts": modes.XTS,
+}
+_AUTHENTICATED: dict[tuple[str, str], Any] = {
+    ("aes", "gcm"): aead.AESGCM,
+    ("aes", "gcm-siv"): aead.AESGCMSIV,
+    ("aes", "ocb"): aead.AESOCB3,
+    ("aes", "ccm"): aead.AESCCM,
+    ("chacha20_poly1305", "aead"): aead.ChaCha20Poly1305,
 }
 
 
 def offers(spec: Spec) -> bool:
-    return spec.algorithm.family in (*_ALGORITHMS, "chacha20") and _supported(spec.plain.name)
+    return not spec.own and _supported(spec.plain.name)
 
 
 @functools.cache
 def _supported(name: str) -> bool:
-    """Only AES has CTR, and a build without the legacy provider lacks Blowfish and RC4."""
+    """Only AES and SM4 have CTR, and a build without the legacy provider lacks Blowfish and RC4."""
     spec = SPECS[name]
+    step = Step(spec, bytes(range(spec.algorithm.key_size)), False)
     try:
-        _contexts(Step(spec, bytes(range(spec.algorithm.key_size)), False))(bytes(spec.iv_size))
-    except UnsupportedAlgorithm:
+        prepare_sealer(step) if spec.mode.tag_size else _contexts(step)(bytes(spec.iv_size))
+    except (KeyError, UnsupportedAlgorithm):  # It has no row, or this build lacks it.
         return False
     return True
+
+
+def in_parts(spec: Spec) -> bool:
+    return spec.mode.in_parts
 
 
 def check() -> None:
@@ -72,7 +87,7 @@ def key_objection(spec: Spec, key: bytes) -> str | None:
 
 
 def keeps_key(spec: Spec) -> bool:
-    return spec.mode.seekable or spec.mode == GCM
+    return spec.mode.seekable or spec.mode.tag_size > 0
 
 
 def prepare(steps: Sequence[Step]) -> Transform:
@@ -81,6 +96,7 @@ def prepare(steps: Sequence[Step]) -> Transform:
 
 def prepare_whole(step: Step) -> Whole:
     new, keeps, spare = _contexts(step), keeps_key(step.spec), _spare(step.spec)
+    update = _update if step.spec.mode.in_parts else _update_once
     # A keyed context serves one thread at a time. Taking one from a list and putting it back is atomic.
     idle = [new(bytes(step.spec.iv_size))] if keeps else []
 
@@ -92,7 +108,7 @@ def prepare_whole(step: Step) -> Whole:
         if keeps and iv:
             context.reset_nonce(iv)
         if body:
-            _update(context, spare, body, target)
+            update(context, spare, body, target)
         result = context.update(tail) if tail else b""
         if keeps:
             idle.append(context)
@@ -102,8 +118,9 @@ def prepare_whole(step: Step) -> Whole:
 
 
 def prepare_sealer(step: Step) -> Sealer:
-    gcm = AESGCM(step.key)  # It works on a copy of its keyed context, so threads may share it.
-    new, into = (gcm.decrypt, gcm.decrypt_into) if step.decrypt else (gcm.encrypt, gcm.encrypt_into)
+    # It works on a copy of its keyed context, so threads may share it.
+    keyed = _AUTHENTICATED[step.spec.algorithm.family, step.spec.mode.name](step.key)
+    new, into = (keyed.decrypt, keyed.decrypt_into) if step.decrypt else (keyed.encrypt, keyed.encrypt_into)
 
     def run(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer | None:
         try:
@@ -132,7 +149,7 @@ def prepare_stream(step: Step) -> Opener:
                 return None
 
         update = functools.partial(_update, context, spare)
-        return Stream(update, finish) if step.spec.mode == GCM else Stream(update)
+        return Stream(update, finish) if step.spec.mode.tag_size else Stream(update)
 
     return start
 
@@ -141,7 +158,7 @@ def _contexts(step: Step) -> Callable[[bytes], Any]:
     """A function that makes a keyed context for an IV."""
     family, start = step.spec.algorithm.family, Cipher.decryptor if step.decrypt else Cipher.encryptor
     if family == "chacha20":
-        return lambda iv: start(Cipher(algorithms.ChaCha20(step.key, iv), None))
+        return lambda iv: start(Cipher(_ALGORITHMS[family](step.key, iv), None))
     algorithm = _ALGORITHMS[family](step.key)
     if family == "rc4":
         rc4 = Cipher(algorithm, None)
@@ -168,3 +185,11 @@ def _update(context: Any, spare: int, source: Buffer, target: memoryview) -> Non
             target[body:size] = context.update(source[body:])
     except ValueError:  # Since version 51 `update_into` refuses, before it starts, to work in place.
         through_copies(context.update, source, target[:size])
+
+
+def _update_once(context: Any, spare: int, source: Buffer, target: memoryview) -> None:
+    """XTS starts again with each call."""
+    try:
+        context.update_into(source, target)
+    except ValueError:  # In place, or a release that wants room to spare.
+        target[: len(source)] = context.update(source)

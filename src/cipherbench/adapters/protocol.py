@@ -1,6 +1,7 @@
 """What a back end must provide. Padding, checks and threads are `Cipher`'s work, not a back end's."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, Protocol
 
 from cipherbench.buffers import Buffer
@@ -45,53 +46,68 @@ Whole = Callable[[Buffer, memoryview | None, bytes, Buffer], bytes]
 """`whole(body, target, iv, tail)` takes one message through one step, in any mode that has no tag.
 
 The result of `body` goes to the start of `target`, which may be longer, and that of `tail` is returned.
-Either may be empty. Each is bytes or a flat view, and in all else is as the source of a transform.
+Either may be empty, and the tail always is in a mode that takes no parts. Each is bytes or a flat view, and
+in all else is as the source of a transform.
 """
 
 Sealer = Callable[[Buffer, memoryview | None, bytes, Buffer | None], Buffer | None]
 """`sealer(source, target, iv, aad)` takes one message through a step with a tag, which ends the ciphertext.
 
 It returns `target`, which has just the result's length and lies apart from `source`, or without one new
-bytes. For a wrong tag it returns None, and may leave plaintext in `target`.
+bytes. For a wrong tag it returns None, and may leave plaintext in `target`. A kernel always has a target,
+which may also start where `source` does, and leaves no plaintext.
 """
 
 LONGEST_CALL = 2**31 - 64
 """Bytes of message or of AAD. In places the libraries count them in a C int."""
 
 
+class Traits(NamedTuple):
+    """What a back end says of itself."""
+
+    library: bool = False
+    """Each call has a price, and the key may not outlast it. `prepare` of one step gives a `Whole`."""
+    kernels: bool = False
+    """Compiled by Numba for the CPU. The buffers of its transforms may overlap in any way."""
+    on_gpu: bool = False
+    on_vectors: Collection[str] = ()
+    """The families that run on vectors or their own instructions, so fast that a thread needs more work."""
+    worth_copying: int = 4096
+    """Bytes. Copying this much costs no more than another call does."""
+    longest_call: int = sys.maxsize
+
+
 class Backend(Protocol):
-    """Each adapter module is one of these. The last two functions are for those that need them."""
+    """Each adapter is one of these. It needs only those `prepare` functions that its ciphers call for."""
+
+    TRAITS: Traits
 
     def offers(self, spec: Spec) -> bool:
         """Whether the back end has this cipher, even if it cannot run on this machine."""
 
+    def in_parts(self, spec: Spec) -> bool:
+        """Whether it takes a message of this cipher a part at a time, by `prepare` or `prepare_stream`."""
+
     def check(self) -> None:
         """Raise `BackendUnavailable` unless the back end can run here. Quick after the first time."""
-
-    def prepare(self, steps: Sequence[Step]) -> Transform:
-        """Run the key schedules of seekable steps, compiling whatever is needed."""
 
     def describe(self) -> dict[str, str]:
         """For the machine record: what this back end runs on this machine."""
 
+    def prepare(self, steps: Sequence[Step]) -> Transform:
+        """Run the key schedules of seekable steps, compiling whatever is needed."""
+
     def prepare_stream(self, step: Step) -> Opener:
-        """Like `prepare`, for a step that cannot seek."""
-
-    def key_objection(self, spec: Spec, key: bytes) -> str | None:
-        """Why a library refuses a key that the cipher allows, if it does."""
-
-
-class Library(Backend, Protocol):
-    """A back end where each call has a price, so that a whole message should take as few as can be."""
-
-    WORTH_COPYING: int
-    """Bytes. Copying this much costs no more than another call does."""
+        """For a step that cannot seek, and is taken in parts."""
 
     def prepare_whole(self, step: Step) -> Whole:
-        """Run the key schedule, if the library can keep it."""
+        """For a step that cannot seek, and has no tag."""
 
     def prepare_sealer(self, step: Step) -> Sealer:
-        """The same for a step with a tag."""
+        """For a step with a tag."""
+
+    def key_objection(self, spec: Spec, key: bytes) -> str | None:
+        """Of a library: why it refuses a key that the cipher allows, if it does."""
 
     def keeps_key(self, spec: Spec) -> bool:
-        """Whether what those two return serves a new IV without running the key schedule again."""
+        """Of a library: whether what it has prepared serves a new IV without another key schedule."""

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cipherbench.adapters.chain import calls_for, chain, through_copies
-from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Transform, Whole
+from cipherbench.adapters.protocol import LONGEST_CALL, Opener, Sealer, Step, Stream, Traits, Transform, Whole
 from cipherbench.buffers import Buffer, fill_bytes
-from cipherbench.catalog import GCM, Spec
+from cipherbench.catalog import AEAD, STREAM, Spec
 from cipherbench.errors import BackendUnavailable
 
 _MODULES = {
@@ -21,6 +21,9 @@ _MODULES = {
     "blowfish": "Blowfish",
     "rc4": "ARC4",
     "chacha20": "ChaCha20",
+    "chacha20_poly1305": "ChaCha20_Poly1305",
+    "aegis": "AEGIS",
+    "ascon": "Ascon",
 }
 _WITHOUT_PARITY = bytes(byte & 0xFE for byte in range(256))
 PACKAGES = {"pycryptodome": "Crypto", "pycryptodome-3.21": "Cryptodome"}
@@ -38,11 +41,11 @@ def cipher_module(backend: str, spec: Spec) -> Any:
 
 
 class PyCryptodome:
-    WORTH_COPYING = 1 << 17
+    TRAITS = Traits(library=True, on_vectors=("aes", "chacha20"), worth_copying=1 << 17, longest_call=LONGEST_CALL)
 
     def __init__(self, name: str, only_version: str | None = None) -> None:
         self._name, self._package_name, self._only_version = name, PACKAGES[name], only_version
-        self._module = functools.cache(lambda module: library_module(name, f"Cipher.{module}"))
+        self._has = functools.cache(self._probe)
 
     @functools.cached_property
     def _package(self) -> Any:
@@ -59,7 +62,21 @@ class PyCryptodome:
         return package
 
     def offers(self, spec: Spec) -> bool:
-        return spec.algorithm.family in _MODULES
+        return spec.algorithm.family in _MODULES and self._has(spec)
+
+    def _probe(self, spec: Spec) -> bool:
+        """Releases differ in what they have."""
+        try:
+            self.check()
+            module = cipher_module(self._name, spec)
+        except BackendUnavailable:
+            return True  # So that whoever asks for it is told the cure.
+        except ImportError:
+            return False
+        return spec.mode.name in (STREAM, AEAD) or hasattr(module, _constant(spec))
+
+    def in_parts(self, spec: Spec) -> bool:
+        return spec.mode.in_parts
 
     def check(self) -> None:
         _ = self._package
@@ -107,37 +124,37 @@ class PyCryptodome:
         return run
 
     def prepare_sealer(self, step: Step) -> Sealer:
-        new, tag_size = self._objects(step), step.spec.mode.tag_size
+        new, tag_size, decrypt = self._objects(step), step.spec.mode.tag_size, step.decrypt
+        seal_into, open_into = _WRITERS.get(step.spec.mode.name, (_seal_into, _open_into))
+        short = self.TRAITS.worth_copying
 
-        def seal(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer:
-            gcm, size = new(iv).update(aad) if aad else new(iv), len(source)
-            if target is None and size <= self.WORTH_COPYING:
-                return gcm.encrypt(source) + gcm.digest()
-
-            def write(result: memoryview) -> int:
-                gcm.encrypt(source, result[:size])
-                result[size:] = gcm.digest()
-                return size + tag_size
-
-            if target is None:
-                return fill_bytes(size + tag_size, write)
-            write(target)
-            return target
-
-        def unseal(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer | None:
-            gcm, view = new(iv).update(aad) if aad else new(iv), memoryview(source)
-            body = view[:-tag_size]
-            result: Buffer | None = target
-            # Before version 4 it would copy its result.
-            if target is None and len(body) > self.WORTH_COPYING:
-                result = fill_bytes(len(body), lambda blank: gcm.decrypt(body, blank) or len(body))
-            elif target is None:
-                result = gcm.decrypt(body)
+        def write(target: memoryview, cipher: Any, source: Buffer) -> int:
+            if decrypt:
+                open_into(cipher, source[:-tag_size], bytes(source[-tag_size:]), target)
             else:
-                gcm.decrypt(body, target)
-            return result if _is_right(gcm, bytes(view[-tag_size:])) else None
+                target[len(source) :] = seal_into(cipher, source, target[: len(source)])
+            return len(target)
 
-        return unseal if step.decrypt else seal
+        def run(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer | None:
+            cipher = new(iv)
+            if aad:
+                cipher.update(aad)
+            try:
+                if target is not None:
+                    write(target, cipher, memoryview(source) if decrypt else source)
+                    return target
+                if len(source) > short:  # Before version 4 it would copy its result.
+                    size = len(source) - tag_size if decrypt else len(source) + tag_size
+                    return fill_bytes(size, write, cipher, memoryview(source))
+                if decrypt:
+                    return cipher.decrypt_and_verify(source[:-tag_size], bytes(source[-tag_size:]))
+                return b"".join(cipher.encrypt_and_digest(source))
+            except ValueError:
+                if decrypt:
+                    return None
+                raise
+
+        return run
 
     def prepare_stream(self, step: Step) -> Opener:
         new = self._objects(step)
@@ -157,28 +174,72 @@ class PyCryptodome:
                 return Stream(lambda source, target: through_copies(process, source, target))
             for part in calls_for(aad) if aad else ():
                 cipher.update(part)
-            return Stream(update, finish) if step.spec.mode == GCM else Stream(update)
+            return Stream(update, finish) if step.spec.mode.tag_size else Stream(update)
 
         return start
 
     def _objects(self, step: Step) -> Callable[[bytes], Any]:
         """A function that makes a keyed object for an IV."""
-        family, key = step.spec.algorithm.family, step.key
+        spec, key = step.spec, step.key
         self.check()
-        module = self._module(_MODULES[family])
-        if family == "rc4":
-            return lambda iv: module.new(key)
-        if family == "chacha20":
-            return lambda iv: _chacha20(module, key, iv)
-        new, mode = module.new, getattr(module, f"MODE_{step.spec.mode.name.upper()}")
-        match step.spec.mode.name:
+        module = library_module(self._name, f"Cipher.{_MODULES[spec.algorithm.family]}")
+        new = module.new
+        match spec.algorithm.family:
+            case "rc4":
+                return lambda iv: new(key)
+            case "chacha20":
+                return lambda iv: _chacha20(module, key, iv)
+            case "aegis":
+                variant = getattr(module, spec.name.upper().replace("-", "_"))
+                return lambda iv: new(key, variant, nonce=iv)
+        if spec.mode.name == AEAD:
+            return lambda iv: new(key=key, nonce=iv)
+        mode = getattr(module, _constant(spec))
+        match spec.mode.name:
             case "ecb":
                 return lambda iv: new(key, mode)
             case "cfb":  # The library's default is to feed back only 8 bits.
                 return lambda iv: new(key, mode, iv, segment_size=8 * len(iv))
             case "ctr":
                 return lambda iv: new(key, mode, nonce=b"", initial_value=iv)
+            case "xts":
+                return lambda iv: new(key, mode, tweak=iv)
+            case "gcm-siv":
+                return lambda iv: new(key, mode, nonce=iv)
         return lambda iv: new(key, mode, iv)
+
+
+def _constant(spec: Spec) -> str:
+    return f"MODE_{spec.mode.name.upper().replace('-', '_')}"
+
+
+def _seal_into(cipher: Any, source: Buffer, target: memoryview) -> bytes:
+    cipher.encrypt(source, target)
+    return cipher.digest()
+
+
+def _open_into(cipher: Any, source: Buffer, tag: bytes, target: memoryview) -> None:
+    cipher.decrypt(source, target)
+    cipher.verify(tag)
+
+
+def _seal_and_copy(cipher: Any, source: Buffer, target: memoryview) -> bytes:
+    target[:], tag = cipher.encrypt_and_digest(source)
+    return tag
+
+
+def _open_and_copy(cipher: Any, source: Buffer, tag: bytes, target: memoryview) -> None:
+    target[:] = cipher.decrypt_and_verify(source, tag)
+
+
+_WRITERS: dict[str, tuple[Any, Any]] = {
+    "ocb": (_seal_and_copy, _open_and_copy),
+    "gcm-siv": (
+        lambda cipher, source, target: cipher.encrypt_and_digest(source, target)[1],
+        lambda cipher, source, tag, target: cipher.decrypt_and_verify(source, tag, target),
+    ),
+}
+"""For the modes whose `encrypt` and `decrypt` cannot write into a buffer."""
 
 
 def _is_right(gcm: Any, tag: bytes) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cipherbench import adapters, catalog, registry
+from cipherbench import adapters, catalog
 from cipherbench.adapters.own.implementation import Implementation
 from cipherbench.adapters.protocol import Step
 from cipherbench.buffers import Buffer
@@ -85,7 +85,7 @@ class Case:
 
     def __getstate__(self) -> tuple[dict[str, Any], list[Implementation]]:
         """A reader's functions go wherever their case does."""
-        needed = registry.needed_for(self.specs, self.backend)
+        needed = adapters.needed_for(self.specs, self.backend)
         for each in needed:
             each.pickled()  # For an error that names the cause.
         return vars(self), needed
@@ -93,11 +93,11 @@ class Case:
     def __setstate__(self, state: tuple[dict[str, Any], list[Implementation]]) -> None:
         vars(self).update(state[0])
         for each in state[1]:
-            registry.install(each)
+            adapters.install(each)
 
     def code(self) -> str:
         """Stands for what it runs besides the package, so that a journal never mixes two versions."""
-        own = registry.needed_for(self.specs, self.backend)
+        own = adapters.needed_for(self.specs, self.backend)
         return source_code(self.timer.bind) + "".join(each.version() for each in own)
 
     @property

@@ -2,26 +2,14 @@
 
 from collections.abc import Sequence
 
-from cipherbench import adapters
 from cipherbench.adapters.protocol import Step, Stream
-from cipherbench.errors import DecryptionError
-from cipherbench.messages.layout import Layout, layout_of
-from cipherbench.messages.padding import pad, unpad
-from cipherbench.messages.seekable import Seekable
+from cipherbench.messages.layout import Layout, Tail, layout_for
+from cipherbench.messages.runner import Runner
 
 
 def open_stream(step: Step, iv: bytes, backend: str, threads: int = 1) -> Stream:
-    """One stage at the start of a message, whether or not its mode can seek."""
-    if not step.spec.mode.seekable:
-        return adapters.load(backend).prepare_stream(step)(iv, None)
-    stage = Seekable(layout_of(step.spec.name, False), [step.key], backend, threads)
-
-    def update(source: memoryview, target: memoryview) -> None:
-        nonlocal iv
-        stage.run_body(source, target, [iv], step.decrypt)
-        iv = step.spec.iv_at(iv, len(source))
-
-    return Stream(update)
+    """One stage at the start of a message. The back end must take it `in_parts`."""
+    return Runner(layout_for((step.spec,), False), [step.key], backend, threads).open(0, step.decrypt, iv, None)
 
 
 class Chunked:
@@ -34,32 +22,15 @@ class Chunked:
     def __init__(
         self, layout: Layout, streams: Sequence[Stream], ivs: list[bytes], size: int, decrypt: bool
     ) -> None:
-        if not decrypt:
-            layout.encrypted_size(size, ivs)
+        layout.result_sizes(size, ivs, decrypt)
         self.size, self.body, self.alignment = size, layout.body(size, decrypt), layout.alignment
-        self._layout, self._decrypt = layout, decrypt
-        self._stages = list(zip(layout.specs, streams, ivs, strict=True))[:: -1 if decrypt else 1]
+        self._layout, self._streams, self._ivs, self._decrypt = layout, streams, ivs, decrypt
 
     def update(self, source: memoryview, target: memoryview) -> None:
-        for _, stream, _ in self._stages:
+        for stream in self._streams[:: -1 if self._decrypt else 1]:
             stream.update(source, target)
             source = target
 
-    def finish(self, tail: bytearray) -> bytearray:
-        for spec, stream, iv in self._stages:
-            tag, pads = b"", self._layout.pads(spec)
-            if self._decrypt:
-                self._layout.check_ciphertext(spec, self.body + len(tail), iv)
-                tag_start = len(tail) - spec.mode.tag_size
-                tag, tail[tag_start:] = bytes(tail[tag_start:]), b""
-            elif pads:
-                pad(tail, spec.algorithm.block_size)
-            if tail:
-                with memoryview(tail) as view:
-                    stream.update(view, view)
-            if (ending := stream.finish(tag)) is None:
-                raise DecryptionError(f"The tag of the {spec.name} ciphertext is wrong.")
-            tail += ending
-            if self._decrypt and pads:
-                unpad(tail, spec.algorithm.block_size, spec.name)
+    def finish(self, rest: bytearray) -> bytearray:
+        self._layout.finish(tail := Tail(rest), self.body, self._streams, self._ivs, self._decrypt)
         return tail

@@ -1,57 +1,53 @@
-"""The usual call to one stage, in as few steps as Python allows.
+"""The usual call to one stage, in as few steps as Python allows, and the fewest calls to the back end.
 
-The general way costs as much as AES does on 100 KiB. This one takes only calls that are plainly in order, and
-leaves the rest to it untouched, so mistakes in the arguments are still explained in one place.
+The `Runner` costs as much as AES does on 100 KiB. This takes only calls that are plainly in order, and leaves
+the rest to it untouched, so mistakes in the arguments are still explained in one place.
 """
 
 from pickle import PickleBuffer
 from typing import Any
 
-from cipherbench.adapters import GPU, LIBRARIES
-from cipherbench.adapters.protocol import LONGEST_CALL, Transform
-from cipherbench.buffers import Buffer
-from cipherbench.catalog import STREAM
-from cipherbench.messages.layout import Layout
-from cipherbench.messages.padding import pad, unpad
-from cipherbench.messages.seekable import Seekable
-from cipherbench.messages.sequential import Sequential
-from cipherbench.messages.whole import Tagged, Untagged
+from cipherbench.adapters.protocol import Sealer, Transform, Whole
+from cipherbench.buffers import Buffer, fill_bytes, overlap
+from cipherbench.errors import DecryptionError
+from cipherbench.messages.layout import wrong_tag
+from cipherbench.messages.padding import PADDINGS, padding_length
+from cipherbench.messages.runner import Runner
 
 SHORT = 4096
-"""Bytes. For a kernel, copying this much is quicker than setting a tail apart."""
-_LATE_COUNTER = 0xFE
-"""ChaCha20 has room for `LONGEST_CALL` bytes if the top byte of its counter is below this."""
-
-
-def direct_way(
-    runner: Seekable | Sequential, layout: Layout, keys: list[bytes], backend: str
-) -> "Direct | None":
-    if len(keys) > 1 or backend == GPU or not (layout.seekable or backend in LIBRARIES):
-        return None
-    return Direct(runner, layout, keys[0], backend)
+"""Bytes. Copying this much is quicker than asking where a buffer lies."""
 
 
 class Direct:
-    def __init__(self, runner: Any, layout: Layout, key: bytes, backend: str) -> None:
-        [spec] = layout.specs
-        self._runner, self._name, self._iv_size = runner, spec.name, spec.iv_size
-        self._padded, self._unit = (
-            layout.pads(spec),
-            spec.algorithm.block_size if spec.mode.whole_blocks else 1,
-        )
-        self._may_wrap, self._tagged = spec.mode.name == STREAM and spec.iv_size > 0, layout.authenticates
-        self._longest = min(runner.longest_alone, LONGEST_CALL) if layout.seekable else LONGEST_CALL
-        self._transforms: list[Transform | None] = [None, None]
-        self._library: Tagged | Untagged | None = None
-        if backend in LIBRARIES:
-            self._library = (Tagged if self._tagged else Untagged)(runner, layout, key, backend)
+    """Each method returns the result, or None with nothing changed. A source is bytes or a flat view."""
 
-    def prepare(self, decrypt: bool) -> None:
-        (self._library or self._runner).prepare(decrypt)
+    def __init__(self, runner: Runner) -> None:
+        [spec], traits = runner.layout.specs, runner.backend.TRAITS
+        mode, block_size = spec.mode, spec.algorithm.block_size
+        self._runner, self._spec, self._traits = runner, spec, traits
+        self._iv_size, self._tag_size, self._counter_size = spec.iv_size, mode.tag_size, mode.counter_size
+        self._unit = block_size if mode.whole_blocks else 1
+        self._block = block_size if mode.whole_blocks and runner.layout.padded else 0
+        self._shortest, self._longest = mode.shortest, min(mode.longest, traits.longest_call)
+        if mode.seekable:
+            self._longest = min(self._longest, 2 * runner.least_share - 1)
+        self._short = traits.worth_copying
+        self._functions: list[Any] = [None, None]
+        self._kernels: list[Any] = [None, None]
+        self._has_kernels = traits.kernels and mode.seekable and not self._block
 
-    def run(self, data: Buffer, iv: Any, aad: Any, out: Any, decrypt: bool) -> bytes | memoryview | None:
-        """The result, or None with nothing written."""
-        library = self._library
+    def function(self, decrypt: bool) -> Any:
+        """A `Sealer` or a `Whole`."""
+        if self._functions[decrypt] is None:
+            if self._spec.mode.seekable:  # The runner shares it, so the key is scheduled only once.
+                transform = self._kernels[decrypt] = self._runner.transform((0,), decrypt)
+                self._functions[decrypt] = transform if self._traits.library else _as_whole(transform)
+            else:
+                kind = "sealer" if self._tag_size else "whole"
+                self._functions[decrypt] = self._runner.function(kind, 0, decrypt)
+        return self._functions[decrypt]
+
+    def run(self, data: Buffer, iv: Any, aad: Any, out: Any, decrypt: bool) -> Any:
         try:
             if type(iv) is list and len(iv) == 1:
                 iv = iv[0]
@@ -61,12 +57,14 @@ class Direct:
                 iv = b""
             elif len(iv if type(iv) is bytes else (iv := memoryview(iv).tobytes())) != self._iv_size:
                 return None
-            if aad is not None and not (self._tagged and len(aad := PickleBuffer(aad).raw()) <= LONGEST_CALL):
+            if aad is not None and not (
+                self._tag_size and len(aad := PickleBuffer(aad).raw()) <= self._traits.longest_call
+            ):
                 return None
-            if type(data) is memoryview:
-                source: Any = data.cast("B")
+            if type(data) is bytes:
+                source: Any = data
             else:
-                source = data if library and type(data) is bytes else PickleBuffer(data).raw()
+                source = data.cast("B") if type(data) is memoryview else PickleBuffer(data).raw()
             target = None
             if out is not None:
                 target = out.cast("B") if type(out) is memoryview else PickleBuffer(out).raw()
@@ -74,46 +72,133 @@ class Direct:
                     return None
         except (TypeError, ValueError, BufferError):
             return None
-        size, padded = len(source), self._padded
-        if size > self._longest or (size % self._unit and (decrypt or not padded)):
+        size, block = len(source), self._block
+        if not self._shortest <= size <= self._longest or (size % self._unit and (decrypt or not block)):
             return None
-        if self._may_wrap and iv[3] >= _LATE_COUNTER and size > 64 * (2**32 - int.from_bytes(iv[3::-1])):
+        # A short message can exhaust only a counter whose top bit is set.
+        if self._counter_size and (iv[self._counter_size - 1] > 0x7F or size > SHORT) and size > self._spec.room_after(iv):
             return None
-        if library:
-            return library.run(source, target, iv, aad, decrypt)
 
-        # The rest is for kernels, which see to overlapping buffers themselves.
-        if not size:
+        function = self._functions[decrypt] or self.function(decrypt)
+        if block:
+            return (self._unpadded if decrypt else self._padded)(function, source, target, iv)
+        if self._tag_size and (size := size - self._tag_size if decrypt else size + self._tag_size) < 0:
             return None
-        transform = self._transforms[decrypt] or self._prepare(decrypt)
-        if target is not None and not padded:
-            if len(target) != size:
-                if len(target) < size:
-                    return None
-                target = target[:size]
-            transform(source, target, iv)
-            return target
-
-        if size > SHORT:
-            return None
-        message = bytearray(source)
-        if padded and not decrypt:
-            pad(message, self._unit)
-        view = memoryview(message)
-        transform(view, view, iv)
-        if padded and decrypt:
-            view.release()
-            unpad(message, self._unit, self._name)
-            view = memoryview(message)
-        if target is None:
-            return view.tobytes()
-        if len(target) != len(view):
-            if len(target) < len(view):
+        if target is not None and len(target) != size:
+            if len(target) < size:
                 return None
-            target = target[: len(view)]
-        target[:] = view
+            target = target[:size]
+        if self._tag_size:
+            return self._sealed(function, source, target, iv, aad, size)
+        if target is None:
+            if size <= self._short and self._spec.mode.in_parts:
+                return function(b"", None, iv, source)
+            return fill_bytes(size, self._fill, source, iv, None, decrypt)
+        if self._has_kernels:  # They see to overlapping buffers themselves.
+            self._kernels[decrypt](memoryview(source) if source is data else source, target, iv)
+        elif source is not data and overlap(source, target):
+            return None
+        else:
+            function(source, target, iv, b"")
         return target
 
-    def _prepare(self, decrypt: bool) -> Transform:
-        transform = self._transforms[decrypt] = self._runner.transform((0,), decrypt)
-        return transform
+    def _fill(self, blank: memoryview, source: Buffer, iv: bytes, aad: Any, decrypt: bool) -> int:
+        return len(self.run(source, iv or None, aad, blank, decrypt))
+
+    def _sealed(
+        self, sealer: Sealer, source: Buffer, target: Any, iv: bytes, aad: Any, size: int
+    ) -> Buffer | None:
+        """`size` is that of the result."""
+        kernels = self._traits.kernels
+        if target is None and kernels:
+            if size > SHORT:
+                return fill_bytes(size, lambda blank: len(self._sealed(sealer, source, blank, iv, aad, size)))
+            result = sealer(source, memoryview(bytearray(size)), iv, aad)
+            result = None if result is None else result.tobytes()
+        elif target is None or type(source) is bytes or (ahead := overlap(source, target)) is None:
+            if (result := sealer(source, target, iv, aad)) is None and target is not None:
+                target[:] = bytes(size)
+        elif kernels and not ahead:
+            result = sealer(source, target, iv, aad)
+        elif size <= self._short:
+            target[:], result = self._sealed(sealer, source, None, iv, aad, size), target
+        else:
+            return None
+        if result is None:
+            raise wrong_tag(self._spec)
+        return result
+
+    def _padded(self, whole: Whole, source: Buffer, target: memoryview | None, iv: bytes) -> Buffer | None:
+        size = len(source)
+        padding = PADDINGS[self._block - size % self._block]
+        end = size + len(padding)
+        if target is None:
+            if size > self._short:
+                return fill_bytes(end, self._fill, source, iv, None, False)
+            return whole(b"", None, iv, b"".join((source, padding)))
+        if len(target) != end:
+            if len(target) < end:
+                return None
+            target = target[:end]
+        if size <= self._short:
+            whole(b"".join((source, padding)), target, iv, b"")
+        elif type(source) is not bytes and overlap(source, target):
+            return None
+        else:
+            source, body = memoryview(source), end - self._block
+            target[body:] = whole(source[:body], target, iv, b"".join((source[body:], padding)))
+        return target
+
+    def _unpadded(self, whole: Whole, source: Buffer, target: memoryview | None, iv: bytes) -> Buffer | None:
+        """Nothing is left changed beyond the plaintext, whose end shows only in the last block."""
+        if not (size := len(source)):
+            return None
+        if size <= (self._short if target is None else SHORT):
+            result = whole(b"", None, iv, source)
+            result = result[: -padding_length(result, self._block, self._spec.name)]
+            if target is None:
+                return result
+            if len(target) < len(result):
+                return None
+            target = target[: len(result)]
+            target[:] = result
+            return target
+        if target is None:
+            return fill_bytes(size, self._fill, source, iv, None, True)
+
+        body = size - self._block
+        if len(target) < body or (type(source) is not bytes and overlap(source, target)):
+            return None
+        if len(target) >= size:  # One call is enough, if what the last block covers is put back.
+            ending = target[body:size]
+            before = ending.tobytes()
+            whole(source, target, iv, b"")
+            last, ending[:] = ending.tobytes(), before
+        else:
+            source = memoryview(source)
+            last = whole(source[:body], target, iv, source[body:])
+        try:
+            end = size - padding_length(last, self._block, self._spec.name)
+        except DecryptionError:
+            end = None
+        if end is None or len(target) < end:
+            # Encrypted again, no plaintext is left, and a message in place is not lost.
+            self.function(False)(target[:body], target[:body], iv, b"")
+            return None
+        target[body:end] = last[: end - body]
+        return target[:end]
+
+
+def _as_whole(transform: Transform) -> Whole:
+    """A body and a tail come together only in ECB, which has no IV to carry on."""
+
+    def whole(body: Buffer, target: Any, iv: bytes, tail: Buffer) -> bytes:
+        if size := len(body):
+            transform(memoryview(body), target if len(target) == size else target[:size], iv)
+        if not tail:
+            return b""
+        view = memoryview(bytearray(tail))
+        transform(view, view, iv)
+        return view.tobytes()
+
+    return whole

@@ -2,11 +2,7 @@
 
 from cipherbench.errors import DecryptionError
 
-PADDINGS = [bytes([count]) * count for count in range(17)]
-
-
-def padded_size(size: int, block_size: int) -> int:
-    return size + block_size - size % block_size
+PADDINGS = [bytes([count]) * count for count in range(256)]
 
 
 def pad(tail: bytearray, block_size: int) -> None:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 
+from cipherbench import adapters
 from cipherbench.catalog import Spec
 
 MIN_SHARE = 1 << 19
@@ -28,7 +29,7 @@ if hasattr(os, "register_at_fork"):
 
 def least_share(specs: Sequence[Spec], backend: str) -> int:
     families = {spec.algorithm.family for spec in specs}
-    if backend == "numba-scalar" or (backend != "numba-simd" and not families <= {"aes", "chacha20"}):
+    if not families.issubset(adapters.load(backend).TRAITS.on_vectors):
         return MIN_SHARE
     return MIN_AES_SHARE if families == {"aes"} else MIN_VECTOR_SHARE
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numba
 
 from cipherbench.adapters.cuda import faults
-from cipherbench.adapters.protocol import Step, Transform
+from cipherbench.adapters.protocol import Step, Traits, Transform
 from cipherbench.catalog import Spec
 from cipherbench.errors import BackendUnavailable
 from cipherbench.kernels.cuda.instructions import OLDEST_GPU
@@ -21,14 +21,20 @@ if TYPE_CHECKING:
     from cipherbench.adapters.cuda.on_card import Resident
     from cipherbench.adapters.cuda.pipeline import Pipeline
 
+TRAITS = Traits(on_gpu=True)
 SLOTS = 4
 CHUNK_SIZE = 4 << 20
 
+_FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6", "chacha20")
 _one_pipeline = threading.Lock()
 
 
 def offers(spec: Spec) -> bool:
-    return spec.mode.seekable
+    return spec.mode.seekable and spec.algorithm.family in _FAMILIES
+
+
+def in_parts(spec: Spec) -> bool:
+    return True
 
 
 def check() -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cipherbench.adapters import protocol
 from cipherbench.adapters.cuda import device
 from cipherbench.adapters.cuda.device import Memory, Stream
 
@@ -82,3 +83,31 @@ def read(source: Memory) -> bytearray:
         device.download(np.frombuffer(result, np.uint8), source, len(source), own_stream())
         own_stream().synchronize()
     return result
+
+
+class Tail:
+    """The end of a message, copied aside with room to grow. Only what `last` is asked for reaches the host."""
+
+    def __init__(self, content: Memory, room: int) -> None:
+        self._room, self._size = scratch(room), len(content)
+        copy(self._room, content)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def memory(self) -> Memory:
+        return self._room[: self._size]
+
+    def last(self, count: int) -> bytes:
+        return bytes(read(self._room[self._size - count : self._size]))
+
+    def drop(self, count: int) -> None:
+        self._size -= count
+
+    def extend(self, more: bytes) -> None:
+        write(self._room[self._size :], more)
+        self._size += len(more)
+
+    def through(self, stream: protocol.Stream) -> None:
+        memory: Any = self.memory()
+        stream.update(memory, memory)
