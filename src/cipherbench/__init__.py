@@ -10,7 +10,14 @@ from cipherbench.errors import BackendUnavailable, DecryptionError, Verification
 if TYPE_CHECKING:
     from cipherbench.measure.benchmark import benchmark
     from cipherbench.measure.folders import list_files
-    from cipherbench.own import add_backend, add_block_cipher, add_stream_cipher, remove_own
+    from cipherbench.own import (
+        add_authenticated_cipher,
+        add_backend,
+        add_block_cipher,
+        add_library,
+        add_stream_cipher,
+        remove_own,
+    )
     from cipherbench.plots.standard import plot_memory, plot_ranking, plot_setup, plot_speed
     from cipherbench.results.csv_files import read_samples, write_samples
     from cipherbench.results.ranking import rank
@@ -23,8 +30,10 @@ __all__ = [
     "Cipher",
     "DecryptionError",
     "VerificationError",
+    "add_authenticated_cipher",
     "add_backend",
     "add_block_cipher",
+    "add_library",
     "add_stream_cipher",
     "backends",
     "benchmark",
@@ -45,8 +54,10 @@ __all__ = [
 
 # These bring NumPy, pandas, SciPy or Matplotlib, which would swamp a memory reading, so they load late.
 _LAZY = {
+    "add_authenticated_cipher": "own",
     "add_backend": "own",
     "add_block_cipher": "own",
+    "add_library": "own",
     "add_stream_cipher": "own",
     "benchmark": "measure.benchmark",
     "compare": "results.samples",

@@ -53,6 +53,10 @@ def _start_field() -> int:
 _START, _word_at = _start_field(), ctypes.c_size_t.from_address
 
 
+def address(view: memoryview) -> int:
+    return _word_at(id(view) + _START).value
+
+
 def overlap(source: memoryview, target: memoryview) -> int | None:
     """How far after `source` the other starts, which is 0 in place. None if they share no memory."""
     ahead = _word_at(id(target) + _START).value - _word_at(id(source) + _START).value

@@ -125,6 +125,8 @@ STREAM = "stream"
 """The name of a stream cipher's mode."""
 OWN_STREAM = "keystream"
 """The same for a reader's, of whose IV nothing is known."""
+OWN_WHOLE = "whole"
+"""And for any other of theirs that is known only by its functions on whole messages."""
 OWN_FAMILY = "own"
 
 
@@ -222,7 +224,10 @@ def authenticated(
     algorithm = Algorithm(name, family, len(answer.key), 1, standard, safe=family != OWN_FAMILY)
     tag_size, iv_size = len(answer.ciphertext) - len(answer.plaintext), len(answer.iv or b"")
     return Spec(
-        name, algorithm, Mode(AEAD, standard, in_parts=False, tag_size=tag_size, iv_size=iv_size, longest=longest), answer
+        name,
+        algorithm,
+        Mode(AEAD, standard, in_parts=False, tag_size=tag_size, iv_size=iv_size, longest=longest),
+        answer,
     )
 
 
@@ -372,7 +377,12 @@ def _parse(name: str) -> tuple[Spec, ...]:
 
 
 def _stage(part: str) -> Spec | None:
-    if spec := OWN.get(part) or SPECS.get(part) or SPECS.get(ours := spellings.translate(part)):
+    if (
+        spec := OWN.get(part)
+        or SPECS.get(part)
+        or OWN.get(ours := spellings.translate(part))
+        or SPECS.get(ours)
+    ):
         return spec
     sized = re.fullmatch(r"(\w+)-([1-9][0-9]*)(-\w+|)", ours)
     if sized and (spec := SPECS.get(sized[1] + sized[3])) and spec.algorithm.other_key_sizes:

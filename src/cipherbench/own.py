@@ -1,26 +1,32 @@
-"""A reader's own ciphers and back ends, from plain Python or Numba functions. `docs/own.md` has examples.
+"""A reader's own ciphers and back ends, from Python, Numba or C functions. `docs/own.md` has examples.
 
 Adding a name again replaces it. If the new functions are refused the old ones are gone too, so that no result
 can be taken for one of the edited code.
 """
 
+import os
 import re
 import struct
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cipherbench import adapters, catalog, spellings
+from cipherbench import adapters, catalog, spellings, worker
+from cipherbench.adapters.own import c_library
 from cipherbench.adapters.own.implementation import Implementation, is_numba
 from cipherbench.catalog import Algorithm, KnownAnswer, Spec
 from cipherbench.cipher import Cipher
+from cipherbench.errors import VerificationError
 from cipherbench.measure import own_checks
-from cipherbench.measure.verification import check_known_answer, how_checked
+from cipherbench.measure.verification import check_forgeries, check_known_answer, how_checked
 from cipherbench.sizes import KiB
 
 Function = Callable[..., Any]
 
 _PYTHON, _NUMBA = "own-python", "own-numba"
+_ON_A_BLOCK = ("key", "plaintext", "ciphertext")
+_ON_A_MESSAGE = ("key", "iv", "plaintext", "ciphertext")
+_WITH_A_TAG = ("key", "iv", "aad", "plaintext", "ciphertext")
 _ENOUGH_SECONDS, _ENOUGH_BYTES = 0.01, 256 * KiB
 """To judge a speed roughly."""
 
@@ -44,10 +50,11 @@ def add_block_cipher(
     Functions that miss it, or do not behave as a cipher does, raise `VerificationError`.
     """
     name = _free_cipher_name(name, catalog.BLOCK_MODES)
-    key, plaintext, ciphertext = _known_answer(known_answer, "key", "plaintext", "ciphertext")
+    key, _, plaintext, ciphertext, _ = _known_answer(known_answer, _ON_A_BLOCK)
     if len(plaintext) % 2:
         raise ValueError(f"A block is an even number of bytes; the known answer has {len(plaintext)}.")
-    algorithm = _algorithm(name, len(plaintext), key, plaintext, ciphertext)
+    answer = (key.hex(), plaintext.hex(), ciphertext.hex())
+    algorithm = Algorithm(name, catalog.OWN_FAMILY, len(key), len(plaintext), name, False, answer)
     specs = catalog.in_modes(algorithm, catalog.BLOCK_MODES)
     _add(Implementation(_label(encrypt), specs, encrypt, decrypt, expand_key, words, defines_cipher=True))
 
@@ -64,16 +71,28 @@ def add_stream_cipher(
     hexadecimal. A function that misses it, or does not behave as a cipher does, raises `VerificationError`.
     """
     name = _free_cipher_name(name, ())
-    key, iv, plaintext, ciphertext = _known_answer(known_answer, "key", "iv", "plaintext", "ciphertext")
-    keystream = bytes(plain ^ encrypted for plain, encrypted in zip(plaintext, ciphertext, strict=True))
-    mode = catalog.Mode(catalog.OWN_STREAM, name, self_inverse=True, iv_size=len(iv))
-    specs = catalog.in_modes(_algorithm(name, 1, key, iv, keystream), [mode])
-    _add(
-        Implementation(
-            _label(encrypt), specs, encrypt, encrypt, expand_key, whole_messages=True, defines_cipher=True
-        ),
-        KnownAnswer(key, iv or None, plaintext, ciphertext),
-    )
+    spec = _new_spec(name, _known_answer(known_answer, _ON_A_MESSAGE), self_inverse=True)
+    _add(Implementation(_label(encrypt), (spec,), encrypt, encrypt, expand_key, None, True, True))
+
+
+def add_authenticated_cipher(
+    name: str,
+    encrypt: Function,
+    decrypt: Function,
+    *,
+    known_answer: Sequence[str | bytes],
+    expand_key: Function | None = None,
+) -> None:
+    """Add a cipher with a tag, on the back end `own-python` or `own-numba`.
+
+    Both functions take `(data, keys, iv, aad)`, where `aad` is bytes and the rest is as for a stream cipher.
+    `encrypt` returns the ciphertext and then the tag. `decrypt` raises any exception for a wrong tag.
+
+    `known_answer` is a key, an IV, associated data, a plaintext and its ciphertext. Functions that miss it,
+    accept a forged message, or do not behave as a cipher does, raise `VerificationError`.
+    """
+    spec = _new_spec(_free_cipher_name(name, ()), _known_answer(known_answer, _WITH_A_TAG))
+    _add(Implementation(_label(encrypt), (spec,), encrypt, decrypt, expand_key, None, True, True))
 
 
 def add_backend(
@@ -84,30 +103,66 @@ def add_backend(
     *,
     expand_key: Function | None = None,
     words: str | None = None,
+    known_answer: Sequence[str | bytes] | None = None,
 ) -> None:
-    """Let the back end `name` offer a cipher that is here already, and against which it is then checked.
+    """Let the back end `name` offer a cipher. Call again for each further one.
 
     For a block cipher without its mode, such as `aes-128`, the functions are as for `add_block_cipher`. For
-    a full name, such as `aes-128-cbc` or `chacha20`, they take whole messages as for `add_stream_cipher`, and
-    do not pad. Leave `decrypt` out where it is the same as `encrypt`. Call again for each further cipher.
+    a full name, such as `aes-128-cbc` or `aes-256-gcm`, they take whole messages as for `add_stream_cipher`
+    or `add_authenticated_cipher`, and do not pad. Leave `decrypt` out where it is the same as `encrypt`.
+
+    A cipher that is not here yet needs a `known_answer`, as for one of those two.
     """
-    name = _checked_name(name, "back end")
-    if name in (*adapters.NAMES, *adapters.RUNTIMES, _PYTHON, _NUMBA):
-        raise ValueError(f"The package has a back end {name!r}. Give yours another name.")
-    specs = catalog.modes_of(cipher)
-    whole_messages = not specs
-    if whole_messages:
-        specs = tuple(spec.plain for spec in catalog.parse(cipher))
-    adapters.remove(lambda each: each.backend == name and not set(specs).isdisjoint(each.specs))
-    if whole_messages and (len(specs) > 1 or specs[0].mode.tag_size or words):
-        raise ValueError(
-            f"A function of whole messages takes one cipher, no tag and no words; got {cipher!r}."
-        )
+    name, answer = _free_backend_name(name), None
+    if known_answer is not None:
+        tagged = isinstance(known_answer, list | tuple) and len(known_answer) == len(_WITH_A_TAG)
+        answer = _known_answer(known_answer, _WITH_A_TAG if tagged else _ON_A_MESSAGE)
+    specs, defines = _specs_for(name, cipher, answer, self_inverse=decrypt is None)
+    whole_messages = defines or not catalog.modes_of(cipher)
+    if whole_messages and words:
+        raise ValueError(f"A function of whole messages takes one cipher and no words; got {cipher!r}.")
     if decrypt is None and not all(spec.mode.self_inverse for spec in specs):
         raise ValueError(f"{cipher} needs a decrypt function too.")
     if decrypt is not None and all(spec.mode.self_inverse for spec in specs) and decrypt is not encrypt:
         raise ValueError(f"{cipher} decrypts by encrypting again, so leave decrypt out.")
-    _add(Implementation(name, specs, encrypt, decrypt or encrypt, expand_key, words, whole_messages))
+    functions = encrypt, decrypt or encrypt, expand_key
+    _add(Implementation(name, specs, *functions, words, whole_messages, defines), answer)
+
+
+def add_library(
+    name: str,
+    cipher: str,
+    path: str | os.PathLike[str],
+    *,
+    prefix: str = "crypto_aead",
+    known_answer: Sequence[str | bytes] | None = None,
+) -> None:
+    """Let the back end `name` offer an authenticated cipher from a shared library.
+
+    It calls `<prefix>_encrypt` and `<prefix>_decrypt`, which have the signatures of SUPERCOP's `crypto_aead`.
+    A cipher that is not here yet needs a `known_answer`, as for `add_authenticated_cipher`. The library is
+    first checked in another process, so that a crash is a `VerificationError` too.
+    """
+    name, file = _free_backend_name(name), os.fspath(path)
+    answer = None if known_answer is None else _known_answer(known_answer, _WITH_A_TAG)
+    specs, defines = _specs_for(name, cipher, answer)
+    if not (tag_size := specs[0].mode.tag_size):
+        raise ValueError(f"The crypto_aead interface is for a cipher with a tag; got {cipher!r}.")
+    referees = adapters.needed_for(specs, name)
+
+    def check() -> Implementation:
+        encrypt, decrypt = c_library.find(file, prefix)
+        encrypt.require_tag_size(tag_size, specs[0].name)
+        for each in referees:
+            adapters.install(each)
+        _check(new := Implementation(name, specs, encrypt, decrypt, None, None, True, defines), answer)
+        return new
+
+    try:
+        adapters.install(new := worker.call(check))
+    except worker.Crash as crash:
+        raise VerificationError(f"{file} crashed while it was checked, with status {crash.status}.") from None
+    _announce(new)
 
 
 def remove_own(name: str | None = None) -> None:
@@ -132,7 +187,7 @@ def _free_cipher_name(name: str, modes: Sequence[catalog.Mode]) -> str:
     """Refuses a name that is taken, and removes the functions that this one had."""
     name = _checked_name(name, "cipher")
     others = {own: spec for own, spec in catalog.OWN.items() if spec.algorithm.name != name}
-    if spellings.is_ours(name):
+    if spellings.is_reserved(name):
         raise ValueError(
             f"{name!r} names one of the package's ciphers. Give yours another name or, to time your own code "
             "for that cipher, use add_backend."
@@ -144,32 +199,73 @@ def _free_cipher_name(name: str, modes: Sequence[catalog.Mode]) -> str:
     return name
 
 
-def _known_answer(given: Any, *roles: str) -> list[bytes]:
+def _free_backend_name(name: str) -> str:
+    name = _checked_name(name, "back end")
+    if name in (*adapters.NAMES, *adapters.RUNTIMES, _PYTHON, _NUMBA):
+        raise ValueError(f"The package has a back end {name!r}. Give yours another name.")
+    return name
+
+
+def _specs_for(
+    backend: str, cipher: str, answer: KnownAnswer | None, self_inverse: bool = False
+) -> tuple[tuple[Spec, ...], bool]:
+    """What a back end is to offer, and whether that is a new cipher. Removes the functions that it had."""
+    name = _checked_name(cipher, "cipher") if answer else cipher
+    defined_here = [each for each in adapters.OWN if each.defines_cipher and each.backend == backend]
+    earlier = next((each.specs for each in defined_here if each.algorithm.name == name), None)
+    try:
+        specs = catalog.modes_of(name) or tuple(spec.plain for spec in catalog.parse(name))
+    except ValueError as error:
+        if not answer:
+            raise ValueError(f"{error} A new cipher needs a known_answer.") from None
+        specs = ()
+    if answer and (earlier or not specs):
+        return (_new_spec(_free_cipher_name(name, ()), answer, self_inverse),), True
+    adapters.remove(lambda each: each.backend == backend and not set(specs).isdisjoint(each.specs))
+    if "+" in name:
+        raise ValueError(f"A function of whole messages takes one cipher; got {cipher!r}.")
+    return specs, bool(earlier)
+
+
+def _new_spec(name: str, answer: KnownAnswer, self_inverse: bool = False) -> Spec:
+    """Of a cipher that is known only by its functions on whole messages."""
+    if len(answer.ciphertext) > len(answer.plaintext):
+        return catalog.authenticated(name, catalog.OWN_FAMILY, name, answer)
+    kind, iv_size = catalog.OWN_STREAM if self_inverse else catalog.OWN_WHOLE, len(answer.iv or b"")
+    mode, block_size = catalog.Mode(kind, name, self_inverse=self_inverse, in_parts=False, iv_size=iv_size), 1
+    for each in catalog.BLOCK_MODES:
+        if each.whole_blocks and name.endswith(f"-{each.name}"):  # These need our padding.
+            mode, block_size = each, iv_size or len(answer.plaintext)
+    return Spec(
+        name, Algorithm(name, catalog.OWN_FAMILY, len(answer.key), block_size, name, False), mode, answer
+    )
+
+
+def _known_answer(given: Any, roles: tuple[str, ...]) -> KnownAnswer:
     wanted = f"known_answer is ({', '.join(roles)}), each as bytes or in hexadecimal"
     if not isinstance(given, list | tuple) or len(given) != len(roles):
         raise ValueError(f"{wanted}; got {given!r}.")
-    parts = []
+    parts = {}
     for role, part in zip(roles, given, strict=True):
         try:
-            parts.append(
+            parts[role] = (
                 bytes.fromhex(part)
                 if isinstance(part, str)
                 else memoryview(b"" if part is None else part).tobytes()
             )
         except (TypeError, ValueError):
             raise ValueError(f"{wanted}; its {role} is {part!r}.") from None
-    key, *_, plaintext, ciphertext = parts
-    if not key or not plaintext or len(plaintext) != len(ciphertext):
+    key, plaintext, ciphertext = (parts[role] for role in _ON_A_BLOCK)
+    if "aad" in roles:
+        fits, rule = len(plaintext) < len(ciphertext), "shorter than its ciphertext, which ends in the tag"
+    else:
+        fits, rule = 0 < len(plaintext) == len(ciphertext), "as long as its ciphertext"
+    if not key or not fits:
         raise ValueError(
-            "A known answer has a key, and a plaintext as long as its ciphertext; "
+            f"A known answer has a key, and a plaintext {rule}; "
             f"got {len(key)}, {len(plaintext)} and {len(ciphertext)} bytes."
         )
-    return parts
-
-
-def _algorithm(name: str, block_size: int, key: bytes, given: bytes, made: bytes) -> Algorithm:
-    answer = (key.hex(), given.hex(), made.hex())
-    return Algorithm(name, catalog.OWN_FAMILY, len(key), block_size, name, False, answer)
+    return KnownAnswer(key, parts.get("iv") or None, plaintext, ciphertext, parts.get("aad") or None)
 
 
 def _label(function: Function) -> str:
@@ -178,17 +274,28 @@ def _label(function: Function) -> str:
 
 def _add(new: Implementation, answer: KnownAnswer | None = None) -> None:
     _check_functions(new)
+    _check(new, answer)
+    _announce(new)
+
+
+def _check(new: Implementation, answer: KnownAnswer | None) -> None:
+    """It stays installed only if it passes."""
     adapters.install(new)
     spec = new.specs[0]  # Of a block cipher, ECB, which alone shows each function by itself.
     try:
-        check_known_answer(spec, new.backend, answer)
+        for each in dict.fromkeys([spec.known_answer, answer or spec.known_answer]):
+            check_known_answer(spec, new.backend, each)
+        check_forgeries(spec, new.backend)
         own_checks.check_new(spec, new.backend)
         new.bytes_per_second = _rough_speed(spec, new.backend)
     except BaseException:
         adapters.remove(lambda each: each is new)
         raise
+
+
+def _announce(new: Implementation) -> None:
     names = ", ".join(each.name for each in new.specs)
-    print(f"Added {names} on {new.backend}. {how_checked(spec, new.backend)}")
+    print(f"Added {names} on {new.backend}. {how_checked(new.specs[0], new.backend)}")
 
 
 def _check_functions(new: Implementation) -> None:

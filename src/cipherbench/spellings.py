@@ -16,50 +16,66 @@ _ALGORITHMS = {
     "rc6": "rc6",
     "rc4": "rc4|arc4|arcfour",
     "chacha20": "chacha-?20",
+    "chacha20-poly1305": "chacha-?20-?poly-?1305|chacha-?poly|c20p",
+    "aegis-128l": "aegis-?128-?l",
+    "aegis-256": "aegis-?256",
+    "ascon-aead128": "ascon-?aead-?128",
+    "camellia": "camellia",
+    "sm4": "sms?4",
 }
-_STREAM_CIPHERS = ("rc4", "chacha20")
+_WITHOUT_MODE = ("rc4", "chacha20", "chacha20-poly1305", "aegis-128l", "aegis-256", "ascon-aead128")
+_RESERVED = ("aes", "des-ede3", "des-ede", "des", "blowfish", "rc6", "rc4", "chacha20")
+_AES_ONLY_MODES = ("gcm-siv", "ocb", "ccm", "xts")
+"""A reader's cipher may take a name in these modes, or of an algorithm that is not reserved."""
 _MODES = ("ecb", "cbc", "cfb", "ofb", "ctr")
 _AES_BITS = ("128", "192", "256")
 _ALGORITHM = "|".join(f"({spelt})" for spelt in _ALGORITHMS.values())
+_MODE = "ecb|cbc|cfb|ofb|ctr|gcm-?siv|gcm|ocb3?|ccm|xts|none"
 _NAME = (
-    rf"(?:id-|evp-)?(?:{_ALGORITHM})-?(?P<bits>[1-9][0-9]*)?(?:-?(?P<library>mode-)?(?P<mode>ecb|cbc|cfb|ofb|ctr|gcm|none)"
+    rf"(?:id-|evp-)?(?:{_ALGORITHM})-?(?P<bits>[1-9][0-9]*)?(?:-?(?P<library>mode-)?(?P<mode>{_MODE})"
     r"-?(?P<width>[0-9]+)?)?(?:-(?P<bits_last>128|192|256))?(?:-(?P<padding>no|pkcs-?[57])-?padding)?"
 )
 _BROKEN = "ecb|des|tdea|rc4|bf"
 """Words so short that the name of a sound cipher or mode may be one letter away."""
-_STRONGER = {"ocb", "cwc", "cofb", "ccfb", "xcb", "hctr", "xchacha"}
+_STRONGER = {"cwc", "cofb", "ccfb", "xcb", "hctr", "xchacha"}
 """What promises more than a mode or cipher of ours, and is one letter from it."""
 _LONGEST = 64
 
 
-def is_ours(name: str) -> bool:
-    """Whether some tool would mean one of the package's ciphers by it, in any mode or none."""
-    return bool(_match(name))
+def is_reserved(name: str) -> bool:
+    """Whether some tool would mean by it one of the papers' ciphers, which a reader's cannot replace."""
+    match = _match(name)
+    return match is not None and _algorithm(match) in _RESERVED and _mode(match) not in _AES_ONLY_MODES
 
 
 def translate(name: str) -> str:
     """Our spelling, or the name itself if it is not recognised. Raises `ValueError` if it is ambiguous."""
     if not (match := _match(name)):
         return name
-    algorithm = next(each for each, group in zip(_ALGORITHMS, match.groups(), strict=False) if group)
-    bits, mode, width = match["bits"] or match["bits_last"], match["mode"], match["width"]
-    if algorithm == "aes" and not bits and mode != "cfb":  # As in aes-gcm-256.
+    algorithm, mode = _algorithm(match), _mode(match)
+    bits, width, sized = match["bits"] or match["bits_last"], match["width"], algorithm in ("aes", "camellia")
+    if sized and not bits and mode not in ("cfb", "xts"):  # As in aes-gcm-256. Of XTS, some count both keys.
         bits, width = width, None
     stem = f"{algorithm}-{bits}" if bits else algorithm
-    if algorithm == "aes" and bits not in (None, *_AES_BITS):
+    if sized and bits not in (None, *_AES_BITS):
         return name
     if name in ("arcfour128", "arcfour256"):
         raise ValueError(f"The cipher {name!r} discards the start of its keystream, and ours does not.")
-    if algorithm in _STREAM_CIPHERS:  # Java gives even these a mode.
+    if name == "chacha20-poly1305@openssh.com":
+        raise ValueError(f"The cipher {name!r} is OpenSSH's own construction, and ours is that of RFC 8439.")
+    if algorithm in _WITHOUT_MODE:  # Java gives even these a mode.
         return stem if mode in (None, "ecb", "none") and not width else name
     if mode in (None, "none"):
-        stem = "aes-256" if stem == "aes" else stem
-        modes = ["gcm"] * (algorithm == "aes") + [each for each in reversed(_MODES) if each != "ecb"]
+        stem = f"{stem}-256" if sized and not bits else stem
+        modes = {"aes": ["gcm", "ctr"], "camellia": []}.get(algorithm, ["ctr"]) + ["ofb", "cfb", "cbc"]
         raise _ambiguous(name, "names no mode", [f"{stem}-{each}" for each in modes])
-    if stem == "aes":
-        raise _ambiguous(name, "does not give the key's length", [f"aes-{each}-{mode}" for each in _AES_BITS])
+    if sized and not bits:
+        lengths = ("128", "256") if mode in ("xts", "gcm-siv") else _AES_BITS
+        raise _ambiguous(
+            name, "does not give the key's length", [f"{stem}-{each}-{mode}" for each in lengths]
+        )
 
-    ours, block_bits = f"{stem}-{mode}", "128" if algorithm in ("aes", "rc6") else "64"
+    ours, block_bits = f"{stem}-{mode}", "128" if algorithm in ("aes", "rc6", "camellia", "sm4") else "64"
     if width and (width != block_bits or mode not in ("cfb", "ofb")):
         return name
     if mode == "cfb" and match["library"]:
@@ -95,6 +111,14 @@ def _edits(text: str) -> set[str]:
 
 def _match(name: str) -> re.Match[str] | None:
     return re.fullmatch(_NAME, re.sub(r"[\s_/.–-]+", "-", name.removesuffix("@openssh.com")))
+
+
+def _algorithm(match: re.Match[str]) -> str:
+    return next(each for each, group in zip(_ALGORITHMS, match.groups(), strict=False) if group)
+
+
+def _mode(match: re.Match[str]) -> str | None:
+    return {"gcmsiv": "gcm-siv", "ocb3": "ocb"}.get(match["mode"], match["mode"])
 
 
 def _ambiguous(name: str, reason: str, choices: list[str]) -> ValueError:

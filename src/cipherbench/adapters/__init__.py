@@ -93,7 +93,7 @@ def normalize(name: str) -> str:
 @functools.cache
 def load(name: str) -> Backend:
     if name not in NAMES:
-        return OwnBackend([each for each in OWN if each.backend == name])
+        return cast(Backend, OwnBackend([each for each in OWN if each.backend == name]))
     if name == "pycryptodome":
         return PyCryptodome(name)
     if name == PAPERS_LIBRARY:

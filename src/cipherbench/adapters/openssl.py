@@ -21,7 +21,9 @@ from cipherbench.adapters.protocol import LONGEST_CALL, Opener, Sealer, Step, St
 from cipherbench.buffers import Buffer
 from cipherbench.catalog import SPECS, Spec
 
-TRAITS = Traits(library=True, on_vectors=("aes", "chacha20"), worth_copying=1 << 15, longest_call=LONGEST_CALL)
+TRAITS = Traits(
+    library=True, on_vectors=("aes", "chacha20"), worth_copying=1 << 15, longest_call=LONGEST_CALL
+)
 _SHORT = 1 << 12
 """Bytes. Copying a result of this size is quicker than finding out whether `update_into` will have it."""
 

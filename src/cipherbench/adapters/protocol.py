@@ -54,8 +54,8 @@ Sealer = Callable[[Buffer, memoryview | None, bytes, Buffer | None], Buffer | No
 """`sealer(source, target, iv, aad)` takes one message through a step with a tag, which ends the ciphertext.
 
 It returns `target`, which has just the result's length and lies apart from `source`, or without one new
-bytes. For a wrong tag it returns None, and may leave plaintext in `target`. A kernel always has a target,
-which may also start where `source` does, and leaves no plaintext.
+bytes. For a wrong tag it returns None, and may leave plaintext in `target`, or raises `DecryptionError` with
+nothing written. A kernel always has a target, which may also start where `source` does, and leaves no plaintext.
 """
 
 LONGEST_CALL = 2**31 - 64
@@ -70,6 +70,8 @@ class Traits(NamedTuple):
     kernels: bool = False
     """Compiled by Numba for the CPU. The buffers of its transforms may overlap in any way."""
     on_gpu: bool = False
+    may_crash: bool = False
+    """It runs a reader's machine code, which can end the process."""
     on_vectors: Collection[str] = ()
     """The families that run on vectors or their own instructions, so fast that a thread needs more work."""
     worth_copying: int = 4096

@@ -41,7 +41,9 @@ def cipher_module(backend: str, spec: Spec) -> Any:
 
 
 class PyCryptodome:
-    TRAITS = Traits(library=True, on_vectors=("aes", "chacha20"), worth_copying=1 << 17, longest_call=LONGEST_CALL)
+    TRAITS = Traits(
+        library=True, on_vectors=("aes", "chacha20"), worth_copying=1 << 17, longest_call=LONGEST_CALL
+    )
 
     def __init__(self, name: str, only_version: str | None = None) -> None:
         self._name, self._package_name, self._only_version = name, PACKAGES[name], only_version

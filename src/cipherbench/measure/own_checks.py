@@ -11,6 +11,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from cipherbench.errors import DecryptionError, VerificationError
 from cipherbench.measure.case import CHUNK, Case
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.timing import SAMPLE_SECONDS, Reading, wall_clock
-from cipherbench.measure.verification import how_checked, require_equal
+from cipherbench.measure.verification import how_checked, referees, require_equal, require_refusal
 from cipherbench.sizes import KiB
 
 COPIES = 8
@@ -78,9 +79,10 @@ def check_new(spec: Spec, backend: str) -> None:
 def check_on(source: Input, case: Case, once: Callable[..., None]) -> None:
     """Before it is timed, from the very key, IV and message, since a fault may need that size."""
     for spec, key, iv in zip(case.specs, case.keys, case.ivs, strict=True) if is_own(case) else ():
-        if spec.own and not spec.only_whole and case.backend in adapters.by_preference((spec,)):
+        modes = catalog.modes_of(spec.algorithm.name) if spec.own else ()
+        if modes and case.backend in adapters.by_preference((spec,)):
             # The modes are ours, and would hide what the function does with a block.
-            spec, iv = catalog.modes_of(spec.algorithm.name)[0], None
+            spec, iv = modes[0], None
         once(_check_stage, spec, case.backend, case.threads, key, iv, source, _call_size(case, source))
 
 
@@ -104,8 +106,10 @@ class _Subject:
     def __init__(self, spec: Spec, backend: str, threads: int = 1) -> None:
         self._spec, self._backend, self._threads = spec, backend, threads
         self._ciphers: dict[bytes, Cipher] = {}
+        has_other = any(adapters.offers(name, (spec,)) for name in adapters.by_preference((spec,)))
+        self._referee = None if has_other else backend
         # Where no standard says what is right, the ciphertext itself is judged.
-        self._judged = spec.own and (spec.only_whole or spec.mode.name == "ecb")
+        self._judged = spec.own
 
     def __str__(self) -> str:
         return f"{self._spec.name} on {self._backend}"
@@ -127,6 +131,10 @@ class _Subject:
         ciphertext = self.encrypt(key, iv, message)
         self._require_keystream(keystream, message, ciphertext)
         self._require_round_trip(key, iv, message, ciphertext)
+        if spec.mode.tag_size:
+            sent = {"data": ciphertext, "iv": iv}
+            for at in (len(message) // 2, max(0, len(message) - 1), len(ciphertext) - 1):
+                require_refusal(self._ciphers[key], sent, "data", at)
         if self._judged:
             self._require_noise(_xor(message, ciphertext))
 
@@ -134,7 +142,8 @@ class _Subject:
         """The ciphertext. If there is a referee, both directions have agreed with it."""
         if key not in self._ciphers:
             self._ciphers[key] = Cipher(self._spec.name, key, backend=self._backend, threads=self._threads)
-        ciphertext, referee = self._ciphers[key].encrypt(message, iv=iv), Cipher(self._spec.name, key)
+        ciphertext = self._ciphers[key].encrypt(message, iv=iv)
+        referee = Cipher(self._spec.name, key, backend=self._referee)
         if referee.backend != self._backend:
             problem = f"{self} disagrees with {referee.backend} on a new key, IV or message"
             require_equal(ciphertext, referee.encrypt(message, iv=iv), problem)
@@ -152,7 +161,7 @@ class _Subject:
             raise VerificationError(f"{problem}: {error}") from error
 
     def _require_keystream(self, keystream: bytes, message: bytearray, ciphertext: bytes) -> None:
-        if self._spec.only_whole:
+        if self._spec.only_whole and self._spec.mode.self_inverse:
             problem = f"{self} does not XOR each message with the same keystream, under one key and IV"
             require_equal(_xor(message, ciphertext), keystream, problem)
 
@@ -226,16 +235,18 @@ def _compare(case: Case, time_seen: Callable[[], float], time_unseen: Callable[[
 
 
 class _Calls:
-    """Times single calls. Nothing is padded, so that any bytes decrypt, and need not be encrypted first."""
+    """Times single calls. Nothing is padded, so that without a tag any bytes decrypt."""
 
     def __init__(self, case: Case, message: bytearray) -> None:
         self._case, self._random = case, random.Random()  # No seed: a cache may outlive an earlier run.
         self._unit = math.lcm(*(spec.algorithm.block_size for spec in case.specs if spec.mode.whole_blocks))
         del message[max(self._unit, len(message) // self._unit * self._unit) :]
         message = message.ljust(self._unit)
-        if case.operation == "decrypt":
+        self._has_tags = any(spec.mode.tag_size for spec in case.specs)
+        self._out = bytearray(case.ciphertext_size(len(message)))
+        if case.operation == "decrypt" and not self._has_tags:
             self._cipher(case.keys).encrypt(message, iv=case.ivs, out=message)
-        self._seen, self._unseen, self._out = message, message.copy(), bytearray(len(message))
+        self._seen, self._unseen = message, message.copy()
 
     def seen(self, part: str) -> float:
         call = self._bind(part, self._case.keys, self._case.ivs, self._seen)
@@ -254,11 +265,18 @@ class _Calls:
         operation = self._case.operation
         if part == "setup":
             return lambda: self._cipher(keys).prepare(operation)
+        message = self._acceptable(message, keys, ivs)
         if part == "call":
             return lambda: getattr(self._cipher(keys), operation)(message, iv=ivs)
         run = getattr(self._cipher(keys), operation)
-        run(self._random.randbytes(self._unit), iv=self._new_ivs())  # A key may be made ready on first use.
+        first, first_ivs = self._random.randbytes(math.lcm(self._unit, _NEW_BYTES)), self._new_ivs()
+        run(self._acceptable(first, keys, first_ivs), iv=first_ivs)  # A key may be made ready on first use.
         return functools.partial(run, message, iv=ivs, out=self._out)
+
+    def _acceptable(self, message: Any, keys: list[bytes], ivs: Sequence[bytes | None]) -> Any:
+        if self._has_tags and self._case.operation == "decrypt":
+            return self._cipher(keys).encrypt(message, iv=ivs)
+        return message
 
     def _cipher(self, keys: list[bytes]) -> Cipher:
         case = self._case
@@ -270,10 +288,14 @@ class _Calls:
 
 def notices(cases: Sequence[Case], sources: Sequence[Input], repeats: int) -> list[str]:
     """How each is checked, and a warning if they are so slow that the run would seem to hang."""
-    stages = [
-        (spec, case.backend) for case in cases if case.backend not in adapters.NAMES for spec in case.specs
+    stages = [(spec, case.backend) for case in cases if is_own(case) for spec in case.specs]
+    alone = [
+        (spec, case.backend)
+        for case in cases
+        for spec, referee in zip(case.specs, referees(case), strict=True)
+        if referee == case.backend
     ]
-    notices = list(dict.fromkeys(how_checked(spec, backend) for spec, backend in dict.fromkeys(stages)))
+    notices = list(dict.fromkeys(how_checked(*each) for each in dict.fromkeys(stages + alone)))
     speeds = {(spec, each.backend): each.bytes_per_second for each in adapters.OWN for spec in each.specs}
     bytes_each = (repeats + _UNTIMED_CALLS) * sum(source.size for source in sources)
     seconds = sum(bytes_each / speeds[spec.plain, backend] for spec, backend in stages)

@@ -9,7 +9,9 @@ from cipherbench.cipher import OPERATIONS, check_operation, positive_count
 from cipherbench.errors import BackendUnavailable
 from cipherbench.kernels import compiler
 from cipherbench.measure.case import TIMERS, Case, Timer
+from cipherbench.measure.verification import PLAIN_PYTHON, referees
 from cipherbench.progress import say
+from cipherbench.sizes import format_size
 
 Item = TypeVar("Item")
 Offers = Mapping[str, list[str]]
@@ -18,12 +20,12 @@ Offers = Mapping[str, list[str]]
 
 def why_untimeable(backend: str) -> str | None:
     reason = adapters.why_unavailable(backend)
-    if reason is None and backend == adapters.GPU:
+    if reason is None and adapters.load(backend).TRAITS.on_gpu:
         from cipherbench.adapters import cuda
 
         if cuda.simulated():
             return f"{backend} is simulated, so its times would mean nothing. Unset NUMBA_ENABLE_CUDASIM."
-    elif reason is None and backend in adapters.NAMES and backend not in adapters.LIBRARIES:
+    elif reason is None and adapters.load(backend).TRAITS.kernels:
         return compiler.obstacle()
     return reason
 
@@ -118,14 +120,33 @@ def _why_not_offered(case: Case, elsewhere: Sequence[Offers]) -> str | None:
         return reason
     if case.threads > 1 and not any(spec.mode.seekable for spec in case.specs):
         return f"{case.cipher} cannot be shared among threads"
-    if case.timer.on_files and case.backend not in adapters.NAMES and case.specs[0].only_whole:
+    backend = adapters.load(case.backend)
+    if case.timer.on_files and not _streams(case):
         return (
             f"{case.backend} takes a message of {case.cipher} whole, and the 'file' timer gives it in chunks"
         )
-    if case.timer.gpu_only and case.backend != adapters.GPU:
+    if case.timer.gpu_only and not backend.TRAITS.on_gpu:
         return f"the {case.timer.name!r} timer is for {adapters.GPU}, not {case.backend}"
-    if case.threads > 1 and case.backend == adapters.GPU:
+    if case.threads > 1 and backend.TRAITS.on_gpu:
         return f"{case.backend} does not use {case.threads} threads"
+    return None
+
+
+def _streams(case: Case) -> bool:
+    return all(map(adapters.load(case.backend).in_parts, case.specs))
+
+
+def why_not_size(case: Case, size: int) -> str | None:
+    """Why the case, or what checks it, cannot take a message of this size. None if both can."""
+    try:
+        longest = case.ciphertext_size(size)
+    except ValueError as error:
+        return f"{case.cipher} at {format_size(size)} ({str(error).partition(';')[0].replace('A message', 'a message')})"
+    for spec, referee in zip(case.specs, referees(case), strict=True):
+        for name in (case.backend, referee) if referee != PLAIN_PYTHON else ():
+            backend = adapters.load(name)
+            if longest > backend.TRAITS.longest_call and not backend.in_parts(spec):
+                return f"{case.cipher} at {format_size(size)} (too long for one call to {name})"
     return None
 
 

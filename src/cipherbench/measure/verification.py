@@ -1,6 +1,8 @@
 """The checks that come before any timing."""
 
 import random
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +15,18 @@ from cipherbench.measure import rc6_reference
 from cipherbench.measure.case import Case
 from cipherbench.sizes import KiB, MiB
 
+KNOWN_ANSWER = "known answer only"
 PLAIN_PYTHON = "the plain Python RC6"
 SPAN, SAMPLED_SPANS = KiB, 128
 """It checks all of a message of up to 128 KiB, and as much of a longer one."""
+_FORGED_SIZE = 37
 
 
 def qualify(case: Case) -> None:
     """Put the case's back end and its referees to the known answers, and warm the case up."""
     for spec, referee in zip(case.specs, referees(case), strict=True):
         check_known_answer(spec.plain, case.backend)
+        check_forgeries(spec.plain, case.backend)
         if referee not in (PLAIN_PYTHON, case.backend):
             check_known_answer(spec.plain, referee)
     try:
@@ -34,15 +39,45 @@ def check_known_answer(spec: Spec, backend: str, answer: KnownAnswer | None = No
     answer = answer or spec.known_answer
     cipher = Cipher(spec.name, answer.key, backend=backend, padding=None)
     problem = f"{spec.name} on {backend} fails the known answer of {spec.algorithm.standard}"
-    require_equal(cipher.encrypt(answer.plaintext, iv=answer.iv), answer.ciphertext, problem)
-    require_equal(cipher.decrypt(answer.ciphertext, iv=answer.iv), answer.plaintext, f"{problem}, decrypting")
+    require_equal(cipher.encrypt(answer.plaintext, iv=answer.iv, aad=answer.aad), answer.ciphertext, problem)
+    try:
+        plaintext = cipher.decrypt(answer.ciphertext, iv=answer.iv, aad=answer.aad)
+    except DecryptionError as error:
+        raise VerificationError(f"{problem}, decrypting: {error}") from error
+    require_equal(plaintext, answer.plaintext, f"{problem}, decrypting")
+
+
+def check_forgeries(spec: Spec, backend: str) -> None:
+    """A cipher with a tag must refuse a change to any byte of a short message, its IV or its associated data."""
+    if not spec.mode.tag_size:
+        return
+    generator = random.Random(0)
+    cipher = Cipher(spec.name, generator.randbytes(spec.algorithm.key_size), backend=backend)
+    iv, aad = generator.randbytes(spec.iv_size), generator.randbytes(_FORGED_SIZE)
+    sent: dict[str, Any] = {"iv": iv or None, "aad": aad}
+    sent["data"] = cipher.encrypt(generator.randbytes(_FORGED_SIZE), **sent)
+    for role, value in sent.items():
+        for at in range(len(value or b"")):
+            require_refusal(cipher, sent, role, at)
+
+
+def require_refusal(cipher: Cipher, sent: dict[str, Any], role: str, at: int) -> None:
+    """`sent` are the arguments that would decrypt. A bit of the one called `role` is changed."""
+    changed = bytearray(sent[role])
+    changed[at] ^= 1 << at % 8
+    with suppress(DecryptionError):
+        cipher.decrypt(**sent | {role: changed})
+        what = {"data": "ciphertext", "iv": "IV", "aad": "associated data"}[role]
+        raise VerificationError(
+            f"{cipher.name} on {cipher.backend} accepts a forged message: byte {at:,} of its {what} was changed."
+        )
 
 
 def referees(case: Case) -> tuple[str, ...]:
     """For each stage, another back end. Libraries come first, so one of ours never checks another of ours.
 
-    A reader's cipher has only the functions that it came with, which can then show no more than that every
-    call, thread count and process agrees. `how_checked` tells the reader so.
+    A cipher with one implementation has only that, which can then show no more than that it has the known
+    answer, and that every call, thread count and process agrees. `checked_by` and `how_checked` say so.
     """
     return tuple(_referee(spec, key, case.backend) for spec, key in zip(case.specs, case.keys, strict=True))
 
@@ -51,13 +86,21 @@ def _referee(spec: Spec, key: bytes, backend: str) -> str:
     if spec.algorithm.family == "rc6":
         return PLAIN_PYTHON
     others = [name for name in adapters.by_preference((spec,)) if spec.own or name != backend]
-    return next(name for name in others if not adapters.objection(name, (spec,), [key]))
+    return next((name for name in others if not adapters.objection(name, (spec,), [key])), backend)
+
+
+def checked_by(case: Case) -> str:
+    """For a row of results: what vouches for the case."""
+    names = [KNOWN_ANSWER if referee == case.backend else referee for referee in referees(case)]
+    return " and ".join(dict.fromkeys(names))
 
 
 def how_checked(spec: Spec, backend: str) -> str:
-    """For a reader's back end."""
+    """For a reader's back end, or one of ours that has no referee."""
     referee = _referee(spec, random.Random(0).randbytes(spec.algorithm.key_size), backend)
     if referee == backend:
+        if not spec.own:
+            return f"Only {backend} has {spec.name}, so a published answer and a round trip are all that check it."
         return (
             f"Nothing independent implements {spec.algorithm.name}, so it is checked only against its known "
             "answer, and for behaving as a cipher does."

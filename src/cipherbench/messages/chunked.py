@@ -9,7 +9,9 @@ from cipherbench.messages.runner import Runner
 
 def open_stream(step: Step, iv: bytes, backend: str, threads: int = 1) -> Stream:
     """One stage at the start of a message. The back end must take it `in_parts`."""
-    return Runner(layout_for((step.spec,), False), [step.key], backend, threads).open(0, step.decrypt, iv, None)
+    return Runner(layout_for((step.spec,), False), [step.key], backend, threads).open(
+        0, step.decrypt, iv, None
+    )
 
 
 class Chunked:

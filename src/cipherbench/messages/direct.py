@@ -9,10 +9,9 @@ from typing import Any
 
 from cipherbench.adapters.protocol import Sealer, Transform, Whole
 from cipherbench.buffers import Buffer, fill_bytes, overlap
-from cipherbench.errors import DecryptionError
 from cipherbench.messages.layout import wrong_tag
 from cipherbench.messages.padding import PADDINGS, padding_length
-from cipherbench.messages.runner import Runner
+from cipherbench.messages.runner import Runner, room_in
 
 SHORT = 4096
 """Bytes. Copying this much is quicker than asking where a buffer lies."""
@@ -76,7 +75,11 @@ class Direct:
         if not self._shortest <= size <= self._longest or (size % self._unit and (decrypt or not block)):
             return None
         # A short message can exhaust only a counter whose top bit is set.
-        if self._counter_size and (iv[self._counter_size - 1] > 0x7F or size > SHORT) and size > self._spec.room_after(iv):
+        if (
+            self._counter_size
+            and (iv[self._counter_size - 1] > 0x7F or size > SHORT)
+            and size > self._spec.room_after(iv)
+        ):
             return None
 
         function = self._functions[decrypt] or self.function(decrypt)
@@ -179,14 +182,12 @@ class Direct:
             last = whole(source[:body], target, iv, source[body:])
         try:
             end = size - padding_length(last, self._block, self._spec.name)
-        except DecryptionError:
-            end = None
-        if end is None or len(target) < end:
-            # Encrypted again, no plaintext is left, and a message in place is not lost.
+            target = room_in(target, end, end)
+        except ValueError:  # Encrypted again, no plaintext is left, and a message in place is not lost.
             self.function(False)(target[:body], target[:body], iv, b"")
-            return None
-        target[body:end] = last[: end - body]
-        return target[:end]
+            raise
+        target[body:] = last[: end - body]
+        return target
 
 
 def _as_whole(transform: Transform) -> Whole:

@@ -114,7 +114,9 @@ def wrong_tag(spec: Spec) -> DecryptionError:
 def _check_length(spec: Spec, size: int, iv: bytes) -> None:
     mode, block_size = spec.mode, spec.algorithm.block_size
     if mode.whole_blocks and size % block_size:
-        raise ValueError(f"{spec.name} with padding=None needs a multiple of {block_size} bytes; got {size:,}.")
+        raise ValueError(
+            f"{spec.name} with padding=None needs a multiple of {block_size} bytes; got {size:,}."
+        )
     if not mode.shortest <= size <= mode.longest:
         limit = f"at least {mode.shortest}" if size < mode.shortest else f"at most {mode.longest:,}"
         raise ValueError(f"A message of {spec.name} has {limit} bytes; got {size:,}.")

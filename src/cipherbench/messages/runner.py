@@ -10,11 +10,13 @@
 import functools
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from cipherbench import adapters
 from cipherbench.adapters.protocol import Step, Stream, Transform
 from cipherbench.buffers import Buffer, fill_bytes, overlap
+from cipherbench.errors import DecryptionError
 from cipherbench.messages.layout import Layout, Tail, layout_for, wrong_tag
 from cipherbench.messages.threads import least_share, share_out
 
@@ -25,7 +27,12 @@ class Runner:
     """Keys are scheduled on first use, so that encrypting does not pay for decryption's schedule."""
 
     def __init__(self, layout: Layout, keys: list[bytes], backend: str, threads: int) -> None:
-        self.layout, self.backend, self._specs, self._keys = layout, adapters.load(backend), layout.specs, keys
+        self.layout, self.backend, self._specs, self._keys = (
+            layout,
+            adapters.load(backend),
+            layout.specs,
+            keys,
+        )
         self.backend_name, self.threads = backend, 1 if self.backend.TRAITS.on_gpu else threads
         self.least_share = least_share(self._specs, backend) if self.threads > 1 else sys.maxsize
         self._stages = tuple(range(len(keys)))
@@ -42,7 +49,8 @@ class Runner:
             else:
                 sizes = [spec.mode.shortest, spec.mode.shortest + spec.mode.tag_size]
                 source, target = (memoryview(bytearray(size)) for size in sizes[:: -1 if decrypt else 1])
-                self._one_call(stage, source, target, ivs[stage], None, decrypt)
+                with suppress(DecryptionError):
+                    self._one_call(stage, source, target, ivs[stage], None, decrypt)
 
     def function(self, kind: str, stage: int, decrypt: bool) -> Any:
         """What the back end's `prepare_<kind>` makes of a stage."""
@@ -158,7 +166,9 @@ class Runner:
             body = target
         return streams
 
-    def _seek(self, stages: tuple[int, ...], source: Any, target: Any, ivs: list[bytes], decrypt: bool) -> None:
+    def _seek(
+        self, stages: tuple[int, ...], source: Any, target: Any, ivs: list[bytes], decrypt: bool
+    ) -> None:
         if decrypt:
             stages, ivs = stages[::-1], ivs[::-1]
         transform = self.transform(stages, decrypt)
@@ -185,20 +195,18 @@ class Runner:
             )
 
         def write(target: memoryview) -> int:
-            if not self._one_call(0, source, target, ivs[0], aads[0], decrypt):
-                raise wrong_tag(self._specs[0])
+            self._one_call(0, source, target, ivs[0], aads[0], decrypt)
             return size
 
         return fill_bytes(size, write)
 
     def _one_call(
         self, stage: int, source: memoryview, target: memoryview, iv: bytes, aad: Any, decrypt: bool
-    ) -> bool:
-        """False for a wrong tag."""
-        if self._specs[stage].mode.tag_size:
-            return self.function("sealer", stage, decrypt)(source, target, iv, aad) is not None
-        self.function("whole", stage, decrypt)(source, target, iv, b"")
-        return True
+    ) -> None:
+        if not self._specs[stage].mode.tag_size:
+            self.function("whole", stage, decrypt)(source, target, iv, b"")
+        elif self.function("sealer", stage, decrypt)(source, target, iv, aad) is None:
+            raise wrong_tag(self._specs[stage])
 
 
 def room_in(out: Any, least: int, most: int) -> Any:

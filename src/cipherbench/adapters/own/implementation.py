@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cipherbench.adapters.chain import chain
+from cipherbench.adapters.chain import chain, in_two_parts
 from cipherbench.adapters.own import modes
-from cipherbench.adapters.protocol import Opener, Step, Stream, Transform
-from cipherbench.buffers import byte_view
+from cipherbench.adapters.own.c_library import CFunction
+from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Traits, Transform, Whole
+from cipherbench.buffers import Buffer, byte_view
 from cipherbench.catalog import Algorithm, Spec
-from cipherbench.errors import VerificationError
+from cipherbench.errors import DecryptionError, VerificationError
 
 _Run = Callable[[memoryview, memoryview, bytes], bytes]
 """`run(source, target, iv)` returns the IV with which a chained mode carries on."""
@@ -27,12 +28,13 @@ def is_numba(function: Any) -> bool:
 class Implementation:
     backend: str
     specs: tuple[Spec, ...]
-    encrypt: Callable[..., Any]
-    decrypt: Callable[..., Any]
+    encrypt: Any
+    decrypt: Any
+    """Both are Python functions, Numba functions or `CFunction`s."""
     expand_key: Callable[[bytes], Any] | None
     words: str | None = None
     whole_messages: bool = False
-    """The functions are `(data, keys, iv)`, and not `(block, keys)`."""
+    """The functions are `(data, keys, iv)`, with `aad` after that where there is a tag, and not `(block, keys)`."""
     defines_cipher: bool = False
     """It came with the cipher, so nothing else can check it."""
     bytes_per_second: float = 0.0
@@ -65,6 +67,19 @@ class Implementation:
             return self.token + hashlib.sha256(self.pickled()).hexdigest()
         except ValueError:
             return uuid.uuid4().hex
+
+    def description(self) -> str:
+        if isinstance(self.encrypt, CFunction):
+            return f"{self.encrypt.path}, SHA-256 {self.encrypt.digest}"
+        return "Numba" if is_numba(self.encrypt) else "Python"
+
+    def prepare_sealer(self, step: Step) -> Sealer:
+        function = self.decrypt if step.decrypt else self.encrypt
+        if isinstance(function, CFunction):
+            return function.sealer(step)
+        return functools.partial(
+            _seal, function, step, self.expand_key(step.key) if self.expand_key else step.key
+        )
 
     def prepare(self, step: Step) -> _Run:
         keys = self.expand_key(step.key) if self.expand_key else step.key
@@ -99,59 +114,89 @@ def _run_message(
 ) -> bytes:
     if not source:
         return iv
-    data: Any = source.toreadonly()
-    if is_numba(function):
-        import numpy as np
-
-        data = np.frombuffer(data, np.uint8)
     size = step.spec.algorithm.block_size
     last_read = bytes(source[-size:])
-    result = byte_view(function(data, keys, iv), f"The result of {step.spec.name}")
-    if len(result) != len(source):
-        raise VerificationError(
-            f"{step.spec.name} must turn {len(source):,} bytes into as many; got {len(result):,}."
-        )
-    target[:] = result
+    target[:] = _checked(function(_as_data(function, source), keys, iv), step, len(source))
     if step.spec.mode.name == "ofb":
         return bytes(read ^ written for read, written in zip(last_read, target[-size:], strict=True))
     return last_read if step.decrypt else bytes(target[-size:])
+
+
+def _seal(
+    function: Any, step: Step, keys: Any, source: Buffer, target: memoryview | None, iv: bytes, aad: Any
+) -> Buffer:
+    try:
+        result = function(_as_data(function, memoryview(source)), keys, iv, bytes(aad or b""))
+    except Exception as error:
+        if not step.decrypt or isinstance(error, MemoryError):
+            raise
+        raise DecryptionError(f"The tag of the {step.spec.name} ciphertext is wrong: {error!r}.") from error
+    view = _checked(result, step, len(source))
+    if target is None:
+        return result if type(result) is bytes else view.tobytes()
+    target[:] = view
+    return target
+
+
+def _as_data(function: Any, source: memoryview) -> Buffer:
+    if not is_numba(function):
+        return source.toreadonly()
+    import numpy as np
+
+    return np.frombuffer(source.toreadonly(), np.uint8)
+
+
+def _checked(result: Any, step: Step, given: int) -> memoryview:
+    tag_size = step.spec.mode.tag_size
+    size = given - tag_size if step.decrypt else given + tag_size
+    if result is None and tag_size and step.decrypt:
+        raise VerificationError(f"For a wrong tag, decrypt of {step.spec.name} must raise; it returned None.")
+    if len(view := byte_view(result, f"The result of {step.spec.name}")) != size:
+        wanted = f"{size:,}" if tag_size else "as many"
+        raise VerificationError(
+            f"{step.spec.name} must turn {given:,} bytes into {wanted}; got {len(view):,}."
+        )
+    return view
 
 
 class OwnBackend:
     """A `Backend` made of all the implementations that were given one name."""
 
     def __init__(self, implementations: Sequence[Implementation]) -> None:
-        self._by_name = {spec.name: each for each in implementations for spec in each.specs}
+        self._by_spec = {spec: each for each in implementations for spec in each.specs}
+        self.TRAITS = Traits(may_crash=any(isinstance(each.encrypt, CFunction) for each in implementations))
 
     def offers(self, spec: Spec) -> bool:
-        return spec.plain.name in self._by_name
+        return spec.plain in self._by_spec
+
+    def in_parts(self, spec: Spec) -> bool:
+        return not spec.only_whole
 
     def check(self) -> None:
         """Its functions ran when they were added."""
 
     def describe(self) -> dict[str, str]:
-        return {name: "Numba" if is_numba(each.encrypt) else "Python" for name, each in self._by_name.items()}
-
-    def key_objection(self, spec: Spec, key: bytes) -> str | None:
-        return None
+        return {spec.name: each.description() for spec, each in self._by_spec.items()}
 
     def prepare(self, steps: Sequence[Step]) -> Transform:
         return chain(self._prepare_step, steps)
 
     def _prepare_step(self, step: Step) -> _Run:
-        return self._by_name[step.spec.plain.name].prepare(step)
+        return self._by_spec[step.spec.plain].prepare(step)
+
+    def prepare_sealer(self, step: Step) -> Sealer:
+        return self._by_spec[step.spec.plain].prepare_sealer(step)
+
+    def prepare_whole(self, step: Step) -> Whole:
+        return in_two_parts(self.prepare_stream(step))
 
     def prepare_stream(self, step: Step) -> Opener:
         run = self._prepare_step(step)
 
         def start(iv: bytes, aad: memoryview | None) -> Stream:
-            begun = False
-
             def update(source: memoryview, target: memoryview) -> None:
-                nonlocal iv, begun
-                if begun and step.spec.only_whole:
-                    raise ValueError(f"A function for {step.spec.name} takes a message whole, not in parts.")
-                iv, begun = run(source, target, iv), True
+                nonlocal iv
+                iv = run(source, target, iv)
 
             return Stream(update)
 
