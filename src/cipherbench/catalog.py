@@ -208,7 +208,8 @@ def in_modes(algorithm: Algorithm, modes: Iterable[Mode]) -> tuple[Spec, ...]:
 
 
 def _answer(key: str, iv: str, aad: str, plaintext: str, ciphertext: str) -> KnownAnswer:
-    return KnownAnswer(*map(bytes.fromhex, (key, iv, plaintext, ciphertext)), bytes.fromhex(aad) or None)
+    unhex = bytes.fromhex
+    return KnownAnswer(unhex(key), unhex(iv), unhex(plaintext), unhex(ciphertext), unhex(aad) or None)
 
 
 def _aes_in(bits: int, mode: Mode, *example: str) -> Spec:

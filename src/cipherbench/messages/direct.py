@@ -110,7 +110,7 @@ class Direct:
 
     def _sealed(
         self, sealer: Sealer, source: Buffer, target: Any, iv: bytes, aad: Any, size: int
-    ) -> Buffer | None:
+    ) -> Any:
         """`size` is that of the result."""
         kernels = self._traits.kernels
         if target is None and kernels:

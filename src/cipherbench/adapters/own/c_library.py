@@ -105,7 +105,7 @@ def find(name: str, prefix: str) -> tuple[CFunction, CFunction]:
 
 
 def _file_of(function: Any) -> str:
-    found = (c_char_p * 4)()  # A `Dl_info`, which starts with the file's name.
+    found: Any = (c_char_p * 4)()  # A `Dl_info`, which starts with the file's name.
     ctypes.CDLL(None).dladdr(function, found)
     return str(Path(found[0].decode()).resolve())
 
