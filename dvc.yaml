@@ -48,6 +48,7 @@ stages:
     deps:
       - data/source/multilevel_gpu
       - notebooks/01_multilevel_gpu.ipynb
+      - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/measured/multilevel_gpu
       - src/cipherbench
     outs:
@@ -68,6 +69,7 @@ stages:
     deps:
       - data/source/symmetric_comparison
       - notebooks/02_symmetric_comparison.ipynb
+      - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/measured/symmetric_comparison
       - src/cipherbench
     outs:
@@ -89,6 +91,7 @@ stages:
     deps:
       - data/source/financial_datasets
       - notebooks/03_financial_datasets.ipynb
+      - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/measured/financial_datasets
       - src/cipherbench
     outs:
@@ -110,6 +113,7 @@ stages:
     deps:
       - data/source/aes_platforms
       - notebooks/04_aes_platforms.ipynb
+      - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/measured/aes_platforms
       - src/cipherbench
     outs:
@@ -130,6 +134,7 @@ stages:
     deps:
       - data/source/key_mode_study
       - notebooks/05_key_mode_study.ipynb
+      - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/measured/key_mode_study
       - src/cipherbench
     outs:

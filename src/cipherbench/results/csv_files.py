@@ -25,7 +25,8 @@ _COUNTS = ["threads", "bytes", "repeat", "loops", "process", "baseline_bytes", "
 _TIMES = ["seconds", "cpu_seconds", *DISTURBANCE_COLUMNS]
 _NAMES = ["cipher", "backend", "operation", "machine"]
 _TEXT = [*_NAMES, "timer", "data", "run", "experiment", "profile", "reason", "variables"]
-_KNOWN = [*_TEXT, *_COUNTS, *_TIMES, "partial"]
+_OF_A_PAPER = ["source", "algorithm", "platform", "size", "size_unit", "metric", "value", "unit"]
+_KNOWN = [*_TEXT, *_COUNTS, *_TIMES, "partial", *_OF_A_PAPER]
 _REQUIRED = [*CASE_COLUMNS, "seconds"]
 _HEAD = 64 * KiB
 _STANDARD_TIMERS = ("cipher", "call", "setup", "kernel", "file")
@@ -78,14 +79,15 @@ def read_samples(path: str | os.PathLike[str], also: Sequence[str] = ()) -> pd.D
     return samples.reindex(columns=columns).astype({"threads": int, "bytes": int}).reset_index(drop=True)
 
 
-def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    """The rows below the header, indexed by their lines in the file."""
+def read_table(path: Path, required: Sequence[str], decimals: Sequence[str] = _TIMES) -> pd.DataFrame:
+    """The rows below the header, indexed by their lines in the file. `decimals` hold numbers with fractions."""
     try:
         separator, cells = _cells(_content(path).decode("utf-8-sig"), path, required)
     except (UnicodeError, csv.Error) as error:
         raise ValueError(f"{path} is not a CSV file in UTF-8 ({error}). Save it as CSV UTF-8.") from None
-    mark = _decimal_mark(cells, separator, path)
-    return pd.DataFrame({name: _column(cells[name], mark, path) for name in cells}, index=cells.index)
+    mark = _decimal_mark(cells, separator, path, decimals)
+    columns = {name: _column(cells[name], mark, path, name in decimals) for name in cells}
+    return pd.DataFrame(columns, index=cells.index)
 
 
 def holds_samples(path: Path) -> bool:
@@ -150,9 +152,9 @@ def _column_name(cell: str) -> str:
     return plain if plain in _KNOWN else cell.strip()
 
 
-def _decimal_mark(cells: pd.DataFrame, separator: str, path: Path) -> str:
-    """Whichever the times use. Only a value such as 1,024 can be read in two ways."""
-    numbers = [(line, name, cell) for name in _TIMES if name in cells for line, cell in cells[name].items()]
+def _decimal_mark(cells: pd.DataFrame, separator: str, path: Path, columns: Sequence[str]) -> str:
+    """Whichever these columns use. Only a value such as 1,024 can be read in two ways."""
+    numbers = [(line, name, cell) for name in columns if name in cells for line, cell in cells[name].items()]
     marks = {
         found[1]: (line, cell)
         for line, _, cell in reversed(numbers)
@@ -166,12 +168,12 @@ def _decimal_mark(cells: pd.DataFrame, separator: str, path: Path) -> str:
             if _EITHER_WAY.fullmatch(cell.strip()):
                 raise ValueError(
                     f"In {path}, line {line} has {cell} {name}, which may have decimals or thousands. "
-                    "Save the times with more decimals."
+                    "Save the numbers with more decimals."
                 )
     return next(iter(marks), ".")
 
 
-def _column(cells: pd.Series, mark: str, path: Path) -> pd.Series:
+def _column(cells: pd.Series, mark: str, path: Path, decimal: bool) -> pd.Series:
     name = str(cells.name)
     if name in _TEXT:
         return cells.map({cell: _text(cell, name) for cell in cells.unique()}).infer_objects()
@@ -181,9 +183,9 @@ def _column(cells: pd.Series, mark: str, path: Path) -> pd.Series:
     if name in _COUNTS:
         wrong |= (numbers % 1 != 0) & ~empty
     if not wrong.any():
-        whole = name not in _TIMES and (numbers % 1 == 0).all()
+        whole = not decimal and (numbers % 1 == 0).all()
         return numbers.astype(int) if whole else numbers
-    if name in _COUNTS or name in _TIMES:
+    if name in _COUNTS or decimal:
         raise ValueError(_not_a_number(path, name, wrong.idxmax(), cells[wrong.idxmax()]))
     truths = cells.str.strip().str.lower().map({"true": True, "false": False})
     return (truths if (truths.notna() | empty).all() else cells.map(_text)).infer_objects()

@@ -10,9 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from cipherbench.study import require_extras
+
+try:
+    require_extras("studies")
+except ValueError as lack:
+    sys.exit(str(lack))
+
 import yaml
 
-from cipherbench.study.notebooks import as_script, measuring_code
+from cipherbench.study.notebooks import NO_SETTINGS, as_script, measuring_code, parameter_names
 from cipherbench.study.project import Project
 from cipherbench.whole_files import write_whole
 
@@ -24,7 +31,6 @@ _USER_ERRORS = (
     "InsufficientMemory",
     "VerificationError",
 )
-_FINANCIAL_SETTINGS = ("files", "seed", "sizes", "large_sizes", "workbook_size", "repeats", "slow_repeats")
 
 
 def describe(project: Project, arguments: argparse.Namespace) -> None:
@@ -44,6 +50,7 @@ def describe(project: Project, arguments: argparse.Namespace) -> None:
         files = {value: _content_digest(path) for value, path in paths.items() if path.exists()}
         cells = digest(measuring_code(project.notebook(study)))
         _write_json(folder / "inputs" / f"{study}.json", {"files": files, "measuring cells": cells})
+        project.measured(profile, study).mkdir(parents=True, exist_ok=True)  # Even with no stage to fill it.
 
 
 def generate(project: Project, arguments: argparse.Namespace) -> None:
@@ -51,7 +58,8 @@ def generate(project: Project, arguments: argparse.Namespace) -> None:
     from cipherbench.datasets.financial import Collection
 
     profile, study = project.profile(arguments.profile), "financial_datasets"
-    settings = project.settings(profile, study, dict.fromkeys(_FINANCIAL_SETTINGS))
+    names = [name for name in parameter_names(project.notebook(study)) if name not in NO_SETTINGS]
+    settings = project.settings(profile, study, dict.fromkeys(names))
     Collection.of(settings, project.schemas(study)).write(project.generated(profile, study))
 
 
@@ -69,13 +77,11 @@ def measure(project: Project, arguments: argparse.Namespace) -> None:
 
 
 def report(project: Project, arguments: argparse.Namespace) -> None:
-    """Run one study's notebook on the samples that `measure` kept, and write its results and report."""
+    """Run one study's notebook on the samples that `measure` kept, or else in full, and write its report."""
     profile = project.profile(arguments.profile)
-    folders = {
-        "samples_from": project.measured(profile, arguments.study),
-        "output_dir": project.results / profile,
-    }
-    _run(project, arguments.study, {"profile": profile} | {name: str(path) for name, path in folders.items()})
+    measured = project.measured(profile, arguments.study)
+    saved = {"samples_from": str(measured)} if any(measured.glob("samples.*")) else {}
+    _run(project, arguments.study, {"profile": profile, "output_dir": str(project.results / profile)} | saved)
 
 
 def _run(project: Project, study: str, parameters: dict[str, Any], update_notebook: bool = False) -> None:
@@ -220,6 +226,8 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     try:
+        if arguments.step in (run, measure, report, refresh, publish, index):
+            require_extras("notebooks")
         arguments.step(Project.find(), arguments)
     except (ValueError, OSError, yaml.YAMLError) as error:
         sys.exit(f"{type(error).__name__}: {error}")

@@ -11,6 +11,8 @@ import yaml
 
 MEASURE = "measure"
 """The tag of each cell that can change a sample. The pipeline's measuring stage runs no others."""
+NO_SETTINGS = ("profile", "samples_from", "output_dir", "scheduler", "machine")
+"""The parameters that have no entry in `params.yaml`."""
 _INJECTED = "# Parameters\n"
 
 
@@ -48,6 +50,11 @@ def as_script(notebook: Path, parameters: Mapping[str, Any]) -> str:
             _refuse_undeclared(parameters, pieces[-1])
             pieces.append("\n".join(f"{name} = {value!r}" for name, value in parameters.items()))
     return "".join(f"# %%\n{piece}\n\n" for piece in pieces)
+
+
+def parameter_names(notebook: Path) -> list[str]:
+    cells = (cell for cell in code_cells(notebook) if "parameters" in _tags(cell))
+    return [name for cell in cells for name in _assigned(_source(cell))]
 
 
 def as_meant(value: Any) -> Any:

@@ -12,6 +12,9 @@ import yaml
 PROFILE_VARIABLE = "CIPHERBENCH_PROFILE"
 RESULTS_VARIABLE = "CIPHERBENCH_RESULTS"
 """Names a folder to use instead of `paper_repro`, so that tests leave a user's results alone."""
+RESERVED_NAMES = ("overview", "inputs", "measured")
+"""The pipeline has folders of these names beside the studies' own."""
+_HOW_TO_START = "`cipherbench new-study NAME` starts one."
 _OPTIONAL_SETTINGS = {"processes": 6, "minutes": 0}
 
 
@@ -20,14 +23,16 @@ class Project:
     root: Path
 
     @classmethod
+    def around(cls, folder: Path) -> "Project | None":
+        roots = (each for each in (folder, *folder.parents) if (each / "params.yaml").is_file())
+        return next((cls(root) for root in roots if (root / "data" / "source").is_dir()), None)
+
+    @classmethod
     def find(cls) -> "Project":
-        """The checkout around the current folder or, failing that, around this package."""
-        for folder in (Path.cwd(), *Path.cwd().parents, *Path(__file__).parents):
-            if (folder / "params.yaml").is_file() and (folder / "data" / "source").is_dir():
-                return cls(folder)
-        raise FileNotFoundError(
-            f"A study needs a checkout of cipherbench; there is no params.yaml in or above {Path.cwd()}."
-        )
+        """The project around the current folder or, failing that, the checkout around this package."""
+        if project := cls.around(Path.cwd()) or cls.around(Path(__file__).parent):
+            return project
+        raise FileNotFoundError(f"There is no study in or above {Path.cwd()}. {_HOW_TO_START}")
 
     @property
     def results(self) -> Path:
@@ -60,7 +65,8 @@ class Project:
 
     def notebook(self, study: str) -> Path:
         if study not in (notebooks := self.notebooks()):
-            raise ValueError(f"Unknown study {study!r}. The studies are {', '.join(notebooks)}.")
+            known = f"The studies are {', '.join(notebooks)}." if notebooks else _HOW_TO_START
+            raise ValueError(f"Unknown study {study!r}: there is no notebooks/NN_{study}.ipynb. {known}")
         return notebooks[study]
 
     def reported(self, study: str) -> Path:

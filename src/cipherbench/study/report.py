@@ -12,7 +12,7 @@ from pygments.formatters import HtmlFormatter
 from cipherbench.study.display import TEMPLATES
 from cipherbench.study.execution import execute
 from cipherbench.study.project import Project
-from cipherbench.study.runs import OVERVIEW, Run, files_in
+from cipherbench.study.runs import OVERVIEW, Run, address, files_in, find_runs
 
 
 def study_page(notebook: Any, folder: Path) -> str:
@@ -26,10 +26,15 @@ def study_page(notebook: Any, folder: Path) -> str:
 
 
 def index_page(profile_folder: Path) -> str:
-    """The overview of the studies in that folder, to be saved there."""
+    """The overview of the studies in that folder, to be saved there. A project's own notebook may tell more."""
     project, folder = Project.find(), profile_folder.absolute()
-    notebook = execute(project, project.overview, {"results": str(folder), "links_from": str(folder)})
-    return _page(notebook, files=files_in(folder / OVERVIEW, folder))
+    if project.overview.exists():
+        notebook = execute(project, project.overview, {"results": str(folder), "links_from": str(folder)})
+        return _page(notebook, files=files_in(folder / OVERVIEW, folder))
+    papers = list(find_runs(project, folder).values())
+    (folder / OVERVIEW).mkdir(parents=True, exist_ok=True)
+    pages = {run: address(run.report(folder / OVERVIEW), folder) for runs in papers for run in runs}
+    return TEMPLATES.get_template("page.html").render(title="What survived", papers=papers, pages=pages, files={})
 
 
 def _page(notebook: Any, **values: Any) -> str:

@@ -157,18 +157,27 @@ class Printed(Results):
     """A paper's own numbers, which answer the same questions, so that one test can be put to both.
 
     A row has `cipher`, `bytes`, `operation`, `value`, and as its `metric` one of `time` (s), `speed` (MiB/s),
-    `memory` (MiB) and `CPU use` (%). A value is good to half of its last digit.
+    `memory` (MiB) and `CPU use` (%). A value is good to half of its last digit, or to its `rounding`.
     """
 
+    def time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
+        """As printed, or else from the printed speed. `speed` does the reverse."""
+        time = super().time(cipher, size, operation)
+        rate = self._estimate("speed", "MiB/s", median_time, cipher, size, operation)
+        return (size / MiB / rate).described(quantity="time", unit="s") if time.missing else time
+
     def speed(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        printed = self._estimate("speed", "MiB/s", median_time, cipher, size, operation)
-        return super().speed(cipher, size, operation) if printed.missing else printed
+        rate = self._estimate("speed", "MiB/s", median_time, cipher, size, operation)
+        return super().speed(cipher, size, operation) if rate.missing else rate
 
     def _read(self, quantity: str, read: Callable[..., Estimate], case: dict[str, Any]) -> Estimate:
-        values = _matching(self.rows, case | {"metric": quantity})["value"].tolist()
-        if len(values) > 1:
-            raise LookupError(f"The paper has {len(values)} values of {quantity} where {self.chosen | case}.")
-        return as_printed(values[0]) if values else Estimate.unavailable("the paper does not print it")
+        rows = _matching(self.rows, case | {"metric": quantity})
+        if len(rows) > 1:
+            raise LookupError(f"The paper has {len(rows)} values of {quantity} where {self.chosen | case}.")
+        if rows.empty:
+            return Estimate.unavailable("the paper does not print it")
+        row = rows.iloc[0]
+        return Estimate.certain(float(row["value"]), row["rounding"]) if "rounding" in row else as_printed(row["value"])
 
 
 def as_printed(value: float) -> Estimate:

@@ -129,6 +129,19 @@ def by_size(
     return {label: {size: value(results, label, size) for size in sizes} for label in labels}
 
 
+def show_speeds(study: Study, name: str, results: Results, caption: str, operation: str = "encrypt") -> None:
+    """A figure and a table of each cipher's speed by size, beside the paper's from `study.printed`."""
+
+    def lines(on: Results) -> dict[str, dict[int, Estimate]]:
+        return by_size(on, results.values("cipher"), lambda on, cipher, size: on.speed(cipher, size, operation))
+
+    panels = {"The paper": lines(study.printed)} if len(study.printed.rows) else {}
+    panels["This run"] = lines(results)
+    study.figure(name, figures.line_chart(panels, "MiB/s"), caption)
+    columns = {(title, cipher): line for title, own in panels.items() for cipher, line in own.items()}
+    show_columns(study, name, columns, "The same, in MiB/s", "bytes")
+
+
 def show_machines(
     study: Study, experiment: str, times: Mapping[str, Callable[[Results, int], Estimate]], caption: str
 ) -> None:

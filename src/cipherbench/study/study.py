@@ -1,5 +1,6 @@
 """`Study`: one run of one paper's notebook, from its settings to its folder of results."""
 
+import functools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -27,16 +28,19 @@ from cipherbench.sizes import MiB, parse_size
 from cipherbench.study import archive, storage
 from cipherbench.study.display import Exhibits, Table
 from cipherbench.study.experiments import Experiments
-from cipherbench.study.notebooks import as_meant, refuse_unknown_parameters
+from cipherbench.study.notebooks import NO_SETTINGS, as_meant, parameter_names, refuse_unknown_parameters
 from cipherbench.study.project import Project
-from cipherbench.study.results import RACE, Results
-from cipherbench.study.verdicts import AS_PUBLISHED, TODAYS_LIBRARY, Verdicts
+from cipherbench.study.reported import read_printed, read_reported
+from cipherbench.study.results import RACE, Printed, Results
+from cipherbench.study.verdicts import AS_PUBLISHED, PAPERS_NUMBERS, TODAYS_LIBRARY, Verdicts
 
 _DISK_NEEDED = 50 * MiB
 
 
 class Study:
-    """`settings` names each of the study's entries in `params.yaml`, and overrides those that are not None.
+    """In a notebook, `Study(name, globals())` takes the values of the cell that is tagged `parameters`.
+
+    They may be given by name instead. One that is None comes from `params.yaml`.
 
     With `samples_from`, nothing is measured: `measure` and `observe` answer from the saved runs.
     With `scheduler`, the address of a Dask scheduler or a client of one, they run on its cluster instead of
@@ -44,35 +48,25 @@ class Study:
     analysed, `machine_key`: the one that `machine` names by key or label, else the one with most to show.
     """
 
-    def __init__(
-        self,
-        name: str,
-        *,
-        profile: Any = None,
-        samples_from: Any = None,
-        output_dir: Any = None,
-        scheduler: Any = None,
-        machine: Any = None,
-        **settings: Any,
-    ) -> None:
+    def __init__(self, name: str, namespace: Mapping[str, Any] | None = None, **parameters: Any) -> None:
         if shell := get_ipython():
             refuse_unknown_parameters(shell.user_ns["In"])
-        samples_from, settings = (
-            as_meant(samples_from),
-            {key: as_meant(value) for key, value in settings.items()},
-        )
+        self.name = name
+        self.project = Project.find()
+        if namespace is not None:
+            parameters = {each: namespace[each] for each in parameter_names(self.project.notebook(name))} | parameters
+        settings = {key: as_meant(value) for key, value in parameters.items()}
+        profile, samples_from, output_dir, scheduler, machine = (settings.pop(each, None) for each in NO_SETTINGS)
         given = [key for key, value in (settings | {"scheduler": scheduler}).items() if value is not None]
         if samples_from is not None and given:
             say(f"With samples_from nothing is measured, so these have no effect: {', '.join(given)}.")
-        self.name = name
-        self.project = Project.find()
         self.profile = self.project.profile(profile)
         self.settings = self.project.settings(self.profile, name, settings)
         self.repeats = self.count("repeats")
         self.processes = self.count("processes")
         if not isinstance(minutes := self.settings["minutes"], int | float) or not 0 <= minutes < math.inf:
             raise ValueError(f"minutes must be a number, 0 or more; got {minutes!r}.")
-        self.reported = pd.read_csv(self.project.reported(name))
+        self.reported = read_reported(self.project.reported(name)).reset_index(drop=True)
         self.measuring = samples_from is None
         self.folder = self.project.output(self.profile, name, output_dir, reanalysis=not self.measuring)
         require_disk(_DISK_NEEDED, self.folder, "A study")
@@ -219,6 +213,15 @@ class Study:
                 )
         self._begun = True
         return self._experiments.results(experiment, key, saved=not self.measuring)
+
+    @functools.cached_property
+    def printed(self) -> Printed:
+        """`reported.csv`, ready for the same questions as a run's results."""
+        return read_printed(self.project.reported(self.name))
+
+    def with_paper(self, results: Results) -> dict[str, Results]:
+        """For `Verdicts.judge_each`: this run, and the paper's own numbers."""
+        return {AS_PUBLISHED: results, PAPERS_NUMBERS: self.printed.worded(results.words.names)}
 
     def on_papers_library(self, results: Results) -> Results:
         """Those of the PyCryptodome of the papers' day. In a run without it, those of the one that did run."""
