@@ -15,7 +15,7 @@ profile: quick
 #   sizes:         of the customer table
 #   large_sizes:   one for each of card_fraud, mobile_payments, fraud_detection and card_transactions
 #   workbook_size: the rows of the Excel file, by their size as CSV
-#   slow_repeats:  the most samples of DES, Blowfish and RC6 as published, which take most of the time
+#   slow_repeats:  samples of DES, Blowfish and scalar RC6, which take most of the time
 # aes_platforms
 #   sizes:          of the large files; below 1 GB they stand in for the paper's 1 to 10 GB
 #   small_sizes:    of the files of Figure 2
@@ -27,7 +27,7 @@ profile: quick
 #   storage:        the folder for the files, or null for the user's cache folder
 #   second_storage: a folder on other storage, such as a RAM disk, for the claim AP14
 # key_mode_study
-#   slow_repeats: samples of each case above 100 MB, and of each batch
+#   slow_repeats: samples of each case above 100 MB
 #   batch_volume: the bytes that each batch holds in all
 # Every study
 #   repeats:      the least samples of each case
@@ -79,13 +79,13 @@ profiles:
       images: photographs
       image_counts: [1, 10, 100, 1000, 10000]
       best_count: 1000
-      repeats: 6
-      minutes: 0.1
+      repeats: 30
+      minutes: 0.15
     symmetric_comparison:
       text: generated
       image: photograph
       text_sizes: [15 KB, 70 KB, 2 MB]
-      repeats: 12
+      repeats: 36
       minutes: 0.1
     financial_datasets:
       files: generated
@@ -93,7 +93,7 @@ profiles:
       sizes: [1 MB, 16 MB]
       large_sizes: [1 MB, 2 MB, 4 MB, 16 MB]
       workbook_size: 2 MB
-      repeats: 12
+      repeats: 18
       slow_repeats: 6
       minutes: 0.1
     aes_platforms:
@@ -107,11 +107,11 @@ profiles:
       slow_repeats: 3
       storage: null
       second_storage: null
-      minutes: 0.1
+      minutes: 0.15
     key_mode_study:
       sizes: [1 MB, 4 MB]
-      repeats: 12
-      slow_repeats: 3
+      repeats: 36
+      slow_repeats: 6
       batch_volume: 512 KB
       minutes: 0.2
   paper: # The papers' own sizes.

@@ -30,7 +30,9 @@ def main(words: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name must not be what ends a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = importlib.import_module(f"{__package__}.{arguments.command.replace('-', '_')}").run(arguments)
+        status = importlib.import_module(f"{__package__}.{arguments.command.replace('-', '_')}").run(
+            arguments
+        )
         print(end="", flush=True)
     except BaseException as error:  # A library may also call sys.exit, or panic.
         status, message = _explained(error)
@@ -72,7 +74,9 @@ def _parser() -> argparse.ArgumentParser:
         prog="cipherbench", description="Measure symmetric ciphers, each verified before it is timed."
     )
     parser.add_argument("--version", action="version", version=f"cipherbench {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="{doctor,bench,compare,new-study}")
+    commands = parser.add_subparsers(
+        dest="command", required=True, metavar="{doctor,bench,compare,new-study}"
+    )
 
     def command(name: str, purpose: str, example: str | None = None) -> argparse.ArgumentParser:
         added = commands.add_parser(

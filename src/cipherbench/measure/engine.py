@@ -48,6 +48,8 @@ class Plan:
     pages: Pages = Pages.AS_THEY_COME
     memory: bool = True
     """Whether memory is read, of the contestants that ask for it."""
+    asides: frozenset[Contestant] = frozenset()
+    """Those that get no further processes, however uncertain they are."""
 
     @functools.cached_property
     def rounds(self) -> int:
@@ -239,7 +241,8 @@ def _uncertain(plan: Plan, journal: Journal, process: int, seconds_left: float) 
             for clock in range(len(lane.contestant.labels()))
         )
 
-    lanes = sorted((lane for lane in _lanes(plan, journal, process) if lane.proof), key=cost)
+    running = (lane for lane in _lanes(plan, journal, process) if lane.proof)
+    lanes = sorted((lane for lane in running if lane.contestant not in plan.asides), key=cost)
     uncertain, chosen = list(filter(is_uncertain, lanes)), list[Lane]()
     settled = [lane for lane in lanes if lane not in uncertain and process % SETTLED_JOIN_EVERY == 0]
     for lane in uncertain + settled:

@@ -24,7 +24,9 @@ def start(name: str, folder: Path) -> list[Path]:
     root, source = project.root, project.reported(name).parent
     words = ("true", "false", "yes", "no", "on", "off", "null")  # YAML would not read these as names.
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name) or name in (*RESERVED_NAMES, *words):
-        raise ValueError(f"A study's name is of a to z, digits and _, such as my_paper; {name!r} will not do.")
+        raise ValueError(
+            f"A study's name is of a to z, digits and _, such as my_paper; {name!r} will not do."
+        )
     if name in project.notebooks() or source.exists():
         raise FileExistsError(f"There is a study {name} already, in {root}. Choose another name.")
     number = 1 + max((int(path.name[:2]) for path in project.notebooks().values()), default=0)
@@ -69,7 +71,9 @@ def _merged(path: Path, new: str, add: Any, name: str) -> str:
     try:
         add(old := yaml.load(path.read_bytes()), yaml.load(new), name)
     except (YAMLError, LookupError, TypeError, AttributeError) as error:
-        raise ValueError(f"{path} cannot take the study, since it is not as cipherbench has it: {error}") from None
+        raise ValueError(
+            f"{path} cannot take the study, since it is not as cipherbench has it: {error}"
+        ) from None
     yaml.dump(old, text)
     return text.getvalue()
 

@@ -34,7 +34,9 @@ def index_page(profile_folder: Path) -> str:
     papers = list(find_runs(project, folder).values())
     (folder / OVERVIEW).mkdir(parents=True, exist_ok=True)
     pages = {run: address(run.report(folder / OVERVIEW), folder) for runs in papers for run in runs}
-    return TEMPLATES.get_template("page.html").render(title="What survived", papers=papers, pages=pages, files={})
+    return TEMPLATES.get_template("page.html").render(
+        title="What survived", papers=papers, pages=pages, files={}
+    )
 
 
 def _page(notebook: Any, **values: Any) -> str:

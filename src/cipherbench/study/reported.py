@@ -17,7 +17,11 @@ _BYTES = {"B": 1 / MiB} | {
     f"{prefix}{binary}B": KiB**power / MiB for power, prefix in enumerate("KMG", 1) for binary in ("", "i")
 }
 _BYTES["kB"] = _BYTES["KB"]
-_BITS = {f"{prefix}{rate}": 1000**power / 8 / MiB for power, prefix in enumerate("kMG", 1) for rate in ("bit/s", "bps")}
+_BITS = {
+    f"{prefix}{rate}": 1000**power / 8 / MiB
+    for power, prefix in enumerate("kMG", 1)
+    for rate in ("bit/s", "bps")
+}
 _METRICS = {
     "time": ("time", {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9, "min": 60}),
     "throughput": ("speed", {f"{unit}/s": factor for unit, factor in _BYTES.items()} | _BITS),

@@ -177,7 +177,11 @@ class Printed(Results):
         if rows.empty:
             return Estimate.unavailable("the paper does not print it")
         row = rows.iloc[0]
-        return Estimate.certain(float(row["value"]), row["rounding"]) if "rounding" in row else as_printed(row["value"])
+        return (
+            Estimate.certain(float(row["value"]), row["rounding"])
+            if "rounding" in row
+            else as_printed(row["value"])
+        )
 
 
 def as_printed(value: float) -> Estimate:

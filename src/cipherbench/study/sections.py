@@ -133,7 +133,9 @@ def show_speeds(study: Study, name: str, results: Results, caption: str, operati
     """A figure and a table of each cipher's speed by size, beside the paper's from `study.printed`."""
 
     def lines(on: Results) -> dict[str, dict[int, Estimate]]:
-        return by_size(on, results.values("cipher"), lambda on, cipher, size: on.speed(cipher, size, operation))
+        return by_size(
+            on, results.values("cipher"), lambda on, cipher, size: on.speed(cipher, size, operation)
+        )
 
     panels = {"The paper": lines(study.printed)} if len(study.printed.rows) else {}
     panels["This run"] = lines(results)

@@ -35,6 +35,8 @@ from cipherbench.study.results import RACE, Printed, Results
 from cipherbench.study.verdicts import AS_PUBLISHED, PAPERS_NUMBERS, TODAYS_LIBRARY, Verdicts
 
 _DISK_NEEDED = 50 * MiB
+_FEW, _SHARE_OF_AN_ASIDE = 4, 10
+"""An aside gets a tenth of the samples, and at least four."""
 
 
 class Study:
@@ -54,9 +56,13 @@ class Study:
         self.name = name
         self.project = Project.find()
         if namespace is not None:
-            parameters = {each: namespace[each] for each in parameter_names(self.project.notebook(name))} | parameters
+            parameters = {
+                each: namespace[each] for each in parameter_names(self.project.notebook(name))
+            } | parameters
         settings = {key: as_meant(value) for key, value in parameters.items()}
-        profile, samples_from, output_dir, scheduler, machine = (settings.pop(each, None) for each in NO_SETTINGS)
+        profile, samples_from, output_dir, scheduler, machine = (
+            settings.pop(each, None) for each in NO_SETTINGS
+        )
         given = [key for key, value in (settings | {"scheduler": scheduler}).items() if value is not None]
         if samples_from is not None and given:
             say(f"With samples_from nothing is measured, so these have no effect: {', '.join(given)}.")
@@ -126,29 +132,31 @@ class Study:
         cases: Sequence[Case] | Callable[[Record], Sequence[Case]],
         inputs: Sequence[Input],
         memory: Sequence[Case] = (),
-        repeats: Callable[[int], int] | None = None,
-        fewer: Mapping[Case, int] | None = None,
-        only: Callable[[Case, int], bool] = lambda case, size: True,
+        repeats: Callable[[Case, int], int] | None = None,
+        aside: Collection[Case] | bool = False,
         pages: Pages = Pages.REUSED,
-        settle: bool = True,
     ) -> Results:
         """Verify and time every case on every input, and read the memory of the cases in `memory`.
 
         `cases` may be a function of a machine's record, such as of its `usable_cores`. `repeats` gives the
-        number of samples for a size, where that is not the study's own, and `fewer` the most for a slow case.
-        `only` says whether a case runs at a size. Without `settle`, uncertain cases get no further processes.
+        samples of a case at a size, which may be 0, where that is not the study's own number. The cases in
+        `aside`, or with True all, only explain the verdicts. They get few samples and no further processes.
         """
 
-        def count(case: Case, source: Input) -> int:
-            usual = repeats(source.size) if repeats else self.repeats
-            return min(usual, (fewer or {}).get(case, usual))
-
-        def entered_on(key: str) -> dict[Contestant, int]:
+        def plan_for(key: str) -> Plan:
             own = self._where.runnable(key, cases(self.machines[key]) if callable(cases) else cases)
-            wanted = (each for each in contestants(own, inputs, memory) if only(each.case, each.source.size))
-            return {each: count(each.case, each.source) for each in wanted}
+            counts: dict[Contestant, int] = {}
+            asides: set[Contestant] = set()
+            for each in contestants(own, inputs, memory):
+                count = repeats(each.case, each.source.size) if repeats else self.repeats
+                if aside if isinstance(aside, bool) else each.case in aside:
+                    count = min(count, max(_FEW, self.repeats // _SHARE_OF_AN_ASIDE))
+                    asides.add(each)
+                if count:
+                    counts[each] = count
+            return self._plan(counts, asides, pages)
 
-        return self._run(experiment, entered_on, pages, settle)
+        return self._run(experiment, plan_for)
 
     def race(self, ciphers: Iterable[str], source: Input, padding: str | None = "pkcs7") -> Results:
         """Every back end under the `cipher` timer, on one thread and on every core, and a GPU's kernel alone."""
@@ -164,26 +172,25 @@ class Study:
                 chosen += self.cases(list(ciphers), adapters.GPU, timers=["cipher", "kernel"], **options)
             return chosen
 
-        return self.measure(RACE, cases, [source], settle=False)
+        return self.measure(RACE, cases, [source], aside=True)
 
-    def run(self, experiment: str, entered: Mapping[Contestant, int], settle: bool = True) -> Results:
+    def run(
+        self, experiment: str, entered: Mapping[Contestant, int], aside: Iterable[Contestant] = ()
+    ) -> Results:
         """Measure any contestants, each with its number of samples, or look them up in the saved runs.
 
         Like `measure`, it returns the analysed machine's part. `by_machine` gives the other machines'
         results, and `unfinished` what had to be left.
         """
-        return self._run(experiment, lambda key: entered, Pages.REUSED, settle)
+        return self._run(experiment, lambda key: self._plan(entered, aside, Pages.REUSED))
 
-    def _run(
-        self,
-        experiment: str,
-        entered_on: Callable[[str], Mapping[Contestant, int]],
-        pages: Pages,
-        settle: bool,
-    ) -> Results:
+    def _plan(self, counts: Mapping[Contestant, int], asides: Iterable[Contestant], pages: Pages) -> Plan:
+        extra = 60 * self.settings["minutes"]
+        return Plan(counts, self.processes, extra, pages=pages, asides=frozenset(asides))
+
+    def _run(self, experiment: str, plan_for: Callable[[str], Plan]) -> Results:
         if self.measuring:
-            extra = 60 * self.settings["minutes"] * settle
-            plans = {key: Plan(entered_on(key), self.processes, extra, pages=pages) for key in self.machines}
+            plans = {key: plan_for(key) for key in self.machines}
             with open_journal(self._journal) as journal:
                 say(f"Experiment: {experiment}")
                 outcome = self._where.run(plans, journal.part(experiment))
