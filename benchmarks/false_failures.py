@@ -30,7 +30,7 @@ Draw = Callable[[], Estimate]
 
 
 def recorded_noise() -> list[np.ndarray]:
-    """For each recorded case, the time of each process (or, without processes, each sample) over their median."""
+    """For each recorded case, the time of each process (or else each sample) over their median."""
     noise = []
     for folder in sorted(RECORDED.glob("[!.]*/[!.]*/")):
         samples = storage.read_samples(folder)
@@ -83,9 +83,8 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=2000)
     trials, noise = parser.parse_args().trials, recorded_noise()
     rates = pd.Series({name: failure_rate(claim, noise, trials) for name, claim in CLAIMS.items()})
-    print(
-        f"{trials:,} trials each, on the noise of {len(noise):,} cases:\n{rates.map('{:.1%}'.format).to_string()}"
-    )
+    print(f"{trials:,} trials each, on the noise of {len(noise):,} cases:")
+    print(rates.map("{:.1%}".format).to_string())
     doubt = 2 * math.sqrt(MOST_FAILURES * (1 - MOST_FAILURES) / trials)
     sys.exit(int(rates.max() > MOST_FAILURES + doubt))
 

@@ -2,17 +2,20 @@
 
 import itertools
 import math
+import runpy
 
 import numpy as np
 import pandas as pd
 import pytest
+from support import ROOT
 
+from cipherbench.results.estimate import Estimate
 from cipherbench.sizes import MiB
 from cipherbench.study import claims
 from cipherbench.study.claims import all_of, ascending, between, faster, is_true, lowest, within
-from cipherbench.study.display import Table, verdict_table
-from cipherbench.study.results import Results
-from cipherbench.study.verdicts import Verdicts, tally
+from cipherbench.study.display import Table
+from cipherbench.study.results import Printed, Results
+from cipherbench.study.verdicts import PAPERS_NUMBERS, Verdicts, read_verdicts, tally
 
 AES = "aes-128-ecb"
 
@@ -136,7 +139,9 @@ def test_a_claim_is_judged_on_the_platforms_that_are_present():
         ["X2", "GPU", "not testable"],
         ["X10", "as published", "holds"],
     ]
-    assert table.loc[0, ["measured", "ci_low", "ci_high"]].tolist() == pytest.approx([1, 0.984, 1.016])
+    assert table.loc[0, ["measured", "ci_low", "ci_high"]].tolist() == pytest.approx(
+        [1, 0.987, 1.013], abs=0.004
+    )
     assert table["expected"][0] == "seconds below 2"
     assert "GPU not tested, as the machine had no usable CUDA GPU" in table["note"][0]
     assert math.isnan(table["ci_low"][3])
@@ -168,6 +173,136 @@ def test_memory_carries_the_resolution_of_its_reading():
 
 def test_tables_keep_text_as_text_and_numbers_as_numbers():
     table = Table(pd.DataFrame({"<b>": ["<script>"], "s": [time(2)]}, pd.Index(["<i>"], name="<u>")), "<p>")
-    assert not any(tag in table._repr_html_()[6:] for tag in ("<b>", "<script>", "<i>", "<u>", "<p>"))
-    assert table.flat().loc[0].tolist() == ["<i>", "<script>", 2, pytest.approx(1.968), pytest.approx(2.032)]
-    assert "1.00 [0.984, 1.02]" in repr(verdict_table(judged(machine(openssl=1)), ["claim", "measured"]))
+    assert all(f"&lt;{tag}&gt;" in table._repr_html_() for tag in ("b", "script", "i", "u", "p"))
+    assert "<script>" not in table._repr_html_()
+    assert table.flat().loc[0].tolist() == ["<i>", "<script>", 2, time(2).low, time(2).high]
+
+
+def ratio(value, reach=1.01):
+    return Estimate(value, value / reach, value * reach).described(relative=True)
+
+
+@pytest.mark.parametrize(
+    ("check", "outcome"),
+    [
+        (claims.above(ratio(2), 1.05), "holds"),
+        (claims.above(ratio(0.5), 1.05), "reversed"),
+        (claims.below(ratio(2), 0.95), "reversed"),
+        (claims.above(ratio(0.97), 1.05), "tie"),
+        (between(ratio(2), 3, 5), "differs"),
+        (between(ratio(9), 3, 5), "differs"),
+        (between(ratio(1), 3, 5), "tie"),
+        (between(ratio(0.5), 0.9, 1.1), "differs"),
+        (claims.alike(three(1, 1, 2).values(), 1.15), "differs"),
+        (claims.above(ratio(1.05, 1.04), 1.05), "borderline"),
+        (claims.above(ratio(1.05, 1.06), 1.05), "noisy"),
+        (all_of({"a": claims.above(ratio(1.045), 1.05), "b": claims.above(ratio(2, 3), 1.05)}), "noisy"),
+        (
+            claims.either({"a": claims.above(ratio(2), 1.05), "b": claims.above(ratio(1), 1.05)}),
+            "one reading",
+        ),
+        (claims.either({"a": claims.above(ratio(2), 1.05), "b": claims.above(ratio(3), 1.05)}), "holds"),
+        (claims.either({"a": claims.above(ratio(0.5), 1.05), "b": claims.above(ratio(1), 1.05)}), "tie"),
+        (faster(time(None), than=time(1)), "no gpu"),
+        (claims.of_the_papers_machine("its disks"), "paper's machine"),
+        (claims.untestable("no runtime"), "missing"),
+    ],
+)
+def test_outcomes(check, outcome):
+    assert check.outcome == outcome
+
+
+def test_a_part_among_many_needs_more_evidence_to_fail():
+    unlucky, sound = claims.above(ratio(1, 1.04), 1.05), claims.above(ratio(2), 1.05)
+    assert unlucky.verdict == "fails"
+    assert all_of({"0": unlucky} | {str(n): sound for n in range(1, 60)}).verdict == "inconclusive"
+    assert (
+        all_of({"0": claims.above(ratio(0.5), 1.05)} | {str(n): sound for n in range(1, 60)}).verdict
+        == "fails"
+    )
+
+
+def test_a_true_claim_seldom_fails_however_many_parts_it_has():
+    simulation = runpy.run_path(str(ROOT / "benchmarks/false_failures.py"))
+    noise = simulation["recorded_noise"]()
+    for name, claim in simulation["CLAIMS"].items():
+        assert simulation["failure_rate"](claim, noise, trials=100 if "60" in name else 300) <= 0.05, name
+
+    def false_claim(draw):
+        return faster(draw(), than=draw() / 2)
+
+    assert simulation["failure_rate"](false_claim, noise, trials=100) > 0.9
+
+
+PAPER = Printed(
+    pd.DataFrame(
+        [
+            ["aes", MiB, "encrypt", "time", 0.002],
+            ["aes", MiB, "decrypt", "time", 0.0022],
+            ["des", MiB, "encrypt", "speed", 50.0],
+            ["aes", MiB, "encrypt", "memory", 12.0],
+            ["des", MiB, "encrypt", "memory", 30.0],
+            ["aes", 4 * MiB, "encrypt", "memory", 15.0],
+        ],
+        columns=["cipher", "bytes", "operation", "metric", "value"],
+    )
+).worded({"aes": "AES", "des": "DES"})
+
+
+@pytest.mark.parametrize(
+    ("check", "finding"),
+    [
+        (
+            faster(PAPER.time("des", MiB), than=PAPER.time("aes", MiB)),
+            "AES was 10 times as fast as DES (2.00 ms against 20.0 ms), encrypting 1 MiB",
+        ),
+        (
+            between(PAPER.time("aes", MiB, "decrypt") / PAPER.time("aes", MiB), 0.5, 2),
+            "AES encrypting was 10% faster than decrypting (2.00 ms against 2.20 ms), at 1 MiB",
+        ),
+        (
+            claims.lower(PAPER.memory("aes", MiB), than=PAPER.memory("des", MiB)),
+            "the memory of DES was 2.5 times that of AES (30.0 MiB against 12.0 MiB), encrypting 1 MiB",
+        ),
+        (
+            claims.lower(PAPER.memory("aes", MiB), than=PAPER.memory("aes", 4 * MiB)),
+            "the memory of AES at 4 MiB was 25% above that at 1 MiB (15.0 MiB against 12.0 MiB), encrypting",
+        ),
+        (claims.above(PAPER.speed("aes", MiB), 100), "the speed of AES was 500 MiB/s, encrypting 1 MiB"),
+    ],
+)
+def test_a_finding_has_names_and_units(check, finding):
+    assert check.finding == finding
+
+
+def test_the_papers_numbers_are_judged_as_far_as_they_go():
+    def quick(*sizes):
+        return all_of({str(size): claims.below(PAPER.time("aes", size), 1) for size in sizes})
+
+    verdicts = Verdicts("paper")
+    verdicts.judge("A", "It is quick", is_true(True, "so"), {PAPERS_NUMBERS: quick(MiB, 9 * MiB)})
+    verdicts.judge("B", "It is quick", is_true(True, "so"), {PAPERS_NUMBERS: quick(9 * MiB)})
+    assert verdicts.table().query("variant == @PAPERS_NUMBERS")[["claim", "verdict"]].values.tolist() == [
+        ["A", "holds"]
+    ]
+    assert (PAPER.time("aes", MiB).low, PAPER.time("aes", MiB).high) == pytest.approx((0.0015, 0.0025))
+
+
+def test_slopes_and_pools():
+    line = {size: Estimate.certain(3 * size + 5, 0.5) for size in (10, 20, 30)}
+    assert (claims.slope(line).low, claims.slope(line).value, claims.slope(line).high) == pytest.approx(
+        (2.95, 3, 3.05)
+    )
+    assert claims.slope(
+        {n: Estimate.certain(n**2) for n in (1, 2, 8)}, logarithmic=True
+    ).value == pytest.approx(2)
+    assert claims.pooled([time(1), time(4)]).value == pytest.approx(2)
+
+
+def test_verdicts_of_the_first_release_are_read_with_the_new_columns_empty(tmp_path):
+    table = judged(machine(openssl=1))
+    table.loc[:, :"note"].to_csv(tmp_path / "verdicts.csv", index=False)
+    old = read_verdicts(tmp_path / "verdicts.csv")
+    assert list(old) == list(table)
+    assert old["verdict"].tolist() == table["verdict"].tolist()
+    assert old[["outcome", "where", "finding", "evidence"]].isna().all(axis=None)

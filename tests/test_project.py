@@ -15,11 +15,13 @@ from cipherbench.study.runs import recorded_at_paper_scale
 
 LAYERS = [
     ["spellings"],
-    ["errors", "sizes", "catalog", "buffers", "whole_files"],
+    ["errors", "sizes", "catalog", "buffers", "whole_files", "progress"],
+    ["worker"],
     ["kernels"],
     ["adapters"],
     ["messages"],
     ["cipher", "registry"],
+    ["results"],
     ["measure", "hybrid"],
     ["datasets", "runtimes"],
     ["plots", "own"],
@@ -68,7 +70,7 @@ def test_conda_has_the_same_pins():
 
 # The tests of clusters and of studies run the examples of the other two.
 PAGES = {"README.md", *(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))}
-PAGES -= {"docs/cluster.md", "docs/architecture.md"}
+PAGES -= {"docs/cluster.md", "docs/your-paper.md"}
 
 
 @pytest.mark.parametrize("page", sorted(filter(examples, PAGES)))
@@ -86,4 +88,4 @@ def test_a_notebook_shows_its_recorded_run_if_that_has_the_papers_scale(study):
         Project(ROOT).notebook(study).read_text("utf-8"),
         recorded_at_paper_scale(Project(ROOT), study),
     )
-    assert ("claims as published, at paper scale" in saved) == bool(kept)
+    assert ("at the paper's sizes" in saved) == bool(kept)

@@ -12,12 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote
 
-import nbformat
 import pandas as pd
 import psutil
 import pytest
-import yaml
-from support import ROOT, examples
+from support import ROOT
 
 from cipherbench.study import storage
 from cipherbench.study.project import Project
@@ -68,10 +66,8 @@ class Checkout:
 
     def journalled_seconds(self):
         lines = [line for path in self.root.rglob("*.jsonl") for line in path.read_text().split("\n")[1:-1]]
-        readings = [reading for line in lines for reading in json.loads(line).values()]
-        return {
-            reading["seconds"] for reading in readings if isinstance(reading, dict) and "seconds" in reading
-        }
+        entries = [entry for line in lines for entry in json.loads(line).values() if isinstance(entry, list)]
+        return {row["seconds"] for rows in entries for row in rows if isinstance(row, dict)}
 
 
 @pytest.fixture(scope="module")
@@ -102,8 +98,36 @@ def test_a_killed_run_keeps_its_finished_work(checkout):
 def test_a_second_repro_measures_nothing(checkout):
     samples = (checkout.results / "samples.csv").read_bytes()
     printed = checkout.run("dvc", "repro")
-    assert all(f"'reproduce_{study}' didn't change" in printed for study in CLAIM_COUNTS)
+    for stage in ("measure", "reproduce"):
+        assert all(f"'{stage}_{study}' didn't change" in printed for study in CLAIM_COUNTS)
     assert (checkout.results / "samples.csv").read_bytes() == samples
+
+
+def edit(checkout, old, new):
+    notebook = checkout.root / "notebooks/02_symmetric_comparison.ipynb"
+    assert old in (text := notebook.read_text("utf-8"))
+    notebook.write_text(text.replace(old, new), "utf-8")
+
+
+def test_only_a_cell_that_measures_makes_dvc_measure_again(checkout):
+    folder = checkout.results.with_name("symmetric_comparison")
+    samples = (folder / "samples.csv").read_bytes()
+    edit(checkout, "Table II. The image", "Table II. A picture")
+    with (checkout.root / "src/cipherbench/plots/figures.py").open("a") as figures:
+        figures.write("FONT_SIZE = 10\n")
+    assert "'measure_symmetric_comparison' didn't change" in checkout.run(
+        "dvc", "repro", "reproduce_symmetric_comparison"
+    )
+    assert "Table II. A picture" in (folder / "report.html").read_text("utf-8")
+    assert (folder / "samples.csv").read_bytes() == samples
+
+    shutil.copy(ROOT / "src/cipherbench/plots/figures.py", checkout.root / "src/cipherbench/plots")
+    edit(checkout, "texts[-1:]", "texts[:1]")
+    checkout.run("dvc", "repro", "describe_machine")
+    changed = json.loads(checkout.run("dvc", "status", "--json"))
+    assert [name for name in changed if name.startswith("measure")] == ["measure_symmetric_comparison"]
+    edit(checkout, "texts[:1]", "texts[-1:]")
+    checkout.run("dvc", "repro")
 
 
 def test_another_seed_reruns_the_data_and_the_study_that_reads_it(checkout):
@@ -112,14 +136,12 @@ def test_another_seed_reruns_the_data_and_the_study_that_reads_it(checkout):
     params.write_text(before.replace("seed: 2025", "seed: 7"))
     try:
         assert set(json.loads(checkout.run("dvc", "status", "--json"))) == {
-            *("generate_financial_data", "reproduce_financial_datasets"),
+            *("generate_financial_data", "measure_financial_datasets"),
             *("describe_machine", "describe_runtimes"),  # These always run.
         }
         checkout.run("dvc", "repro", "generate_financial_data")
         changes = json.loads(checkout.run("dvc", "status", "--json"))
-        assert [name for name in changes if not name.startswith("describe")] == [
-            "reproduce_financial_datasets"
-        ]
+        assert [name for name in changes if not name.startswith("describe")] == ["measure_financial_datasets"]
         assert "data/generated/smoke/financial_datasets" in str(changes)
     finally:
         params.write_text(before)
@@ -165,13 +187,13 @@ def test_the_results_are_whole(checkout):
     [(key, record)] = machines.items()
     assert verdicts.index.tolist() == CLAIMS
     assert set(verdicts["scale"]) == {"smoke"}
-    untestable = verdicts[verdicts["verdict"] == "not testable"]
+    untestable = verdicts[verdicts["outcome"] == "no gpu"]
     assert set(untestable.index) == (set() if record["gpu"] else GPU_ONLY)
     assert untestable["note"].str.contains("GPU").all()
 
     samples = storage.read_samples(checkout.results)
     assert set(samples["machine"]) == {key}
-    assert set(samples["backend"]) == set(record["backends"])
+    assert set(samples["backend"]) == {*record["backends"], "pycryptodome-3.21"}
     assert samples["data"].str.contains("stand-in").all()
 
     page = (checkout.results / "report.html").read_text("utf-8")
@@ -192,10 +214,11 @@ def test_the_overview_leads_from_every_claim_to_its_evidence(checkout):
     links = set(re.findall(r'href="([^"]+)"', page))
     for study, (prefix, count) in CLAIM_COUNTS.items():
         for claim in (f"{prefix}{number}" for number in range(1, count + 1)):
-            assert {f"#{claim}", f"{study}/report.html#{claim}"} <= links
+            assert f"{study}/report.html#{claim}" in links
     for path, _, anchor in (unquote(link).partition("#") for link in links):
         target = folder / (path or "index.html")
         assert target.is_file()
+        assert not anchor or target.suffix == ".html"
         assert not anchor or f'id="{anchor}"' in target.read_text("utf-8")
 
     listed = (
@@ -208,7 +231,7 @@ def test_the_overview_leads_from_every_claim_to_its_evidence(checkout):
             assert own["verdict"].to_dict() == as_published(study)["verdict"].to_dict()
             assert own["reason"].notna().equals(own["verdict"].isin(["fails", "inconclusive"]))
     assert all(
-        (folder / f"overview/figures/{name}.pdf").is_file() for name in ("claims", "rates_1", "rankings_1")
+        (folder / f"overview/figures/{name}.pdf").is_file() for name in ("claims", "rates", "rankings")
     )
 
 
@@ -220,7 +243,11 @@ def test_the_recorded_samples_still_give_the_recorded_verdicts(checkout, kept, t
         "cipherbench.study", "run", kept.name, "-p", "samples_from", kept, "-p", "output_dir", tmp_path
     )
     columns = ["verdict", "scale", "measured", "ci_low", "ci_high"]
-    pd.testing.assert_frame_equal(as_published(tmp_path / kept.name)[columns], as_published(kept)[columns])
+    again, stored = as_published(tmp_path / kept.name), as_published(kept)
+    if "outcome" in stored:
+        pd.testing.assert_frame_equal(again[columns], stored[columns])
+    else:  # Of the first release, whose tests were others.
+        assert again.index.equals(stored.index)
 
 
 @pytest.mark.parametrize(
@@ -237,36 +264,40 @@ def test_the_other_studies_are_whole(checkout, study, figures):
     verdicts = as_published(folder)
     assert verdicts.index.tolist() == [f"{prefix}{number}" for number in range(1, count + 1)]
     assert all((folder / f"figures/figure_{number}.png").stat().st_size for number in figures)
+    assert verdicts[["outcome", "where", "finding"]].notna().all(axis=None)
+    assert all((folder / file).is_file() for file in verdicts["evidence"])
     if prefix == "FD":
         assert verdicts.loc["FD14", "verdict"] == "holds"
     if prefix == "KM":
         assert verdicts.loc[["KM2", "KM11"], "verdict"].tolist() == ["not testable", "holds"]
 
 
-def test_the_sixth_paper_of_the_docs_needs_no_change_to_the_package(tmp_path):
-    own, page = Checkout(tmp_path), "docs/architecture.md"
-    (tmp_path / "data/source/sixth").mkdir()
-    (tmp_path / "data/source/sixth/reported.csv").write_text(*examples(page, "csv"))
-    params = Project(tmp_path).params()
-    params["profiles"]["smoke"] |= yaml.safe_load(*examples(page, "yaml"))
-    (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
-    cells = [nbformat.v4.new_markdown_cell("# A sixth"), *map(nbformat.v4.new_code_cell, examples(page))]
-    cells[1].metadata.tags = ["parameters"]
-    metadata = nbformat.read(Project(tmp_path).overview, 4).metadata
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=cells, metadata=metadata), tmp_path / "notebooks/06_sixth.ipynb"
+def test_a_new_study_joins_the_checkout(tmp_path):
+    own = Checkout(tmp_path)
+    before = {name: (tmp_path / name).read_text().splitlines() for name in ("params.yaml", "dvc.yaml")}
+    own.run("cipherbench", "new-study", "sixth")
+    assert all(
+        set(lines) <= set((tmp_path / name).read_text().splitlines()) for name, lines in before.items()
     )
-
-    pipeline = yaml.safe_load((tmp_path / "dvc.yaml").read_text())
-    stage = json.dumps(pipeline["stages"]["reproduce_key_mode_study"])
-    stage = stage.replace("05_key_mode_study", "06_sixth").replace("key_mode_study", "sixth")
-    pipeline["stages"]["reproduce_sixth"] = json.loads(stage)
-    (tmp_path / "dvc.yaml").write_text(yaml.safe_dump(pipeline))
     own.run("dvc", "repro", "reproduce_sixth")
     own.run("cipherbench.study", "index")
+    assert (tmp_path / "notebooks/06_sixth.ipynb").exists()
+    assert "sixth/report.html#C1" in own.results.with_name("index.html").read_text("utf-8")
 
-    assert as_published(own.results.with_name("sixth")).loc["SX1", "expected"] == "between 1.5 and 2.5"
-    assert "sixth/report.html#SX1" in own.results.with_name("index.html").read_text("utf-8")
+
+def test_what_the_papers_own_numbers_say(checkout):
+    """Each can be checked by hand against `reported.csv`."""
+    tables = pd.concat(
+        pd.read_csv(checkout.results.with_name(study) / "verdicts.csv") for study in CLAIM_COUNTS
+    )
+    theirs = tables[tables["variant"] == "the paper's numbers"].set_index("claim")
+    assert set(theirs.index) >= GPU_ONLY
+    assert set(theirs.index[theirs["verdict"] != "holds"]) == {
+        *("ML2", "ML5", "ML6", "ML7", "ML8", "ML9", "ML10", "ML12", "ML13", "ML15"),
+        *("FD5", "FD10", "FD11", "FD12", "KM4", "KM7"),
+    }
+    ratios = {"ML3": 6.4512 / 0.7897, "ML5": 1.10 / 2.4875, "SC4": 74.716 / 24.571}
+    assert theirs.loc[list(ratios), "measured"].to_dict() == pytest.approx(ratios)
 
 
 def test_runs_of_one_machine_are_pooled_only_if_alike(checkout, tmp_path):
@@ -286,7 +317,9 @@ def made_up_gpu_run(measured, folder):
     samples = storage.read_samples(measured).query("backend != 'numba-cuda'")
     published = samples["experiment"] == "as published"
     template = samples[published & (samples["bytes"] == 3072)]
-    template = pd.concat([template, template.query("backend == 'pycryptodome'").assign(backend="numba-cuda")])
+    template = pd.concat(
+        [template, template.query("backend == 'pycryptodome-3.21'").assign(backend="numba-cuda")]
+    )
     rows = pd.concat(
         [template.assign(bytes=3072 * n) for n in (1, 10, 100, 1000, 10_000, 50_000)], ignore_index=True
     )
@@ -300,7 +333,7 @@ def made_up_gpu_run(measured, folder):
     rows["peak_bytes"] = rows["bytes"] * (1 + (rows["cipher"] == CASCADE))
     rows["baseline_bytes"] = rows["bytes"] + on_gpu * 2**28
     rest = samples[~published].copy()
-    rest.loc[rest["experiment"] == "in place", "bytes"] = 3072 * 50_000
+    rest.loc[rest["experiment"].isin(["in place", "all cores"]), "bytes"] = 3072 * 50_000
     race = rest.query("experiment == 'at its best' and backend == 'numba-simd' and threads == 1")
     rest = pd.concat(
         [rest, *(race.assign(backend="numba-cuda", timer=timer) for timer in ("cipher", "kernel"))]
@@ -331,9 +364,9 @@ def test_saved_samples_with_a_gpu_decide_every_claim(checkout, tmp_path):
     failing = {"ML2", "ML5", "ML7", "ML8", "ML11", "ML12"}
     assert verdicts["verdict"].to_dict() == {
         claim: "fails" if claim in failing else "holds" for claim in CLAIMS
-    }
+    } | {"ML16": "not testable"}
     assert verdicts.loc["ML3", "measured"] == pytest.approx(0.4 / (0.05 + 1e-4))
-    assert "from n = 100" in verdicts.loc["ML7", "note"]
+    assert "up to 10 images" in verdicts.loc["ML7", "note"]
     assert set(verdicts["scale"]) == {"paper"}
     assert pd.read_csv(folder / "tables/machines.csv")["machine"].nunique() == 2
 
@@ -360,7 +393,12 @@ def test_profiles_and_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("CIPHERBENCH_PROFILE", "b")
     assert (project.profile(), project.profile("a")) == ("b", "a")
     monkeypatch.delenv("CIPHERBENCH_PROFILE")
-    assert project.settings(project.profile(), "s", {"repeats": None, "size": 9}) == {"repeats": 1, "size": 9}
+    assert project.settings(project.profile(), "s", {"repeats": None, "size": 9}) == {
+        "repeats": 1,
+        "size": 9,
+        "processes": 6,
+        "minutes": 0,
+    }
     with pytest.raises(ValueError, match=r"Unknown profile 'c'.*a, b"):
         project.profile("c")
     with pytest.raises(ValueError, match="must set repeats; it sets repeets"):

@@ -25,7 +25,7 @@ STUDIES = {
     # On 50,000 images, PyCryptodome's DES alone would take most of the ten minutes.
     "multilevel_gpu": {"image_counts": [1, 10, 100, 1_000, 10_000], "best_count": 10_000, "repeats": 6},
     "aes_platforms": {
-        "sizes": ["1 GB"],
+        "sizes": ["256 MB", "1 GB"],
         "small_sizes": ["1 MB", "100 MB"],
         "slow_blocks": 10_000,
         "warm_up": 0.3,

@@ -80,7 +80,7 @@ def read_samples(path: str | os.PathLike[str], also: Sequence[str] = ()) -> pd.D
 
 
 def read_table(path: Path, required: Sequence[str], decimals: Sequence[str] = _TIMES) -> pd.DataFrame:
-    """The rows below the header, indexed by their lines in the file. `decimals` hold numbers with fractions."""
+    """The rows below the header, indexed by their lines in the file. `decimals` may hold fractions."""
     try:
         separator, cells = _cells(_content(path).decode("utf-8-sig"), path, required)
     except (UnicodeError, csv.Error) as error:

@@ -1,4 +1,4 @@
-"""A notebook as a file: its parameters, its measuring cells, and its form as a script. No Jupyter is needed."""
+"""A notebook as a file: its parameters, its measuring cells, and its form as a script."""
 
 import ast
 import itertools

@@ -26,7 +26,7 @@ def study_page(notebook: Any, folder: Path) -> str:
 
 
 def index_page(profile_folder: Path) -> str:
-    """The overview of the studies in that folder, to be saved there. A project's own notebook may tell more."""
+    """The overview of the studies in that folder, to be saved there. Its notebook is optional."""
     project, folder = Project.find(), profile_folder.absolute()
     if project.overview.exists():
         notebook = execute(project, project.overview, {"results": str(folder), "links_from": str(folder)})

@@ -196,7 +196,7 @@ def _matching(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _cpu_percent(rows: pd.DataFrame) -> Estimate:
-    """A mean, because Windows counts process time in ticks of 16 ms, and a median would be a whole tick off."""
+    """A mean, because Windows counts process time in ticks of 16 ms, by which a median would be off."""
     shares = dict(zip(rounds_of(rows), 100 * rows["cpu_seconds"] / rows["seconds"], strict=True))
     return mean(float(np.mean(unit)) for unit in by_unit(shares))
 

@@ -80,7 +80,7 @@ def read_runs(folders: Sequence[Path]) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Put these files in the place of an earlier folder's, all or none. What a user added to that one stays."""
+    """Put these files in the place of an earlier folder's, all or none. What a user added stays."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".staging-", dir=folder.parent) as staging:
         finished, earlier = Path(staging, "finished"), Path(staging, "earlier")

@@ -159,7 +159,7 @@ class Study:
         return self._run(experiment, plan_for)
 
     def race(self, ciphers: Iterable[str], source: Input, padding: str | None = "pkcs7") -> Results:
-        """Every back end under the `cipher` timer, on one thread and on every core, and a GPU's kernel alone."""
+        """Every back end under the `cipher` timer, on one core and on all, and a GPU's kernel alone."""
 
         def cases(machine: Record) -> list[Case]:
             cores, options = (
@@ -231,7 +231,7 @@ class Study:
         return {AS_PUBLISHED: results, PAPERS_NUMBERS: self.printed.worded(results.words.names)}
 
     def on_papers_library(self, results: Results) -> Results:
-        """Those of the PyCryptodome of the papers' day. In a run without it, those of the one that did run."""
+        """Those of the PyCryptodome of the papers' day. In a run without it, those of the one that ran."""
         if adapters.PAPERS_LIBRARY in results.values("backend") or "pycryptodome" not in results.values(
             "backend"
         ):

@@ -76,7 +76,7 @@ class Verdicts:
         note: str = "",
         **context: Unpack[Context],
     ) -> None:
-        """Put one test to several sources of numbers: that under `AS_PUBLISHED`, and a variant for each other."""
+        """Put one test to several sources of numbers. `AS_PUBLISHED` counts, and the rest are variants."""
         checks = {name: test(source) for name, source in sources.items()} | dict(variants or {})
         self.judge(claim, statement, checks.pop(AS_PUBLISHED), checks, note, **context)
 

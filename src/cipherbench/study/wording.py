@@ -77,7 +77,8 @@ def _comparison(ratio: Estimate) -> str:
         text = f"{first} was {how} {second}"
     else:
         how = "the same as" if same else "above" if factor == math.inf else gap + " above" * (not is_factor)
-        text = f"the {quantity} of {first} was {how} that {'of ' * second.startswith(other.about.name[0])}{second}"
+        whose = f"of {second}" if second.startswith(other.about.name[0]) else second
+        text = f"the {quantity} of {first} was {how} that {whose}"
     return _placed(text + f" ({amount(leader)} against {amount(other)})" * bool(leader.about.unit), shared)
 
 
