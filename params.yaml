@@ -112,7 +112,7 @@ profiles:
       sizes: [1 MB, 4 MB]
       repeats: 36
       slow_repeats: 6
-      batch_volume: 512 KB
+      batch_volume: 128 KB
       minutes: 0.2
   paper: # The papers' own sizes.
     multilevel_gpu:

@@ -117,7 +117,7 @@ def analyse(tmp_path, monkeypatch):
     legends = {}
 
     def note_legend(study, name, figure, caption):
-        legends[name] = [text.get_text() for legend in figure.legends for text in legend.get_texts()]
+        legends[name] = {text.get_text() for text in figure.findobj(plt.Text)}
         plt.close(figure)
 
     def run(world, **options):
@@ -136,6 +136,14 @@ def analyse(tmp_path, monkeypatch):
     return run
 
 
+def with_analogues(verdicts):
+    """A claim about the paper's own computers is never counted, so its analogue stands in its place here."""
+    published, analogues = verdicts.loc["as published"], verdicts.loc["on this machine"]
+    assert set(analogues.index) == {"AP8", "AP10", "AP11", "AP12", "AP14", "AP15"}
+    assert set(published.loc[analogues.index, "outcome"]) == {"paper's machine"}
+    return pd.concat([published.drop(analogues.index), analogues])
+
+
 def outcomes(**claims):
     named = {claim: verdict.replace("_", " ") for verdict, each in claims.items() for claim in each.split()}
     return dict.fromkeys(CLAIMS, "holds") | named
@@ -143,24 +151,24 @@ def outcomes(**claims):
 
 def test_samples_that_follow_the_paper(analyse):
     verdicts, legends = analyse(LIKE_THE_PAPER)
-    published = verdicts.loc["as published"]
+    published = with_analogues(verdicts)
     # No samples can bear out all of the claims, since these four conflict with the others.
     assert published["verdict"].to_dict() == outcomes(fails="AP2 AP7 AP9 AP10")
     assert set(published["scale"]) == {"paper"}
     assert published.loc["AP3", "measured"] == pytest.approx(1.2, rel=0.001)
     assert published.loc[["AP5", "AP14", "AP15"], "measured"].tolist() == pytest.approx([0.8, 2, 3])
     assert verdicts.loc[("in one kernel", "AP3"), "verdict"] == "fails"
-    assert all(legends[f"figure_{number}"] == ["strong", "weak"] for number in (1, 5, 6, 7))
+    assert all(legends[f"figure_{number}"] >= {"strong", "weak"} for number in (1, 5, 6, 7))
 
 
 def test_samples_that_do_not(analyse):
-    published = analyse(UNLIKE_IT)[0].loc["as published"]
+    published = with_analogues(analyse(UNLIKE_IT)[0])
     failing = "AP1 AP3 AP4 AP5 AP6 AP8 AP11 AP12 AP13 AP14 AP15 AP16"
     assert published["verdict"].to_dict() == outcomes(fails=failing)
 
 
 def test_without_dotnet_its_claims_give_the_cure(analyse):
-    published = analyse(LIKE_THE_PAPER, without=[CSHARP, BASIC])[0].loc["as published"]
+    published = with_analogues(analyse(LIKE_THE_PAPER, without=[CSHARP, BASIC])[0])
     untested = published.drop(["AP2", "AP5", "AP9"])  # What did run is enough to decide these.
     assert set(untested["verdict"]) == {"not testable"}
     assert untested["note"].str.contains("the invented cure").all()

@@ -105,7 +105,8 @@ def test_a_second_repro_measures_nothing(checkout):
 
 def edit(checkout, old, new):
     notebook = checkout.root / "notebooks/02_symmetric_comparison.ipynb"
-    assert old in (text := notebook.read_text("utf-8"))
+    text = notebook.read_text("utf-8")
+    assert old in text
     notebook.write_text(text.replace(old, new), "utf-8")
 
 

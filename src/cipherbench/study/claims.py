@@ -218,7 +218,9 @@ def pooled(estimates: Iterable[Estimate], where: str = "") -> Estimate:
     if not terms:
         return Estimate.unavailable("this run has no size in that range")
     mean = combined(lambda *values: math.prod(values) ** (1 / len(values)), terms)
-    return mean.described(name=(*mean.about.name, where) if where and mean.about.name else mean.about.name)
+    if not mean.about.name or mean.about.name == terms[0].about.name:
+        return mean
+    return mean.described(name=(*mean.about.name, where or f"over {len(terms)} sizes"))
 
 
 def slope(values: Mapping[float, Estimate], logarithmic: bool = False) -> Estimate:

@@ -22,7 +22,7 @@ _BITS = {
     for power, prefix in enumerate("kMG", 1)
     for rate in ("bit/s", "bps")
 }
-_METRICS = {
+_METRICS: dict[str, tuple[str, dict[str, float]]] = {
     "time": ("time", {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9, "min": 60}),
     "throughput": ("speed", {f"{unit}/s": factor for unit, factor in _BYTES.items()} | _BITS),
     "memory": ("memory", _BYTES),

@@ -52,7 +52,8 @@ class Paper:
             fields: dict[str, Any] = {"title": subject, "short": study, "authors": []} | given
             if not isinstance(fields["authors"], list):
                 raise TypeError("`authors` is not a list")
-            return cls(subject, **fields | {"authors": tuple(map(str, fields["authors"]))})
+            fields["authors"] = tuple(map(str, fields["authors"]))
+            return cls(subject, **fields)
         except (TypeError, yaml.YAMLError) as error:
             raise ValueError(
                 f"{project.shown(path)} may set title, short, authors, published and note: {error}"
