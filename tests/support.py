@@ -122,6 +122,14 @@ def made_up_run(seed, factor=1.0):
     )
 
 
+def study_settings(name):
+    """Each left to the profile, as a notebook's parameters cell leaves them."""
+    import yaml
+
+    profile = yaml.safe_load((ROOT / "params.yaml").read_text("utf-8"))["profiles"]["smoke"]
+    return dict.fromkeys(profile[name])
+
+
 def examples(page, language="python"):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 

@@ -1,5 +1,6 @@
 """`benchmark`, `summarize` and `compare` as a user calls them."""
 
+import dataclasses
 import getpass
 import json
 import os
@@ -13,6 +14,8 @@ from support import CPU_BACKENDS, run_python
 
 import cipherbench as cb
 from cipherbench.measure import inputs, machine
+from cipherbench.measure.case import TIMERS, Timer
+from cipherbench.measure.timing import wall_clock
 from cipherbench.measure.workbench import Workbench
 from cipherbench.sizes import MiB
 from cipherbench.study.results import Results
@@ -44,11 +47,18 @@ def test_a_row_for_each_sample(capsys):
     assert not printed.out
 
 
-def test_cases_take_turns_in_changing_order(monkeypatch):
-    order, sample = [], Workbench.sample
-    monkeypatch.setattr(Workbench, "sample", lambda self, case: order.append(case) or sample(self, case))
-    quick(backends=CPU_BACKENDS, repeats=4)
-    rounds = [tuple(order[start : start + 8]) for start in range(0, 32, 8)]
+def test_cases_and_sizes_take_turns_in_changing_order():
+    order = []
+
+    def noting(case, source, out):
+        def stopwatch(call, loops):
+            order.append((case, len(source)))
+            return wall_clock(call, loops)._replace(seconds=2.0)  # So long a call is made once for a sample.
+
+        return dataclasses.replace(TIMERS["cipher"].bind(case, source, out), stopwatch=stopwatch)
+
+    quick(backends=CPU_BACKENDS[:2], sizes=[100, 200], repeats=4, timers=Timer("noting", noting, True))
+    rounds = [tuple(order[start:][:8]) for start in range(-32, 0, 8)]
     assert all(len(set(each)) == 8 for each in rounds)
     assert len(set(rounds)) > 1
 
@@ -144,11 +154,10 @@ def test_memory_is_the_result_and_nothing_more(name, backend, results):
 
 def test_memory_below_an_earlier_peak_is_still_seen():
     code = """
-from cipherbench.measure import memory, timers
-from cipherbench.measure.case import Case
+from cipherbench.measure.case import TIMERS, Case
 b"x" * (200 << 20)
-case = Case("aes-128-ctr", "openssl", 1, "encrypt", timers.TIMERS["call"])
-print(memory.read_peak(memoryview(b"x" * (40 << 20)), case)["peak_bytes"] / 2**20)
+case = Case("aes-128-ctr", "openssl", 1, "encrypt", TIMERS["call"])
+print(case.read_peak(memoryview(b"x" * (40 << 20)))["peak_bytes"] / 2**20)
 """
     assert float(run_python(code).stdout) == pytest.approx(40, abs=4)
 

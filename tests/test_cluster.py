@@ -19,17 +19,18 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from cipherbench.measure.cluster.client import Cluster
 from Crypto.Cipher import ARC4
-from support import examples
+from support import examples, study_settings
 
 import cipherbench as cb
 from cipherbench.datasets.images import load_images
-from cipherbench.measure import inputs, machine
+from cipherbench.measure import engine, inputs, machine
 from cipherbench.measure.case import Timer, Trial
-from cipherbench.measure.cluster import worker
+from cipherbench.measure.cluster import Cluster
+from cipherbench.measure.contestant import Contestant, Ready
+from cipherbench.measure.engine import Plan
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.running import NOT_REACHED
+from cipherbench.measure.timing import Reading
 from cipherbench.sizes import MiB
 from cipherbench.study import storage
 from cipherbench.study.study import Study
@@ -94,7 +95,7 @@ def labels(samples):
     return samples["machine"].map({key: record["label"] for key, record in samples.attrs["machines"].items()})
 
 
-def after_the_first_size(monkeypatch, label, action):
+def after_samples(monkeypatch, 11, label, action):
     """Acts once, while a machine waits for the answer to the report that finishes its first size."""
     take_down, actions = Cluster._take_down, [action]
 
@@ -136,14 +137,13 @@ class Sleeper:
         return [] if "seen" in journal else [{"reason": NOT_REACHED}]
 
 
-def run_everywhere(farm, job):
-    cluster = Cluster(farm.client)
-    return cluster.run(dict.fromkeys(cluster.records, job), Journal(), progress=False)
+def run_everywhere(cluster, job):
+    return cluster.run(dict.fromkeys(cluster.records, Plan({job: 1})), Journal(), progress=False)
 
 
 def test_twins_on_two_hosts_work_side_by_side_and_are_not_pooled(farm, tmp_path):
     farm.set_up(tmp_path, ("", "first"), ("", "second"))
-    samples, _ = run_everywhere(farm, Sleeper(tmp_path, seconds=60))
+    samples, _ = run_everywhere(Cluster(farm.client), Sleeper(tmp_path, seconds=60))
     assert (tmp_path / "met").exists()
     assert samples["machine"].nunique() == 2
     assert not samples["dask_loaded"].any()
@@ -156,12 +156,14 @@ def test_one_host_runs_one_job_at_a_time(farm, tmp_path):
     farm.client.run(
         os.chdir, tmp_path, workers=farm.addresses[:1]
     )  # As containers, which share no lock file.
-    assert len(run_everywhere(farm, Sleeper(tmp_path, seconds=1.5)).samples) == 2
+    assert len(run_everywhere(Cluster(farm.client), Sleeper(tmp_path, seconds=1.5)).samples) == 2
     assert not (tmp_path / "met").exists()
 
 
 def test_ctrl_c_stops_the_measuring_and_lets_it_tidy_up(farm, tmp_path):
     farm.set_up(tmp_path, ("a", "host"), ("a", "host"))
+
+    cluster = Cluster(farm.client)
 
     def interrupt():
         while not list(tmp_path.glob("*.busy")):
@@ -170,12 +172,13 @@ def test_ctrl_c_stops_the_measuring_and_lets_it_tidy_up(farm, tmp_path):
 
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        run_everywhere(farm, Sleeper(tmp_path, seconds=120))
+        run_everywhere(cluster, Sleeper(tmp_path, seconds=120))
     assert not farm.measuring_processes()
     assert not list(tmp_path.glob("*.busy"))
+    assert cluster.call(*cluster.records, lambda: "it goes on") == "it goes on"
 
 
-def test_a_lost_worker_costs_only_its_unfinished_cases(farm, tmp_path, monkeypatch, capsys):
+def test_a_lost_worker_costs_no_finished_sample(farm, tmp_path, monkeypatch, capsys):
     farm.set_up(tmp_path, ("kept", "first"), ("lost", "second"))
     orphans = []
 
@@ -183,16 +186,15 @@ def test_a_lost_worker_costs_only_its_unfinished_cases(farm, tmp_path, monkeypat
         orphans.extend(psutil.Process(farm.pids[farm.addresses[1]]).children())
         farm.kill(farm.addresses[1])
 
-    after_the_first_size(monkeypatch, "lost", kill)
+    after_samples(monkeypatch, 11, "lost", kill)
     samples = benchmark(farm)
-    counts = samples.groupby([labels(samples), "bytes"]).size().to_dict()
-    assert counts == {("kept", 100): 6, ("kept", 200): 6, ("lost", 100): 6}
-    unfinished = pd.DataFrame(samples.attrs["unfinished"])
-    assert unfinished[["operation", "bytes"]].to_numpy().tolist() == [["encrypt", 200], ["decrypt", 200]]
-    assert set(unfinished["machine"]) == set(samples["machine"][labels(samples) == "lost"])
-    assert (
-        f"{CTR} on openssl (decrypt, timer cipher, threads 1), random bytes: 200 B" in capsys.readouterr().err
-    )
+    assert labels(samples).value_counts().to_dict() == {"kept": 12, "lost": 11}
+    assert samples["partial"].all()
+    key, operation, size = samples.value_counts(["machine", "operation", "bytes"]).idxmin()
+    [unfinished] = samples.attrs["unfinished"]
+    assert [unfinished[each] for each in ("machine", "operation", "bytes")] == [key, operation, size]
+    line = f"{CTR} on openssl ({operation}, timer cipher, threads 1), random bytes: {size} B"
+    assert line in capsys.readouterr().err
 
     [orphan] = orphans
     with contextlib.suppress(psutil.NoSuchProcess):
@@ -208,7 +210,7 @@ def test_a_lost_worker_costs_only_its_unfinished_cases(farm, tmp_path, monkeypat
 
 def test_two_workers_of_a_machine_measure_once_and_stand_in_for_each_other(farm, tmp_path, monkeypatch):
     farm.set_up(tmp_path, ("a", "host"), ("a", "host"))
-    after_the_first_size(monkeypatch, "a", lambda: farm.kill(farm.addresses[0]))
+    after_samples(monkeypatch, 11, "a", lambda: farm.kill(farm.addresses[0]))
     samples = benchmark(farm)
     assert len(samples) == 12
     assert len(samples.attrs["machines"]) == 1
@@ -219,8 +221,8 @@ def test_two_workers_of_a_machine_measure_once_and_stand_in_for_each_other(farm,
 def replaced(farm, address, module, name, value):
     def swap(new):
         old = getattr(sys.modules[module], name)
-        setattr(sys.modules[module], name, new or worker.original)
-        worker.original = old
+        setattr(sys.modules[module], name, new or sys.original)
+        sys.original = old
 
     farm.client.run(swap, value, workers=[address])
     try:
@@ -234,7 +236,7 @@ def test_a_worker_with_other_code_is_refused(farm, tmp_path, monkeypatch):
     monkeypatch.setattr(Cluster, "run", lambda *_: pytest.fail("something was measured"))
 
     with (
-        replaced(farm, farm.addresses[1], machine.__name__, "code_digest", lambda: "0123"),
+        replaced(farm, farm.addresses[1], "cipherbench.measure.journal", "code_digest", lambda: "0123"),
         pytest.raises(ValueError, match=f"Refused: {farm.addresses[1]}, which has the code 0123"),
     ):
         benchmark(farm)
@@ -242,7 +244,7 @@ def test_a_worker_with_other_code_is_refused(farm, tmp_path, monkeypatch):
 
 def test_each_machine_gets_the_cases_that_it_can_run(farm, tmp_path):
     farm.set_up(tmp_path, ("gpu", "first"), ("plain", "second"))
-    with replaced(farm, farm.addresses[0], worker.__name__, "offers_here", lambda: {"numba-cuda": [CTR]}):
+    with replaced(farm, farm.addresses[0], Cluster.__module__, "offers_here", lambda: {"numba-cuda": [CTR]}):
         cluster = Cluster(farm.client)
     cases = cluster.select([CTR, "rc4"], ["numba-cuda", "pycryptodome"], operations="encrypt")
     given = {
@@ -259,7 +261,7 @@ def test_each_machine_gets_the_cases_that_it_can_run(farm, tmp_path):
 
 def test_data_that_a_machine_cannot_have_is_refused_before_any_work(farm, tmp_path, monkeypatch):
     farm.set_up(tmp_path, ("a", "first"), ("b", "second"))
-    monkeypatch.setattr(Cluster, "_perform", lambda *_: pytest.fail("something was measured"))
+    monkeypatch.setattr(engine, "run", lambda *_: pytest.fail("something was measured"))
     with pytest.raises(ValueError, match=r"no bulk data: buffer is 2 MiB.*give the path"):
         benchmark(farm, sizes=None, data=bytes(2 * MiB))
     with pytest.raises(MemoryError, match=r"On the machine .*64 TiB needs about"):
@@ -322,7 +324,7 @@ def test_a_readers_cipher_travels_to_the_workers(farm, tmp_path):
 def test_a_study_keeps_every_machine_and_analyses_one_that_was_not_lost(farm, tmp_path, monkeypatch):
     farm.set_up(tmp_path, ("a", "first"), ("b", "second"))
     monkeypatch.setenv("CIPHERBENCH_RESULTS", str(tmp_path))
-    settings = dict.fromkeys(["sizes", "repeats", "slow_repeats", "batch_volume"])
+    settings = study_settings("key_mode_study")
     study = Study("key_mode_study", scheduler=farm.client.scheduler.address, **settings)
     first, second = study.machines
     assert study.machine_key == first
@@ -333,20 +335,22 @@ def test_a_study_keeps_every_machine_and_analyses_one_that_was_not_lost(farm, tm
         ).children():
             process.kill()
 
-    after_the_first_size(monkeypatch, study.machine["label"], crash)
+    after_samples(monkeypatch, 1, study.machine["label"], crash)
     sources = [inputs.random_bytes(100), inputs.from_buffer(b"abc", "letters", 200)]
     study.measure("sizes", study.cases(CTR, "openssl"), sources)
     assert study.machine_key == second
     seen = study.observe("label", lambda: pd.DataFrame({"label": [os.environ[machine.LABEL_VARIABLE]]}))
     assert seen["label"].tolist() == [study.machine["label"]]
-    study.finish(study.verdicts(at_paper_sizes=False))
+    study.save()
 
     saved = Study("key_mode_study", samples_from=study.folder, **settings)
     assert saved.machine_key == second
     kept, lost = saved.by_machine("sizes").values()
-    assert "its measuring process ended" in lost.time(CTR, 200).missing
-    assert kept.time(CTR, 200).value > 0
-    assert not (kept.time(CTR, 100) / lost.time(CTR, 100)).rounds  # Two machines share no rounds.
+    [(size, operation)] = lost.rows[["bytes", "operation"]].to_numpy()
+    kept, lost = kept.where(operation=operation), lost.where(operation=operation)
+    assert "its measuring process ended" in lost.time(CTR, 300 - size).missing
+    assert kept.time(CTR, 300 - size).value > 0
+    assert not (kept.time(CTR, size) / lost.time(CTR, size)).rounds  # Two machines share no rounds.
 
     assert list(storage.read_machines(study.folder)) == [second, first]
     for name in ("machine.json", "samples.csv", "unfinished.csv"):

@@ -9,7 +9,7 @@ import pytest
 from support import CASCADES, expected, offered, run_python
 
 import cipherbench as cb
-from cipherbench.measure import file_checks, files, inputs
+from cipherbench.measure import files, inputs, on_file
 from cipherbench.measure.case import TIMERS, Case
 from cipherbench.measure.files import Streamer, scratch_files
 from cipherbench.sizes import KiB, MiB
@@ -43,11 +43,9 @@ def test_a_stream_equals_the_whole_message_around_every_seam(name, backend, monk
 
 @pytest.mark.parametrize("name", ["rc6-ofb", "chacha20+rc6-ecb", "aes-128-gcm+des-ede3-cbc+rc4"])
 def test_the_referees_stream_too(name, monkeypatch):
-    monkeypatch.setattr(file_checks, "_CHUNK", 192)
+    monkeypatch.setattr(on_file, "_CHUNK", 192)
     case, message = Case(name, "numba-scalar", 1, "encrypt", TIMERS["file"]), random.Random(0).randbytes(601)
-    chunks = file_checks.independent_ciphertext(
-        case, lambda at, count: message[at : at + count], len(message)
-    )
+    chunks = on_file.independent_ciphertext(case, lambda at, count: message[at : at + count], len(message))
     assert b"".join(map(bytes, chunks)) == expected(name, case.keys, case.ivs, message)
 
 
@@ -157,7 +155,7 @@ def test_an_interrupted_benchmark_closes_its_files(monkeypatch, tmp_path):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("tempfile.TemporaryFile", lambda **how: opened.append(create(**how)) or opened[-1])
-    monkeypatch.setattr("cipherbench.measure.file_bench.FileBench.sample", interrupt)
+    monkeypatch.setattr("cipherbench.measure.files.Streamer.time", interrupt)
     with pytest.raises(KeyboardInterrupt):
         cb.benchmark("aes-128-ecb", "openssl", 100, timers="file", progress=False)
     assert opened and all(file.closed for file in opened)

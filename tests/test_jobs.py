@@ -1,57 +1,68 @@
-"""A study's own job, and the cases that it leaves unfinished."""
+"""A study's own contestants, and the cases that they leave unfinished."""
 
+import random
+import sys
 from dataclasses import dataclass
 
+import cloudpickle
 import pandas as pd
 import pytest
+from support import study_settings
 
+from cipherbench.measure import engine
+from cipherbench.measure.contestant import Contestant, DroppedOut, Ready
+from cipherbench.measure.engine import Plan
 from cipherbench.measure.inputs import random_bytes
-from cipherbench.measure.running import NOT_REACHED
+from cipherbench.measure.journal import Journal
+from cipherbench.measure.timing import Reading
+from cipherbench.progress import progress_bar
 from cipherbench.study import storage
 from cipherbench.study.claims import faster
 from cipherbench.study.study import Study
+
+cloudpickle.register_pickle_by_value(sys.modules[__name__])  # As a notebook's classes are.
 
 CBC = "aes-128-cbc"
 CASE = {"cipher": CBC, "threads": 1, "operation": "encrypt", "timer": "file", "data": "zeros", "bytes": 64}
 
 
 @dataclass(frozen=True)
-class Runtimes:
-    """C# takes the given time, and Java is missing."""
+class Runtime(Contestant):
+    """It takes the given time, or is missing."""
 
-    seconds: float
+    backend: str
+    seconds: float | None = None
+    looped = False
 
-    def check_resources(self):
-        pass
+    def labels(self):
+        return [CASE | {"backend": self.backend}]
 
-    def run(self, journal, progress):
-        if "csharp" not in journal:
-            journal["csharp"] = self.seconds
-        journal["no java"] = "java is not installed"
+    def prepare(self, bench, proof):
+        if self.seconds is None:
+            raise DroppedOut(f"{self.backend} is not installed")
+        return Ready(lambda loops: Reading(self.seconds, 0, None), lambda reading: None)
 
-    def samples(self, journal):
-        reading = {"backend": "csharp", "seconds": journal.get("csharp"), "disk": "first"}
-        return [CASE | reading | {"repeat": repeat} for repeat in range(3) if "csharp" in journal]
+    def columns(self, reading):
+        return [{"seconds": reading.seconds, "disk": "first"}]
 
-    def unfinished(self, journal):
-        return [{"backend": "java", "reason": journal.get("no java", NOT_REACHED)}]
+
+def runtimes(seconds):
+    return {Runtime("csharp", seconds): 3, Runtime("java"): 3}
 
 
 @pytest.fixture
 def new_study(tmp_path, monkeypatch):
     monkeypatch.setenv("CIPHERBENCH_RESULTS", str(tmp_path))
-    monkeypatch.setattr("cipherbench.study.study.steady_the_allocator", lambda: None)
-    settings = dict.fromkeys(["sizes", "repeats", "slow_repeats", "batch_volume"])
-    return lambda **options: Study("key_mode_study", **settings, **options)
+    return lambda **options: Study("key_mode_study", **study_settings("key_mode_study") | options)
 
 
 def test_unfinished_cases_are_kept_and_make_claims_not_testable(new_study):
     study = new_study()
-    measured = study.run("files", Runtimes(2))
-    assert study.run("chain", Runtimes(5)).where(backend="csharp").time(CBC, 64).value == 5
-    study.finish(study.verdicts(at_paper_sizes=False))
+    measured = study.run("files", runtimes(2))
+    assert study.run("chain", runtimes(5)).where(backend="csharp").time(CBC, 64).value == 5
+    study.save()
 
-    for results in (measured, new_study(samples_from=study.folder).run("files", Runtimes(9))):
+    for results in (measured, new_study(samples_from=study.folder).run("files", runtimes(9))):
         csharp, java = (
             results.where(backend=name, disk="first").time(CBC, 64) for name in ("csharp", "java")
         )
@@ -75,11 +86,29 @@ def test_a_damaged_list_of_unfinished_cases_is_named(tmp_path):
         storage.read_unfinished([tmp_path])
 
 
-def test_a_slow_case_leaves_after_its_rounds_and_the_scale_counts_them(new_study):
-    study = new_study(profile="paper")
+def test_a_slow_case_has_fewer_samples_in_as_many_processes(new_study):
+    study = new_study(processes=2)
     quick, slow = study.cases([CBC, "des-cbc"], "pycryptodome", operations="encrypt")
     results = study.measure("race", [quick, slow], [random_bytes(64)], repeats=lambda _: 10, fewer={slow: 6})
-    rounds = results.rows.groupby("cipher")["repeat"].agg(list).to_dict()
-    assert rounds == {CBC: list(range(10)), "des-cbc": list(range(6))}
+    rounds = results.rows.groupby(["cipher", "process"])["repeat"].agg(list).tolist()
+    assert rounds == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9], [0, 1, 2], [5, 6, 7]]
     assert study.unfinished.empty
-    assert [study.verdicts(True, least).scale for least in (6, 7)] == ["paper", "reduced"]
+
+
+@dataclass(frozen=True)
+class Moody(Runtime):
+    """Its time differs from one process to the next."""
+
+    def prepare(self, bench, proof):
+        seconds = self.seconds * random.uniform(1, 9)
+        return Ready(lambda loops: Reading(seconds, 0, None), lambda reading: None)
+
+
+def test_further_processes_go_to_the_uncertain_cases_and_now_and_then_to_the_others():
+    plan, journal = (
+        Plan({Runtime("steady", 1e-3): 6, Moody("moody", 1e-3): 6}, 6, extra_seconds=600),
+        Journal(),
+    )
+    engine.run(plan, journal, lambda share: share(), progress_bar(0, False))
+    steady, moody = ([row["process"] for row in rows] for rows in engine.samples(plan, journal).values())
+    assert (steady, moody) == ([*range(6), *range(6, 30, 3)], list(range(30)))

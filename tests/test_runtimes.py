@@ -17,14 +17,15 @@ from support import ROOT, run_python
 
 from cipherbench.errors import VerificationError
 from cipherbench.measure.contestant import DroppedOut
+from cipherbench.measure.engine import Plan
 from cipherbench.measure.files import Streamer, scratch_files
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.running import NOT_REACHED, Outcome
+from cipherbench.measure.running import Machines
 from cipherbench.runtimes import __main__ as command
 from cipherbench.runtimes import building, process, toolchains
-from cipherbench.runtimes.chains import ChainEntrant, ChainJob, Way
+from cipherbench.runtimes.chains import Chain, Way
 from cipherbench.runtimes.entering import python_case
-from cipherbench.runtimes.file_runs import COPY, FileEntrant, FileJob
+from cipherbench.runtimes.file_runs import COPY, FileRun
 from cipherbench.runtimes.program import LANGUAGES, OPENSSL_CLI, RUNTIMES, ready
 from cipherbench.sizes import MiB
 
@@ -60,11 +61,8 @@ def output_of(program, arguments, message):
         return pair.read_output(0, pair.sizes[1])
 
 
-def outcome(job, journal=None):
-    journal = Journal() if journal is None else journal
-    job.check_resources()
-    job.run(journal, False)
-    return Outcome.of(job, journal, "here")
+def outcome(entered, repeats=1, journal=None):
+    return Machines().run({"here": Plan(dict.fromkeys(entered, repeats))}, journal or Journal(), False)
 
 
 @pytest.mark.parametrize("name", LANGUAGES)
@@ -87,7 +85,7 @@ def test_a_program_is_built_once(monkeypatch):
 
 
 def test_the_chain_is_each_output_encrypted_again():
-    entrant = ChainEntrant("java", 50)
+    entrant = Chain("java", 50)
     aes, block = AES.new(python_case("java").keys[0], AES.MODE_ECB), entrant.start()
     for _ in range(50):
         block = aes.encrypt(block)
@@ -95,9 +93,11 @@ def test_the_chain_is_each_output_encrypted_again():
 
 
 def test_files_give_a_row_for_each_clock(cache):
-    entrants = [FileEntrant(name) for name in (present("java"), present(OPENSSL_CLI), "openssl", COPY)]
+    entrants = [
+        FileRun(name, MiB + 3, cache) for name in (present("java"), present(OPENSSL_CLI), "openssl", COPY)
+    ]
     before = set(cache.iterdir())
-    samples, unfinished = outcome(pickle.loads(pickle.dumps(FileJob(entrants, [MiB + 3], 1, cache))))
+    samples, unfinished = outcome(pickle.loads(pickle.dumps(entrants)))
     assert unfinished.empty
     assert set(cache.iterdir()) - before <= {cache / "runtimes"}
     rows = samples.set_index(["backend", "timer"])
@@ -111,13 +111,6 @@ def test_files_give_a_row_for_each_clock(cache):
     assert "Runtime Environment" in rows.loc[("java", "file"), "version"]
 
 
-def test_an_entrant_can_keep_to_some_sizes(cache):
-    entrants = [FileEntrant(COPY), FileEntrant("openssl", only_at=(200,))]
-    samples, unfinished = outcome(FileJob(entrants, [100, 200], 1, cache))
-    assert samples[["backend", "bytes"]].values.tolist() == [[COPY, 100], [COPY, 200], ["openssl", 200]]
-    assert unfinished.empty
-
-
 def test_an_output_that_goes_wrong_after_the_first_is_caught(cache, monkeypatch):
     passes, genuine = itertools.count(), Streamer.time
 
@@ -129,24 +122,22 @@ def test_an_output_that_goes_wrong_after_the_first_is_caught(cache, monkeypatch)
 
     monkeypatch.setattr(Streamer, "time", spoiling_the_second_sample)
     with pytest.raises(VerificationError, match="then gave another result on a file of 100 bytes"):
-        outcome(FileJob([FileEntrant("openssl")], [100], 2, cache))
+        outcome([FileRun("openssl", 100, cache)], 2)
 
 
 def test_the_gpus_three_readings_are_right_in_the_simulator():
     code = """
-from cipherbench.runtimes.chains import *
-for way in (Way.CALLS, Way.IN_ONE_KERNEL, Way.INDEPENDENT):
-    entrant = ChainEntrant("numba-cuda", 2, way)
-    print(*verified_python_turn(entrant, entrant.expected()))
+from cipherbench.measure.engine import Plan
 from cipherbench.measure.journal import Journal
-job, journal = ChainJob([entrant], 1, 0), Journal()
-job.run(journal, False)
-print(job.samples(journal), job.unfinished(journal)[0]["reason"])
+from cipherbench.measure.running import Machines
+from cipherbench.runtimes.chains import Chain, Way
+chains = [Chain("numba-cuda", 2, way) for way in (Way.CALLS, Way.IN_ONE_KERNEL, Way.INDEPENDENT)]
+print(*(bytes(chain._python_call()()) == chain.expected() for chain in chains))
+samples, unfinished = Machines().run({"here": Plan(dict.fromkeys(chains, 1))}, Journal(), False)
+print(len(samples), *set(unfinished["reason"]))
 """
-    assert run_python(code, NUMBA_ENABLE_CUDASIM=1).stdout.splitlines() == [
-        *["chain", "chain, in one kernel", "independent blocks"],
-        "[] the machine had no usable CUDA GPU",
-    ]
+    printed = run_python(code, NUMBA_ENABLE_CUDASIM=1).stdout.splitlines()
+    assert printed == ["True True True", "0 the machine had no usable CUDA GPU"]
 
 
 @pytest.fixture
@@ -169,8 +160,8 @@ def openssl_that(script, version="OpenSSL 3.0.0"):
 
 
 JOBS = [
-    FileJob([FileEntrant(OPENSSL_CLI), FileEntrant("openssl")], [100], 2),
-    ChainJob([ChainEntrant(OPENSSL_CLI, 9, Way.AS_CBC), ChainEntrant("openssl", 9)], 2, 0),
+    [FileRun(OPENSSL_CLI, 100), FileRun("openssl", 100)],
+    [Chain(OPENSSL_CLI, 9, Way.AS_CBC), Chain("openssl", 9)],
 ]
 
 
@@ -196,7 +187,7 @@ def test_a_runtime_that_goes_wrong_is_named_and_costs_nothing_else(
         run = process.run
         monkeypatch.setattr(process, "PATIENCE_SECONDS", 0.5)
         monkeypatch.setattr(process, "run", lambda *what, **how: run(*what, **how | {"allowance": 0}))
-    samples, unfinished = outcome(job)
+    samples, unfinished = outcome(job, 2)
     assert samples["backend"].tolist() == ["openssl"] * 2
     assert unfinished["backend"].tolist() == [OPENSSL_CLI]
     assert unfinished["reason"].str.contains(reason).all(), unfinished["reason"][0]
@@ -206,23 +197,32 @@ def test_a_runtime_that_goes_wrong_is_named_and_costs_nothing_else(
 @posix_only
 def test_a_later_failure_costs_only_its_size_and_a_cure_resumes(tmp_path, request):
     real, calls = TOOLCHAIN[present(OPENSSL_CLI)].find().commands["openssl"], tmp_path / "calls"
-    stand_in, job = request.getfixturevalue("stand_in"), FileJob([FileEntrant(OPENSSL_CLI)], [50, 100], 2)
-    journal = Journal()
-    assert {row["reason"] for row in job.unfinished(journal)} == {NOT_REACHED}
-
-    counted = f'echo >> "{calls}"; [ $(wc -l < "{calls}") = 5 ] && exec cat; exec "{real}" "$@"'
+    stand_in, journal = request.getfixturevalue("stand_in"), Journal()
+    job = [FileRun(OPENSSL_CLI, 50), FileRun(OPENSSL_CLI, 100)]
+    counted = f'echo >> "{calls}"; [ $(wc -l < "{calls}") = 6 ] && exec cat; exec "{real}" "$@"'
     stand_in("openssl", openssl_that(counted))
-    first = outcome(job, journal)
-    assert (first.samples["bytes"].tolist(), first.unfinished["bytes"].tolist()) == ([50, 50], [100])
+    first = outcome(job, 2, journal)  # The sixth call is in the last round.
+    [kept], [lost] = set(first.samples["bytes"]), first.unfinished["bytes"]
+    assert (len(first.samples), {kept, lost}) == (2, {50, 100})
 
-    second = outcome(job, journal)
-    assert second.samples["seconds"].tolist()[:2] == first.samples["seconds"].tolist()
-    assert (len(second.samples), len(calls.read_text())) == (4, 7)
+    second = outcome(job, 2, journal)
+    assert set(first.samples["seconds"]) < set(second.samples["seconds"])
+    assert len(second.samples) == 4 and second.unfinished.empty
 
     stand_in("openssl", openssl_that(counted, version="OpenSSL 4.0.0"))
-    upgraded = outcome(job, journal).samples
+    upgraded = outcome(job, 2, journal).samples
     assert set(upgraded["version"]) == {"OpenSSL 4.0.0"}
     assert not set(upgraded["seconds"]) & set(second.samples["seconds"])
+
+
+@posix_only
+def test_a_runtime_that_fails_is_tried_once_for_all_its_chains(stand_in, tmp_path):
+    stand_in("javac", "true")
+    version = "echo 'Runtime Environment (build 99)'"
+    stand_in("java", f'[ "$1" = -version ] && {version} && exit\necho >> "{tmp_path}/calls"; exit 1')
+    chains = [Chain("java", 9, way) for way in (Way.RENEWED, Way.CHUNKS, Way.CALLS)]
+    assert outcome(chains).samples.empty
+    assert (tmp_path / "calls").read_text() == "\n"
 
 
 @posix_only
@@ -261,6 +261,6 @@ def test_conda_brings_the_same_packages():
 
 def test_a_wrong_storage_folder_is_named_first(tmp_path):
     with pytest.raises(FileNotFoundError, match="nowhere does not exist"):
-        FileJob([FileEntrant(COPY)], [1], 1, tmp_path / "nowhere").check_resources()
+        outcome([FileRun(COPY, 1, tmp_path / "nowhere")])
     with pytest.raises(OSError, match="needs 2,048 TiB of disk"):
-        FileJob([FileEntrant(COPY)], [2**50], 1, tmp_path).check_resources()
+        outcome([FileRun(COPY, 2**50, tmp_path)])

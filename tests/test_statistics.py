@@ -1,6 +1,8 @@
 """Calibration on a fake clock, and intervals on samples whose truth is known."""
 
+import functools
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -8,7 +10,11 @@ from scipy import stats
 from support import made_up_run, run_python
 
 import cipherbench as cb
-from cipherbench.measure import sampling
+from cipherbench.measure import timing
+from cipherbench.measure.contestant import Contestant, Ready
+from cipherbench.measure.engine import Plan
+from cipherbench.measure.journal import Journal
+from cipherbench.measure.running import Machines
 from cipherbench.results.estimate import MOST_PROCESSES, Estimate, Round, is_settled, median, median_of_rounds
 from cipherbench.sizes import format_size, parse_size
 from cipherbench.study.results import Results
@@ -31,22 +37,34 @@ class FakeClock:
         return self.calls * self.cost / 2
 
 
+@dataclass(frozen=True)
+class Ticking(Contestant):
+    clock: FakeClock
+
+    def labels(self):
+        return [{}]
+
+    def prepare(self, bench, proof):
+        return Ready(functools.partial(timing.wall_clock, self.clock.call), lambda reading: None)
+
+
+def calls_and_samples(cost, count, monkeypatch):
+    monkeypatch.setattr(timing, "time", clock := FakeClock(cost))
+    samples = Machines().run({"here": Plan({Ticking(clock): count})}, Journal(), progress=False).samples
+    return clock.calls, samples
+
+
 @pytest.mark.parametrize("cost", [3e-8, 2e-6, 1e-3, 4.9e-3])
 def test_a_short_call_is_looped_to_a_few_milliseconds(cost, monkeypatch):
-    clock = FakeClock(cost)
-    monkeypatch.setattr(sampling, "time", clock)
-    calibration = sampling.calibrate(clock.call, sampling.wall_clock, seconds=0.01)
-    assert 0.005 <= calibration.loops * cost < 0.01
-    before = clock.calls
-    reading = sampling.sample(clock.call, sampling.wall_clock, calibration)
-    assert reading == (pytest.approx(cost), pytest.approx(cost / 2), before + 1 + calibration.loops)
+    (fewer, _), (calls, samples) = (calls_and_samples(cost, count, monkeypatch) for count in (1, 2))
+    loops, *times = samples.loc[1, ["loops", "seconds", "cpu_seconds"]]
+    assert 0.005 <= loops * cost < 0.01
+    assert (*times, calls - fewer) == (pytest.approx(cost), pytest.approx(cost / 2), 1 + loops)
 
 
-def test_a_long_call_runs_once_for_each_sample(monkeypatch):
-    clock = FakeClock(2.0)
-    monkeypatch.setattr(sampling, "time", clock)
-    calibration = sampling.calibrate(clock.call, sampling.wall_clock, seconds=2.0)
-    assert sampling.sample(clock.call, sampling.wall_clock, calibration) == (2.0, 1.0, 1)
+def test_a_long_call_runs_once_to_be_verified_and_once_for_each_sample(monkeypatch):
+    calls, samples = calls_and_samples(2.0, 3, monkeypatch)
+    assert (calls, samples[["seconds", "cpu_seconds", "loops"]].values.tolist()) == (4, [[2, 1, 1]] * 3)
 
 
 @pytest.mark.parametrize(("count", "aside"), [(3, 0), (6, 1), (10, 2), (30, 8)])

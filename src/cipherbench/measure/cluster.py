@@ -125,17 +125,8 @@ class Cluster(Machines):
                     losses[key] = str(loss)
 
         total = sum(engine.work_left(plan, parts[key]) for key, plan in plans.items())
-        self._stopping.clear()
-        with ThreadPoolExecutor(len(hosts)) as pool, progress_bar(total, progress) as bar:
-            try:
-                running = {pool.submit(take_turns, keys) for keys in hosts.values()}
-                while running:
-                    ended, running = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
-                    for each in ended:
-                        each.result()
-            except BaseException:
-                self._stopping.set()
-                raise
+        with progress_bar(total, progress) as bar:
+            self._side_by_side([functools.partial(take_turns, keys) for keys in hosts.values()])
 
         outcomes = {
             key: Outcome.of(plan, parts[key], key, losses.get(key, "")) for key, plan in plans.items()
@@ -144,6 +135,20 @@ class Cluster(Machines):
             if len(unfinished := outcomes[key].lost):
                 say(f"{key}: {reason}. Unfinished there:\n{_listing(unfinished)}")
         return Outcome.joined(outcomes.values())
+
+    def _side_by_side(self, tasks: list[Callable[[], None]]) -> None:
+        """The first error, or Ctrl-C, stops them all."""
+        pool = ThreadPoolExecutor(len(tasks))
+        try:
+            running = set(map(pool.submit, tasks))
+            while running:
+                ended, running = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
+                for each in ended:
+                    each.result()
+        finally:
+            self._stopping.set()
+            pool.shutdown()
+            self._stopping.clear()
 
     def _on_machine(self, key: str, work: Callable[[Spawn], Any]) -> Any:
         """On one machine and never another, though a second worker of that machine may finish it."""

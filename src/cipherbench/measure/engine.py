@@ -66,8 +66,9 @@ class Plan:
 
 
 def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
-    """Do whatever part of the plan the journal lacks. A contestant that had dropped out is tried again."""
-    for key in [key for key in journal if key.endswith(_FAILURE)]:
+    """Do whatever part of the plan the journal lacks. A contestant that had dropped out starts again."""
+    dropped_out = tuple(key.removesuffix(_FAILURE) for key in journal if key.endswith(_FAILURE))
+    for key in [key for key in journal if key.startswith(dropped_out)]:
         del journal[key]
     journal[_WATCH] = plan.watch and asdict(plan.watch)
     reasons = set()

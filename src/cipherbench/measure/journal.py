@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import threading
 import time
 import uuid
 import zlib
@@ -49,7 +50,7 @@ class Journal(dict[str, Any]):
 
     def __init__(self, path: Path | None = None, optional: bool = False) -> None:
         super().__init__()
-        self.path, self._optional = path, optional
+        self.path, self._optional, self._writing = path, optional, threading.Lock()
         if path and path.exists():
             for line in path.read_bytes().splitlines():
                 with suppress(ValueError, AttributeError):  # A damaged line is work to be done again.
@@ -84,7 +85,7 @@ class Journal(dict[str, Any]):
     def _write(self, key: str, value: Any) -> None:
         if self.path and not self.disk_failed:
             try:
-                with self.path.open("ab") as file:
+                with self._writing, self.path.open("ab") as file:  # A cluster's hosts each have a thread.
                     file.write(b"\n" + _line(key, value))
             except OSError as error:
                 if not self._optional:

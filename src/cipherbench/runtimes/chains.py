@@ -114,7 +114,10 @@ class Chain(Contestant):
         require_room(max(BLOCK * blocks, CHUNK))
 
     def prepare(self, bench: Bench, proof: Proof) -> Ready:
-        program, version = bench.once(_qualified, replace(self, count=_QUALIFYING_COUNT, warm_up=0))
+        plainest = Way.AS_CBC if self.backend == OPENSSL_CLI else Way.CALLS
+        for way in (plainest, self.way):  # So a runtime that hangs is waited for once, and not for each way.
+            short = replace(self, count=_QUALIFYING_COUNT, way=way, warm_up=0)
+            program, version = bench.once(_qualified, short)
         expected = self.expected()
 
         def check(reading: Reading) -> None:
