@@ -127,7 +127,7 @@ def study_settings(name):
     import yaml
 
     profile = yaml.safe_load((ROOT / "params.yaml").read_text("utf-8"))["profiles"]["smoke"]
-    return dict.fromkeys(profile[name])
+    return dict.fromkeys([*profile[name], "minutes"])
 
 
 def examples(page, language="python"):

@@ -2,6 +2,7 @@
 
 import _thread
 import contextlib
+import itertools
 import json
 import os
 import pickle
@@ -95,46 +96,44 @@ def labels(samples):
     return samples["machine"].map({key: record["label"] for key, record in samples.attrs["machines"].items()})
 
 
-def after_samples(monkeypatch, 11, label, action):
-    """Acts once, while a machine waits for the answer to the report that finishes its first size."""
-    take_down, actions = Cluster._take_down, [action]
+def after_samples(monkeypatch, count, label, action):
+    """Acts once, while a machine that has sent so many samples waits to be asked for the next."""
+    iterate, seen = Cluster._iterate, itertools.count(1)
 
-    def watched(cluster, key, report, journal):
-        take_down(cluster, key, report, journal)
-        if cluster.records[key]["label"] == label and len(journal) == 1 + 6 and actions:
-            actions.pop()()
-        return report
+    def watched(cluster, key, *work):
+        with contextlib.closing(iterate(cluster, key, *work)) as entries:
+            for entry in entries:
+                yield entry
+                is_sample = isinstance(entry, tuple) and entry[0][-1].isdigit()
+                if is_sample and cluster.records[key]["label"] == label and next(seen) == count:
+                    action()
 
-    monkeypatch.setattr(Cluster, "_take_down", watched)
+    monkeypatch.setattr(Cluster, "_iterate", watched)
 
 
 @dataclass(frozen=True)
-class Sleeper:
-    """Leaves a file while it runs, and waits a while to see whether another machine's is there too."""
+class Sleeper(Contestant):
+    """Leaves a file while it prepares, and waits a while to see whether another machine's is there too."""
 
     folder: Path
     seconds: float
+    looped = False
 
-    def check_resources(self):
-        pass
+    def labels(self):
+        return [{"bytes": 1}]
 
-    def run(self, journal, progress):
+    def prepare(self, bench, proof):
         (own := self.folder / f"{os.getpid()}.busy").touch()
-        try:
-            deadline = time.monotonic() + self.seconds
-            while time.monotonic() < deadline and not (self.folder / "met").exists():
-                if len(list(self.folder.glob("*.busy"))) > 1:
-                    (self.folder / "met").touch()
-                time.sleep(0.02)
-        finally:
-            own.unlink()
-        journal["seen"] = {"dask_loaded": "distributed" in sys.modules, "pid": os.getpid()}
+        bench.callback(own.unlink)
+        deadline = time.monotonic() + self.seconds
+        while time.monotonic() < deadline and not (self.folder / "met").exists():
+            if len(list(self.folder.glob("*.busy"))) > 1:
+                (self.folder / "met").touch()
+            time.sleep(0.02)
+        return Ready(lambda loops: Reading(1, 1, None), lambda reading: None)
 
-    def samples(self, journal):
-        return [journal["seen"]] if "seen" in journal else []
-
-    def unfinished(self, journal):
-        return [] if "seen" in journal else [{"reason": NOT_REACHED}]
+    def columns(self, reading):
+        return [{"dask_loaded": "distributed" in sys.modules, "pid": os.getpid()}]
 
 
 def run_everywhere(cluster, job):

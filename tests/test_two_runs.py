@@ -59,13 +59,13 @@ def test_a_call_that_sleeps_pays_for_it():
 @pytest.mark.parametrize(("patience", "reference"), [(60, 1.2), (0, 2)])
 def test_a_sample_waits_for_calm_while_patience_lasts(patience, reference, monkeypatch):
     references = iter([2, 2, 2, 1.2, 1.1])
-    monkeypatch.setattr(disturbance, "reference_seconds", lambda: next(references))
+    monkeypatch.setattr(timing, "reference_seconds", lambda: next(references))
     reading = timing.Watch(patience, best=1).take(lambda: timing.Reading(1, 1, None), True)[1]
     assert reading["reference_seconds"] == reference
 
 
 def test_patience_runs_out(monkeypatch):
-    monkeypatch.setattr(disturbance, "reference_seconds", lambda: 2)
+    monkeypatch.setattr(timing, "reference_seconds", lambda: 2)
     watch = timing.Watch(0.01, best=1)
     assert watch.take(lambda: timing.Reading(1, 1, None), True)[1]["reference_seconds"] == 2
     assert watch.spent >= 0.01

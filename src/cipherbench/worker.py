@@ -120,7 +120,7 @@ def as_steps(function: Callable[..., Any]) -> Callable[..., Generator[Any, None,
 
 
 def call(function: Callable[..., Item], data: Buffer | None = None) -> Item:
-    """What `function()` returns in a fresh process. It is given `data`, if any, as a view of a single copy."""
+    """What `function()` returns in a fresh process. It is given `data`, if any, as a view of one copy."""
     [returned] = iterate(as_steps(function), data)
     return returned
 

@@ -177,8 +177,8 @@ class Cluster(Machines):
         request = cloudpickle.dumps(functools.partial(_alone_on_host, self._members[key].host, steps))
         if len(request) > LARGEST_SENT:
             raise ValueError(
-                f"This work holds {format_size(len(request))} of data, and at most {format_size(LARGEST_SENT)} "
-                "is sent to a cluster. Let it make or read its data on each machine."
+                f"This work holds {format_size(len(request))} of data, and a cluster is sent at most "
+                f"{format_size(LARGEST_SENT)}. Let it make or read its data on each machine."
             )
         name = uuid.uuid4().hex
         try:
@@ -190,7 +190,7 @@ class Cluster(Machines):
                 self._ask(address, _stop, name)
 
     def _ask(self, address: str, function: Callable[..., Any], *args: Any) -> Any:
-        """What a function returns in one worker, however long it takes while the scheduler has that worker."""
+        """What a function returns in one worker, however long it takes, while the scheduler has it."""
 
         async def answer() -> Any:
             call = asyncio.ensure_future(self._client.run(function, *args, workers=[address]))
@@ -213,7 +213,7 @@ class Cluster(Machines):
             raise _Gone from error
 
     def _survey(self) -> dict[str, Identity | str | None]:
-        """Who each worker is now. So a machine whose workers were lost takes part again once it has a new one."""
+        """Who each worker is now. So a machine that was lost takes part again once it has a new worker."""
         addresses = []
         with suppress(OSError):  # There are none, if the scheduler itself is lost.
             if self._client.status == "running":
@@ -297,7 +297,7 @@ def _is_not_a_sample(record: logging.LogRecord) -> bool:
 
 
 def _alone_on_host(host: str, steps: Callable[[], Iterator[Any]]) -> Iterator[Any]:
-    """One client sends a host one share at a time. This is for a second client, and a share that is stopping."""
+    """One client sends a host one share at a time. This is for a second client, or a stopping share."""
     lock_file = Path(tempfile.gettempdir(), f"cipherbench-{digest(host, Path.home())}.lock")
     with alone_with(lock_file, "Another measurement is running on this host."):
         yield from steps()

@@ -87,7 +87,7 @@ class Contestant(ABC):
         """Raise an error, quickly, if the machine lacks room for it beside inputs of `size` bytes in all."""
 
     def identity(self) -> object:
-        """All that its samples depend on besides the machine and the package, so that no journal mixes two."""
+        """All that its samples depend on besides the machine and the package, so no journal mixes two."""
         return repr(self)
 
     def verification_order(self) -> str:

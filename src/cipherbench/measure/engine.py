@@ -266,18 +266,17 @@ def watch_after(journal: Journal) -> Watch:
 
 def samples(plan: Plan, journal: Journal) -> dict[Contestant, list[Row]]:
     """The rows of every sample so far, of each contestant that has not dropped out."""
-    found = {}
+    found: dict[Contestant, list[Row]] = {contestant: [] for contestant in plan.repeats}
     for number, contestant in enumerate(plan.repeats):
-        proof = proof_of(number, journal)
-        common = journal.get(f"{number} {_MEMORY}", {}) | {
-            key: proof[key] for key in proof.keys() & {"version"}
-        }
-        found[contestant] = [
-            labels | {"repeat": repeat} | rows[clock] | common
-            | ({"process": repeat // plan.rounds} if plan.processes else {})
-            for clock, labels in enumerate(contestant.labels() if f"{number} {_FAILURE}" not in journal else [])
-            for repeat, rows in _samples(plan, journal, number)
-        ]  # fmt: skip
+        if f"{number} {_FAILURE}" in journal:
+            continue
+        common = dict(journal.get(f"{number} {_MEMORY}", {}))
+        if "version" in (proof := proof_of(number, journal)):
+            common["version"] = proof["version"]
+        for clock, labels in enumerate(contestant.labels()):
+            for repeat, rows in _samples(plan, journal, number):
+                process = {"process": repeat // plan.rounds} if plan.processes else {}
+                found[contestant].append(labels | {"repeat": repeat} | rows[clock] | common | process)
     return found
 
 

@@ -35,7 +35,7 @@ UNFINISHED_COLUMNS = [*CASE_COLUMNS, "reason", "run", "machine"]
 LOST = "the machine was lost"
 """How an unfinished case's reason starts when that is why."""
 _TRIES, _REPEATS = 4, 3
-"""Of the check before resuming. A case is measured again if it differs: one disturbance must not cost a run."""
+"""Of the check before resuming. A case that differs is measured again: a disturbance must not cost a run."""
 
 
 class Outcome(NamedTuple):

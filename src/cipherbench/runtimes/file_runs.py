@@ -98,7 +98,7 @@ class FileRun(Contestant):
         return [{"seconds": reading.seconds, "cpu_seconds": reading.cpu_seconds} | reading.returned._asdict()]
 
     def _run_program(self, program: Program, pair: FilePair) -> list[Row]:
-        """The files are its standard input and output. `openssl` cannot flush, so that is done here for all."""
+        """The files are its standard input and output. `openssl` cannot flush, so that is done here."""
         key, chunk = python_case(self.backend).keys[0].hex(), str(self.chunk)
         arguments = ["file", key, chunk]
         if program.name == OPENSSL_CLI:

@@ -64,10 +64,7 @@ def _is_comparison(estimate: Estimate) -> bool:
 def _comparison(ratio: Estimate) -> str:
     """From the two values that it quotes, so that a reader can check the sentence by itself."""
     small, large = sorted(ratio.about.terms, key=lambda term: term.value)
-    factor, quantity = (
-        (large / small.value).value if small.value else math.inf,
-        large.about.quantity or "value",
-    )
+    factor, quantity = (large / small.value).value if small.value else math.inf, large.about.quantity or "value"
     leader, other = (small, large) if quantity == "time" else (large, small)
     first, second, shared = _told_apart(leader, other)
     same, is_factor = large.value <= small.value * _SAME, factor >= _AS_FACTOR_FROM
