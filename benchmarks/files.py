@@ -4,28 +4,26 @@ Both read the same file, write the same bytes and are flushed inside the timer. 
 target is missed.
 """
 
-import random
 import subprocess
 import sys
 from pathlib import Path
 
 import report
+from harness import median_seconds
 
-from cipherbench.measure.files import CHUNK, file_system, require_room, scratch_files
-from cipherbench.measure.inputs import random_part
-from cipherbench.measure.on_file import chunks_of
-from cipherbench.results.estimate import Estimate, median_of_rounds
-from cipherbench.runtimes.file_runs import COPY, FileEntrant, verified_turn
+from cipherbench.measure import engine
+from cipherbench.measure.case import CHUNK
+from cipherbench.measure.files import file_system
+from cipherbench.results.estimate import Estimate
+from cipherbench.runtimes.file_runs import COPY, FileRun
 from cipherbench.runtimes.program import OPENSSL_CLI, ready
 from cipherbench.sizes import KiB, MiB, format_size, parse_size
 from cipherbench.study.claims import above, all_of, below
 
 MOST_MIB = 256
-PEERS = {
-    "openssl enc": FileEntrant(OPENSSL_CLI, chunk=8 * KiB),  # Its default.
-    "openssl enc -bufsize 1048576": FileEntrant(OPENSSL_CLI, chunk=CHUNK),
-}
-OURS = {name: FileEntrant(name) for name in ("openssl", "pycryptodome", "numba-simd")}
+PEERS = {"openssl enc": 8 * KiB, "openssl enc -bufsize 1048576": CHUNK}
+"""Each with the bytes that it reads at a time."""
+OURS = ("openssl", "pycryptodome", "numba-simd")
 PEAK = """
 import sys, cipherbench as cb
 from cipherbench.measure.memory import high_water_mark
@@ -43,21 +41,15 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--folder", type=Path, default=Path.cwd(), help="on the storage to be measured")
     arguments = parser.parse_args()
-    size, entrants = arguments.size, PEERS | OURS | {COPY: FileEntrant(COPY)}
-    require_room(size, arguments.folder)
-
-    openssl, shuffler = ready(OPENSSL_CLI), random.Random(0)
-    seconds: dict[str, dict[int, float]] = {name: {} for name in entrants}
-    with scratch_files(arguments.folder) as pair:
-        pair.fill(chunks_of(random_part, size))
-        for number in range(-1, arguments.rounds):  # The first round warms up.
-            for name in shuffler.sample(list(entrants), len(entrants)):
-                [reading] = verified_turn(
-                    entrants[name], openssl if name in PEERS else None, pair, {}
-                ).values()
-                if number >= 0:
-                    seconds[name][number] = reading["seconds"]
-    times = {name: median_of_rounds(rounds) for name, rounds in seconds.items()}
+    size, folder = arguments.size, arguments.folder
+    entered = {name: FileRun(OPENSSL_CLI, size, folder, chunk=chunk) for name, chunk in PEERS.items()}
+    entered |= {name: FileRun(name, size, folder) for name in (*OURS, COPY)}
+    openssl, plan = ready(OPENSSL_CLI), engine.Plan(dict.fromkeys(entered.values(), arguments.rounds))
+    plan.look()
+    samples = engine.measure(plan)
+    if not all(samples.values()):
+        return 1
+    times = {name: median_seconds(samples[each]) for name, each in entered.items()}
     peer = min(PEERS, key=lambda name: times[name].value)
 
     command = [sys.executable, "-c", PEAK, str(size)]

@@ -11,6 +11,7 @@ import sys
 import traceback
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import NamedTuple
 from unittest import mock
 
@@ -21,9 +22,10 @@ import cipherbench as cb
 from cipherbench import adapters, catalog
 from cipherbench.adapters import cuda
 from cipherbench.adapters.protocol import Step
-from cipherbench.measure import inputs
+from cipherbench.measure import engine, inputs
+from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
 from cipherbench.measure.selection import why_untimeable
-from cipherbench.measure.timing import wall_clock
+from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.verification import require_equal
 from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import format_size, parse_size
@@ -59,23 +61,43 @@ class Secret(NamedTuple):
         return cb.Cipher(self.spec.name, self.key, padding=None).encrypt(message, iv=self.iv)
 
 
+@dataclass(eq=False)
+class OnCard(Contestant):
+    """A failure costs only its own row, since the card may be at hand only once."""
+
+    entrant: Entrant
+    known_wrong: bool
+    failure: str = ""
+    looped = False
+
+    def labels(self) -> list[Row]:
+        return [{}]
+
+    def prepare(self, bench: Bench, proof: Proof) -> Ready:
+        try:
+            if self.known_wrong:
+                raise cb.VerificationError("it failed its known answer")
+            timing = self.entrant()
+        except Exception as error:
+            traceback.print_exc()
+            self.failure = f"not timed: {' '.join(str(error).split())}"
+            raise DroppedOut(self.failure) from error
+        return Ready(lambda loops: Reading(timing(), math.nan, None), lambda reading: None)
+
+
 def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collection[str]) -> Speeds:
     """Each one's speed in GB/s, of 10⁹ bytes, as the cards' data sheets count."""
-    speeds, timings = {}, {}
-    for label, entrant in entrants.items():
-        try:
-            if label.partition(",")[0] in wrong:
-                raise cb.VerificationError("it failed its known answer")
-            timings[label] = entrant()
-        except Exception as error:  # The card may be at hand only once, and the others can still be timed.
-            traceback.print_exc()
-            speeds[label] = Estimate.unavailable(f"not timed: {' '.join(str(error).split())}")
-    shuffler, seconds = random.Random(0), {label: {} for label in timings}
-    for number in range(rounds):
-        for label in shuffler.sample(list(timings), len(timings)):
-            seconds[label][number] = timings[label]()
-    speeds |= {label: size / 1e9 / median_of_rounds(each) for label, each in seconds.items()}
-    return {label: speeds[label] for label in entrants}
+    entered = {
+        label: OnCard(entrant, label.partition(",")[0] in wrong) for label, entrant in entrants.items()
+    }
+    samples = engine.measure(engine.Plan(dict.fromkeys(entered.values(), rounds)))
+    seconds = {each: {row["repeat"]: row["seconds"] for row in rows} for each, rows in samples.items()}
+    return {
+        label: Estimate.unavailable(each.failure)
+        if each.failure
+        else size / 1e9 / median_of_rounds(seconds[each])
+        for label, each in entered.items()
+    }
 
 
 def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> Speeds:

@@ -1,12 +1,15 @@
-"""Timing several implementations in turns, once each has given the right result."""
+"""Plain calls as contestants of the package's engine, in this process."""
 
-import random
+import functools
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from peers import Call
 
-from cipherbench.measure import sampling
+from cipherbench.measure import engine
+from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
+from cipherbench.measure.timing import SAMPLE_SECONDS, Reading, wall_clock
 from cipherbench.measure.verification import require_equal
 from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import MiB
@@ -21,24 +24,38 @@ class Entrant(NamedTuple):
     """The bytes that one call stands for."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Entered(Contestant):
+    name: str
+    entrant: Entrant
+    out: Any
+    sample_seconds: float
+
+    def labels(self) -> list[Row]:
+        return [{}]
+
+    def prepare(self, bench: Bench, proof: Proof) -> Ready:
+        def check(reading: Reading) -> None:
+            """Only the first result, since reading every one would empty the caches that a race is about."""
+            if not proof and self.entrant.expected is not None:
+                result = reading.returned if isinstance(reading.returned, bytes) else self.out
+                require_equal(result, self.entrant.expected, f"{self.name} disagrees with the reference")
+
+        self.out[:] = 0
+        return Ready(functools.partial(wall_clock, self.entrant.call), check)
+
+
 def take_turns(
     name: str, entrants: Mapping[str, Entrant], out: Any, rounds: int, brevity: int = 1
 ) -> dict[str, Estimate]:
     """Each entrant's speed in MiB/s. `brevity` shortens the samples, for a sweep of many races."""
-    calibrations = {}
-    for label, (call, expected, _) in entrants.items():
-        out[:] = 0
-        first = sampling.wall_clock(call, 1)
-        if expected is not None:
-            result = first.returned if isinstance(first.returned, bytes) else out
-            require_equal(result, expected, f"{name} on {label} disagrees with the reference")
-        loops, settle = sampling.calibrate(call, sampling.wall_clock, first.seconds)
-        calibrations[label] = sampling.Calibration(max(1, loops // brevity), settle)
+    entered = {
+        label: _Entered(f"{name} on {label}", entrant, out, SAMPLE_SECONDS / brevity)
+        for label, entrant in entrants.items()
+    }
+    rows = engine.measure(engine.Plan(dict.fromkeys(entered.values(), rounds)))
+    return {label: each.entrant.size / MiB / median_seconds(rows[each]) for label, each in entered.items()}
 
-    shuffler = random.Random(name)
-    seconds: dict[str, dict[int, float]] = {label: {} for label in entrants}
-    for number in range(rounds):
-        for label in shuffler.sample(list(entrants), len(entrants)):
-            reading = sampling.sample(entrants[label].call, sampling.wall_clock, calibrations[label])
-            seconds[label][number] = reading.seconds
-    return {label: entrants[label].size / MiB / median_of_rounds(each) for label, each in seconds.items()}
+
+def median_seconds(rows: list[Row]) -> Estimate:
+    return median_of_rounds({row["repeat"]: row["seconds"] for row in rows})

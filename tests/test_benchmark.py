@@ -17,6 +17,7 @@ from cipherbench.measure import inputs, machine
 from cipherbench.measure.case import TIMERS, Timer
 from cipherbench.measure.timing import wall_clock
 from cipherbench.measure.workbench import Workbench
+from cipherbench.results.estimate import median
 from cipherbench.sizes import MiB
 from cipherbench.study.results import Results
 
@@ -33,6 +34,7 @@ def test_a_row_for_each_sample(capsys):
     assert list(samples) == [
         *CASE,
         *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
+        "rekeys",
     ]
     assert len(samples) == (4 + 3) * 2 * 2 * 3 * 2
     assert not samples.duplicated([*CASE, "repeat"]).any()
@@ -61,6 +63,16 @@ def test_cases_and_sizes_take_turns_in_changing_order():
     rounds = [tuple(order[start:][:8]) for start in range(-32, 0, 8)]
     assert all(len(set(each)) == 8 for each in rounds)
     assert len(set(rounds)) > 1
+
+
+def test_rows_say_when_a_library_runs_the_key_schedule_for_each_message(tmp_path):
+    names, backends = ["aes-128-ecb", "aes-128-cbc", "aes-128-gcm"], ["openssl", "pycryptodome"]
+    cb.write_samples(quick(names, backends, operations="encrypt"), tmp_path / "a.csv")
+    samples = cb.read_samples(tmp_path / "a.csv")
+    for table in (cb.summarize(samples), cb.rank(samples)):
+        assert set(table.loc[table["rekeys"], ["cipher", "backend"]].itertuples(index=False)) == {
+            *[("aes-128-cbc", "openssl"), ("aes-128-cbc", "pycryptodome"), ("aes-128-gcm", "pycryptodome")]
+        }
 
 
 def test_decryption_when_no_ciphertext_can_be_kept(monkeypatch):
@@ -211,16 +223,18 @@ def made_up(seconds, **columns):
 def test_summarize_flags_noise_and_drops_nothing():
     steady, wild = [2.0, 1.99, 2.01, 2.0, 1.98, 2.02], [1, 2, 3, 4, 5, 600]
     summary = cb.summarize(pd.concat([made_up(steady), made_up(wild, machine="other")]))
-    assert summary.drop(columns=CASE).to_dict("list") == {
+    assert summary["ci_low_s"].tolist() == [median(steady).low, median(wild).low]
+    assert summary["ci_high_s"].tolist() == [median(steady).high, median(wild).high]
+    assert summary.drop(columns=[*CASE, "ci_low_s", "ci_high_s"]).to_dict("list") == {
         "machine": ["m", "other"],
         "n": [6, 6],
         "median_s": [2, 3.5],
-        "ci_low_s": [1.98, 1],
-        "ci_high_s": [2.02, 600],
         "mib_per_s": [2, 4 / 3.5],
         "cpu_percent": pytest.approx([150, 150]),
         "peak_mib": [3, 3],
         "noisy": [False, True],
+        "unit": ["round", "round"],
+        "rekeys": [False, False],
         "unsafe": [True, True],
     }
 

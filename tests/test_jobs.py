@@ -13,9 +13,7 @@ from cipherbench.measure import engine
 from cipherbench.measure.contestant import Contestant, DroppedOut, Ready
 from cipherbench.measure.engine import Plan
 from cipherbench.measure.inputs import random_bytes
-from cipherbench.measure.journal import Journal
 from cipherbench.measure.timing import Reading
-from cipherbench.progress import progress_bar
 from cipherbench.study import storage
 from cipherbench.study.claims import faster
 from cipherbench.study.study import Study
@@ -105,10 +103,6 @@ class Moody(Runtime):
 
 
 def test_further_processes_go_to_the_uncertain_cases_and_now_and_then_to_the_others():
-    plan, journal = (
-        Plan({Runtime("steady", 1e-3): 6, Moody("moody", 1e-3): 6}, 6, extra_seconds=600),
-        Journal(),
-    )
-    engine.run(plan, journal, lambda share: share(), progress_bar(0, False))
-    steady, moody = ([row["process"] for row in rows] for rows in engine.samples(plan, journal).values())
+    plan = Plan({Runtime("steady", 1e-3): 6, Moody("moody", 1e-3): 6}, 6, extra_seconds=600)
+    steady, moody = ([row["process"] for row in rows] for rows in engine.measure(plan).values())
     assert (steady, moody) == ([*range(6), *range(6, 30, 3)], list(range(30)))

@@ -1,11 +1,16 @@
 """When an interrupted run goes on. The library's time is a pause that the tests set, so it is steady."""
 
+import contextlib
 import itertools
 import json
 import os
+import re
+import subprocess
+import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from Crypto.Cipher.ARC4 import ARC4Cipher
 
@@ -125,6 +130,30 @@ def bench(command, tmp_path, monkeypatch):
         return command("bench", *case.split(), *words.split(), status=status)
 
     return measure
+
+
+def test_a_killed_run_leaves_no_process_and_resumes(tmp_path):
+    words = "bench --cipher chacha20 --backend openssl --operation encrypt --size 1k --patience 0 --quiet"
+    line = [sys.executable, "-m", "cipherbench", *words.split(), "--processes", "2", "--repeats", "100"]
+    options = {"cwd": tmp_path, "env": os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path))}
+
+    def journalled():
+        text = "".join(path.read_text() for path in tmp_path.rglob("*.jsonl"))
+        return set(map(float, re.findall(r'"seconds": ([^,]+), "cpu', text)))
+
+    with subprocess.Popen(line, **options) as process:
+        while len(journalled()) < 110:
+            assert process.poll() is None
+            time.sleep(0.02)
+        [child] = psutil.Process(process.pid).children()
+        process.kill()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        assert any(child.status() == psutil.STATUS_ZOMBIE or time.sleep(0.1) for _ in range(100))
+    finished = journalled()
+    subprocess.run([*line, "--out", "a.csv"], check=True, **options)
+    samples = cb.read_samples(tmp_path / "a.csv")
+    assert samples["repeat"].tolist() == list(range(200))
+    assert finished <= set(samples["seconds"])
 
 
 needs_a_full_disk = pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")

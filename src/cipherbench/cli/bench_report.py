@@ -53,10 +53,16 @@ def _print(table: pd.DataFrame, slowest: pd.Series, fastest: pd.Series) -> None:
         ]
     if table["peak_mib"].notna().any():
         cells["peak MiB"] = table["peak_mib"].map("{:,.1f}".format, na_action="ignore").fillna("")
-    marks = zip(map(ranking.safety, table["cipher"], table["backend"]), table["noisy"], strict=True)
-    cells[""] = [", ".join([mark] * (mark != ranking.SAFE) + ["noisy"] * noisy) for mark, noisy in marks]
+    cells[""] = [
+        ", ".join([mark] * (mark != ranking.SAFE) + ["rekeys"] * row.rekeys + ["noisy"] * row.noisy)
+        for row, mark in zip(
+            table.itertuples(), map(ranking.safety, table["cipher"], table["backend"]), strict=True
+        )
+    ]
     print(f"Median time of one call ({common})\n")
     output.print_table(cells, ["size", "threads", "time", "MiB/s", "95% interval", "peak MiB"])
+    if table["rekeys"].any():
+        print("\nrekeys: the library runs the key schedule again for each message, inside the timer.")
     if noisy := table["noisy"].sum():
         say(f"{noisy} of {len(table)} cases are noisy. `cipherbench doctor` may say why.")
 

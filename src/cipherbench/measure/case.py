@@ -9,11 +9,11 @@ import inspect
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from cipherbench import adapters, catalog, registry
 from cipherbench.adapters.own.implementation import Implementation
-from cipherbench.adapters.protocol import Step
+from cipherbench.adapters.protocol import Library, Step
 from cipherbench.buffers import Buffer
 from cipherbench.catalog import Spec
 from cipherbench.cipher import Cipher
@@ -116,6 +116,12 @@ class Case:
             (bytes(4) + _fixed(f"iv {i}", spec.iv_size))[: spec.iv_size] or None
             for i, spec in enumerate(self.specs)
         ]
+
+    @property
+    def rekeys(self) -> bool:
+        """Whether its library can give a kept key no new IV, and runs the key schedule for each message."""
+        is_library = self.backend in adapters.LIBRARIES
+        return is_library and not all(map(cast(Library, adapters.load(self.backend)).keeps_key, self.specs))
 
     def new_cipher(self) -> Cipher:
         return Cipher(

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple, TypeVar
 
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.timing import Reading
+from cipherbench.measure.timing import SAMPLE_SECONDS, Reading
 
 Row = dict[str, Any]
 Proof = dict[str, Any]
@@ -61,6 +61,7 @@ class Contestant(ABC):
     """Its input, if that takes room. Inputs take turns as far as there is room for them."""
     looped = True
     """Whether a call is warmed up, and looped if it is short. A whole program's run is neither."""
+    sample_seconds = SAMPLE_SECONDS
     reads_memory = False
 
     @abstractmethod

@@ -17,7 +17,7 @@ from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof,
 from cipherbench.measure.journal import Journal, code_digest, digest
 from cipherbench.measure.memory import Pages, available_memory
 from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, WARM_UP_BELOW_SECONDS, Watch, calibrate
-from cipherbench.progress import say
+from cipherbench.progress import progress_bar, say
 from cipherbench.results.estimate import MOST_PROCESSES, is_settled
 from cipherbench.sizes import KiB
 
@@ -63,6 +63,16 @@ class Plan:
             size = sum(source.size for source in {each.source for each in heat} if source)
             for contestant in heat:
                 contestant.look(size)
+
+
+def in_this_process(share: Callable[[], Entries]) -> Entries:
+    return share()
+
+
+def measure(plan: Plan, spawn: Spawn = in_this_process) -> dict[Contestant, list[Row]]:
+    """The samples of a plan that is too short to need a journal on disk."""
+    run(plan, journal := Journal(), spawn, progress_bar(0, False))
+    return samples(plan, journal)
 
 
 def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
@@ -143,11 +153,11 @@ class Lane:
         if not verified:
             first = ready.time(1)
             ready.check(first)
-            seconds, looped = first.seconds, self.contestant.looped
+            loops, seconds = 1, first.seconds
             del first  # It holds a result, which may be large.
-            self.proof["loops"], self.proof["seconds"] = (
-                calibrate(ready.time, seconds) if looped else (1, seconds)
-            )
+            if self.contestant.looped:
+                loops, seconds = calibrate(ready.time, seconds, self.contestant.sample_seconds)
+            self.proof.update(loops=loops, seconds=seconds)
         elif self.contestant.looped and SETTLE_BELOW_SECONDS <= self.proof["seconds"] < WARM_UP_BELOW_SECONDS:
             ready.time(1)
         return self.proof

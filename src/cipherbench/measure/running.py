@@ -114,7 +114,7 @@ class Machines:
         """Run each plan on the machine that its key names, once all have room."""
         [(key, plan)] = plans.items()
         plan.look()
-        spawn: Spawn = worker.iterate if plan.processes else lambda share: share()
+        spawn: Spawn = worker.iterate if plan.processes else engine.in_this_process
         part, trusted = journal.part(digest(key, machine.conditions(), plan.digest())), Journal()
         if plan.watch:
             plan = dataclasses.replace(plan, watch=dataclasses.replace(plan.watch, best=_usual_reference()))
@@ -149,9 +149,8 @@ def forget_if_stale(plan: Plan, journal: Journal, spawn: Spawn) -> None:
     for _ in range(_TRIES):
         watch = plan.watch and dataclasses.replace(plan.watch, patience=plan.watch.patience / _TRIES)
         repeats = {each: _REPEATS if each.looped else 1 for each in doubtful}
-        short, readings = Plan(repeats, plan.processes and 1, 0, watch, plan.pages, memory=False), Journal()
-        engine.run(short, readings, spawn, progress_bar(0, False))
-        for each, rows in engine.samples(short, readings).items():
+        short = Plan(repeats, plan.processes and 1, 0, watch, plan.pages, memory=False)
+        for each, rows in engine.measure(short, spawn).items():
             fresh[each] += rows
         doubtful = [each for each in doubtful if not _agree(each, kept[each], pd.DataFrame(fresh[each]))]
         if not doubtful:

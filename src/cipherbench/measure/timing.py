@@ -52,14 +52,14 @@ def wall_clock(call: Callable[[], Any], loops: int) -> Reading:
     return Reading(seconds / loops, cpu_seconds / loops, returned)
 
 
-def calibrate(run: Callable[[int], Reading], seconds: float) -> tuple[int, float]:
-    """How many warm calls make a sample, and the time of one. `seconds` is what an earlier call took."""
+def calibrate(run: Callable[[int], Reading], seconds: float, least: float) -> tuple[int, float]:
+    """How many warm calls last `least` seconds, and the time of one. An earlier call took `seconds`."""
     loops = 1
     if seconds < SETTLE_BELOW_SECONDS:
         seconds = run(1).seconds
-    while seconds * loops < SAMPLE_SECONDS:
+    while seconds * loops < least:
         # Aim a little high, and trust a reading near the clock's resolution only so far.
-        loops = min(100 * loops, math.ceil(1.2 * SAMPLE_SECONDS / max(seconds, 1e-9)))
+        loops = min(100 * loops, math.ceil(1.2 * least / max(seconds, 1e-9)))
         seconds = run(loops).seconds
     return loops, seconds
 

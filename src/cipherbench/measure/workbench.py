@@ -43,7 +43,7 @@ class CaseOnInput(Contestant):
         case, source = self.case, self.source
         what = {"cipher": case.cipher, "backend": case.backend, "threads": case.threads}
         how = {"operation": case.operation, "timer": case.timer.name}
-        return [what | how | {"data": source.label, "bytes": source.size}]
+        return [what | how | {"data": source.label, "bytes": source.size, "rekeys": case.rekeys}]
 
     def identity(self) -> object:
         return self.labels(), self.case.padding, self.case.code(), self.source.version

@@ -8,7 +8,7 @@ import pandas as pd
 from cipherbench import adapters, catalog
 from cipherbench.progress import say
 from cipherbench.results.estimate import combined
-from cipherbench.results.samples import CASE_COLUMNS, is_noisy, median_time, require_columns, unit_of
+from cipherbench.results.samples import CASE_COLUMNS, flagged, is_noisy, median_time, require_columns, unit_of
 from cipherbench.sizes import MiB
 
 SAFE, UNSAFE, UNVETTED = "safe", "unsafe", "unvetted"
@@ -23,7 +23,7 @@ WHAT_TO_ADD = f"Add {USUAL_CIPHER} on {USUAL_LIBRARY}."
 _MAINTAINED = (*adapters.MAINTAINED, *adapters.RUNTIMES)
 _COLUMNS = [
     *("rank", *ENTRANT, "mib_per_s", "ci_low", "ci_high", "safety", "authenticated", "recommended", "noisy"),
-    *("operation", "timer", "data", "bytes", "machine", "unit"),
+    *("operation", "timer", "data", "bytes", "machine", "unit", "rekeys"),
 ]
 
 
@@ -88,6 +88,7 @@ def _total(rows: pd.DataFrame) -> dict[str, Any]:
         "bytes": sum(each["bytes"].iloc[0] for each in inputs),
         "time": combined(lambda *seconds: sum(seconds), times),
         "unit": unit_of(*times),
+        "rekeys": flagged(rows, "rekeys"),
     }
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from cipherbench.progress import say
 from cipherbench.results.estimate import Estimate
-from cipherbench.results.samples import CASE_COLUMNS, has_processes, require_columns
+from cipherbench.results.samples import CASE_COLUMNS, flagged, has_processes, require_columns
 from cipherbench.sizes import format_size
 
 SLOWER, FASTER, NO_SLOWER, TOO_NOISY = "slower", "faster", "no slower", "too noisy"
@@ -101,7 +101,7 @@ def floor_speedup(before: pd.DataFrame, after: pd.DataFrame) -> Estimate:
 
 
 def is_partial(samples: pd.DataFrame) -> bool:
-    return PARTIAL in samples and bool(samples[PARTIAL].dropna().astype(bool).any())
+    return flagged(samples, PARTIAL)
 
 
 def doubts(before: pd.DataFrame, after: pd.DataFrame, table: pd.DataFrame) -> list[str]:

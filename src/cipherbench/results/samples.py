@@ -18,7 +18,8 @@ SAMPLE_COLUMNS = [
 ]
 DISTURBANCE_COLUMNS = ["reference_seconds", "waited_seconds"]
 _SUMMARY_COLUMNS = [
-    *("n", "median_s", "ci_low_s", "ci_high_s", "mib_per_s", "cpu_percent", "peak_mib", "noisy", "unit"),
+    *("n", "median_s", "ci_low_s", "ci_high_s", "mib_per_s", "cpu_percent", "peak_mib", "noisy"),
+    *("unit", "rekeys"),
 ]
 _CASE = [*CASE_COLUMNS, "machine"]
 
@@ -37,6 +38,11 @@ def require_columns(
 
 def has_processes(samples: pd.DataFrame) -> bool:
     return "process" in samples and bool(samples["process"].notna().all())
+
+
+def flagged(samples: pd.DataFrame, column: str) -> bool:
+    """Whether any row is true in a column that older tables lack."""
+    return column in samples and bool(samples[column].dropna().astype(bool).any())
 
 
 def rounds_of(samples: pd.DataFrame) -> list[Hashable]:
@@ -82,7 +88,7 @@ def summarize(samples: pd.DataFrame) -> pd.DataFrame:
             math.nan if row["timer"] == "setup" else row["bytes"] / MiB / time.value,
             100 * group["cpu_seconds"].sum(skipna=False) / group["seconds"].sum(),
             group["peak_bytes"].astype(float).dropna().median() / MiB,
-            *(is_noisy(time), unit_of(time)),
+            *(is_noisy(time), unit_of(time), flagged(group, "rekeys")),
         )
         rows.append([*case, *summary])
     return _with_warning(pd.DataFrame(rows, columns=[*_CASE, *_SUMMARY_COLUMNS]))
