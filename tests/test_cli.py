@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -38,9 +37,10 @@ def test_the_commands_in_the_docs_run(command, tmp_path, page):
     for name, *words in map(
         str.split, re.findall(r"(?m)^    cipherbench (.*)", (ROOT / page).read_text("utf-8"))
     ):
-        if name == "compare":  # Two real runs can differ by chance, which would end it with status 1.
-            assert (tmp_path / "after.csv").exists()
-            shutil.copy("before.csv", "after.csv")
+        if name == "compare":  # Two real runs this short cannot be judged, and can differ by chance.
+            command(name, "before.csv", "after.csv")
+            for seed, path in enumerate(["before.csv", "after.csv"]):
+                cb.write_samples(made_up_run(seed), path)
         assert command(name, *words, *QUICK * (name == "bench")).out
     assert {"speed.png", "after.csv"} <= {path.name for path in tmp_path.iterdir()}
 

@@ -7,12 +7,13 @@ import json
 import os
 import pickle
 import platform
+import random
 import re
 import subprocess
 import sys
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cloudpickle
@@ -26,7 +27,7 @@ from support import examples, study_settings
 import cipherbench as cb
 from cipherbench.datasets.images import load_images
 from cipherbench.measure import engine, inputs, machine
-from cipherbench.measure.case import Timer, Trial
+from cipherbench.measure.case import TIMERS, Timer, Trial
 from cipherbench.measure.cluster import Cluster
 from cipherbench.measure.contestant import Contestant, Ready
 from cipherbench.measure.engine import Plan
@@ -92,6 +93,18 @@ def benchmark(farm, backends="openssl", sizes=(100, 200), **options):
     return cb.benchmark(CTR, backends, sizes, repeats=3, progress=False, client=farm.client, **options)
 
 
+def steady(case, source, out):
+    """Its times always agree with a journal's, however busy the machine is."""
+
+    def stopwatch(call, loops):
+        return Reading(0.01 + random.random() / 1e6, 0.01, call())
+
+    return replace(TIMERS["cipher"].bind(case, source, out), stopwatch=stopwatch)
+
+
+STEADY = Timer("steady", steady, uses_out=True)
+
+
 def labels(samples):
     return samples["machine"].map({key: record["label"] for key, record in samples.attrs["machines"].items()})
 
@@ -119,7 +132,19 @@ class Sleeper(Contestant):
     seconds: float
     looped = False
 
-    def labels(self):
+    def steady(case, source, out):
+    """Its times always agree with a journal's, however busy the machine is."""
+
+    def stopwatch(call, loops):
+        return Reading(0.01 + random.random() / 1e6, 0.01, call())
+
+    return replace(TIMERS["cipher"].bind(case, source, out), stopwatch=stopwatch)
+
+
+STEADY = Timer("steady", steady, uses_out=True)
+
+
+def labels(self):
         return [{"bytes": 1}]
 
     def prepare(self, bench, proof):
@@ -186,13 +211,13 @@ def test_a_lost_worker_costs_no_finished_sample(farm, tmp_path, monkeypatch, cap
         farm.kill(farm.addresses[1])
 
     after_samples(monkeypatch, 11, "lost", kill)
-    samples = benchmark(farm)
+    samples = benchmark(farm, timers=STEADY)
     assert labels(samples).value_counts().to_dict() == {"kept": 12, "lost": 11}
     assert samples["partial"].all()
     key, operation, size = samples.value_counts(["machine", "operation", "bytes"]).idxmin()
     [unfinished] = samples.attrs["unfinished"]
     assert [unfinished[each] for each in ("machine", "operation", "bytes")] == [key, operation, size]
-    line = f"{CTR} on openssl ({operation}, timer cipher, threads 1), random bytes: {size} B"
+    line = f"{CTR} on openssl ({operation}, timer steady, threads 1), random bytes: {size} B"
     assert line in capsys.readouterr().err
 
     [orphan] = orphans
@@ -200,7 +225,7 @@ def test_a_lost_worker_costs_no_finished_sample(farm, tmp_path, monkeypatch, cap
         assert any(orphan.status() == psutil.STATUS_ZOMBIE or time.sleep(0.1) for _ in range(100))
 
     farm.set_up(tmp_path, ("kept", "first"), ("lost", "second"))
-    whole = benchmark(farm)
+    whole = benchmark(farm, timers=STEADY)
     assert len(whole) == 24
     assert set(samples["seconds"]) < set(whole["seconds"])
     assert not whole.attrs["unfinished"]
@@ -346,10 +371,9 @@ def test_a_study_keeps_every_machine_and_analyses_one_that_was_not_lost(farm, tm
     assert saved.machine_key == second
     kept, lost = saved.by_machine("sizes").values()
     [(size, operation)] = lost.rows[["bytes", "operation"]].to_numpy()
-    kept, lost = kept.where(operation=operation), lost.where(operation=operation)
-    assert "its measuring process ended" in lost.time(CTR, 300 - size).missing
-    assert kept.time(CTR, 300 - size).value > 0
-    assert not (kept.time(CTR, size) / lost.time(CTR, size)).rounds  # Two machines share no rounds.
+    assert "its measuring process ended" in lost.time(CTR, 300 - size, operation).missing
+    assert kept.time(CTR, 300 - size, operation).value > 0
+    assert not (kept.time(CTR, size, operation) / lost.time(CTR, size, operation)).rounds  # Two machines share no rounds.
 
     assert list(storage.read_machines(study.folder)) == [second, first]
     for name in ("machine.json", "samples.csv", "unfinished.csv"):

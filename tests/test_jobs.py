@@ -68,8 +68,8 @@ def test_unfinished_cases_are_kept_and_make_claims_not_testable(new_study):
         assert faster(csharp, than=java).note == "java is not installed"
         assert results.where(backend="java").memory(CBC, 64).missing == "java is not installed"
         assert results.values("backend") == ["csharp", "java"]
-        with pytest.raises(LookupError):
-            results.where(backend="jav").time(CBC, 64)
+    with pytest.raises(LookupError):
+        measured.where(backend="jav").time(CBC, 64)
 
 
 def test_a_later_run_that_finishes_leaves_no_list_of_unfinished_cases(tmp_path):

@@ -15,11 +15,13 @@ from support import run_python
 
 import cipherbench as cb
 from cipherbench.cli.main import main
+from cipherbench.plots.figures import MOST_LINES
+from cipherbench.results.estimate import median
 from cipherbench.sizes import KiB, MiB
 
 PLOTS = [cb.plot_speed, cb.plot_ranking, cb.plot_setup, cb.plot_memory]
 SPREAD = np.linspace(0.96, 1.04, 9)
-"""Of nine samples, the second and the eighth bound the median with 95% confidence."""
+ENDS = np.array([median(SPREAD).high, median(SPREAD).low])
 
 
 def made_up(speeds, sizes=(KiB, MiB), timers=("cipher", "setup"), spread=SPREAD, **columns):
@@ -52,9 +54,7 @@ def test_only_authenticated_ciphers_are_recommended_however_slow():
     assert list(table["safety"]) == ["unsafe", "unsafe", "unvetted", *["safe"] * 5]
     assert list(table["cipher"][table["recommended"]]) == ["aes-256-gcm", "aes-128-gcm"]
     assert list(table["authenticated"]) == [False] * 4 + [True] * 4
-    assert list(table.loc[0, ["mib_per_s", "ci_low", "ci_high"]]) == pytest.approx(
-        [900, 900 / 1.03, 900 / 0.97]
-    )
+    assert list(table.loc[0, ["mib_per_s", "ci_low", "ci_high"]]) == pytest.approx([900, *900 / ENDS])
 
 
 def test_single_samples_show_no_tie():
@@ -118,10 +118,11 @@ def test_the_figures_draw_the_values_and_their_intervals():
     lines = cb.plot_speed(samples).axes[0].containers
     assert [to_hex(each[0].get_color()) for each in lines] == ["#0072b2", "#cc79a7"]
     assert np.allclose(lines[0][0].get_xydata(), [[KiB, 100], [MiB, 100]])
-    assert np.allclose(lines[0][2][0].get_segments()[1], [[MiB, 100 / 1.03], [MiB, 100 / 0.97]])
+    assert np.allclose(lines[0][2][0].get_segments()[1], [[MiB, end] for end in 100 / ENDS])
+    pooled = median([*SPREAD, *SPREAD])  # Of both sizes.
     for plot, widths, interval in (
-        (cb.plot_ranking, [100, 50], [100 / 1.03, 100 / 0.97]),
-        (cb.plot_setup, [10, 20], [9.8, 10.2]),  # Both sizes are pooled: the 5th and the 14th of 18.
+        (cb.plot_ranking, [100, 50], 100 / ENDS),
+        (cb.plot_setup, [10, 20], [10 * pooled.low, 10 * pooled.high]),
         (cb.plot_memory, [2, 2], [1.5, 2.5]),
     ):
         [ax] = plot(samples).axes
@@ -152,11 +153,12 @@ def test_given_axes_take_everything(plot):
 
 
 def test_a_crowd_stays_readable_and_none_of_it_goes_unmentioned():
-    speeds = {name: 1.2**number for number, name in enumerate(cb.ciphers())}
+    speeds = {name: 1.2**number for number, name in enumerate(cb.ciphers()[:45])}
     samples = made_up(speeds, timers=["cipher"], backend=["openssl", "numba-scalar"], spread=[1])
     figure = cb.plot_speed(samples)
-    assert [len(ax.get_legend().get_texts()) for ax in figure.axes] == [13, 13]
-    assert f"{len(speeds) - 12} more, drawn faintly" in texts(figure)
+    named = [len(ax.get_legend().get_texts()) for ax in figure.axes if ax.has_data()]
+    assert sum(named) == 90 and max(named) <= MOST_LINES
+    assert "the 12 fastest of 90 are named" in " ".join(texts(cb.plot_speed(samples, ax=Figure().gca())))
     for figure, rows in ((cb.plot_ranking(samples), 90), (cb.plot_ranking(samples, ax=Figure().gca()), 30)):
         figure.draw_without_rendering()
         boxes = [label.get_window_extent() for label in figure.axes[0].get_yticklabels()]
@@ -172,7 +174,7 @@ def test_one_size_is_drawn_as_a_ranking():
     ("plot", "samples", "message"),
     [
         (cb.plot_setup, made_up({"rc4": 1}, timers=["call"]), "timers=.*'setup'"),
-        (cb.plot_memory, made_up({"rc4": 1}).assign(peak_bytes=np.nan), "memory=True"),
+        (cb.plot_memory, made_up({"rc4": 1}).assign(peak_bytes=np.nan, baseline_bytes=np.nan), "memory=True"),
         (cb.plot_speed, made_up({"rc4": 1}, timers=["setup"]), "only the set-up"),
         (cb.plot_ranking, made_up({"rc4": 1})[:0], "empty"),
         (cb.plot_speed, made_up({"rc4": 1}).drop(columns="seconds"), "lacks the columns seconds"),

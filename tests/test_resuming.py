@@ -22,7 +22,7 @@ ENCRYPT = ARC4Cipher.encrypt
 
 @pytest.fixture
 def run(monkeypatch):
-    def measure(pause=PAUSE, interrupt_at=None, **options):
+    def measure(pause=PAUSE, interrupt_at=None, sizes=999, **options):
         def encrypt(self, data):
             if len(data) == 999:
                 if next(calls) == interrupt_at:
@@ -32,7 +32,7 @@ def run(monkeypatch):
 
         calls = itertools.count()
         monkeypatch.setattr(ARC4Cipher, "encrypt", encrypt)
-        return cb.benchmark("rc4", "pycryptodome", 999, operations="encrypt", progress=False, **options)
+        return cb.benchmark("rc4", "pycryptodome", sizes, operations="encrypt", progress=False, **options)
 
     return measure
 
@@ -74,6 +74,12 @@ def test_not_after_a_day(run, earlier, tmp_path, hours):
 def test_not_if_the_speed_has_changed_or_a_fresh_run_is_asked_for(run, earlier, options):
     samples = run(**options)
     assert (len(samples), kept(earlier, samples)) == (10, 0)
+
+
+def test_not_if_only_the_long_messages_have_changed(run):
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        run(interrupt_at=14, sizes=[5, 999])
+    assert not kept(interruption.value.samples, run(3 * PAUSE, sizes=[5, 999]))
 
 
 def test_ctrl_c_during_the_check_gives_no_unchecked_sample(run, earlier):

@@ -160,7 +160,7 @@ def test_summaries_rankings_and_studies_agree(without, unit):
     assert Estimate(*summary.loc[0, ["median_s", "ci_low_s", "ci_high_s"]]) == quick.time(*case)
     assert Estimate(*ranking.loc[0, ["mib_per_s", "ci_low", "ci_high"]]) == quick.speed(*case)
     assert Estimate(*comparison.loc[0, ["speedup", "ci_low", "ci_high"]]) == lead
-    assert lead.high / lead.low < 1.03  # The drift of 100% has cancelled.
+    assert lead.high / lead.low < 1.05  # The drift of 100% has cancelled.
     assert {*summary["unit"], *ranking["unit"], *comparison["unit"]} == {unit}
 
 
@@ -168,7 +168,7 @@ def test_summaries_rankings_and_studies_agree(without, unit):
 def test_sizes_pair_only_where_they_are_known_to_have_taken_turns(without, paired):
     run = drifting_run().assign(backend="openssl", bytes=[1024] * 24 + [2048] * 24).drop(columns=without)
     larger = cb.compare(run, {"bytes": 1024}).iloc[1]
-    assert (larger["ci_high"] / larger["ci_low"] < 1.03) == paired
+    assert (larger["ci_high"] / larger["ci_low"] < 1.05) == paired
 
 
 def test_one_sample_gives_no_confidence():

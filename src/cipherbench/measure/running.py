@@ -34,7 +34,7 @@ Record = dict[str, Any]
 UNFINISHED_COLUMNS = [*CASE_COLUMNS, "reason", "run", "machine"]
 LOST = "the machine was lost"
 """How an unfinished case's reason starts when that is why."""
-_TRIES, _REPEATS = 4, 3
+_TRIES, _REPEATS, _QUICK_SECONDS = 4, 3, 0.5
 """Of the check before resuming. A case that differs is measured again: a disturbance must not cost a run."""
 
 
@@ -135,16 +135,13 @@ def forget_if_stale(plan: Plan, journal: Journal, spawn: Spawn) -> None:
     """An interrupted run's samples may be of a machine or a library that is no longer there.
 
     The conditions cannot show everything, such as a library that was built again under the same version. So
-    each case that has samples is measured once more, on its smallest input.
+    each case that has samples is measured once more.
     """
     kept = {each: pd.DataFrame(rows) for each, rows in engine.samples(plan, journal).items() if rows}
     if not kept:
         return
     say("Checking that an interrupted run's samples agree with fresh ones.")
-    largest_first = sorted(kept, key=lambda each: -each.labels()[0]["bytes"])
-    doubtful = list(
-        {str(each.labels()[0] | {"data": "", "bytes": 0}): each for each in largest_first}.values()
-    )
+    doubtful = _witnesses(kept)
     fresh: dict[Contestant, list[Row]] = {each: [] for each in doubtful}
     for _ in range(_TRIES):
         watch = plan.watch and dataclasses.replace(plan.watch, patience=plan.watch.patience / _TRIES)
@@ -161,6 +158,16 @@ def forget_if_stale(plan: Plan, journal: Journal, spawn: Spawn) -> None:
         "it was in the interrupted run."
     )
     journal.forget_the_readings()
+
+
+def _witnesses(kept: Mapping[Contestant, pd.DataFrame]) -> list[Contestant]:
+    """Of each case its smallest input, which shows the cost of a call, and its largest that is quick."""
+    ends: dict[str, list[Contestant]] = {}
+    for each in sorted(kept, key=lambda each: each.labels()[0]["bytes"]):
+        own = ends.setdefault(str(each.labels()[0] | {"data": "", "bytes": 0}), [])
+        if not own or (each.looped and kept[each]["seconds"].min() < _QUICK_SECONDS):
+            own[1:] = [each]
+    return [each for own in ends.values() for each in own]
 
 
 def _agree(contestant: Contestant, kept: pd.DataFrame, fresh: pd.DataFrame) -> bool:
