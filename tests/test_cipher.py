@@ -2,6 +2,7 @@
 
 import array
 import random
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ import pytest
 from support import CASCADES, CPU_BACKENDS, check_lengths_and_carries, expected, offered, random_secrets
 
 import cipherbench as cb
+from cipherbench import catalog
 from cipherbench.messages.direct import SHORT
 from cipherbench.messages.threads import MIN_SHARE, share_out
 
@@ -19,6 +21,12 @@ SOME_NAMES = [
     "aes-256-ctr",
     "aes-128-cbc",
     "aes-128-gcm",
+    "aes-128-ocb",
+    "aes-256-gcm-siv",
+    "aes-128-ccm",
+    "aes-128-xts",
+    "chacha20-poly1305",
+    "aegis-128l",
     "des-ecb",
     "des-ctr",
     "blowfish-cfb",
@@ -39,7 +47,7 @@ def test_unaligned_buffers_with_no_room_to_spare(name, backend, padding):
     keys, ivs = random_secrets(name, rng)
     cipher = cb.Cipher(name, keys, backend=backend, padding=padding)
     for shift in (0, 1, 3, 8, 31):
-        message = rng.randbytes(rng.randrange(5000) if padding else 16 * rng.randrange(300))
+        message = rng.randbytes(rng.randrange(16, 9000) if padding else 16 * rng.randrange(1, 600))
         ciphertext = expected(name, keys, ivs, message, padding)
         for run, given, wanted in [
             (cipher.encrypt, message, ciphertext),
@@ -68,7 +76,7 @@ def test_out_may_be_the_data_or_overlap_it(name, backend, shift):
 
 @pytest.mark.parametrize(("name", "backend"), FAST_PAIRS)
 def test_threads_change_nothing(name, backend, monkeypatch):
-    monkeypatch.setattr("cipherbench.messages.seekable.least_share", lambda *_: MIN_SHARE)
+    monkeypatch.setattr("cipherbench.messages.runner.least_share", lambda *_: MIN_SHARE)
     rng = random.Random(3)
     keys, ivs = random_secrets(name, rng)
     if "chacha20" not in name:
@@ -127,12 +135,12 @@ def test_an_error_in_another_thread_reaches_the_caller():
 )
 def test_only_a_message_that_repays_it_wakes_a_thread(name, size, shared, monkeypatch):
     calls, message = [], bytearray(size)
-    monkeypatch.setattr("cipherbench.messages.seekable.share_out", lambda *args: calls.append(args))
+    monkeypatch.setattr("cipherbench.messages.runner.share_out", lambda *args: calls.append(args))
     cb.Cipher(name, bytes(16), backend="numba-simd", threads=2).encrypt(message, iv=bytes(16), out=message)
     assert bool(calls) == shared
 
 
-@pytest.mark.parametrize(("name", "backend"), offered(["aes-128-ecb", "des-ctr", "chacha20"]))
+@pytest.mark.parametrize(("name", "backend"), offered(["aes-128-ecb", "aes-128-cbc", "des-ctr", "chacha20", "aes-128-gcm", "aes-128-xts", "chacha20-poly1305"]))
 @pytest.mark.parametrize("padding", ["pkcs7", None])
 def test_short_messages_may_overlap_out_and_leave_the_rest_of_it(name, backend, padding):
     rng = random.Random(7)
@@ -197,15 +205,20 @@ def test_a_library_is_chosen_by_default():
 
 def test_what_each_back_end_offers():
     names = set(cb.ciphers())
-    assert len(names) == 8 * 5 + 3 + 2
-    assert names - set(cb.ciphers("numba-scalar")) == {"aes-128-gcm", "aes-192-gcm", "aes-256-gcm"}
-    parallel = {name for name in names if name.endswith(("ecb", "ctr", "chacha20"))}
-    assert set(cb.ciphers("numba-simd")) == set(cb.ciphers("numba-cuda")) == parallel
-    assert not {name for name in cb.ciphers("openssl") if "ctr" in name and "aes" not in name}
+    newer = {name for name in names if re.search("camellia|sm4|gcm|ocb|ccm|xts|poly|aegis|ascon", name)}
+    assert len(names - newer) == 8 * 5 + 2
+    assert len(newer) == 3 * 4 + 5 + 3 + 2 + 3 + 3 + 2 + 1 + 2 + 1
+    assert set(cb.ciphers("numba-scalar")) == names - newer
+    parallel = {name for name in names - newer if name.endswith(("ecb", "ctr", "chacha20"))}
+    assert set(cb.ciphers("numba-simd")) >= set(cb.ciphers("numba-cuda")) == parallel
+    assert newer - set(cb.ciphers("openssl")) == {"aegis-128l", "aegis-256", "ascon-aead128"}
+    assert not {"des-ede3-ctr", "blowfish-ctr"} & set(cb.ciphers("openssl"))
 
 
-@pytest.mark.parametrize("backend", ["pycryptodome", "openssl"])
-@pytest.mark.parametrize("name", ["aes-256-gcm", "aes-128-gcm+blowfish-cbc"])
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    offered([*filter(catalog.authenticates, cb.ciphers()), "aes-128-gcm+blowfish-cbc", "aes-128-ccm+aes-128-ocb"]),
+)
 def test_associated_data(name, backend):
     rng = random.Random(5)
     keys, ivs = random_secrets(name, rng)

@@ -20,7 +20,7 @@ LAYERS = [
     ["kernels"],
     ["adapters"],
     ["messages"],
-    ["cipher", "registry"],
+    ["cipher"],
     ["results"],
     ["measure", "hybrid"],
     ["datasets", "runtimes"],

@@ -1,11 +1,16 @@
 """When an interrupted run goes on. The library's time is a pause that the tests set, so it is steady."""
 
+import contextlib
 import itertools
 import json
 import os
+import re
+import subprocess
+import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from Crypto.Cipher.ARC4 import ARC4Cipher
 
@@ -17,7 +22,7 @@ ENCRYPT = ARC4Cipher.encrypt
 
 @pytest.fixture
 def run(monkeypatch):
-    def measure(pause=PAUSE, interrupt_at=None, **options):
+    def measure(pause=PAUSE, interrupt_at=None, sizes=999, **options):
         def encrypt(self, data):
             if len(data) == 999:
                 if next(calls) == interrupt_at:
@@ -27,7 +32,7 @@ def run(monkeypatch):
 
         calls = itertools.count()
         monkeypatch.setattr(ARC4Cipher, "encrypt", encrypt)
-        return cb.benchmark("rc4", "pycryptodome", 999, operations="encrypt", progress=False, **options)
+        return cb.benchmark("rc4", "pycryptodome", sizes, operations="encrypt", progress=False, **options)
 
     return measure
 
@@ -69,6 +74,12 @@ def test_not_after_a_day(run, earlier, tmp_path, hours):
 def test_not_if_the_speed_has_changed_or_a_fresh_run_is_asked_for(run, earlier, options):
     samples = run(**options)
     assert (len(samples), kept(earlier, samples)) == (10, 0)
+
+
+def test_not_if_only_the_long_messages_have_changed(run):
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        run(interrupt_at=14, sizes=[5, 999])
+    assert not kept(interruption.value.samples, run(3 * PAUSE, sizes=[5, 999]))
 
 
 def test_ctrl_c_during_the_check_gives_no_unchecked_sample(run, earlier):
@@ -125,6 +136,30 @@ def bench(command, tmp_path, monkeypatch):
         return command("bench", *case.split(), *words.split(), status=status)
 
     return measure
+
+
+def test_a_killed_run_leaves_no_process_and_resumes(tmp_path):
+    words = "bench --cipher chacha20 --backend openssl --operation encrypt --size 1k --patience 0 --quiet"
+    line = [sys.executable, "-m", "cipherbench", *words.split(), "--processes", "2", "--repeats", "100"]
+    options = {"cwd": tmp_path, "env": os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path))}
+
+    def journalled():
+        text = "".join(path.read_text() for path in tmp_path.rglob("*.jsonl"))
+        return set(map(float, re.findall(r'"seconds": ([^,]+), "cpu', text)))
+
+    with subprocess.Popen(line, **options) as process:
+        while len(journalled()) < 110:
+            assert process.poll() is None
+            time.sleep(0.02)
+        [child] = psutil.Process(process.pid).children()
+        process.kill()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        assert any(child.status() == psutil.STATUS_ZOMBIE or time.sleep(0.1) for _ in range(100))
+    finished = journalled()
+    subprocess.run([*line, "--out", "a.csv"], check=True, **options)
+    samples = cb.read_samples(tmp_path / "a.csv")
+    assert samples["repeat"].tolist() == list(range(200))
+    assert finished <= set(samples["seconds"])
 
 
 needs_a_full_disk = pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")

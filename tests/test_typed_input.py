@@ -38,6 +38,15 @@ SPELLINGS = {
     "blowfish-ctr": ["bf-ctr", "Blowfish/CTR/NoPadding"],
     "rc4": ["arc4", "ARCFOUR"],
     "rc4-40": ["RC4-40", "arc4-40"],
+    "chacha20-poly1305": ["ChaCha20-Poly1305", "EVP_chacha20_poly1305", "ChaCha20-Poly1305/None/NoPadding"],
+    "aes-256-ocb": ["AES-256-OCB", "aes256ocb", "AES_256/OCB/NoPadding"],
+    "aes-128-ccm": ["id-aes128-CCM"],
+    "aes-128-gcm-siv": ["AES-128-GCM-SIV", "AES_128/GCM-SIV/NoPadding"],
+    "aes-256-xts": ["EVP_aes_256_xts"],
+    "aegis-128l": ["AEGIS128L"],
+    "ascon-aead128": ["Ascon-AEAD128"],
+    "camellia-192-cfb": ["CAMELLIA-192-CFB", "EVP_camellia_192_cfb128"],
+    "sm4-ctr": ["SM4-CTR"],
     "chacha20": ["ChaCha20", "chacha-20"],
     "des-ede3-ecb+aes-128-ctr": ["3DES-ECB + aes128-ctr"],
 }
@@ -72,7 +81,10 @@ def test_names_as_other_tools_spell_them(ours):
         ("DES/CBC/NoPadding", "padding=None"),
         # Other ciphers than ours, which must not be timed under these names.
         ("aes-128-cfb8", "Unknown cipher"),
-        ("chacha20-poly1305", "Unknown cipher"),
+        ("chacha20-poly1305@openssh.com", "OpenSSH's own construction"),
+        ("ascon-128", "Unknown cipher"),
+        ("aes-xts-256", "key's length.*'aes-128-xts' or 'aes-256-xts'"),
+        ("camellia128", "names no mode.*'camellia-128-cbc'"),
         ("arcfour128", "discards"),
     ],
 )
@@ -91,10 +103,9 @@ def suggested(name):
 @pytest.mark.parametrize(
     "name",
     [
-        *("aes-256-ocb", "AES-128-OCB", "aes256ocb", "AES_256/OCB/NoPadding", "aes-256-obc", "rc6-ocb"),
-        *("aes-256-xts", "aes-256-eax", "aes-256-siv", "aes-256-gcm-siv", "aes-256-cwc", "aes-256-ecv"),
+        *("rc6-ocb", "aes-192-xts", "aes-256-eax", "aes-256-siv", "aes-256-cwc", "aes-256-ecv"),
         *("aes-256-cbc-hmac-sha256", "A256CBC-HS512", "blowfish-eax"),
-        *("chacha20-poly1305", "chacha20-poly1305@openssh.com", "xchacha20", "chacha20+poly1305"),
+        *("chacha20-poly1305@openssh.com", "xchacha20", "chacha20+poly1305"),
         *("aes-64", "aes-512-gcm", "aes-384-ctr", "aes-228-gcm", "aes-257-gcm"),
         *("twofish-ctr", "threefish-cbc", "idea-cbc", "ees-cbc", "aes-ede3-cbc", "rc5", "rc", "arcfour256"),
     ],
@@ -106,7 +117,7 @@ def test_nothing_is_suggested_where_all_that_looks_alike_is_weaker(name):
 @pytest.mark.parametrize(
     ("name", "meant"),
     [
-        ("aes-256-ccm", "aes-256-gcm"),
+        ("aes-256-obc", "aes-256-ocb"),
         ("aes-256-ecm", "aes-256-gcm"),  # As near to ECB.
         ("aes-182-gcm", "aes-192-gcm"),  # As near to 128.
         ("desx-cbc", "des-ede3-cbc"),  # As near to DES.

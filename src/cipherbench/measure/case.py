@@ -117,6 +117,12 @@ class Case:
             for i, spec in enumerate(self.specs)
         ]
 
+    @property
+    def rekeys(self) -> bool:
+        """Whether its library can give a kept key no new IV, and runs the key schedule for each message."""
+        backend = adapters.load(self.backend)
+        return backend.TRAITS.library and not all(map(backend.keeps_key, self.specs))
+
     def new_cipher(self) -> Cipher:
         return Cipher(
             self.cipher, self.keys, backend=self.backend, threads=self.threads, padding=self.padding
@@ -169,7 +175,7 @@ def _cipher(case: Case, source: memoryview, out: memoryview) -> Trial:
 def _call(case: Case, source: memoryview, out: memoryview) -> Trial:
     """Also the key schedule and the allocation of the result: what a user's one-liner costs."""
     calls: list[tuple[str, Any, Any]] = [(case.cipher, case.keys, case.ivs)]
-    if case.backend in adapters.LIBRARIES:
+    if adapters.load(case.backend).TRAITS.library:
         # A library has no cascades. Its user nests a call for each stage, and each allocates its result.
         calls = [(spec.name, key, iv) for spec, key, iv in zip(case.specs, case.keys, case.ivs, strict=True)]
     if case.operation == "decrypt":

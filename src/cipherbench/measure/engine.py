@@ -17,7 +17,7 @@ from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof,
 from cipherbench.measure.journal import Journal, code_digest, digest
 from cipherbench.measure.memory import Pages, available_memory
 from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, WARM_UP_BELOW_SECONDS, Watch, calibrate
-from cipherbench.progress import say
+from cipherbench.progress import progress_bar, say
 from cipherbench.results.estimate import MOST_PROCESSES, is_settled
 from cipherbench.sizes import KiB
 
@@ -67,9 +67,20 @@ class Plan:
                 contestant.look(size)
 
 
+def in_this_process(share: Callable[[], Entries]) -> Entries:
+    return share()
+
+
+def measure(plan: Plan, spawn: Spawn = in_this_process) -> dict[Contestant, list[Row]]:
+    """The samples of a plan that is too short to need a journal on disk."""
+    run(plan, journal := Journal(), spawn, progress_bar(0, False))
+    return samples(plan, journal)
+
+
 def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
-    """Do whatever part of the plan the journal lacks. A contestant that had dropped out is tried again."""
-    for key in [key for key in journal if key.endswith(_FAILURE)]:
+    """Do whatever part of the plan the journal lacks. A contestant that had dropped out starts again."""
+    dropped_out = tuple(key.removesuffix(_FAILURE) for key in journal if key.endswith(_FAILURE))
+    for key in [key for key in journal if key.startswith(dropped_out)]:
         del journal[key]
     journal[_WATCH] = plan.watch and asdict(plan.watch)
     reasons = set()
@@ -144,11 +155,11 @@ class Lane:
         if not verified:
             first = ready.time(1)
             ready.check(first)
-            seconds, looped = first.seconds, self.contestant.looped
+            loops, seconds = 1, first.seconds
             del first  # It holds a result, which may be large.
-            self.proof["loops"], self.proof["seconds"] = (
-                calibrate(ready.time, seconds) if looped else (1, seconds)
-            )
+            if self.contestant.looped:
+                loops, seconds = calibrate(ready.time, seconds, self.contestant.sample_seconds)
+            self.proof.update(loops=loops, seconds=seconds)
         elif self.contestant.looped and SETTLE_BELOW_SECONDS <= self.proof["seconds"] < WARM_UP_BELOW_SECONDS:
             ready.time(1)
         return self.proof
@@ -268,18 +279,17 @@ def watch_after(journal: Journal) -> Watch:
 
 def samples(plan: Plan, journal: Journal) -> dict[Contestant, list[Row]]:
     """The rows of every sample so far, of each contestant that has not dropped out."""
-    found = {}
+    found: dict[Contestant, list[Row]] = {contestant: [] for contestant in plan.repeats}
     for number, contestant in enumerate(plan.repeats):
-        proof = proof_of(number, journal)
-        common = journal.get(f"{number} {_MEMORY}", {}) | {
-            key: proof[key] for key in proof.keys() & {"version"}
-        }
-        found[contestant] = [
-            labels | {"repeat": repeat} | rows[clock] | common
-            | ({"process": repeat // plan.rounds} if plan.processes else {})
-            for clock, labels in enumerate(contestant.labels() if f"{number} {_FAILURE}" not in journal else [])
-            for repeat, rows in _samples(plan, journal, number)
-        ]  # fmt: skip
+        if f"{number} {_FAILURE}" in journal:
+            continue
+        common = dict(journal.get(f"{number} {_MEMORY}", {}))
+        if "version" in (proof := proof_of(number, journal)):
+            common["version"] = proof["version"]
+        for clock, labels in enumerate(contestant.labels()):
+            for repeat, rows in _samples(plan, journal, number):
+                process = {"process": repeat // plan.rounds} if plan.processes else {}
+                found[contestant].append(labels | {"repeat": repeat} | rows[clock] | common | process)
     return found
 
 

@@ -154,7 +154,9 @@ class Direct:
 
     def _unpadded(self, whole: Whole, source: Buffer, target: memoryview | None, iv: bytes) -> Buffer | None:
         """Nothing is left changed beyond the plaintext, whose end shows only in the last block."""
-        if not (size := len(source)):
+        size = len(source)
+        body = size - self._block
+        if not size or (target is not None and len(target) < body):
             return None
         if size <= (self._short if target is None else SHORT):
             result = whole(b"", None, iv, source)
@@ -169,8 +171,7 @@ class Direct:
         if target is None:
             return fill_bytes(size, self._fill, source, iv, None, True)
 
-        body = size - self._block
-        if len(target) < body or (type(source) is not bytes and overlap(source, target)):
+        if type(source) is not bytes and overlap(source, target):
             return None
         if len(target) >= size:  # One call is enough, if what the last block covers is put back.
             ending = target[body:size]
