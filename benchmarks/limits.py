@@ -13,7 +13,7 @@ from harness import Entrant
 from cipherbench.catalog import Spec
 from cipherbench.kernels import blowfish, des, rc6
 from cipherbench.kernels.simd import aes_instructions, des_rounds, library
-from cipherbench.kernels.simd.logic import HAS_GATE
+from cipherbench.kernels.simd.instructions import HAS_GATE
 from cipherbench.kernels.simd.vectors import REGISTER
 from cipherbench.results.estimate import Estimate
 

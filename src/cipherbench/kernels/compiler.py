@@ -16,14 +16,13 @@ import llvmlite
 import numba
 from llvmlite import binding
 from numba import types
-from numba.core import event
+from numba.core import cgutils, event
 from numba.core.registry import cpu_target
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from cipherbench.errors import BackendUnavailable
 from cipherbench.kernels import sources
 from cipherbench.kernels.cache import cached
-from cipherbench.kernels.overlap import apart_or_same
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,9 +35,9 @@ that another call carries on.
 Schedule = Callable[[bytes, bool], Any]
 """A key schedule: `schedule(key, decrypt)` gives the round keys, an array of 32-bit words."""
 
-_READABLE = types.MemoryView(types.uint8, 1, "C", readonly=True)
-_WRITABLE = types.MemoryView(types.uint8, 1, "C", readonly=False)
-_ROUND_KEYS = types.uint32[::1]
+READABLE = types.MemoryView(types.uint8, 1, "C", readonly=True)
+WRITABLE = types.MemoryView(types.uint8, 1, "C", readonly=False)
+ROUND_KEYS = types.uint32[::1]
 _NOT_COMPILED = "The kernels must be compiled, and NUMBA_DISABLE_JIT is set. Unset it."
 _SETTINGS = (
     *("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "DEBUG_JIT", "DEBUG_NRT"),
@@ -82,13 +81,36 @@ def obstacle() -> str | None:
 
 
 def compile_schedule(name: str, schedule: Callable[..., Any]) -> Schedule:
-    return _compile(name, schedule, {}, _ROUND_KEYS(_READABLE, types.boolean), [schedule.__module__])
+    return compile_function(name, schedule, ROUND_KEYS(READABLE, types.boolean), [schedule.__module__])
 
 
 def compile_kernel(name: str, mode: Callable[..., None], *modules: str) -> Kernel:
     """Compile the loop that a mode has built from `modules`. `name` must tell it from every other kernel."""
-    signature = types.void(_ROUND_KEYS, _READABLE, _WRITABLE, _READABLE)
-    return _compile(name, _entry, {"_mode": mode}, signature, modules)
+    signature = types.void(ROUND_KEYS, READABLE, WRITABLE, READABLE)
+    return compile_function(name, _entry, signature, modules, _mode=mode)
+
+
+@intrinsic
+def apart_or_same(_: Any, source: Any, target: Any) -> Any:
+    """`source`, unless `target` overlaps it in part. Then the message is moved there, to be done in place.
+
+    Asking that in Python costs as much as AES does on 30 KiB.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        origin = context.make_array(source)(context, builder, args[0])
+        destination = context.make_array(target)(context, builder, args[1]).data
+        integer = context.get_value_type(types.intp)
+        ahead = builder.sub(builder.ptrtoint(destination, integer), builder.ptrtoint(origin.data, integer))
+        distance = builder.select(cgutils.is_neg_int(builder, ahead), builder.neg(ahead), ahead)
+        near = builder.icmp_unsigned("<", distance, origin.nitems)
+        with cgutils.if_unlikely(builder, builder.and_(near, cgutils.is_not_null(builder, distance))):
+            cgutils.raw_memmove(builder, destination, origin.data, origin.nitems, 1)
+            origin.data = destination
+        context.nrt.incref(builder, source, args[0])
+        return origin._getvalue()
+
+    return source(source, target), build
 
 
 _mode: Any = None
@@ -107,9 +129,13 @@ def digest(modules: Iterable[str]) -> str:
 
 dispatchers: dict[str, Any] = {}
 """Every kernel in use, by name. `inspect_asm` shows the machine code of one that was compiled afresh."""
+_addresses: dict[Any, int] = {}
 
 
-def _compile(name: str, function: Any, names: dict[str, Any], signature: Any, modules: Iterable[str]) -> Any:
+def compile_function(
+    name: str, function: Any, signature: Any, modules: Iterable[str], nogil: bool = True, **names: Any
+) -> Any:
+    """Compile a copy of `function`, in which the global `names` have these values."""
     if numba.config.DISABLE_JIT:
         raise BackendUnavailable(_NOT_COMPILED)
     copy = FunctionType(function.__code__, function.__globals__ | names)
@@ -117,12 +143,34 @@ def _compile(name: str, function: Any, names: dict[str, Any], signature: Any, mo
     copy.__qualname__ = f"{name.replace('-', '_').replace(' ', '_')}_{version}"
 
     def build(cache: bool) -> Any:
-        dispatcher = dispatchers[name] = numba.njit(copy, nogil=True, cache=cache)
+        dispatcher = dispatchers[name] = numba.njit(copy, nogil=nogil, cache=cache)
         with event.install_listener("numba:compile", _Announcer(name, dispatcher)):
             # The entry point skips Numba's dispatch on types, which would cost more than a short message.
-            return dispatcher.compile(signature)
+            entry_point = dispatcher.compile(signature)
+        [compiled] = dispatcher.overloads.values()
+        _addresses[entry_point] = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+        return entry_point
 
     return cached(copy, build)
+
+
+def address_of(kernel: Any) -> int:
+    """Where the machine code of a compiled function starts, for `call_at`."""
+    return _addresses[kernel]
+
+
+@intrinsic
+def call_at(_: Any, address: Any, arguments: Any) -> Any:
+    """Call a kernel that returns nothing, without compiling it again. An array can stand for a memoryview."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = context.call_conv.get_function_type(types.void, arguments.types)
+        callee, values = builder.inttoptr(args[0], kind.as_pointer()), cgutils.unpack_tuple(builder, args[1])
+        status, _ = context.call_conv.call_function(builder, callee, types.void, arguments.types, values)
+        with cgutils.if_unlikely(builder, status.is_error):
+            context.call_conv.return_status_propagate(builder, status)
+
+    return types.void(types.intp, arguments), build
 
 
 class _Announcer(event.Listener):

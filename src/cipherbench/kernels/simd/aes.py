@@ -13,24 +13,24 @@ import numpy as np
 from cipherbench.kernels import aes
 from cipherbench.kernels.buffers import load_word, store_word
 from cipherbench.kernels.compiler import Kernel, inline, splice
-from cipherbench.kernels.simd import aes_instructions as instructions
-from cipherbench.kernels.simd.aes_instructions import WIDTH
+from cipherbench.kernels.simd import instructions
 from cipherbench.kernels.simd.modes import Batch, Batched, BatchFunction, Read, Write, ctr_access, over_span
 from cipherbench.kernels.simd.pointers import pointer_to, scratch
-from cipherbench.kernels.simd.vectors import Vector, load, repeat, store
+from cipherbench.kernels.simd.vectors import Vector, load, store
 from cipherbench.kernels.words import Array
 
+WIDTH = instructions.AES_WIDTH
 REGISTERS_IN_FLIGHT = 4 if WIDTH == 64 else 8
 """Only one 512-bit round starts in a cycle. More than four would just make the use of memory burstier."""
 STATE_SIZE = REGISTERS_IN_FLIGHT * WIDTH
-TECHNIQUE = f"{instructions.NAME}, {REGISTERS_IN_FLIGHT} registers of {8 * WIDTH} bits in flight"
+TECHNIQUE = f"{instructions.AES_NAME}, {REGISTERS_IN_FLIGHT} registers of {8 * WIDTH} bits in flight"
 
 LAP = 256 * aes.BLOCK_SIZE
 """The bytes of a message from a counter that ends in 00 to one that ends in FF."""
 FEWEST_LAPS = 8
 """Fewer would not repay the table that `_ctr` makes."""
 
-Finish = Callable[[Vector, Array], Vector]
+Rounds = Callable[[Vector, Array], Vector]
 
 
 @inline
@@ -46,41 +46,80 @@ def round_key(round_keys: Array, number: int) -> Vector:
     return load(pointer_to(round_keys, 0), 16 * number, 16)
 
 
-def batched(key_size: int, decrypt: bool) -> Batched:
-    rounds = key_size // 4 + 6
+def count_rounds(key_size: int) -> int:
+    return key_size // 4 + 6
+
+
+def rounds_between(first: int, stop: int, decrypt: bool = False) -> Rounds:
+    """Rounds `first` to `stop - 1` on a vector of any size. Round 0 only adds its key."""
     one_round = instructions.inverse_round if decrypt else instructions.forward_round
+
+    @inline
+    def run(state: Vector, round_keys: Array) -> Vector:
+        if first == 0:
+            state = state ^ round_key(round_keys, 0)
+        for number in range(max(first, 1), stop):
+            state = one_round(state, round_key(round_keys, number))
+        return state
+
+    return run
+
+
+def rounds_from(first: int, key_size: int, decrypt: bool = False) -> Rounds:
+    last = count_rounds(key_size)
+    earlier_rounds = rounds_between(first, last, decrypt)
     last_round = instructions.last_inverse_round if decrypt else instructions.last_forward_round
 
-    def rounds_from(first: int) -> Finish:
-        @inline
-        def finish(state: Vector, round_keys: Array) -> Vector:
-            for number in range(first, rounds):
-                state = one_round(state, repeat(round_key(round_keys, number), STATE_SIZE))
-            return last_round(state, repeat(round_key(round_keys, rounds), STATE_SIZE))
+    @inline
+    def run(state: Vector, round_keys: Array) -> Vector:
+        return last_round(earlier_rounds(state, round_keys), round_key(round_keys, last))
 
-        return finish
+    return run
 
-    all_rounds = rounds_from(1)
+
+two_rounds = rounds_between(0, 3)
+
+
+def batched(key_size: int, decrypt: bool) -> Batched:
+    all_rounds = rounds_from(0, key_size, decrypt)
 
     def build(read: Read, write: Write) -> BatchFunction:
         @splice
         def run_batch(round_keys: Array, batch: Batch) -> None:
-            state = read(batch, 0) ^ repeat(round_key(round_keys, 0), STATE_SIZE)
-            write(batch, 0, all_rounds(state, round_keys))
+            write(batch, 0, all_rounds(read(batch, 0), round_keys))
 
         return run_batch
 
     name = f"aes-{8 * key_size} {'decrypt' if decrypt else 'encrypt'}"
-    own_ctr = functools.partial(_ctr, rounds_from(3))
+    own_ctr = functools.partial(_ctr, rounds_from(3, key_size))
     # These loops read steadily, so the processor's own prefetching keeps up, and hints only get in its way.
     return Batched(name, aes.BLOCK_SIZE, STATE_SIZE, STATE_SIZE, build, prefetch=False, own_ctr=own_ctr)
 
 
-@inline
-def two_rounds(blocks: Vector, round_keys: Array) -> Vector:
-    state = blocks ^ repeat(round_key(round_keys, 0), WIDTH)
-    state = instructions.forward_round(state, repeat(round_key(round_keys, 1), WIDTH))
-    return instructions.forward_round(state, repeat(round_key(round_keys, 2), WIDTH))
+def cbc_encrypt(key_size: int) -> Kernel:
+    """Each block waits for the one before, so nothing but rounds is left in that chain.
+
+    The last round is done twice: once for the ciphertext, and once with the next plaintext and round 0's key
+    already added to its own key.
+    """
+    last = count_rounds(key_size)
+    middle_rounds = rounds_between(1, last)
+
+    @splice
+    def run(round_keys: Array, source: memoryview, target: memoryview, iv: memoryview) -> None:
+        if not len(source):
+            return
+        origin, chain, final = pointer_to(source, 0), pointer_to(iv, 0), len(source) - 16
+        first_key, last_key = round_key(round_keys, 0), round_key(round_keys, last)
+        state = load(origin, 0, 16) ^ load(chain, 0, 16) ^ first_key
+        for offset in range(0, len(source), 16):
+            following = load(origin, min(offset + 16, final), 16) ^ first_key
+            state = middle_rounds(state, round_keys)
+            store(pointer_to(target, 0), offset, instructions.last_forward_round(state, last_key))
+            state = instructions.last_forward_round(state, last_key ^ following)
+        store(chain, 0, load(pointer_to(target, 0), final, 16))
+
+    return run
 
 
 @inline
@@ -94,7 +133,7 @@ def whole_laps(iv: bytes, size: int) -> tuple[int, int]:
     return start, start + laps * LAP
 
 
-def _ctr(later_rounds: Finish, cipher: Batched) -> Kernel:
+def _ctr(later_rounds: Rounds, cipher: Batched) -> Kernel:
     """CTR that does the first two rounds once for a message, and not once for each block.
 
     In a lap of 256 counters only byte 15 changes. Round 1 mixes it with bytes 0, 5 and 10 alone, and round 2
@@ -116,7 +155,7 @@ def _ctr(later_rounds: Finish, cipher: Batched) -> Kernel:
                     store(first_lap, at, two_rounds(read_register(lap, at), round_keys))
             difference = two_rounds(read_register(lap, 0), round_keys) ^ load(first_lap, 0, WIDTH)
             for at in range(0, LAP, STATE_SIZE):
-                state = load(first_lap, at, STATE_SIZE) ^ repeat(difference, STATE_SIZE)
+                state = load(first_lap, at, STATE_SIZE) ^ difference
                 write(lap, at, later_rounds(state, round_keys))
         for first, last in ((0, start), (stop, len(source))):
             in_full(round_keys, pointer_to(source, 0), pointer_to(target, 0), iv, first, last)

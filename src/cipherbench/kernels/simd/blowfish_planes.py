@@ -20,7 +20,7 @@ from cipherbench.kernels.blowfish import KEY_WORDS, P_WORDS, ROUNDS
 from cipherbench.kernels.compiler import inline, splice
 from cipherbench.kernels.simd.lanes import gather_bytes, scatter_bytes
 from cipherbench.kernels.simd.modes import Batch, Batched, BatchFunction, Read, Write
-from cipherbench.kernels.simd.pointers import pointer_to
+from cipherbench.kernels.simd.pointers import aligned_words, pointer_to
 from cipherbench.kernels.simd.vectors import Vector, as_lanes, by_parts, call, llvm_vector, repeat
 from cipherbench.kernels.words import Array, byte
 
@@ -39,8 +39,7 @@ Planes = Any
 @inline
 def expand_key(key: bytes, decrypt: bool) -> Array:
     words = blowfish.expand_key(key, decrypt)
-    room = np.zeros(P_PLANES + 4 * P_WORDS + REGISTER // 4, np.uint32)
-    round_keys = room[-np.int64(room.ctypes.data) % REGISTER // 4 :]  # So that no load spans two cache lines.
+    round_keys = aligned_words(P_PLANES + 4 * P_WORDS)
     planes = pointer_to(round_keys, 4 * BOX_PLANES)
     for index in range(KEY_WORDS):
         round_keys[index] = words[index]

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from cipherbench.kernels import chacha20
-from cipherbench.kernels.chacha20 import BLOCK_SIZE, DOUBLE_ROUNDS, initial_state
+from cipherbench.kernels.chacha20 import BLOCK_SIZE, DOUBLE_ROUNDS, load_little
 from cipherbench.kernels.compiler import inline, splice
-from cipherbench.kernels.simd.barrier import as_it_is
+from cipherbench.kernels.simd.instructions import as_it_is
 from cipherbench.kernels.simd.lanes import GROUP, interleave_groups, transpose
 from cipherbench.kernels.simd.modes import Batch, by_length, over_batches
-from cipherbench.kernels.simd.pointers import pointer_to
+from cipherbench.kernels.simd.pointers import Pointer, pointer_to
 from cipherbench.kernels.simd.vectors import (
     REGISTER,
     Vector,
@@ -25,16 +25,18 @@ from cipherbench.kernels.simd.vectors import (
     rotate_left,
     store_in_order,
 )
-from cipherbench.kernels.words import Array, Word
+from cipherbench.kernels.words import Array, Word, u32
 
 LANES = REGISTER // 4
 GROUPS = LANES // GROUP
+BATCH_SIZE = LANES * BLOCK_SIZE
 RUN_SIZE = GROUPS * BLOCK_SIZE
 BLOCK_OF_LANE = np.array([lane % GROUP * GROUPS + lane // GROUP for lane in range(LANES)], np.uint32)
 TECHNIQUE = f"{LANES} blocks in 32-bit lanes"
 
 Row = Any
 """Four vectors: a row of the state."""
+State = Any
 
 expand_key = chacha20.expand_key
 
@@ -66,13 +68,18 @@ def quarter_rounds(a: Row, b: Row, c: Row, d: Row) -> tuple[Row, Row, Row, Row]:
 
 
 @inline
-def rounds(a: Row, b: Row, c: Row, d: Row) -> tuple[Row, Row, Row, Row]:
+def double_round(state: State) -> State:
     """Columns, then diagonals, which are the columns of rotated rows. That only renames registers."""
+    a, b, c, d = quarter_rounds(state[0], state[1], state[2], state[3])
+    a, b, c, d = quarter_rounds(a, b[1:] + b[:1], c[2:] + c[:2], d[3:] + d[:3])
+    return a, b[3:] + b[:3], c[2:] + c[:2], d[1:] + d[:1]
+
+
+@inline
+def rounds(state: State) -> State:
     for _ in range(DOUBLE_ROUNDS):
-        a, b, c, d = quarter_rounds(a, b, c, d)
-        a, b, c, d = quarter_rounds(a, b[1:] + b[:1], c[2:] + c[:2], d[3:] + d[:3])
-        b, c, d = b[3:] + b[:3], c[2:] + c[:2], d[1:] + d[:1]
-    return a, b, c, d
+        state = double_round(state)
+    return state
 
 
 @inline
@@ -81,8 +88,20 @@ def spread(word: Word) -> Vector:
 
 
 @inline
-def spread_row(words: Any) -> Row:
-    return spread(words[0]), spread(words[1]), spread(words[2]), spread(words[3])
+def spread_row(words: Array, first: int) -> Row:
+    return spread(words[first]), spread(words[first + 1]), spread(words[first + 2]), spread(words[first + 3])
+
+
+@inline
+def start(round_keys: Array, last_row: Row) -> State:
+    return spread_row(round_keys, 0), spread_row(round_keys, 4), spread_row(round_keys, 8), last_row
+
+
+@inline
+def counting(first: int, nonce: Any) -> Row:
+    """The last row of a batch of one message."""
+    counters = spread(u32(first)) + as_lanes(load(pointer_to(BLOCK_OF_LANE, 0), 0, REGISTER), 4)
+    return counters, spread(nonce[0]), spread(nonce[1]), spread(nonce[2])
 
 
 @inline
@@ -91,20 +110,31 @@ def finish_row(mixed: Row, initial: Row) -> Any:
     return transpose(a, b, c, d)
 
 
-@splice
-def run_batch(round_keys: Array, batch: Batch) -> None:
-    source, target, iv, offset = batch
-    words = initial_state(round_keys, iv, offset // BLOCK_SIZE)
-    counter, nonce_0, nonce_1, nonce_2 = spread_row(words[12:])
-    counter = counter + as_lanes(load(pointer_to(BLOCK_OF_LANE, 0), 0, REGISTER), 4)
-    constants, key_0, key_1 = spread_row(words[:4]), spread_row(words[4:8]), spread_row(words[8:12])
-    last_row = counter, nonce_0, nonce_1, nonce_2
+@inline
+def run_of(a: Row, b: Row, c: Row, d: Row, run: int) -> Vector:
+    return as_lanes(interleave_groups(a[run], b[run], c[run], d[run]), 8)
 
-    a, b, c, d = rounds(constants, key_0, key_1, last_row)
-    a, b, c, d = finish_row(a, constants), finish_row(b, key_0), finish_row(c, key_1), finish_row(d, last_row)
-    for run in range(GROUP):
-        keystream = as_lanes(interleave_groups(a[run], b[run], c[run], d[run]), 8)
+
+@inline
+def keystream_of(mixed: State, initial: State) -> Any:
+    """A batch's four runs."""
+    a, b = finish_row(mixed[0], initial[0]), finish_row(mixed[1], initial[1])
+    c, d = finish_row(mixed[2], initial[2]), finish_row(mixed[3], initial[3])
+    return run_of(a, b, c, d, 0), run_of(a, b, c, d, 1), run_of(a, b, c, d, 2), run_of(a, b, c, d, 3)
+
+
+@inline
+def add_keystream(source: Pointer, target: Pointer, mixed: State, initial: State) -> None:
+    for run, keystream in enumerate(keystream_of(mixed, initial)):
         store_in_order(target, run * RUN_SIZE, load_in_order(source, run * RUN_SIZE, RUN_SIZE) ^ keystream)
 
 
-apply_keystream = by_length(BLOCK_SIZE, chacha20.apply_keystream, over_batches(run_batch, LANES * BLOCK_SIZE))
+@splice
+def run_batch(round_keys: Array, batch: Batch) -> None:
+    source, target, iv, offset = batch
+    nonce = load_little(iv, 1), load_little(iv, 2), load_little(iv, 3)
+    initial = start(round_keys, counting(load_little(iv, 0) + offset // BLOCK_SIZE, nonce))
+    add_keystream(source, target, rounds(initial), initial)
+
+
+apply_keystream = by_length(BLOCK_SIZE, chacha20.apply_keystream, over_batches(run_batch, BATCH_SIZE))

@@ -8,11 +8,12 @@ the lookup tables of `kernels.des` instead.
 
 from collections.abc import Callable
 
+import numpy as np
+
 from cipherbench.kernels.buffers import load_64
 from cipherbench.kernels.compiler import Kernel, inline, splice
 from cipherbench.kernels.des import BLOCK_SIZE, ROUNDS
 from cipherbench.kernels.simd import des_keys
-from cipherbench.kernels.simd.des_counters import BLOCKS, slice_counters
 from cipherbench.kernels.simd.des_keys import HALF, PACKED_WORDS, ROUND_MASKS
 from cipherbench.kernels.simd.des_rounds import GATES, add_key, one_round
 from cipherbench.kernels.simd.modes import (
@@ -25,14 +26,22 @@ from cipherbench.kernels.simd.modes import (
     over_batches,
 )
 from cipherbench.kernels.simd.pointers import CACHE_LINE, Pointer, pointer_to, prefetch, scratch
-from cipherbench.kernels.simd.transpose import from_slices, get_slice, to_slices
-from cipherbench.kernels.simd.vectors import REGISTER, Vector
+from cipherbench.kernels.simd.transpose import BLOCK_OF_BIT, from_slices, get_slice, set_slice, to_slices
+from cipherbench.kernels.simd.vectors import REGISTER, Vector, repeat
 from cipherbench.kernels.words import Array, join_words, u64
 
+BLOCKS = len(BLOCK_OF_BIT)
 BATCH_SIZE = BLOCKS * BLOCK_SIZE
 SHORT = 14 * BLOCK_SIZE
 """A batch takes about as long as this does a block at a time, whatever the width of the registers."""
 TECHNIQUE = f"bitsliced, {BLOCKS} blocks at once, {GATES} gates"
+
+NUMBER_BITS = BLOCKS.bit_length() - 1
+NUMBERS = np.packbits([BLOCK_OF_BIT >> bit & 1 for bit in range(NUMBER_BITS)], bitorder="little")
+"""Each block's number in its batch, in slices from the least significant bit."""
+BIG_ENDIAN = 56
+"""XORed with the place of a counter's bit, this reverses the bytes and gives its slice."""
+CHOICES_SIZE = 4 * REGISTER
 
 expand_key = des_keys.expand_key
 
@@ -94,6 +103,24 @@ def _build(read: Read, write: Write) -> BatchFunction:
         to_slices(read_row, batch, slices)
 
     return _encrypting(fill_with_blocks, write)
+
+
+@inline
+def slice_counters(slices: Pointer, first: int) -> None:
+    """The counters from `first`, as slices that need no transposing. The low bits come from an adder."""
+    carry = zeros = repeat(u64(0), REGISTER)
+    for bit in range(NUMBER_BITS):
+        a, b = repeat(-(first >> u64(bit) & u64(1)), REGISTER), get_slice(pointer_to(NUMBERS, 0), bit)
+        set_slice(slices, bit ^ BIG_ENDIAN, a ^ b ^ carry)
+        carry = a & b | carry & (a | b)
+
+    # The high bits are those of `first`, or of `first + BLOCKS` in the blocks that carried.
+    choices, carried = scratch(CHOICES_SIZE), first + u64(BLOCKS)
+    for index, choice in enumerate((zeros, ~carry, carry, ~zeros)):
+        set_slice(choices, index, choice)
+    for bit in range(NUMBER_BITS, 64):
+        both_bits = first >> u64(bit) & u64(1) | carried >> u64(bit - 1) & u64(2)
+        set_slice(slices, bit ^ BIG_ENDIAN, get_slice(choices, np.intp(both_bits)))  # type: ignore[arg-type]
 
 
 @inline

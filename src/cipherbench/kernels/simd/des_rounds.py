@@ -14,7 +14,7 @@ from cipherbench.kernels.compiler import inline, splice
 from cipherbench.kernels.des_tables import IP, P
 from cipherbench.kernels.simd import des_circuits
 from cipherbench.kernels.simd.des_keys import HALF
-from cipherbench.kernels.simd.logic import HAS_GATE, gate
+from cipherbench.kernels.simd.instructions import HAS_GATE, gate
 from cipherbench.kernels.simd.pointers import Pointer
 from cipherbench.kernels.simd.transpose import get_slice, set_slice
 from cipherbench.kernels.simd.vectors import REGISTER, Vector, repeat

@@ -49,6 +49,7 @@ _low_bytes = _interleaver(*(lane + side for lane in range(8) for side in (0, 16)
 _high_bytes = _interleaver(*(lane + side for lane in range(8, 16) for side in (0, 16)))
 _low_words, _high_words = _interleaver(0, 4, 1, 5), _interleaver(2, 6, 3, 7)
 _low_pairs, _high_pairs = _interleaver(0, 1, 4, 5), _interleaver(2, 3, 6, 7)
+swap_halves = _interleaver(1, 0)
 _alternate = picker(
     4,
     lambda count: [

@@ -1,8 +1,9 @@
-"""ECB and CTR for any cipher that works on a batch of blocks at once.
+"""ECB, CTR and CBC decryption for any cipher that works on a batch of blocks at once.
 
 A mode is a way to read and a way to write. A cipher's batch function calls `read(batch, at)` for each vector
 of input and `write(batch, at, vector)` for each of output, where `at` counts bytes into the batch. Both are
-inlined, so CTR's counters are made in registers and its keystream never reaches memory.
+inlined, so CTR's counters are made in registers and its keystream never reaches memory. Vectors are written
+in the order of the message.
 """
 
 from collections.abc import Callable
@@ -11,13 +12,16 @@ from typing import Any, NamedTuple
 from cipherbench.kernels.buffers import LOAD_BLOCK
 from cipherbench.kernels.compiler import Kernel, inline, splice
 from cipherbench.kernels.modes import BlockFunction
+from cipherbench.kernels.simd.lanes import picker
 from cipherbench.kernels.simd.pointers import CACHE_LINE, Pointer, copy, pointer_to, prefetch, scratch
 from cipherbench.kernels.simd.vectors import (
     Vector,
     block_numbers,
+    load,
     load_in_order,
     repeat,
     reverse_bytes,
+    store,
     store_in_order,
 )
 from cipherbench.kernels.words import Array, Block, advance_counter, join_words, u64
@@ -61,6 +65,37 @@ def ecb(cipher: Batched) -> Kernel:
         store_in_order(batch[1], at, blocks)
 
     return over_batches(cipher.build(read, write), cipher.batch_size, cipher.prefetch)
+
+
+def cbc_decrypt(cipher: Batched) -> Kernel:
+    """The block before a vector is carried along, since in place it has been overwritten."""
+    block_size, size = cipher.block_size, cipher.vector_size
+    last_block = picker(block_size, lambda count: [count - 1])
+    one_block_earlier = picker(block_size, lambda count: [count, *range(count - 1)])
+
+    @inline
+    def read(batch: Batch, at: int) -> Vector:
+        return load_in_order(batch[0], at, size)
+
+    @inline
+    def write(batch: Batch, at: int, blocks: Vector) -> None:
+        source, target, carried, _ = batch
+        ciphertext = load_in_order(source, at, size)
+        previous = one_block_earlier(ciphertext, repeat(load(carried, 0, block_size), size))
+        store(carried, 0, last_block(ciphertext, ciphertext))
+        store_in_order(target, at, blocks ^ previous)
+
+    run_span = over_span(cipher.build(read, write), cipher.batch_size, cipher.prefetch)
+
+    @splice
+    def run(round_keys: Array, source: memoryview, target: memoryview, iv: memoryview) -> None:
+        origin, chain, carried = pointer_to(source, 0), pointer_to(iv, 0), scratch(block_size)
+        if len(source):
+            store(carried, 0, load(chain, 0, block_size))
+            store(chain, 0, load(origin, len(source) - block_size, block_size))
+            run_span(round_keys, origin, pointer_to(target, 0), carried, 0, len(source))
+
+    return run
 
 
 def ctr(cipher: Batched) -> Kernel:
@@ -145,4 +180,4 @@ def by_length(short: int, by_blocks: Kernel, by_batches: Kernel) -> Kernel:
     return run
 
 
-MODES = {"ecb": ecb, "ctr": ctr}
+MODES = {"ecb": ecb, "ctr": ctr, "cbc": cbc_decrypt}

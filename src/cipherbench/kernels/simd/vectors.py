@@ -1,8 +1,8 @@
 """Vectors for Numba, on LLVM's generic vector type.
 
 Lanes have 64 bits, unless `as_lanes` says otherwise. `^ & | ~ + - * << >>` work lane by lane, and an integer
-on the right applies to every lane. A vector may be wider than the processor's registers: LLVM then keeps it
-in several, which is how a kernel has many blocks in flight. Sizes are in bytes, and must be constants.
+or a shorter vector on the right is repeated. A vector may be wider than the processor's registers: LLVM then
+keeps it in several, which is how a kernel has many blocks in flight. Sizes are in bytes, and are constants.
 """
 
 import operator
@@ -59,41 +59,50 @@ def concatenate(builder: Any, parts: list[Any]) -> Any:
 def by_parts(builder: Any, width: int, operation: Callable[..., Any], *vectors: Any) -> Any:
     """For intrinsics: apply an instruction that takes `width` bytes to each such part of wider vectors."""
     kind = vectors[0].type
-    step = 8 * width // kind.element.width
+    step = min(kind.count, 8 * width // kind.element.width)
     parts = (range(first, first + step) for first in range(0, kind.count, step))
     return concatenate(
         builder, [operation(*(shuffle(builder, vector, lanes) for vector in vectors)) for lanes in parts]
     )
 
 
-def call(builder: Any, name: str, *args: Any) -> Any:
-    """For intrinsics: one of LLVM's own, whose result has the type of its first argument."""
-    signature = ir.FunctionType(args[0].type, [arg.type for arg in args])
+def repeated(builder: Any, vector: Any, count: int) -> Any:
+    """For intrinsics: `count` lanes, which go round those of `vector`."""
+    own = vector.type.count
+    return vector if own == count else shuffle(builder, vector, (i % own for i in range(count)))
+
+
+def call(builder: Any, name: str, *args: Any, result: Any = None) -> Any:
+    """For intrinsics: one of LLVM's own. Its result has the type of its first argument, unless one is given."""
+    signature = ir.FunctionType(result or args[0].type, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
 def _fill(builder: Any, lanes: list[Any], size: int) -> Any:
     """A vector of `size` bytes that repeats the given integers."""
     unit = ir.Constant(ir.VectorType(lanes[0].type, len(lanes)), None)
-    for index, lane in enumerate(lanes):
-        unit = builder.insert_element(unit, lane, ir.IntType(32)(index))
+    for index, value in enumerate(lanes):
+        unit = builder.insert_element(unit, value, ir.IntType(32)(index))
     count = 8 * size // lanes[0].type.width
     return builder.bitcast(shuffle(builder, unit, (i % len(lanes) for i in range(count))), llvm_vector(size))
 
 
 def _right_operand(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     vector, operand = signature.args
-    if operand == vector:
-        return args[1]
-    lane = context.cast(builder, args[1], operand, types.Integer.from_bitwidth(8 * vector.lane_size, False))
-    return builder.bitcast(_fill(builder, [lane], vector.size), args[0].type)
+    if isinstance(operand, VectorType):
+        return repeated(builder, args[1], args[0].type.count)
+    value = context.cast(builder, args[1], operand, types.Integer.from_bitwidth(8 * vector.lane_size, False))
+    return builder.bitcast(_fill(builder, [value], vector.size), args[0].type)
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     @type_callable(operation)
     def _type(_: Any) -> Any:
         def result_type(left: Any, right: Any) -> Any:
-            fits = isinstance(left, VectorType) and (right == left or isinstance(right, types.Integer))
+            if not isinstance(left, VectorType):
+                return None
+            shorter = isinstance(right, VectorType) and right.size <= left.size
+            fits = right.lane_size == left.lane_size if shorter else isinstance(right, types.Integer)
             return left if fits else None
 
         return result_type
@@ -210,7 +219,7 @@ def repeat(_: Any, unit: Any, size: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if isinstance(unit, VectorType):
-            return shuffle(builder, args[0], (i % (unit.size // 8) for i in range(size.literal_value // 8)))
+            return repeated(builder, args[0], size.literal_value // 8)
         if isinstance(unit, types.Integer):
             return _fill(builder, [args[0]], size.literal_value)
         return _fill(
@@ -242,3 +251,59 @@ def reverse_bytes(_: Any, vector: Any, block_size: Any) -> Any:
         return builder.bitcast(shuffle(builder, as_bytes, order), args[0].type)
 
     return vector(vector, block_size), build
+
+
+@intrinsic(prefer_literal=True)
+def resize(_: Any, vector: Any, size: Any) -> Any:
+    """The first `size` bytes, with zeros where the vector has none."""
+    count = vector.size // vector.lane_size
+    lanes = [min(i, count) for i in range(size.literal_value // vector.lane_size)]
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return shuffle(builder, args[0], lanes, ir.Constant(args[0].type, None))
+
+    return VectorType(size.literal_value, vector.lane_size)(vector, size), build
+
+
+@intrinsic(prefer_literal=True)
+def split(_: Any, vector: Any, size: Any) -> Any:
+    """A tuple of the parts of `size` bytes."""
+    step = size.literal_value // vector.lane_size
+    result = types.UniTuple(VectorType(size.literal_value, vector.lane_size), vector.size // size.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = [shuffle(builder, args[0], range(n * step, (n + 1) * step)) for n in range(len(result))]
+        return context.make_tuple(builder, result, parts)
+
+    return result(vector, size), build
+
+
+@intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    """One 64-bit lane, as an integer."""
+    return types.uint64(vector, types.intp), lambda context, builder, _, args: builder.extract_element(*args)
+
+
+@intrinsic
+def xor_of_blocks(_: Any, vector: Any) -> Any:
+    """The XOR of all parts of 16 bytes."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total = args[0]
+        while (half := total.type.count // 2) > 1:
+            total = builder.xor(*(shuffle(builder, total, range(at, at + half)) for at in (0, half)))
+        return total
+
+    return VectorType(16)(vector), build
+
+
+@intrinsic(prefer_literal=True)
+def gather(_: Any, pointer: Any, gap: Any, part: Any, size: Any) -> Any:
+    """A vector of `size` bytes, from parts of `part` bytes that start `gap` bytes apart."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        offsets = (args[1].type(n * gap.literal_value) for n in range(size.literal_value // part.literal_value))
+        places = (_at(builder, args[0], offset, llvm_vector(part.literal_value)) for offset in offsets)
+        return concatenate(builder, [builder.load(place, align=1) for place in places])
+
+    return VectorType(size.literal_value)(pointer, gap, part, size), build

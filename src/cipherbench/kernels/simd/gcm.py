@@ -1,0 +1,192 @@
+"""AES-GCM: NIST SP 800-38D, with a nonce of 12 bytes.
+
+GHASH is a polynomial in H. With the powers of H kept, a stride of blocks takes independent carry-less
+multiplications and one reduction, and these run between the rounds of AES. A block's bytes are reversed, and
+the field is then that of POLYVAL (RFC 8452, appendix A), which reduces by two more multiplications.
+
+The round keys are those of AES, then the powers of H in falling order, and then zeros.
+"""
+
+from typing import Any
+
+from cipherbench.kernels.buffers import load_word
+from cipherbench.kernels.compiler import inline, splice
+from cipherbench.kernels.simd import aes, instructions
+from cipherbench.kernels.simd.aes import LAP, WIDTH, round_key, two_rounds
+from cipherbench.kernels.simd.instructions import as_it_is, carryless, forward_round, last_forward_round
+from cipherbench.kernels.simd.jobs import Job, Sealing, message_of, one_by_one
+from cipherbench.kernels.simd.lanes import swap_halves
+from cipherbench.kernels.simd.pointers import (
+    Pointer,
+    aligned_words,
+    first_bytes,
+    load_first,
+    pointer_to,
+    scratch,
+    store_first,
+)
+from cipherbench.kernels.simd.vectors import (
+    Vector,
+    block_numbers,
+    lane,
+    load,
+    load_in_order,
+    repeat,
+    resize,
+    reverse_bytes,
+    store,
+    store_in_order,
+    xor_of_blocks,
+)
+from cipherbench.kernels.words import Array, join_words, u64
+
+REGISTERS = 8
+STRIDE = REGISTERS * WIDTH
+POWERS_END = 320 + STRIDE
+"""In the round keys. There is one power more than a stride has blocks, for the block of lengths."""
+POLYNOMIAL = u64(0xC2 << 56)
+TECHNIQUE = f"{instructions.CARRYLESS_NAME} between the rounds, one reduction for {STRIDE // 16} blocks"
+
+Sums = Any
+"""The low, middle and high parts of products, not yet reduced."""
+
+
+@inline
+def no_sums() -> Sums:
+    zeros = repeat(u64(0), WIDTH)
+    return zeros, zeros, zeros
+
+
+@inline
+def add_product(sums: Sums, a: Vector, b: Vector) -> Sums:
+    low, middle, high = sums
+    middle = middle ^ carryless(a, 0, b, 1) ^ carryless(a, 1, b, 0)
+    return low ^ carryless(a, 0, b, 0), middle, high ^ carryless(a, 1, b, 1)
+
+
+@inline
+def reduce(sums: Sums) -> Vector:
+    """The total of all blocks, in the first block of a register of zeros."""
+    low, middle, high = sums
+    polynomial = repeat(POLYNOMIAL, 16)
+    middle = middle ^ swap_halves(low, low) ^ carryless(low, 0, polynomial, 0)
+    high = high ^ swap_halves(middle, middle) ^ carryless(middle, 0, polynomial, 0)
+    return resize(xor_of_blocks(high), WIDTH)
+
+
+@inline
+def powers_for(round_keys: Array, size: int) -> Pointer:
+    """Those that multiply the blocks of `size` bytes: the last block's is H."""
+    return pointer_to(round_keys, POWERS_END - (size + 15 & -16))
+
+
+@inline
+def absorb(round_keys: Array, digest: Vector, data: Pointer, size: int) -> Vector:
+    """GHASH (6.4) of bytes that are padded with zeros, from `digest` on."""
+    for offset in range(0, size, STRIDE):
+        sums, left = no_sums(), min(size - offset, STRIDE)
+        for at in range(0, left, WIDTH):
+            blocks = reverse_bytes(load_first(pointer_to(data, offset + at), left - at, WIDTH), 16)
+            sums = add_product(sums, blocks ^ digest, load(powers_for(round_keys, left), at, WIDTH))
+            digest = repeat(u64(0), WIDTH)
+        digest = reduce(sums)
+    return digest
+
+
+@inline
+def expand_key(key: bytes, decrypt: bool) -> Array:
+    round_keys, words = aligned_words((POWERS_END + WIDTH) // 4), aes.expand_key(key, False)
+    for index, word in enumerate(words):
+        round_keys[index] = word
+    last, state = len(words) // 4 - 1, round_key(words, 0)
+    for number in range(1, last):
+        state = forward_round(state, round_key(words, number))
+    h = reverse_bytes(last_forward_round(state, round_key(words, last)), 16)
+
+    low, high = lane(h, 0), lane(h, 1)  # POLYVAL's key is H times x.
+    carry = high >> u64(63)
+    low, high = low << u64(1) ^ carry, (high << u64(1) | low >> u64(63)) ^ (POLYNOMIAL & -carry)
+    power = h = resize(repeat((low, high), 16), WIDTH)
+    for size in range(16, STRIDE + 32, 16):
+        store(powers_for(round_keys, size), 0, resize(power, 16))
+        power = reduce(add_product(no_sums(), power, h))
+    return round_keys
+
+
+@inline
+def counters(nonce: Vector, offset: int, numbers: Vector) -> Vector:
+    """The counter blocks from `offset` in the message. The tag's is one block before its start."""
+    return reverse_bytes(numbers + (nonce + repeat((u64(offset // 16 + 2), u64(0)), 16)), 16)
+
+
+@inline
+def after_two_rounds(round_keys: Array, nonce: Vector, offset: int, lap: Pointer) -> Vector:
+    """A stride of counters. As in `aes`, each lap is the first one XORed with a block, kept after it."""
+    at = offset % LAP
+    if offset < LAP:
+        state = two_rounds(counters(nonce, offset, block_numbers(16, STRIDE)), round_keys)
+        store(lap, at, state)
+        return state
+    if at == 0:
+        difference = two_rounds(counters(nonce, offset, block_numbers(16, 16)), round_keys) ^ load(lap, 0, 16)
+        store(lap, LAP, difference)
+        # The counters start at 2, so the last two blocks belong to the next lap.
+        strays = two_rounds(counters(nonce, offset + LAP - 32, block_numbers(16, 32)), round_keys)
+        store(lap, LAP - 32, strays ^ difference)
+    return load(lap, at, STRIDE) ^ load(lap, LAP, 16)
+
+
+LAP_ROOM = LAP + 16
+
+
+def sealing(key_size: int, decrypt: bool) -> Sealing:
+    last = aes.count_rounds(key_size)
+    encrypt, later_rounds = aes.rounds_from(0, key_size), aes.rounds_from(3, key_size)
+    lag = 0 if decrypt else STRIDE  # Encryption hashes the stride that it wrote before.
+
+    @inline
+    def rounds_and_hash(round_keys: Array, state: Vector, digest: Vector, ciphertext: Pointer) -> Any:
+        sums, powers = no_sums(), powers_for(round_keys, STRIDE)
+        for step in range(last - 2):
+            if step < REGISTERS:
+                at = (REGISTERS - 1 - step) * WIDTH  # Backwards, so that the digest is needed late.
+                blocks = reverse_bytes(load(ciphertext, at, WIDTH), 16)
+                low, middle, high = add_product(sums, blocks if at else blocks ^ digest, load(powers, at, WIDTH))
+                sums = as_it_is(low), as_it_is(middle), as_it_is(high)
+            if step + 3 < last:
+                state = forward_round(state, round_key(round_keys, step + 3))
+        return last_forward_round(state, round_key(round_keys, last)), reduce(sums)
+
+    @splice
+    def seal(round_keys: Array, job: Job) -> Vector:
+        source, target, size = message_of(job)
+        ciphertext, whole, lap = source if decrypt else target, size - size % STRIDE, scratch(LAP_ROOM)
+        high = join_words(load_word(job.iv, 0), load_word(job.iv, 4))
+        nonce = repeat((join_words(load_word(job.iv, 8), 0), high), 16)
+        digest = absorb(round_keys, repeat(u64(0), WIDTH), pointer_to(job.aad, 0), job.aad_size)
+
+        for offset in range(0, whole, STRIDE):
+            state = after_two_rounds(round_keys, nonce, offset, lap)
+            if offset < lag:
+                keystream = later_rounds(state, round_keys)
+            else:
+                keystream, digest = rounds_and_hash(round_keys, state, digest, pointer_to(ciphertext, offset - lag))
+            store_in_order(target, offset, load_in_order(source, offset, STRIDE) ^ keystream)
+        if whole:
+            digest = absorb(round_keys, digest, pointer_to(ciphertext, whole - lag), lag)
+
+        # What is left and the block of lengths share a reduction.
+        sums, powers = no_sums(), powers_for(round_keys, size - whole + 16)
+        for offset in range(whole, size, WIDTH):
+            keystream = encrypt(counters(nonce, offset, block_numbers(16, WIDTH)), round_keys)
+            given = load_first(pointer_to(source, offset), size - offset, WIDTH)
+            result = given ^ keystream & resize(first_bytes(size - offset), WIDTH)
+            store_first(pointer_to(target, offset), size - offset, result)
+            blocks = reverse_bytes(given if decrypt else result, 16)
+            sums = add_product(sums, blocks ^ digest, load(powers, offset - whole, WIDTH))
+            digest = repeat(u64(0), WIDTH)
+        lengths = resize(repeat((u64(8 * size), u64(8 * job.aad_size)), 16), WIDTH)
+        digest = reduce(add_product(sums, lengths ^ digest, load(powers_for(round_keys, 16), 0, WIDTH)))
+        return reverse_bytes(resize(digest, 16), 16) ^ encrypt(counters(nonce, -16, block_numbers(16, 16)), round_keys)
+
+    return one_by_one(seal)

@@ -1,0 +1,162 @@
+"""A table of messages, which is what the authenticated kernels and those for many messages take.
+
+Each row is a job: the addresses and lengths of one message, of its result, IV and associated data. A result
+that is longer or shorter than its message gains or loses a tag or padding.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+
+from cipherbench.kernels.compiler import (
+    READABLE,
+    ROUND_KEYS,
+    WRITABLE,
+    call_at,
+    compile_function,
+    inline,
+    splice,
+)
+from cipherbench.kernels.simd.pointers import address_in, array_at, pointer_to, scratch
+from cipherbench.kernels.simd.vectors import Vector, lane, load, store
+from cipherbench.kernels.words import Array
+
+JOB = np.dtype(
+    [(name, np.int64) for name in ("source", "size", "target", "result", "iv", "aad", "aad_size", "position")]
+)
+JOB_SIZE = JOB.itemsize
+JOBS = numba.from_dtype(JOB)[::1]
+FAILED = -1
+"""Takes the place of the result's length."""
+TAG_SIZE = 16
+
+Job = Any
+Sealing = Callable[[Array, Array], None]
+"""`sealing(round_keys, jobs)` runs an authenticated cipher in one direction."""
+
+
+@inline
+def settle_tag(job: Job, tag: Vector) -> None:
+    """Append or compare the tag. With no room for one, it is dropped: that undoes a decryption."""
+    if job.result > job.size:
+        store(pointer_to(job.target, 0), job.size, tag)
+    elif job.result < job.size:
+        difference = tag ^ load(pointer_to(job.source, 0), job.result, TAG_SIZE)
+        if lane(difference, 0) | lane(difference, 1):
+            job.result = FAILED
+
+
+@inline
+def message_of(job: Job) -> Any:
+    """Its source, its target, and its length without the tag."""
+    return pointer_to(job.source, 0), pointer_to(job.target, 0), min(job.size, job.result)
+
+
+def one_by_one(seal: Callable[[Array, Job], Vector]) -> Sealing:
+    """From a function that returns a job's tag. The processor itself overlaps short messages."""
+
+    @splice
+    def run(round_keys: Array, jobs: Array) -> None:
+        for index in range(len(jobs)):
+            tag = seal(round_keys, jobs[index])
+            settle_tag(jobs[index], tag)
+
+    return run
+
+
+_sealing: Any = None
+
+
+def _entry(round_keys: Array, jobs: Array) -> None:
+    _sealing(round_keys, jobs)
+
+
+def compile_sealing(name: str, sealing: Sealing, *modules: str) -> Sealing:
+    return compile_function(name, _entry, types.void(ROUND_KEYS, JOBS), modules, _sealing=sealing)
+
+
+def _seal_one(sealing: int, round_keys: Array, source: bytes, target: bytes, iv: bytes, aad: bytes) -> bool:
+    jobs = array_at(scratch(JOB_SIZE), 1, JOB)
+    job = jobs[0]
+    job.source, job.size, job.target, job.result = address_in(source), len(source), address_in(target), len(target)
+    job.iv, job.aad, job.aad_size = address_in(iv), address_in(aad), len(aad)
+    call_at(sealing, (round_keys, jobs))
+    return job.result != FAILED
+
+
+@functools.cache
+def seal_one() -> Callable[..., bool]:
+    """Takes one message through the `Sealing` at an address, and says whether its tag was right."""
+    signature = types.boolean(types.intp, ROUND_KEYS, READABLE, WRITABLE, READABLE, READABLE)
+    return compile_function("simd one message", _seal_one, signature, [__name__])
+
+
+# Python's own functions, with an object as its address.
+_item = types.ExternalFunction("PyList_GetItem", types.intp(types.intp, types.intp))
+_set_item = types.ExternalFunction("PyList_SetItem", types.intc(types.intp, types.intp, types.intp))
+_new_bytes = types.ExternalFunction("PyBytes_FromStringAndSize", types.intp(types.intp, types.intp))
+_start = types.ExternalFunction("PyBytes_AsString", types.intp(types.intp))
+_length = types.ExternalFunction("PyBytes_Size", types.intp(types.intp))
+_forget_error = types.ExternalFunction("PyErr_Clear", types.void())
+
+LISTED = -1
+Column = tuple[int, int, int]
+"""The address, distance and length of rows, or the address of a list of bytes, 0 and `LISTED`."""
+Lengths = tuple[int, int, int, int, int]
+"""Of the IV; a message's least, its greatest and its unit; and what encryption adds or decryption removes."""
+
+
+@inline
+def _find(column: Column, position: int) -> tuple[int, int]:
+    """An item's address and length, which is negative for what is not bytes."""
+    start, distance, length = column
+    if length != LISTED:
+        return start + position * distance, length
+    item = _item(start, position)
+    if (length := _length(item)) >= 0:
+        return _start(item), length
+    _forget_error()
+    return 0, length
+
+
+def _fill(jobs: Array, columns: tuple[Column, ...], first: int, lengths: Lengths, padding: int) -> int:
+    sources, targets, ivs, aads = columns
+    iv_size, shortest, longest, unit, growth = lengths
+    count = 0
+    for position in range(first, first + len(jobs)):
+        job = jobs[count]
+        job.source, size = _find(sources, position)
+        job.iv, given_iv_size = _find(ivs, position)
+        job.aad, job.aad_size = _find(aads, position)
+        if given_iv_size != iv_size or job.aad_size < 0 or size & (unit - 1) or not shortest <= size <= longest:
+            continue
+        least = most = size + growth
+        if padding and growth > 0:
+            least = most = size + padding - (size & (padding - 1))
+        elif padding:
+            least, most = size - padding, size - 1
+        if targets[2] != LISTED:
+            job.target, job.result = _find(targets, position)
+        elif result := _new_bytes(0, most):
+            job.target, job.result = _start(result), most
+            _set_item(targets[0], position, result)
+        else:
+            raise MemoryError
+        job.size, job.position = size, position
+        count += least <= job.result <= most
+    return count
+
+
+@functools.cache
+def filler() -> Callable[..., int]:
+    """`fill(jobs, columns, first, lengths, padding)` makes a job of each message that fits, and counts them.
+
+    The columns are of sources, targets, IVs and associated data. A list of targets gets new bytes to fill.
+    """
+    columns, lengths = types.UniTuple(types.UniTuple(types.intp, 3), 4), types.UniTuple(types.intp, 5)
+    signature = types.intp(JOBS, columns, types.intp, lengths, types.intp)
+    return compile_function("simd table of messages", _fill, signature, [__name__], nogil=False)

@@ -1,0 +1,182 @@
+"""Many messages in a mode without a tag, through the kernels that are compiled for one.
+
+Each message has a lane. In a turn, every lane gives a piece, whose blocks go to as many rows. A row then
+holds one block of every message, and goes through the cipher in ECB. So even CBC encryption is parallel, and
+a bitsliced batch is full however short the messages are. A lane that ends takes the next message.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from cipherbench.kernels.buffers import LOAD_BLOCK, store_block
+from cipherbench.kernels.compiler import ROUND_KEYS, call_at, compile_function, inline, splice
+from cipherbench.kernels.simd.jobs import FAILED, JOBS, Job
+from cipherbench.kernels.simd.pointers import (
+    CACHE_LINE,
+    Pointer,
+    array_at,
+    first_bytes,
+    load_first,
+    pointer_to,
+    prefetch,
+    scratch,
+    store_first,
+)
+from cipherbench.kernels.simd.vectors import REGISTER, Vector, gather, load, repeat, split, store
+from cipherbench.kernels.words import Array, advance_counter
+
+PIECE = CACHE_LINE
+ROW = 4096 + CACHE_LINE
+"""Room for the widest batch. Rows a power of two apart would share their sets in the cache."""
+BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint32)
+
+Plan = tuple[int, int, int, int]
+"""The addresses of the kernels for the mode and for ECB, the lanes, and the least length that goes alone."""
+Loop = Callable[[Array, Array, Plan], None]
+
+
+@inline
+def run_kernel(kernel: int, round_keys: Array, source: Any, target: Any, size: int, iv: Any) -> None:
+    keys = array_at(round_keys, len(round_keys), WORD)  # Without an owner, so that no reference is counted.
+    call_at(kernel, (keys, array_at(source, size, BYTE), array_at(target, size, BYTE), array_at(iv, 16, BYTE)))
+
+
+@splice
+def each_alone(round_keys: Array, jobs: Array, plan: Plan) -> None:
+    for job in jobs:
+        run_kernel(plan[0], round_keys, job.source, job.target, job.size, job.iv)
+
+
+@inline
+def xor_rows(result: Pointer, a: Pointer, b: Pointer, size: int) -> None:
+    for at in range(0, size, REGISTER):
+        store(result, at, load(a, at, REGISTER) ^ load(b, at, REGISTER))
+
+
+def on_a_row(mode: str, decrypt: bool, block_size: int) -> Callable[..., None]:
+    """A mode's step for one block of every lane. `chain` starts as their IVs."""
+    ecb, ctr, load_block = mode == "ecb", mode == "ctr", LOAD_BLOCK[block_size]
+
+    @inline
+    def step(cipher: int, round_keys: Array, row: Pointer, chain: Pointer, spare: Pointer, size: int) -> None:
+        if ecb:
+            run_kernel(cipher, round_keys, row, row, size, chain)
+        elif ctr:
+            run_kernel(cipher, round_keys, chain, spare, size, chain)
+            xor_rows(row, row, spare, size)
+            for at in range(0, size, block_size):
+                store_block(chain, at, advance_counter(load_block(chain, at), 1))
+        elif decrypt:
+            run_kernel(cipher, round_keys, row, spare, size, chain)
+            for at in range(0, size, REGISTER):
+                ciphertext = load(row, at, REGISTER)
+                store(row, at, load(spare, at, REGISTER) ^ load(chain, at, REGISTER))
+                store(chain, at, ciphertext)
+        else:
+            xor_rows(chain, chain, row, size)
+            run_kernel(cipher, round_keys, chain, chain, size, chain)
+            for at in range(0, size, REGISTER):
+                store(row, at, load(chain, at, REGISTER))
+
+    return step
+
+
+@inline
+def padding_length(block: Pointer, block_size: int) -> int:
+    """That of PKCS #7, or 0 if it is bad. Every byte is looked at, whatever the last one says."""
+    length = np.int64(block[block_size - 1])
+    wrong = np.int64(length > block_size)
+    for index in range(block_size):
+        wrong |= (block[index] ^ length) * (index >= block_size - length)
+    return length * (wrong == 0)
+
+
+def in_lanes(mode: str, decrypt: bool, block_size: int) -> Loop:
+    step, has_iv, any_length = on_a_row(mode, decrypt, block_size), mode != "ecb", mode == "ctr"
+    rows_size = PIECE // block_size * ROW
+
+    @inline
+    def go_alone(kernel: int, round_keys: Array, job: Job, done: int, chain: Pointer) -> int:
+        """Take a message through the mode's own kernel, up to a block that has padding."""
+        stop = job.size if any_length else min(job.size, job.result) & -block_size
+        run_kernel(kernel, round_keys, job.source + done, job.target + done, stop - done, chain)
+        return stop
+
+    @inline
+    def read_piece(job: Job, done: int) -> Vector:
+        left = job.size - done
+        piece = load_first(pointer_to(job.source, done), left, PIECE)
+        if job.result > job.size and left < PIECE:
+            piece = piece | repeat(np.uint8(job.result - job.size), PIECE) & ~first_bytes(left)
+        return piece
+
+    @inline
+    def write_piece(job: Job, done: int, piece: Pointer) -> None:
+        """Where padding is removed, the length of the result is that of the plaintext, even if it is cut."""
+        room = job.result - done
+        if job.result < job.size <= done + PIECE:
+            length = padding_length(pointer_to(piece, job.size - done - block_size), block_size)
+            room, job.result = min(room, job.size - length - done), job.size - length if length else FAILED
+        store_first(pointer_to(job.target, done), room, load(piece, 0, PIECE))
+
+    @splice
+    def run(round_keys: Array, jobs: Array, plan: Plan) -> None:
+        kernel, cipher, lanes, long = plan
+        chain, spare, rows, piece = scratch(ROW), scratch(ROW), scratch(rows_size), scratch(PIECE)
+        job_of, done_of = np.empty(lanes, np.intp), np.empty(lanes, np.intp)
+        busy = waiting = 0
+        while busy or waiting < len(jobs):
+            while busy < lanes and waiting < len(jobs):
+                job, link, done = jobs[waiting], pointer_to(chain, busy * block_size), 0
+                if has_iv:
+                    store(link, 0, load(pointer_to(job.iv, 0), 0, block_size))
+                if job.size >= long:
+                    done = go_alone(kernel, round_keys, job, 0, link)
+                job_of[busy], done_of[busy] = waiting, done
+                busy, waiting = busy + (done < max(job.size, job.result)), waiting + 1
+            if busy == 1 and not any_length:
+                job = jobs[job_of[0]]
+                done_of[0] = go_alone(kernel, round_keys, job, done_of[0], chain)
+
+            most = 0
+            for lane in range(busy):
+                job, done = jobs[job_of[lane]], done_of[lane]
+                most = max(most, max(job.size, job.result) - done)
+                prefetch(pointer_to(job.source, done), PIECE)
+                for row, block in enumerate(split(read_piece(job, done), block_size)):
+                    store(rows, row * ROW + lane * block_size, block)
+            for at in range(0, min(most, PIECE), block_size):
+                step(cipher, round_keys, pointer_to(rows, at // block_size * ROW), chain, spare, busy * block_size)
+
+            kept = 0
+            for lane in range(busy):
+                job, done = jobs[job_of[lane]], done_of[lane]
+                goes_on = done + PIECE < max(job.size, job.result)
+                store(piece, 0, gather(pointer_to(rows, lane * block_size), ROW, block_size, PIECE))
+                write_piece(job, done, piece)
+                store(chain, kept * block_size, load(chain, lane * block_size, block_size))
+                job_of[kept], done_of[kept] = job_of[lane], done + PIECE
+                kept += goes_on
+            busy = kept
+
+    return run
+
+
+_loop: Any = None
+
+
+def _entry(round_keys: Array, jobs: Array, plan: Plan) -> None:
+    _loop(round_keys, jobs, plan)
+
+
+@functools.cache
+def kernel(mode: str | None, decrypt: bool = False, block_size: int = 0) -> Loop:
+    """Without a mode, a plain loop. Ciphers with blocks of one size share a kernel."""
+    name = f"simd many {mode} {'decrypt' if decrypt else 'encrypt'} {block_size}" if mode else "simd many"
+    loop = in_lanes(mode, decrypt, block_size) if mode else each_alone
+    signature = types.void(ROUND_KEYS, JOBS, types.UniTuple(types.intp, 4))
+    return compile_function(name, _entry, signature, [__name__], _loop=loop)
