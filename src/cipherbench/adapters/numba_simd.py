@@ -1,17 +1,29 @@
 """The fastest code that the processor allows: AES instructions, bitslicing, vector lanes, interleaving."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import numpy as np
+
+from cipherbench.adapters.batch import Batch, Column, Many
 from cipherbench.adapters.chain import chain
-from cipherbench.adapters.protocol import Step, Transform
-from cipherbench.catalog import Spec
-from cipherbench.kernels.compiler import target
-from cipherbench.kernels.simd import library
+from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Transform, Whole
+from cipherbench.buffers import Buffer
+from cipherbench.catalog import AEAD, GCM, XTS, Spec
+from cipherbench.kernels.compiler import Kernel, address_of, target
+from cipherbench.kernels.simd import jobs, library, many
+from cipherbench.kernels.words import Array
+
+JOBS_AT_ONCE = 4096
 
 
 def offers(spec: Spec) -> bool:
-    return spec.mode.seekable and spec.algorithm.family in library.FAMILIES
+    if spec.mode == GCM or spec.mode.name == AEAD:
+        return library.SEALING.get(_family(spec), False)
+    if spec.mode == XTS:
+        return library.HAS_XTS
+    return spec.algorithm.family in library.FAMILIES and (spec.mode.seekable or spec.mode.name == "cbc")
 
 
 def check() -> None:
@@ -23,11 +35,120 @@ def describe() -> dict[str, str]:
 
 
 def prepare(steps: Sequence[Step]) -> Transform:
-    return chain(_prepare_step, steps)
+    return chain(lambda step: functools.partial(_kernel(step), _round_keys(step)), steps)
 
 
-def _prepare_step(step: Step) -> Transform:
-    algorithm = step.spec.algorithm
-    round_keys = library.schedule(algorithm.family)(step.key, step.decrypt)
-    kernel = library.kernel(algorithm.family, algorithm.key_size, step.spec.mode.name, step.decrypt)
-    return functools.partial(kernel, round_keys)
+def prepare_stream(step: Step) -> Opener:
+    kernel, round_keys = _kernel(step), _round_keys(step)
+
+    def start(iv: bytes, aad: memoryview | None) -> Stream:
+        state = bytearray(iv)
+        return Stream(lambda source, target: kernel(round_keys, source, target, state))
+
+    return start
+
+
+def prepare_whole(step: Step) -> Whole:
+    kernel, round_keys = _kernel(step), _round_keys(step)
+
+    def whole(body: Buffer, target: Any, iv: bytes, tail: Buffer) -> bytes:
+        kernel(round_keys, body, target, iv)
+        return b""
+
+    return whole
+
+
+def prepare_sealer(step: Step) -> Sealer:
+    seal, round_keys = jobs.seal_one(), _round_keys(step)
+    sealing, encrypting = address_of(_sealing(step)), address_of(_sealing(step._replace(decrypt=False)))
+
+    def sealer(source: Buffer, target: Any, iv: bytes, aad: Buffer | None) -> Buffer | None:
+        if seal(sealing, round_keys, source, target, iv, aad or b""):
+            return target
+        seal(encrypting, round_keys, target, target, iv, aad or b"")  # The plaintext is ciphertext again.
+        return None
+
+    return sealer
+
+
+def prepare_many(step: Step) -> Many:
+    run, fill = _runner_of_jobs(step), jobs.filler()
+
+    def take_all(batch: Batch) -> list[int]:
+        count, listed = len(batch.sources), isinstance(batch.targets, list)
+        columns = tuple(_located(column, count) for column in batch[:4])
+        if not (listed or batch.targets.flags.writeable):
+            raise ValueError("The targets of a batch must be writable.")
+        lengths, padding = _lengths(step, batch.padded)
+        table, failed = np.empty(min(count, JOBS_AT_ONCE), jobs.JOB), []
+        for first in range(0, count, JOBS_AT_ONCE):
+            given = min(count - first, JOBS_AT_ONCE)
+            fitting = table[: fill(table[:given], columns, first, lengths, padding)]
+            run(fitting)
+            results, positions = fitting["result"], fitting["position"]
+            right = results != jobs.FAILED if listed else results == batch.targets.shape[1]
+            if np.count_nonzero(right) < given:
+                failed += np.setdiff1d(np.arange(first, first + given), positions[right]).tolist()
+            if listed and padding and step.decrypt:
+                for position, size in zip(positions[right].tolist(), results[right].tolist(), strict=True):
+                    batch.targets[position] = batch.targets[position][:size]
+        return failed
+
+    return take_all
+
+
+def _located(column: Column, count: int) -> jobs.Column:
+    """Compiled code trusts these addresses, so what it cannot check is checked here."""
+    if column is None:
+        return 0, 0, 0
+    if len(column) != count:
+        raise ValueError(f"Each column of this batch must have {count} items; got {len(column)}.")
+    if isinstance(column, list):
+        return id(column), 0, jobs.LISTED
+    if column.ndim != 2 or column.dtype != np.uint8 or not column[:1].flags.c_contiguous:
+        raise ValueError("An array in a batch must have contiguous rows of uint8.")
+    return column.ctypes.data, column.strides[0], column.shape[1]
+
+
+def _lengths(step: Step, padded: bool) -> tuple[jobs.Lengths, int]:
+    mode, block = step.spec.mode, step.spec.algorithm.block_size
+    padding = block if padded and mode.whole_blocks else 0
+    growth, unit = padding + mode.tag_size, block if mode.whole_blocks else 1
+    if step.decrypt:
+        return (step.spec.iv_size, mode.shortest + growth, mode.longest + mode.tag_size, unit, -growth), padding
+    return (step.spec.iv_size, mode.shortest, mode.longest, 1 if padding else unit, growth), padding
+
+
+def _runner_of_jobs(step: Step) -> Callable[[Array], None]:
+    algorithm, mode, round_keys = step.spec.algorithm, step.spec.mode, _round_keys(step)
+    if mode.tag_size:
+        return functools.partial(_sealing(step), round_keys)
+    alone = address_of(_kernel(step))
+    if mode.name not in many.MODES:
+        loop = many.kernel(None)
+        return lambda table: loop(round_keys, table, (alone, 0, 0, 0))
+    loop = many.kernel(mode.name, step.decrypt and mode.name == "cbc", algorithm.block_size)
+    ecb = address_of(library.kernel(algorithm.family, algorithm.key_size, "ecb", step.decrypt))
+    batch_size, chained = library.batch_size(algorithm.family, algorithm.key_size), mode.name == "cbc" and not step.decrypt
+    return lambda table: loop(
+        round_keys, table, (alone, ecb, *many.plan(batch_size, algorithm.block_size, len(table), chained))
+    )
+
+
+def _family(spec: Spec) -> str:
+    return "gcm" if spec.mode == GCM else spec.algorithm.family
+
+
+def _round_keys(step: Step) -> Array:
+    schedule, half = library.schedule(_family(step.spec)), len(step.key) // 2
+    if step.spec.mode == XTS:
+        return np.concatenate([schedule(step.key[:half], step.decrypt), schedule(step.key[half:], False)])
+    return schedule(step.key, step.decrypt)
+
+
+def _kernel(step: Step) -> Kernel:
+    return library.kernel(_family(step.spec), step.spec.algorithm.key_size, step.spec.mode.name, step.decrypt)
+
+
+def _sealing(step: Step) -> jobs.Sealing:
+    return library.sealing(_family(step.spec), step.spec.algorithm.key_size, step.decrypt)

@@ -14,6 +14,7 @@ from cipherbench.kernels.simd.modes import MODES, Batched, by_length
 BLOCK_FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6")
 SEALING = {"gcm": HAS_AES and HAS_CARRYLESS, "chacha20_poly1305": True, "aegis": HAS_AES}
 """The authenticated ciphers, and whether the processor has the instructions that each needs."""
+HAS_XTS = HAS_AES
 FAMILIES = (*BLOCK_FAMILIES, "chacha20", *SEALING)
 
 
@@ -60,7 +61,7 @@ def kernel(family: str, key_size: int, mode: str, decrypt: bool) -> Kernel:
         return scalar.kernel(family, mode, decrypt)
     if mode == "xts":
         xts = _module(mode)
-        return compile_kernel(f"simd aes-{8 * key_size} {direction} xts", xts.kernel(key_size, decrypt), xts.__name__)
+        return compile_kernel(f"simd aes-{4 * key_size} {direction} xts", xts.kernel(key_size // 2, decrypt), xts.__name__)
     if mode not in MODES:
         return compile_kernel(f"simd {family}", module.apply_keystream, module.__name__)
     if (family, mode, decrypt) == ("aes", "cbc", False):

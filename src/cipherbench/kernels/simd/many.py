@@ -6,6 +6,7 @@ a bitsliced batch is full however short the messages are. A lane that ends takes
 """
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -30,13 +31,21 @@ from cipherbench.kernels.simd.vectors import REGISTER, Vector, gather, load, rep
 from cipherbench.kernels.words import Array, advance_counter
 
 PIECE = CACHE_LINE
+LEAST_ROW = 512
 ROW = 4096 + CACHE_LINE
 """Room for the widest batch. Rows a power of two apart would share their sets in the cache."""
+MODES = ("ecb", "cbc", "ctr")
 BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint32)
 
 Plan = tuple[int, int, int, int]
 """The addresses of the kernels for the mode and for ECB, the lanes, and the least length that goes alone."""
 Loop = Callable[[Array, Array, Plan], None]
+
+
+def plan(batch_size: int, block_size: int, messages: int, chained: bool) -> tuple[int, int]:
+    """The lanes, and the least length that goes alone: what nearly fills a batch, or has too little company."""
+    lanes = max(batch_size, LEAST_ROW) // block_size
+    return lanes, sys.maxsize if chained else min(batch_size * 3 // 4, messages * block_size)
 
 
 @inline
