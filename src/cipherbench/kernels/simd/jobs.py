@@ -117,7 +117,8 @@ def _find(column: Column, position: int) -> tuple[int, int]:
     if length != LISTED:
         return start + position * distance, length
     item = _item(start, position)
-    if (length := _length(item)) >= 0:
+    length = _length(item)
+    if length >= 0:
         return _start(item), length
     _forget_error()
     return 0, length
@@ -141,11 +142,12 @@ def _fill(jobs: Array, columns: tuple[Column, ...], first: int, lengths: Lengths
             least, most = size - padding, size - 1
         if targets[2] != LISTED:
             job.target, job.result = _find(targets, position)
-        elif result := _new_bytes(0, most):
+        else:
+            result = _new_bytes(0, most)
+            if not result:
+                raise MemoryError
             job.target, job.result = _start(result), most
             _set_item(targets[0], position, result)
-        else:
-            raise MemoryError
         job.size, job.position = size, position
         count += least <= job.result <= most
     return count

@@ -133,16 +133,14 @@ def column(start: Vector, h: Limbs, factors: Limbs) -> tuple[Vector, Vector]:
 
 @inline
 def multiply_add(h: Limbs, r: Limbs, m: Limbs) -> Limbs:
-    """2^132 is 20. Each limb carries once, all at the same time, which leaves them a few bits too long."""
+    """2^132 is 20. Each limb carries once, all at the same time, which may leave it a bit too long."""
     r0, r1, r2 = r
     low0, high0 = column(m[0], h, (r0, r2 * 20, r1 * 20))
     low1, high1 = column(m[1], h, (r1, r0, r2 * 20))
     low2, high2 = column(m[2], h, (r2, r1, r0))
-    return (
-        add_low_product(low0 & LIMB, (low2 >> 42) + (high2 << 10), repeat(u64(5), REGISTER)),
-        (low1 & LIMB) + (low0 >> 44) + (high0 << 8),
-        (low2 & TOP_LIMB) + (low1 >> 44) + (high1 << 8),
-    )
+    five = repeat(u64(5), REGISTER)
+    t0, t1, t2 = add_low_product(low0, high2 << 10, five), low1 + (high0 << 8), low2 + (high1 << 8)
+    return add_low_product(t0 & LIMB, t2 >> 42, five), (t1 & LIMB) + (t0 >> 44), (t2 & TOP_LIMB) + (t1 >> 44)
 
 
 @inline
