@@ -12,16 +12,17 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import Crypto
 import numpy as np
-from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20
+from Crypto.Cipher import AEGIS, AES, ARC4, DES, DES3, Blowfish, ChaCha20, ChaCha20_Poly1305
 from cryptography.hazmat.backends.openssl import backend
 from cryptography.hazmat.decrepit.ciphers import algorithms as decrepit
 from cryptography.hazmat.decrepit.ciphers import modes as decrepit_modes
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 
+from cipherbench import catalog
 from cipherbench.runtimes import toolchains
 
 Call = Callable[[], object]
@@ -29,12 +30,41 @@ SPARE = 16
 """OpenSSL wants this much room beyond the message."""
 
 
+class Task(NamedTuple):
+    """One message. `out` has room to spare, and a ciphertext ends with its tag."""
+
+    name: str
+    key: bytes
+    iv: bytes | None
+    source: memoryview
+    out: memoryview
+    operation: str = "encrypt"
+
+    @property
+    def tag_size(self) -> int:
+        return catalog.SPECS[self.name].mode.tag_size
+
+    @property
+    def decrypts(self) -> bool:
+        return self.operation == "decrypt"
+
+    @property
+    def size(self) -> int:
+        """Of the plaintext."""
+        return len(self.source) - self.tag_size * self.decrypts
+
+
 def pycryptodome_object(name: str, key: bytes, iv: bytes | None, **options: bool) -> Callable[[], Any]:
     """Gives an object at the start of a message. Only one in ECB can serve a second message."""
     if name == "rc4":
         return functools.partial(ARC4.new, key)
-    if name == "chacha20":  # The IV's counter must be 0.
-        return lambda: ChaCha20.new(key=key, nonce=iv[4:])
+    if name == "chacha20":
+        new, start = functools.partial(ChaCha20.new, key=key, nonce=iv[4:]), 64 * int.from_bytes(iv[:4], "little")
+        return (lambda: (cipher := new()).seek(start) or cipher) if start else new
+    if name == "chacha20-poly1305":
+        return functools.partial(ChaCha20_Poly1305.new, key=key, nonce=iv)
+    if name.startswith("aegis"):
+        return functools.partial(AEGIS.new, key, getattr(AEGIS, name.upper().replace("-", "_")), nonce=iv)
     mode = name.rpartition("-")[2]
     module = DES3 if "ede" in name else {"aes": AES, "des": DES, "blowfish": Blowfish}[name.split("-")[0]]
     settings = {
@@ -42,6 +72,7 @@ def pycryptodome_object(name: str, key: bytes, iv: bytes | None, **options: bool
         "cfb": {"iv": iv, "segment_size": 8 * module.block_size},
         "ctr": {"nonce": b"", "initial_value": iv},
         "gcm": {"nonce": iv},
+        "xts": {"tweak": iv},
     }
     new = functools.partial(
         module.new, key, getattr(module, f"MODE_{mode.upper()}"), **settings.get(mode, {"iv": iv}), **options
@@ -49,23 +80,26 @@ def pycryptodome_object(name: str, key: bytes, iv: bytes | None, **options: bool
     return itertools.repeat(new()).__next__ if mode == "ecb" else new
 
 
-def pycryptodome(
-    name: str,
-    key: bytes,
-    iv: bytes | None,
-    source: memoryview,
-    out: memoryview,
-    operation: str = "encrypt",
-    **options: bool,
-) -> Call | None:
+def pycryptodome(task: Task, **options: bool) -> Call | None:
+    name, key, iv, source, out, operation = task
     if name.startswith("rc6"):
         return None
-    start, target = pycryptodome_object(name, key, iv, **options), out[: len(source)]
+    start, body, target = pycryptodome_object(name, key, iv, **options), source[: task.size], out[: task.size]
     if name == "rc4":  # It has no `output`. Returning its result spares it a copy.
         return lambda: start().encrypt(source)
     if name.endswith("ecb"):
         return functools.partial(getattr(start(), operation), source, output=target)
-    return lambda: getattr(start(), operation)(source, output=target)
+    if not task.tag_size:
+        return lambda: getattr(start(), operation)(source, output=target)
+
+    def call() -> None:
+        getattr(cipher := start(), operation)(body, output=target)
+        if task.decrypts:
+            cipher.verify(source[len(body) :])
+        else:
+            out[len(body) : len(body) + task.tag_size] = cipher.digest()
+
+    return call
 
 
 def openssl_context(name: str, key: bytes, iv: bytes | None, operation: str = "encrypt") -> Callable[[], Any]:
@@ -78,16 +112,22 @@ def openssl_context(name: str, key: bytes, iv: bytes | None, operation: str = "e
     else:
         kind = {"aes": algorithms.AES, "des": decrepit.TripleDES, "blowfish": decrepit.Blowfish}
         algorithm = kind[name.split("-")[0]](key + key[:8] if name.startswith("des-ede-") else key)
+        if mode == "xts":
+            return lambda: begin(Cipher(algorithm, modes.XTS(iv)))
         if chained := {"cbc": modes.CBC, "cfb": decrepit_modes.CFB, "ofb": decrepit_modes.OFB}.get(mode):
             return lambda: begin(Cipher(algorithm, chained(iv)))
         context = begin(Cipher(algorithm, modes.CTR(iv) if iv else modes.ECB()))
     return (lambda: context.reset_nonce(iv) or context) if iv else itertools.repeat(context).__next__
 
 
-def openssl(name: str, key: bytes, iv: bytes | None, source: memoryview, out: memoryview) -> Call | None:
-    if not name.startswith("aes") and name not in ("chacha20", "des-ede3-ecb", "blowfish-ecb"):
+def openssl(task: Task) -> Call | None:
+    name, key, iv, source, out, operation = task
+    if kind := {"gcm": aead.AESGCM, "poly1305": aead.ChaCha20Poly1305}.get(name.rpartition("-")[2]):
+        target = out[: task.size + task.tag_size * (not task.decrypts)]
+        return functools.partial(getattr(kind(key), f"{operation}_into"), iv, source, None, target)
+    if not name.startswith("aes") and name not in ("chacha20", "des-ede3-ecb", "des-ede3-cbc", "blowfish-ecb"):
         return None
-    start = openssl_context(name, key, iv)
+    start = openssl_context(name, key, iv, operation)
     return lambda: start().update_into(source, out)
 
 
@@ -100,78 +140,158 @@ def _install(debian: str, fedora: str, homebrew: str) -> str:
 
 
 def _from_conda_forge(package: str, pattern: str) -> Path | None:
-    """A library that the system lacks. With micromamba or conda, it is installed beside the runtimes."""
+    """With micromamba or conda, it is installed beside the runtimes."""
     prefix = toolchains.INSTALLED / package
     if not any(prefix.glob(pattern)):
         toolchains.from_conda_forge(package, prefix)
     return min(prefix.glob(pattern), default=None)
 
 
+def _newest(name: str, debian: str) -> ctypes.CDLL:
+    """conda-forge's comes first, because a system's may be years older and several times slower."""
+    path = _from_conda_forge(f"lib{name}", f"lib/lib{name}.[sd][oy]*") or ctypes.util.find_library(name)
+    if path is None:
+        raise PeerMissing(_install(debian, f"lib{name}", f"lib{name}"))
+    return ctypes.CDLL(str(path))
+
+
+def _built(source: str, variable: str, default: str, cure: str, *ways: Callable[[], list[Any]]) -> ctypes.CDLL:
+    """A little C or C++, linked in the first way that works. `variable` may name a compiler and its options."""
+    compiler = shlex.split(os.environ.get(variable, default))
+    if shutil.which(compiler[0]) is None:
+        raise PeerMissing(f"There is no compiler {compiler[0]!r}. {cure}")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        built = Path(folder, "peer.so")
+        command = [*compiler, "-O2", "-shared", "-fPIC", Path(__file__).with_name(source), "-o", built]
+        for way in filter(None, (each() for each in ways)):
+            if not (process := subprocess.run([*command, *way], capture_output=True, text=True)).returncode:
+                return ctypes.CDLL(str(built))
+    raise PeerMissing(f"The compiler said: {process.stderr.strip().partition(chr(10))[0]}. {cure}")
+
+
+def _pointer(view: Any) -> ctypes.c_void_p:
+    return np.asarray(view).ctypes.data_as(ctypes.c_void_p)
+
+
+def _checked(function: Any, *arguments: Any) -> Call:
+    """A call to C, where a result other than 0 is an error."""
+
+    def call() -> None:
+        if status := function(*arguments):
+            raise RuntimeError(f"{function.__name__} returned {status:#x}.")
+
+    return call
+
+
 @functools.cache
 def gcrypt_library() -> ctypes.CDLL:
-    path = ctypes.util.find_library("gcrypt") or _from_conda_forge("libgcrypt", "lib/libgcrypt.*")
-    if path is None:
-        raise PeerMissing(_install("libgcrypt20", "libgcrypt", "libgcrypt"))
-    library = ctypes.CDLL(str(path))
+    library = _newest("gcrypt", "libgcrypt20")
     library.gcry_check_version.restype = ctypes.c_char_p
     library.gcry_check_version(None)
     return library
 
 
-def libgcrypt(name: str, key: bytes, iv: bytes | None, source: memoryview, out: memoryview) -> Call | None:
-    if name.startswith("rc6"):
+def libgcrypt(task: Task) -> Call | None:
+    name, key, iv, source, out, operation = task
+    if name.startswith(("rc6", "aegis")):
         return None
-    library, is_stream = gcrypt_library(), name == "chacha20"
-    algorithm = name if is_stream else name.rpartition("-")[0].replace("des-ede3", "3des").replace("-", "")
-    ecb_mode, stream_mode, ctr_mode = 1, 4, 6
-    mode = stream_mode if is_stream else ctr_mode if iv else ecb_mode
-    handle, size = ctypes.c_void_p(), ctypes.c_size_t(len(source))
-    origin, target = _pointer(source), _pointer(out)
-    number = library.gcry_cipher_map_name(algorithm.encode())
-    _succeed(library.gcry_cipher_open(ctypes.byref(handle), number, mode, 0))
-    _succeed(library.gcry_cipher_setkey(handle, key, ctypes.c_size_t(len(key))))
-    restart = library.gcry_cipher_setiv if is_stream else library.gcry_cipher_setctr
+    library, handle, size = gcrypt_library(), ctypes.c_void_p(), ctypes.c_size_t(task.size)
+    algorithm, _, mode = name.rpartition("-") if "-" in name else (name, "", "stream")
+    number = library.gcry_cipher_map_name(algorithm.replace("des-ede3", "3des").replace("-", "").encode())
+    mode_numbers = {"ecb": 1, "cbc": 3, "stream": 4, "ctr": 6, "gcm": 9, "poly1305": 10, "xts": 13}
+    _checked(library.gcry_cipher_open, ctypes.byref(handle), number, mode_numbers[mode], 0)()
+    _checked(library.gcry_cipher_setkey, handle, key, ctypes.c_size_t(len(key)))()
+
+    run = getattr(library, f"gcry_cipher_{operation}")
+    steps = [_checked(run, handle, _pointer(out), size, _pointer(source), size)]
+    if iv:
+        restart = library.gcry_cipher_setctr if mode == "ctr" else library.gcry_cipher_setiv
+        steps.insert(0, _checked(restart, handle, iv, ctypes.c_size_t(len(iv))))
+    if task.tag_size:
+        finish, sealed = (library.gcry_cipher_checktag, source) if task.decrypts else (library.gcry_cipher_gettag, out)
+        steps.append(_checked(finish, handle, _pointer(sealed[task.size :]), ctypes.c_size_t(task.tag_size)))
 
     def call() -> None:
-        if iv:
-            _succeed(restart(handle, iv, ctypes.c_size_t(len(iv))))
-        _succeed(library.gcry_cipher_encrypt(handle, target, size, origin, size))
+        for step in steps:
+            step()
 
     return call
 
 
-def _pointer(view: memoryview) -> ctypes.c_void_p:
-    return np.asarray(view).ctypes.data_as(ctypes.c_void_p)
+@functools.cache
+def sodium_library() -> ctypes.CDLL:
+    library = _newest("sodium", "libsodium23")
+    library.sodium_init()
+    library.sodium_version_string.restype = ctypes.c_char_p
+    if not hasattr(library, "crypto_aead_aegis128l_encrypt"):
+        raise PeerMissing("This one is older than 1.0.19. With micromamba or conda, a newer one is installed.")
+    return library
 
 
-def _succeed(status: int) -> None:
-    if status:
-        raise RuntimeError(f"libgcrypt returned the error {status:#x}.")
+def libsodium(task: Task) -> Call | None:
+    """Its AEGIS has tags of 32 bytes. It makes or checks its own, and is given the ciphertext alone."""
+    name, key, iv, source, out, _ = task
+    library, size = sodium_library(), ctypes.c_ulonglong(task.size)
+    origin, target, no_aad = _pointer(source), _pointer(out), (None, ctypes.c_ulonglong(0))
+    if name == "chacha20":
+        counter = int.from_bytes(iv[:4], "little")
+        return _checked(library.crypto_stream_chacha20_ietf_xor_ic, target, origin, size, iv[4:], counter, key)
+    known = {"aes-256-gcm": "aes256gcm", "chacha20-poly1305": "chacha20poly1305_ietf", "aegis-128l": "aegis128l", "aegis-256": "aegis256"}
+    if name not in known or (name == "aes-256-gcm" and not library.crypto_aead_aes256gcm_is_available()):
+        return None
+    encrypt, decrypt = (getattr(library, f"crypto_aead_{known[name]}_{each}crypt_detached") for each in ("en", "de"))
+    tag = _pointer((source if task.decrypts else out)[task.size :])
+    if name.startswith("aegis"):
+        tag = ctypes.create_string_buffer(32)
+        if task.decrypts:
+            pycryptodome(task)()
+            _checked(encrypt, target, tag, None, target, size, *no_aad, None, iv, key)()
+    if task.decrypts:
+        return _checked(decrypt, target, None, origin, size, tag, *no_aad, iv, key)
+    return _checked(encrypt, target, tag, None, origin, size, *no_aad, None, iv, key)
+
+
+@functools.cache
+def ipsec_library() -> ctypes.CDLL:
+    cure = "It is for x86 alone. Run `sudo apt-get install gcc libipsec-mb-dev`."
+    library = _built("ipsec_mb.c", "CC", "cc", cure, lambda: ["-lIPSec_MB"])
+    library.version.restype, library.new_cipher.restype = ctypes.c_char_p, ctypes.c_void_p
+    return library
+
+
+def ipsec_mb(task: Task, count: int | None = None) -> Call | None:
+    """With `count`, the task holds so many messages of one length in a row, and as many IVs.
+
+    Its ChaCha20 always counts from 1, and its CTR carries within 32 bits.
+    """
+    name, key, iv, source, out, _ = task
+    if not name.startswith(("aes-128", "aes-256", "chacha20", "des-ede3-cbc")) or name.endswith("xts"):
+        return None
+    library, iv = ipsec_library(), iv[4:] if name == "chacha20" else iv or b""
+    sizes = map(ctypes.c_size_t, (len(key), len(iv) // (count or 1)))
+    cipher = ctypes.c_void_p(library.new_cipher(name.encode(), key, *sizes, task.decrypts))
+    arguments = cipher, _pointer(source), _pointer(out), iv
+    if count is None:
+        return _checked(library.run_one, *arguments, ctypes.c_size_t(task.size))
+    size = len(source) // count - task.tag_size * task.decrypts
+    return _checked(library.run_many, *arguments, ctypes.c_size_t(size), ctypes.c_size_t(count))
 
 
 @functools.cache
 def cryptopp_library() -> ctypes.CDLL:
-    """Crypto++ has no C interface, so a little C++ is built. CXX may name a compiler and its options."""
+    def from_conda_forge() -> list[Any]:
+        archive = _from_conda_forge("cryptopp", "lib/libcryptopp.a")
+        return [archive, "-I", archive.parents[1] / "include"] if archive else []
+
     cure = _install("g++ libcrypto++-dev", "gcc-c++ cryptopp-devel", "cryptopp")
-    compiler = shlex.split(os.environ.get("CXX", "c++"))
-    if shutil.which(compiler[0]) is None:
-        raise PeerMissing(f"There is no C++ compiler {compiler[0]!r}. {cure}")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        source, built = Path(__file__).with_name("cryptopp_rc6.cpp"), Path(folder, "rc6.so")
-        command = [*compiler, "-O2", "-shared", "-fPIC", source, "-o", built]
-        process = subprocess.run([*command, "-lcryptopp"], capture_output=True, text=True)
-        if process.returncode and (archive := _from_conda_forge("cryptopp", "lib/libcryptopp.a")):
-            command += [archive, "-I", archive.parents[1] / "include"]
-            process = subprocess.run(command, capture_output=True, text=True)
-        if process.returncode:
-            raise PeerMissing(f"The compiler said: {process.stderr.strip().partition(chr(10))[0]}. {cure}")
-        library = ctypes.CDLL(str(built))
+    library = _built("cryptopp_rc6.cpp", "CXX", "c++", cure, lambda: ["-lcryptopp"], from_conda_forge)
     library.rc6_new.restype = ctypes.c_void_p
     return library
 
 
-def cryptopp(name: str, key: bytes, iv: bytes | None, source: memoryview, out: memoryview) -> Call | None:
-    if not name.startswith("rc6"):
+def cryptopp(task: Task) -> Call | None:
+    name, key, iv, source, out, _ = task
+    if name not in ("rc6-ecb", "rc6-ctr") or task.decrypts:
         return None
     library = cryptopp_library()
     cipher = ctypes.c_void_p(library.rc6_new(key, ctypes.c_size_t(len(key)), iv))
@@ -179,13 +299,15 @@ def cryptopp(name: str, key: bytes, iv: bytes | None, source: memoryview, out: m
     return functools.partial(library.rc6_encrypt, cipher, iv, _pointer(out), _pointer(source), size)
 
 
-PEERS = {"PyCryptodome": pycryptodome, "OpenSSL": openssl, "libgcrypt": libgcrypt, "Crypto++": cryptopp}
-"""Each makes a call for a cipher and a message, or returns None if it lacks the cipher."""
+PEERS = {"PyCryptodome": pycryptodome, "OpenSSL": openssl, "libgcrypt": libgcrypt, "ipsec-mb": ipsec_mb, "libsodium": libsodium, "Crypto++": cryptopp}
+"""Each makes a call for a task, or returns None if it lacks the cipher."""
 
 _VERSIONS = {
     "PyCryptodome": lambda: Crypto.__version__,
     "OpenSSL": lambda: backend.openssl_version_text().split()[1],
     "libgcrypt": lambda: gcrypt_library().gcry_check_version(None).decode(),
+    "ipsec-mb": lambda: ipsec_library().version().decode(),
+    "libsodium": lambda: sodium_library().sodium_version_string().decode(),
     "Crypto++": lambda: ".".join(str(cryptopp_library().version())),
 }
 
@@ -198,5 +320,5 @@ def found() -> dict[str, str]:
         try:
             versions[peer] = version()
         except PeerMissing as cure:
-            print(f"{peer} is missing, so its targets cannot be judged. {cure}", file=sys.stderr)
+            print(f"{peer} is missing, so it is not in the race. {cure}", file=sys.stderr)
     return versions

@@ -1,6 +1,6 @@
 """Loops that keep one kind of unit of the processor as busy as it can be.
 
-No step of a probe waits for the one before, and none but the loads touches memory. Each probe is a call,
+Only in a chain does a step wait for the one before, and only the loads touch memory. Each probe is a call,
 with the number of steps that the call makes, where a step works on one register.
 """
 
@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from peers import Call
 
 from cipherbench.kernels.compiler import inline, target
-from cipherbench.kernels.simd import aes_instructions
+from cipherbench.kernels.simd import instructions
 from cipherbench.kernels.simd.pointers import pointer_to
 from cipherbench.kernels.simd.vectors import (
     REGISTER,
@@ -23,6 +23,7 @@ from cipherbench.kernels.simd.vectors import (
     as_lanes,
     by_parts,
     call,
+    lane,
     llvm_vector,
     load_in_order,
     repeat,
@@ -78,7 +79,38 @@ def logic(state: Vector, key: Vector) -> Vector:
 
 @inline
 def aes_round(state: Vector, key: Vector) -> Vector:
-    return aes_instructions.forward_round(state, key)
+    return instructions.forward_round(state, key)
+
+
+@functools.cache
+def gcm_step(rounds: int) -> Callable[[Vector, Vector], Vector]:
+    """So many rounds of AES and four carry-less multiplications, which may share the processor's ports."""
+
+    @inline
+    def step(state: Vector, key: Vector) -> Vector:
+        for number in range(rounds):
+            state = _opaque(state)
+            _opaque(instructions.forward_round(state, key))
+            if number < 4:
+                _opaque(instructions.carryless(state, 0, key, 0))
+        return state
+
+    return step
+
+
+@functools.cache
+def chain_probe() -> Probe:
+    """Rounds of AES, each of which waits for the one before."""
+
+    @njit
+    def run(seed: int) -> int:
+        state = key = repeat(seed, 16)
+        for _ in range(LOOPS * UNROLLED):
+            state = instructions.forward_round(state, key)
+        return lane(state, 0)
+
+    run(1)
+    return Probe(functools.partial(run, 1), LOOPS * UNROLLED)
 
 
 @inline

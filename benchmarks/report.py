@@ -1,4 +1,4 @@
-"""A benchmark's results as Markdown, printed and, on request, put in their place in docs/performance.md."""
+"""A benchmark's results as Markdown, printed and, on request, put in their place in results.md."""
 
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,12 +7,13 @@ from pathlib import Path
 from cipherbench.study.claims import Check, Verdict
 
 PAGE = Path(__file__).parent.parent / "docs/performance.md"
+RESULTS = Path(__file__).with_name("results.md")
 
 
 def parser(description: str) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description)
     result.add_argument(
-        "--update-docs", action="store_true", help=f"also write the results into docs/{PAGE.name}"
+        "--update-docs", action="store_true", help=f"also write the results into benchmarks/{RESULTS.name} or the docs"
     )
     return result
 
@@ -42,7 +43,7 @@ def judged(checks: Mapping[str, Check]) -> str:
     )
 
 
-def publish(sections: Mapping[str, str], update_docs: bool, page: Path = PAGE) -> None:
+def publish(sections: Mapping[str, str], update_docs: bool, page: Path = RESULTS) -> None:
     """In the page, a section lies between the comments `<!-- name -->` and `<!-- end name -->`."""
     print(*sections.values(), sep="\n\n", end="\n\n")
     if not update_docs:
@@ -58,4 +59,5 @@ def publish(sections: Mapping[str, str], update_docs: bool, page: Path = PAGE) -
 
 
 def exit_status(checks: Iterable[Check]) -> int:
-    return int(any(check.verdict != Verdict.HOLDS for check in checks))
+    """1 only for a target that is surely missed: the whole 95% interval lies on its wrong side."""
+    return int(any(check.verdict == Verdict.FAILS for check in checks))

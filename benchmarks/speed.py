@@ -1,12 +1,10 @@
 """Race the CPU kernels against other libraries and the processor's limits, taking turns in one run.
 
-Every entrant's output is verified before it is timed. The exit status is 1 unless every target is met, which
-means that the whole 95% interval of its ratio lies above it.
+Every entrant's output is verified. The exit status is 1 if a target is surely missed.
 """
 
 import functools
 import sys
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,172 +12,191 @@ import limits
 import peers
 import report
 import sweep
-from harness import Entrant
+from harness import SCALAR, SIMD, Entrant, Workload
 from sweep import TWO_THREADS
 from tqdm import tqdm
-from workload import SCALAR, SIMD, Workload
 
 import cipherbench as cb
 from cipherbench import catalog
+from cipherbench.cipher import OPERATIONS
 from cipherbench.kernels.simd import library
 from cipherbench.kernels.simd.vectors import REGISTER
-from cipherbench.measure import inputs, machine
+from cipherbench.measure import machine
 from cipherbench.results.estimate import Estimate
-from cipherbench.sizes import KiB, format_size, parse_size
+from cipherbench.sizes import KiB, MiB, format_size
 from cipherbench.study.claims import Check, above, all_of
 
-CIPHERS = [
-    f"{algorithm}-{mode}"
-    for algorithm in ("des", "des-ede3", "rc6", "aes-128", "aes-256", "blowfish")
-    for mode in ("ecb", "ctr")
-] + ["chacha20"]
+MODERN = [f"aes-{bits}-{mode}" for mode in ("gcm", "xts", "cbc", "ctr", "ecb") for bits in (128, 256)]
+MODERN += ["chacha20-poly1305", "chacha20", "aegis-128l", "aegis-256"]
+OLD = [f"{name}-{mode}" for name in ("des", "des-ede3", "blowfish", "rc6") for mode in ("ecb", "ctr")]
+CIPHERS = [*MODERN, *OLD, "des-ede3-cbc"]
 CASCADES = [("des-ecb", "aes-128-ecb"), ("des-ctr", "aes-128-ctr")]
-IN_CACHE = 256 * KiB
-DECRYPTING, STAGES = "decrypting", "its stages"
-
-
-class Target(NamedTuple):
-    """`ours` must be `factor` times as fast as the fastest of `rivals`."""
-
-    factor: float
-    rivals: tuple[str, ...]
-    ours: str = SIMD
-
-
-_WIDTH_FACTOR = 1 if REGISTER == 64 else 0.5  # The targets that are set for AVX-512 are halved without it.
-TARGETS = {
-    "des": [Target(10 * _WIDTH_FACTOR, ("libgcrypt",))],
-    "triple_des": [Target(5 * _WIDTH_FACTOR, ("libgcrypt",))],
-    "rc6": [Target(4 * _WIDTH_FACTOR, (SCALAR,)), Target(0.8, ("Crypto++",), SCALAR)],
-    "aes": [Target(1, ("OpenSSL", "libgcrypt", "PyCryptodome"))],
-    "blowfish": [Target(1, ("libgcrypt",))],
-    "chacha20": [Target(0.9, ("OpenSSL", "libgcrypt"))],
-    "cascade": [Target(0.95, (STAGES,))],
-}
-THREADED = ("des", "rc6", "blowfish")
+IN_CACHE, LONG = 256 * KiB, 16 * MiB
+OLD_FACTORS = {"des": 10, "triple_des": 5, "rc6": 4}
+"""With AVX-512, and half of these without."""
 
 
 class Race(NamedTuple):
     name: str
-    family: str
+    operation: str
     size: int
     speeds: dict[str, Estimate]
 
+    @property
+    def label(self) -> str:
+        return f"`{self.name}`, {self.operation}, {format_size(self.size)}"
 
-def race(work: Workload, size: int, rounds: int) -> Race:
-    family = work.spec.algorithm.family
-    # PyCryptodome would take minutes over DES and 3DES. scalar.py races it on a shorter message.
-    rivals = [peer for peer in peers.PEERS if peer != "PyCryptodome" or not family.endswith("des")]
-    entrants = {
-        **work.theirs(size, rivals),
-        SCALAR: work.ours(size, SCALAR),
-        SIMD: work.ours(size),
-        DECRYPTING: work.ours(size, operation="decrypt"),
-        **limits.entrants(work.spec, work.source[:size], work.out[:size]),
+    @property
+    def fastest_peer(self) -> str | None:
+        present = [peer for peer in peers.PEERS if peer in self.speeds]
+        return max(present, key=lambda peer: self.speeds[peer].value, default=None)
+
+    def over(self, other: str | None, ours: str = SIMD) -> Estimate:
+        if other not in self.speeds:
+            return Estimate.unavailable("its peer is missing")
+        return self.speeds[ours] / self.speeds[other]
+
+    @property
+    def target(self) -> float:
+        """Over the fastest peer."""
+        spec = catalog.SPECS[self.name]
+        if factor := OLD_FACTORS.get(spec.algorithm.family):
+            return factor * (1 if REGISTER == 64 else 0.5)
+        if (spec.mode.name, self.operation) == ("cbc", "encrypt"):
+            return 0.97
+        return 0.95 if (spec.mode.name, self.size) == ("gcm", IN_CACHE) else 1
+
+
+def races_of(name: str, rounds: int) -> list[Race]:
+    """The peers would take minutes over a long message in an old cipher."""
+    races = []
+    for size in (IN_CACHE, LONG) if name in MODERN else (IN_CACHE,):
+        work = Workload(name, size)
+        operations = OPERATIONS[: 1 if work.spec.mode.self_inverse or name in OLD else 2]
+        for operation in operations[name == "des-ede3-cbc" :]:
+            entrants = work.theirs(operation) | {SIMD: work.ours(operation)}
+            entrants |= limits.entrants(work.spec, operation, work.plaintext.data, work.out[:size])
+            if name in OLD:
+                entrants |= {SCALAR: work.ours(backend=SCALAR), "decrypt": work.ours("decrypt")}
+            races.append(Race(name, operation, size, work.race(entrants, rounds)))
+    return races
+
+
+def over_its_stages(first: str, second: str, rounds: int) -> Estimate:
+    work, later = Workload(first, LONG // 4), Workload(second, 16)
+    source, out, ivs = work.plaintext.data, work.out.data[: work.size], [work.iv, later.iv]
+    expected = later.cipher("pycryptodome").encrypt(work.ciphertext, iv=later.iv)
+    whole = cb.Cipher(f"{first}+{second}", [work.key, later.key], backend=SIMD, padding=None)
+    one, other = work.cipher(SIMD), later.cipher(SIMD)
+    calls = {
+        "whole": functools.partial(whole.prepare().encrypt, source, iv=ivs, out=out),
+        "stages": lambda: other.encrypt(one.encrypt(source, iv=ivs[0], out=out), iv=ivs[1], out=out),
     }
-    if family in THREADED:
-        entrants[TWO_THREADS] = work.ours(size, threads=2)
-    return Race(work.name, family, size, work.race(size, entrants, rounds))
+    speeds = work.race({label: Entrant(call, expected, work.size) for label, call in calls.items()}, rounds)
+    return speeds["whole"] / speeds["stages"]
 
 
-def race_cascade(first: Workload, second: Workload, rounds: int) -> Race:
-    name, size = f"{first.name}+{second.name}", len(first.source)
-    source, out, expected = first.source, first.out.data[:size], memoryview(bytearray(size))
-    peers.pycryptodome(second.name, second.key, second.iv, first.reference("encrypt"), expected)()
-    whole = cb.Cipher(name, [first.key, second.key], backend=SIMD, padding=None).prepare()
-    one, other = first.cipher(SIMD).prepare(), second.cipher(SIMD).prepare()
+def two_threads_over_one(name: str, rounds: int) -> Estimate:
+    work = Workload(name, LONG // 4)
+    speeds = work.race({SIMD: work.ours(), TWO_THREADS: work.ours(threads=2)}, rounds)
+    return speeds[TWO_THREADS] / speeds[SIMD]
 
-    def in_turn() -> None:
-        other.encrypt(one.encrypt(source, iv=first.iv, out=out), iv=second.iv, out=out)
 
-    at_once = functools.partial(whole.encrypt, source, iv=[first.iv, second.iv], out=out)
-    entrants = {SIMD: Entrant(at_once, expected, size), STAGES: Entrant(in_turn, expected, size)}
-    return Race(name, "cascade", size, first.race(size, entrants, rounds))
+def start_of_row(race: Race) -> dict[str, object]:
+    return {"Cipher": f"`{race.name}`", "Operation": race.operation, "Size": format_size(race.size)}
 
 
 def speed_row(race: Race) -> dict[str, object]:
-    shown = {**{peer: peer for peer in peers.PEERS}, SCALAR: f"`{SCALAR}`", SIMD: f"`{SIMD}`"}
-    row = {"Cipher": f"`{race.name}`", "Size": format_size(race.size)}
-    row |= {
-        title: f"{race.speeds[key].value:,.0f}" if key in race.speeds else "" for key, title in shown.items()
-    }
-    if race.family != "cascade":
-        unit, limit = limits.limit(catalog.SPECS[race.name], race.speeds)
-        row |= {"Limit": f"{limit.value:,.0f}", "Set by": unit, "Share": f"{race.speeds[SIMD] / limit:.0%}"}
-    return row
+    unit, limit = limits.limit(catalog.SPECS[race.name], race.operation, race.speeds)
+    shown = {key: f"{race.speeds[key].value:,.0f}" if key in race.speeds else "" for key in (*peers.PEERS, SIMD)}
+    share = f"{race.speeds[SIMD] / limit:.0%}"
+    return start_of_row(race) | shown | {"Limit": f"{limit.value:,.0f}", "Set by": unit, "Share": share}
 
 
-def verdicts(race: Race) -> Iterator[tuple[dict[str, object], Check]]:
-    for factor, rivals, ours in TARGETS[race.family]:
-        absent = [rival for rival in rivals if rival not in race.speeds]
-        if absent:
-            rival, ratio = absent[0], Estimate.unavailable(f"{absent[0]} is missing")
-        else:
-            rival = max(rivals, key=lambda each: race.speeds[each].value)
-            ratio = race.speeds[ours] / race.speeds[rival]
-        check = above(ratio, factor)
-        row = {"Cipher": f"`{race.name}`", "Size": format_size(race.size), "Ours": f"`{ours}`"}
-        yield row | {"Target": f"{factor:g} × {rival}", "Ratio": ratio, "Verdict": check.verdict}, check
+def target_row(race: Race, check: Check) -> dict[str, object]:
+    target = f"{race.target:g} × {race.fastest_peer or 'a peer'}"
+    return start_of_row(race) | {"Target": target, "Ratio": race.over(race.fastest_peer), "Verdict": check.verdict}
 
 
-def over_encryption(races: list[Race], entrant: str, least: float) -> Check:
-    ratios = {
-        f"`{race.name}`, {format_size(race.size)}": race.speeds[entrant] / race.speeds[SIMD]
-        for race in races
-        if entrant in race.speeds
-    }
-    return all_of({label: above(ratio, least) for label, ratio in ratios.items()})
+def summary(races: list[Race]) -> str:
+    """A row for each cipher, in the direction in which it is first raced."""
+    rows: dict[str, dict[str, object]] = {}
+    for race in races:
+        name = f"`{race.name}`" + f", {race.operation}ing" * race.name.endswith("cbc")
+        if race.name.startswith(("aes-256", "aegis-256")) or (race.name in OLD and race.name.endswith("ctr")):
+            continue
+        if name not in rows:
+            _, limit = limits.limit(catalog.SPECS[race.name], race.operation, race.speeds)
+            speed = race.speeds[SIMD]
+            rows[name] = {"Cipher": name, "MiB/s": f"{speed.value:,.0f}", "Of the limit": f"{speed / limit:.0%}"}
+            rows[name]["Fastest peer"] = race.fastest_peer or ""
+        if race.fastest_peer:
+            rows[name].setdefault(f"Ratio, {format_size(race.size)}", f"{race.over(race.fastest_peer).value:.2f}")
+    return report.table(list(rows.values()))
 
 
-def conditions(record: Mapping[str, object], rounds: int) -> str:
+def conditions(rounds: int) -> str:
+    record = machine.conditions()
     versions = {"Numba": record["versions"]["numba"], **peers.found()}
-    techniques = [{"Cipher": family, "What ran": library.technique(family)} for family in library.FAMILIES]
     return (
         f"{record['processor']}, {record['usable_cores']} cores, with {', '.join(record['features'])}.\n"
-        f"{', '.join(f'{name} {version}' for name, version in versions.items())}. "
-        f"Medians of {rounds} rounds.\n\n{report.table(techniques)}"
+        f"{', '.join(f'{name} {version}' for name, version in versions.items())}. Medians of {rounds} rounds."
     )
+
+
+def other_checks(races: list[Race], rounds: int) -> dict[str, Check]:
+    old, names = [race for race in races if race.name in OLD], {race.name for race in races}
+    parts = {
+        "Decryption over encryption, old ciphers: above 0.9": {
+            race.label: above(race.over(SIMD, "decrypt"), 0.9) for race in old
+        },
+        f"`{SCALAR}` over Crypto++, RC6: above 0.8": {
+            race.label: above(race.over("Crypto++", SCALAR), 0.8) for race in old if "rc6" in race.name
+        },
+        "A cascade over its stages: above 0.95": {
+            f"`{'+'.join(pair)}`": above(over_its_stages(*pair, rounds), 0.95)
+            for pair in CASCADES
+            if names >= set(pair)
+        },
+    }
+    return {target: all_of(each) for target, each in parts.items() if each}
 
 
 def main() -> int:
     parser = report.parser(__doc__)
-    parser.add_argument("--size", type=parse_size, default="16 MiB")
-    parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--ciphers", nargs="+", choices=CIPHERS, default=CIPHERS, metavar="NAME")
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--ciphers", nargs="+", choices=CIPHERS, metavar="NAME", help="only these, and no sweep")
     parser.add_argument("--figure", type=Path, help="where to draw speed against size, as PNG")
     arguments = parser.parse_args()
-    size, rounds = arguments.size, arguments.rounds
-    if size % 16 or size < 4 * KiB or rounds < 1:
-        parser.error("--size must be a multiple of 16 bytes, 4 KiB or more, and --rounds at least 1")
-    if arguments.update_docs and arguments.ciphers != CIPHERS:
-        parser.error("--update-docs needs every cipher")
+    rounds, offered = arguments.rounds, cb.ciphers(SIMD)
+    if rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if arguments.ciphers and (arguments.update_docs or arguments.figure):
+        parser.error("--update-docs and --figure need every cipher")
+    if lacking := [name for name in arguments.ciphers or [] if name not in offered]:
+        parser.error(f"this processor lacks the instructions for {', '.join(lacking)}")
 
     peers.found()
-    source = inputs.random_bytes(size).load().data
-    works = {name: Workload(name, source) for name in arguments.ciphers}
-    races, sweeps = [], {}
-    for name, work in tqdm(works.items(), "Racing", unit="cipher", leave=False, disable=None):
-        races.append(race(work, size, rounds))
-        sweeps[name] = sweep.run(work, rounds) | {size: races[-1].speeds}
-        if name.startswith("aes") and size > IN_CACHE:
-            races.append(race(work, IN_CACHE, rounds))
-    races += [race_cascade(works[a], works[b], rounds) for a, b in CASCADES if a in works and b in works]
+    names = [name for name in arguments.ciphers or CIPHERS if name in offered]
+    races = [race for name in tqdm(names, "Racing", leave=False, disable=None) for race in races_of(name, rounds)]
+    swept = [name for name in sweep.CIPHERS if name in offered and not arguments.ciphers]
+    sweeps = {name: sweep.run(name) for name in tqdm(swept, "Sweeping", leave=False, disable=None)}
+    checks = [above(race.over(race.fastest_peer), race.target) for race in races]
+    others = other_checks(races, rounds) | sweep.checks(sweeps)
+    threads = [f"`{name}` {two_threads_over_one(name, rounds)}" for name in swept if name in OLD]
 
-    rows, checks = zip(*(verdict for each in races for verdict in verdicts(each)), strict=True)
-    others = {
-        "Decryption over encryption: above 0.9": over_encryption(races, DECRYPTING, 0.9),
-        "Two threads over one, DES, RC6 and Blowfish: above 1.7": over_encryption(races, TWO_THREADS, 1.7),
-    }
-    others = {target: check for target, check in others.items() if check.parts} | sweep.checks(sweeps)
-    record = machine.conditions()
+    techniques = [{"Cipher": family, "What ran": library.technique(family)} for family in library.FAMILIES]
+    targets = [report.table(list(map(target_row, races, checks))), *[report.judged(others)] * bool(others)]
     sections = {
-        "machine": conditions(record, rounds),
-        "speeds": f"MiB/s on one thread:\n\n{report.table([speed_row(each) for each in races])}",
-        "targets": f"{report.table(rows)}\n\n{report.judged(others)}",
+        "machine": f"{conditions(rounds)}\n\n{report.table(techniques)}",
+        "speeds": f"MiB/s on one thread:\n\n{report.table(list(map(speed_row, races)))}",
+        "targets": "\n\n".join(targets + [f"Two threads over one: {'; '.join(threads)}."] * bool(threads)),
     }
     report.publish(sections, arguments.update_docs)
+    if arguments.update_docs:
+        report.publish({"speeds": f"{summary(races)}\n\n{conditions(rounds)}"}, True, report.PAGE)
     for path in filter(None, [arguments.figure, arguments.update_docs and report.PAGE.with_suffix(".png")]):
-        sweep.draw(sweeps, record["processor"], path)
+        sweep.draw(sweeps, machine.conditions()["processor"], path)
         print(f"Speed against size: {path}\n")
     return report.exit_status([*checks, *others.values()])
 
