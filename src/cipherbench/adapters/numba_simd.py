@@ -1,6 +1,7 @@
 """The fastest code that the processor allows: AES instructions, bitslicing, vector lanes, interleaving."""
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -115,7 +116,7 @@ def _lengths(step: Step, padded: bool) -> tuple[jobs.Lengths, int]:
     padding = block if padded and mode.whole_blocks else 0
     growth, unit = padding + mode.tag_size, block if mode.whole_blocks else 1
     if step.decrypt:
-        return (step.spec.iv_size, mode.shortest + growth, mode.longest + mode.tag_size, unit, -growth), padding
+        return (step.spec.iv_size, mode.shortest + growth, min(mode.longest + mode.tag_size, sys.maxsize), unit, -growth), padding
     return (step.spec.iv_size, mode.shortest, mode.longest, 1 if padding else unit, growth), padding
 
 
