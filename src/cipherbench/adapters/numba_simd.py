@@ -9,13 +9,15 @@ import numpy as np
 
 from cipherbench.adapters.batch import Batch, Column, Many
 from cipherbench.adapters.chain import chain
-from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Transform, Whole
+from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Traits, Transform, Whole
 from cipherbench.buffers import Buffer
 from cipherbench.catalog import AEAD, GCM, XTS, Spec
 from cipherbench.kernels.compiler import Kernel, address_of, target
 from cipherbench.kernels.simd import jobs, library, many
+from cipherbench.kernels.simd.instructions import HAS_AES
 from cipherbench.kernels.words import Array
 
+TRAITS = Traits(kernels=True, on_vectors=library.FAMILIES)
 JOBS_AT_ONCE = 4096
 
 
@@ -23,8 +25,12 @@ def offers(spec: Spec) -> bool:
     if spec.mode == GCM or spec.mode.name == AEAD:
         return library.SEALING.get(_family(spec), False)
     if spec.mode == XTS:
-        return library.HAS_XTS
+        return HAS_AES
     return spec.algorithm.family in library.FAMILIES and (spec.mode.seekable or spec.mode.name == "cbc")
+
+
+def in_parts(spec: Spec) -> bool:
+    return spec.mode.in_parts and not spec.mode.tag_size
 
 
 def check() -> None:
@@ -53,8 +59,14 @@ def prepare_whole(step: Step) -> Whole:
     kernel, round_keys = _kernel(step), _round_keys(step)
 
     def whole(body: Buffer, target: Any, iv: bytes, tail: Buffer) -> bytes:
-        kernel(round_keys, body, target, iv)
-        return b""
+        state = bytearray(iv)
+        if body:
+            kernel(round_keys, body, target, state)
+        if not tail:
+            return b""
+        result = bytearray(len(tail))
+        kernel(round_keys, tail, result, state)
+        return bytes(result)
 
     return whole
 

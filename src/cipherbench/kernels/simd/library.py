@@ -14,7 +14,6 @@ from cipherbench.kernels.simd.modes import MODES, Batched, by_length
 BLOCK_FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6")
 SEALING = {"gcm": HAS_AES and HAS_CARRYLESS, "chacha20_poly1305": True, "aegis": HAS_AES}
 """The authenticated ciphers, and whether the processor has the instructions that each needs."""
-HAS_XTS = HAS_AES
 FAMILIES = (*BLOCK_FAMILIES, "chacha20", *SEALING)
 
 
