@@ -71,7 +71,9 @@ def expected(name, keys, ivs, message, padding="pkcs7", aad=b""):
             message = _openssl(ciphers.algorithms.AES(key), ciphers.modes.XTS(iv), message)
         elif stage.startswith(("camellia", "sm4")):
             algorithm = (Camellia if stage.startswith("camellia") else ciphers.algorithms.SM4)(key)
-            message = _in_mode(lambda block, each=algorithm: _openssl(each, ciphers.modes.ECB(), block), mode, iv, message)
+            message = _in_mode(
+                lambda block, each=algorithm: _openssl(each, ciphers.modes.ECB(), block), mode, iv, message
+            )
         elif catalog.authenticates(stage):
             sealer = _library_sealer(stage, mode, key, iv)
             sealer.update(aad)
@@ -133,7 +135,10 @@ def check_lengths_and_carries(name, backend):
     """Every short length, those around each vector and batch width, and a counter that wraps anywhere."""
     rng = random.Random(name)
     widths = [128, 256, 512, 1024, 2048, 4096, 8192]
-    for length in [*range(16 * name.endswith("xts"), 50), *(width + step for width in widths for step in (-16, -8, -1, 0, 1, 8, 16))]:
+    for length in [
+        *range(16 * name.endswith("xts"), 50),
+        *(width + step for width in widths for step in (-16, -8, -1, 0, 1, 8, 16)),
+    ]:
         keys, ivs = random_secrets(name, rng)
         cipher, message = cb.Cipher(name, keys, backend=backend), rng.randbytes(length)
         ciphertext = cipher.encrypt(message, iv=ivs)

@@ -140,7 +140,20 @@ def test_only_a_message_that_repays_it_wakes_a_thread(name, size, shared, monkey
     assert bool(calls) == shared
 
 
-@pytest.mark.parametrize(("name", "backend"), offered(["aes-128-ecb", "aes-128-cbc", "des-ctr", "chacha20", "aes-128-gcm", "aes-128-xts", "chacha20-poly1305"]))
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    offered(
+        [
+            "aes-128-ecb",
+            "aes-128-cbc",
+            "des-ctr",
+            "chacha20",
+            "aes-128-gcm",
+            "aes-128-xts",
+            "chacha20-poly1305",
+        ]
+    ),
+)
 @pytest.mark.parametrize("padding", ["pkcs7", None])
 def test_short_messages_may_overlap_out_and_leave_the_rest_of_it(name, backend, padding):
     rng = random.Random(7)
@@ -217,7 +230,9 @@ def test_what_each_back_end_offers():
 
 @pytest.mark.parametrize(
     ("name", "backend"),
-    offered([*filter(catalog.authenticates, cb.ciphers()), "aes-128-gcm+blowfish-cbc", "aes-128-ccm+aes-128-ocb"]),
+    offered(
+        [*filter(catalog.authenticates, cb.ciphers()), "aes-128-gcm+blowfish-cbc", "aes-128-ccm+aes-128-ocb"]
+    ),
 )
 def test_associated_data(name, backend):
     rng = random.Random(5)

@@ -116,7 +116,14 @@ def test_chacha20_uses_its_last_block_and_refuses_to_wrap(backend):
             run(bytes(129), iv=iv)
 
 
-AUTHENTICATED = ["aes-128-gcm", "aes-128-gcm-siv", "aes-128-ocb", "aes-128-ccm", "chacha20-poly1305", "aegis-256"]
+AUTHENTICATED = [
+    "aes-128-gcm",
+    "aes-128-gcm-siv",
+    "aes-128-ocb",
+    "aes-128-ccm",
+    "chacha20-poly1305",
+    "aegis-256",
+]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +137,11 @@ def test_tampering_releases_no_plaintext_and_loses_no_ciphertext(name, backend, 
     received = bytearray(expected(name, keys, ivs, b"secret" * words, aad=b"header"))
     if changed != "aad":
         received[changed] ^= 1
-    cipher, in_place, apart = cb.Cipher(name, keys, backend=backend), received.copy(), bytearray(len(received))
+    cipher, in_place, apart = (
+        cb.Cipher(name, keys, backend=backend),
+        received.copy(),
+        bytearray(len(received)),
+    )
     for data, out in [(received, None), (received, apart), (in_place, in_place)]:
         with pytest.raises(cb.DecryptionError):
             cipher.decrypt(data, iv=ivs, aad=b"Header" if changed == "aad" else b"header", out=out)

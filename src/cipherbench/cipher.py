@@ -1,5 +1,6 @@
 """`Cipher`: the one interface to every back end, and the checks on its arguments."""
 
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any, Self, overload
@@ -101,6 +102,18 @@ class Cipher:
         result = self._direct.run(data, iv, aad, out, True) if self._direct else None
         return self._run(data, iv, aad, out, decrypt=True) if result is None else result
 
+    def encrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:
+        """What a loop over `encrypt` gives, with an IV and any `aad` for each message, but sooner.
+
+        An array has a message to each row, and gives a 2-D array of `uint8`. A list of buffers gives a list of
+        `bytes`. `out` is an array with a row for each result, and may be `messages` itself.
+        """
+        return self._run_many(messages, ivs, aads, out, decrypt=False)
+
+    def decrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:
+        """Undo `encrypt_many`. If any fail, `DecryptionError` has their `indices`, and no plaintext is left."""
+        return self._run_many(messages, ivs, aads, out, decrypt=True)
+
     def prepare(self, operation: str = "encrypt") -> Self:
         """Run the key schedule for one direction now, and compile its kernel, rather than on first use."""
         decrypt = check_operation(operation) == "decrypt"
@@ -123,6 +136,18 @@ class Cipher:
             self._check_on_card(out)
             return self._runner.run_on_card(data, out, ivs, decrypt)
         return self._runner.run(source, None if out is None else writable_view(out), ivs, aads, decrypt)
+
+    def _run_many(self, messages: Any, ivs: Any, aads: Any, out: Any, decrypt: bool) -> Any:
+        return self._batcher.run(messages, ivs, aads, out, decrypt)
+
+    @functools.cached_property
+    def _batcher(self) -> Any:
+        from cipherbench.messages.many import Batcher  # It brings NumPy.
+
+        return Batcher(self._runner, self._run_one)
+
+    def _run_one(self, message: Buffer, iv: Any, aad: Any, decrypt: bool) -> bytes:
+        return (self.decrypt if decrypt else self.encrypt)(message, iv=iv, aad=aad)
 
     def _check_on_card(self, out: Any) -> None:
         if not self._traits.on_gpu:

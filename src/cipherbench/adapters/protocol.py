@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, Protocol
 
+from cipherbench.adapters.batch import Many
 from cipherbench.buffers import Buffer
 from cipherbench.catalog import Spec
 
@@ -107,6 +108,9 @@ class Backend(Protocol):
 
     def prepare_sealer(self, step: Step) -> Sealer:
         """For a step with a tag."""
+
+    def prepare_many(self, step: Step) -> Many:
+        """If it does better on many messages than a loop would, for every cipher that it offers."""
 
     def key_objection(self, spec: Spec, key: bytes) -> str | None:
         """Of a library: why it refuses a key that the cipher allows, if it does."""

@@ -108,9 +108,7 @@ class Direct:
     def _fill(self, blank: memoryview, source: Buffer, iv: bytes, aad: Any, decrypt: bool) -> int:
         return len(self.run(source, iv or None, aad, blank, decrypt))
 
-    def _sealed(
-        self, sealer: Sealer, source: Buffer, target: Any, iv: bytes, aad: Any, size: int
-    ) -> Any:
+    def _sealed(self, sealer: Sealer, source: Buffer, target: Any, iv: bytes, aad: Any, size: int) -> Any:
         """`size` is that of the result."""
         kernels = self._traits.kernels
         if target is None and kernels:

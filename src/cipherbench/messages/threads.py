@@ -51,7 +51,7 @@ def share_out(
     wakes late, or has lost its core, leaves its part to the others.
     """
     working = min(threads, size // least)
-    spans = _spans(size, alignment, working, max(least // 4, size // (_MOST_SPANS * working)))
+    spans = _spans(size, alignment, working, max(least // 4, alignment, size // (_MOST_SPANS * working)))
 
     def work() -> None:
         while True:
