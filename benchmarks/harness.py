@@ -1,16 +1,9 @@
-<<<<<<< HEAD
-"""Plain calls as contestants of the package's engine, in this process."""
-
-import functools
-from collections.abc import Mapping
-=======
 """Racing calls that this process has made ready, as contestants of the package's engine."""
 
 import functools
 import mmap
 import random
 from collections.abc import Iterable, Mapping
->>>>>>> 4587459
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,18 +11,12 @@ import numpy as np
 import peers
 from tqdm import tqdm
 
-<<<<<<< HEAD
-from cipherbench.measure import engine
-from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
-from cipherbench.measure.timing import SAMPLE_SECONDS, Reading, wall_clock
-=======
 import cipherbench as cb
 from cipherbench import catalog
 from cipherbench.measure import engine, rc6_reference
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.timing import Reading, wall_clock
->>>>>>> 4587459
 from cipherbench.measure.verification import require_equal
 from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import KiB, MiB, format_size
@@ -47,43 +34,6 @@ class Entrant(NamedTuple):
     """The bytes that one call stands for."""
 
 
-<<<<<<< HEAD
-@dataclass(frozen=True, eq=False)
-class _Entered(Contestant):
-    name: str
-    entrant: Entrant
-    out: Any
-    sample_seconds: float
-
-    def labels(self) -> list[Row]:
-        return [{}]
-
-    def prepare(self, bench: Bench, proof: Proof) -> Ready:
-        def check(reading: Reading) -> None:
-            """Only the first result, since reading every one would empty the caches that a race is about."""
-            if not proof and self.entrant.expected is not None:
-                result = reading.returned if isinstance(reading.returned, bytes) else self.out
-                require_equal(result, self.entrant.expected, f"{self.name} disagrees with the reference")
-
-        self.out[:] = 0
-        return Ready(functools.partial(wall_clock, self.entrant.call), check)
-
-
-def take_turns(
-    name: str, entrants: Mapping[str, Entrant], out: Any, rounds: int, brevity: int = 1
-) -> dict[str, Estimate]:
-    """Each entrant's speed in MiB/s. `brevity` shortens the samples, for a sweep of many races."""
-    entered = {
-        label: _Entered(f"{name} on {label}", entrant, out, SAMPLE_SECONDS / brevity)
-        for label, entrant in entrants.items()
-    }
-    rows = engine.measure(engine.Plan(dict.fromkeys(entered.values(), rounds)))
-    return {label: each.entrant.size / MiB / median_seconds(rows[each]) for label, each in entered.items()}
-
-
-def median_seconds(rows: list[Row]) -> Estimate:
-    return median_of_rounds({row["repeat"]: row["seconds"] for row in rows})
-=======
 @dataclass(eq=False, repr=False)
 class _Entered(Contestant):
     race: str
@@ -183,4 +133,3 @@ def filled(size: int, content: Any = b"") -> Any:
     array = room[-room.ctypes.data % mmap.PAGESIZE :][:size]
     array[: len(content)] = np.frombuffer(content, np.uint8)
     return array
->>>>>>> 4587459
