@@ -132,19 +132,7 @@ class Sleeper(Contestant):
     seconds: float
     looped = False
 
-    def steady(case, source, out):
-    """Its times always agree with a journal's, however busy the machine is."""
-
-    def stopwatch(call, loops):
-        return Reading(0.01 + random.random() / 1e6, 0.01, call())
-
-    return replace(TIMERS["cipher"].bind(case, source, out), stopwatch=stopwatch)
-
-
-STEADY = Timer("steady", steady, uses_out=True)
-
-
-def labels(self):
+    def labels(self):
         return [{"bytes": 1}]
 
     def prepare(self, bench, proof):
@@ -373,7 +361,9 @@ def test_a_study_keeps_every_machine_and_analyses_one_that_was_not_lost(farm, tm
     [(size, operation)] = lost.rows[["bytes", "operation"]].to_numpy()
     assert "its measuring process ended" in lost.time(CTR, 300 - size, operation).missing
     assert kept.time(CTR, 300 - size, operation).value > 0
-    assert not (kept.time(CTR, size, operation) / lost.time(CTR, size, operation)).rounds  # Two machines share no rounds.
+    assert not (
+        kept.time(CTR, size, operation) / lost.time(CTR, size, operation)
+    ).rounds  # Two machines share no rounds.
 
     assert list(storage.read_machines(study.folder)) == [second, first]
     for name in ("machine.json", "samples.csv", "unfinished.csv"):

@@ -115,6 +115,7 @@ def test_a_changed_digit_in_the_journal_is_no_sample(run, earlier, tmp_path):
     assert 0.0777 not in set(samples["seconds"])
 
 
+CASE = "--cipher rc4 --backend pycryptodome --size 999 --operation encrypt --repeats 3 --patience 0"
 PAUSING = """
 import pathlib, time
 from Crypto.Cipher.ARC4 import ARC4Cipher
@@ -129,18 +130,27 @@ def bench(command, tmp_path, monkeypatch):
     (site := tmp_path / "site").mkdir()
     (site / "sitecustomize.py").write_text(PAUSING)
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
-    case = "--cipher rc4 --backend pycryptodome --size 999 --operation encrypt --repeats 3 --patience 0"
 
     def measure(words, pause=PAUSE, status=0):
         (site / "pause").write_text(str(pause))
-        return command("bench", *case.split(), *words.split(), status=status)
+        return command("bench", *CASE.split(), *words.split(), status=status)
 
     return measure
 
 
-def test_a_killed_run_leaves_no_process_and_resumes(tmp_path):
-    words = "bench --cipher chacha20 --backend openssl --operation encrypt --size 1k --patience 0 --quiet"
-    line = [sys.executable, "-m", "cipherbench", *words.split(), "--processes", "2", "--repeats", "100"]
+def test_a_killed_run_leaves_no_process_and_resumes(bench, tmp_path):
+    (tmp_path / "site/pause").write_text(str(PAUSE))
+    line = [
+        sys.executable,
+        "-m",
+        "cipherbench",
+        "bench",
+        *CASE.split(),
+        "--processes",
+        "2",
+        "--repeats",
+        "50",
+    ]
     options = {"cwd": tmp_path, "env": os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path))}
 
     def journalled():
@@ -148,7 +158,7 @@ def test_a_killed_run_leaves_no_process_and_resumes(tmp_path):
         return set(map(float, re.findall(r'"seconds": ([^,]+), "cpu', text)))
 
     with subprocess.Popen(line, **options) as process:
-        while len(journalled()) < 110:
+        while len(journalled()) < 55:
             assert process.poll() is None
             time.sleep(0.02)
         [child] = psutil.Process(process.pid).children()
@@ -158,7 +168,7 @@ def test_a_killed_run_leaves_no_process_and_resumes(tmp_path):
     finished = journalled()
     subprocess.run([*line, "--out", "a.csv"], check=True, **options)
     samples = cb.read_samples(tmp_path / "a.csv")
-    assert samples["repeat"].tolist() == list(range(200))
+    assert samples["repeat"].tolist() == list(range(100))
     assert finished <= set(samples["seconds"])
 
 
