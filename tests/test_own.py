@@ -9,15 +9,12 @@ import cloudpickle
 import numba
 import numpy as np
 import pytest
-from cipherbench.measure.fresh import in_fresh_process
 from Crypto.Cipher import AES, ARC2, Salsa20
 from Crypto.Util.Padding import pad
 from support import expected, random_secrets
 
 import cipherbench as cb
-from cipherbench.measure import inputs
-from cipherbench.measure.engine import Plan
-from cipherbench.measure.journal import Journal
+from cipherbench.measure import own_checks
 from cipherbench.measure.selection import select_cases
 from cipherbench.sizes import MiB
 
@@ -175,18 +172,10 @@ def test_memory_is_read_in_a_process_that_never_saw_the_functions():
     assert 18 < peak < 45  # The library allocates its result, and then copies it.
 
 
-def _readings(_, plan):
-    plan.run(journal := Journal(), False)
-    return dict(journal)
-
-
-def test_a_plan_takes_the_functions_along():
+def test_a_case_takes_the_functions_along():
     add_rc2()
     cb.add_backend("second", "rc2", forward, backward, expand_key=rc2)
-    plan = Plan(select_cases("rc2-cbc", "second"), [inputs.random_bytes(50)], 2)
-    journal = Journal()
-    journal.update(in_fresh_process(_readings, b"", plan))
-    assert [row["backend"] for row in plan.samples(journal)] == ["second"] * 4
+    assert list(quick("rc2-cbc", "second", 50, processes=2)["backend"]) == ["second"] * 2
 
 
 def test_functions_that_cannot_travel_are_named():
@@ -199,7 +188,7 @@ def test_functions_that_cannot_travel_are_named():
 
 def test_edited_functions_do_not_resume_the_old_ones_run():
     def digest():
-        return Plan(select_cases("rc2-ctr"), [], 1).digest(inputs.random_bytes(8))
+        return select_cases("rc2-ctr")[0].code()
 
     add_rc2()
     before = digest()
@@ -259,7 +248,9 @@ def test_a_back_end_that_is_wrong_only_late_in_a_message_gives_no_row():
         (lambda: add_rc2(decrypt=None), "decrypt must be a function"),
         (lambda: cb.add_backend("OpenSSL", "rc4", salsa), "another name"),
         (lambda: cb.add_backend("mine", "aes-128-cbc", salsa), "needs a decrypt"),
-        (lambda: cb.add_backend("mine", "aes-128-gcm", salsa, salsa), "no tag"),
+        (lambda: cb.add_backend("mine", "aes-128-gcm", salsa, salsa, words=">2I"), "no words"),
+        (lambda: cb.add_backend("mine", "rc4+rc4", salsa), "one cipher"),
+        (lambda: cb.add_backend("mine", "seed-cbc", salsa, salsa), "needs a known_answer"),
         (lambda: cb.remove_own("rc2"), "No cipher or back end 'rc2'"),
     ],
 )
@@ -280,8 +271,41 @@ def test_removing_a_cipher_removes_its_other_back_ends():
 
 def test_a_run_that_would_seem_to_hang_is_announced(monkeypatch, capsys):
     add_rc2()
-    monkeypatch.setattr(Plan, "check_resources", lambda self: None)
-    monkeypatch.setattr(Plan, "digest", lambda self, source: sys.exit())
-    with pytest.raises(SystemExit):
-        quick("rc2-ctr", sizes="10 GiB")
+    monkeypatch.setattr(own_checks, "_LONG_SECONDS", 0)
+    quick("rc2-ctr", sizes=100)
     assert "minutes on these inputs" in capsys.readouterr().err
+
+
+def test_a_cipher_of_a_library_needs_only_its_whole_message_functions():
+    key, iv, message = bytes(range(16)), bytes(range(8)), bytes(range(100))
+    answer = (RC2_ANSWER[0], bytes(8), *RC2_ANSWER[1:])  # Under an IV of zeros, CBC starts as ECB does.
+    cb.add_backend(
+        "wrapped",
+        "rc2-cbc",
+        lambda data, key, iv: rc2(key, "cbc", iv).encrypt(data),
+        lambda data, key, iv: rc2(key, "cbc", iv).decrypt(data),
+        known_answer=answer,
+    )
+    cb.add_backend(
+        "wrapped",
+        "rc2-cfb",
+        lambda data, key, iv: rc2(key, "cfb", iv).encrypt(data),
+        lambda data, key, iv: rc2(key, "cfb", iv).decrypt(data),
+        known_answer=answer,
+    )
+    assert cb.Cipher("rc2-cbc", key).encrypt(message, iv=iv) == rc2(key, "cbc", iv).encrypt(pad(message, 8))
+    assert cb.Cipher("rc2-cfb", key).encrypt(message, iv=iv) == rc2(key, "cfb", iv).encrypt(message)
+    cascade = cb.Cipher("rc2-cfb+rc2-cbc", [key, key])
+    assert cascade.decrypt(cascade.encrypt(message, iv=[iv, iv]), iv=[iv, iv]) == message
+    samples = quick(["rc2-cbc", "rc2-cfb"], sizes=5000, timers=["cipher", "file"], operations="decrypt")
+    assert len(samples) == 3
+
+
+@pytest.mark.parametrize("name", ["sm4", "camellia-128"])
+def test_a_cipher_may_take_one_of_the_newer_names_until_it_is_removed(name):
+    key, ours = bytes.fromhex(RC2_ANSWER[0]), cb.Cipher(f"{name}-ecb", bytes(16)).encrypt(b"x")
+    add_rc2(name)
+    assert cb.Cipher(f"{name}-ecb", key).encrypt(b"x") == rc2(key).encrypt(pad(b"x", 8))
+    assert set(cb.rank(quick(f"{name}-cbc", sizes=8))["safety"]) == {"unvetted"}
+    cb.remove_own()
+    assert cb.Cipher(f"{name}-ecb", bytes(16)).encrypt(b"x") == ours

@@ -8,8 +8,10 @@ from Crypto.Cipher._mode_ecb import EcbMode
 
 import cipherbench as cb
 from cipherbench.kernels import scalar
+from cipherbench.measure.engine import Lane
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.workbench import Workbench
+from cipherbench.measure.selection import select_cases, why_not_size
+from cipherbench.measure.verification import checked_by
 
 SIZE = 3_000_000
 
@@ -41,7 +43,7 @@ def run(name="aes-128-ecb", backends="pycryptodome", sizes=SIZE, **options):
 @pytest.mark.parametrize("operation", ["encrypt", "decrypt"])
 def test_one_wrong_byte_deep_in_the_message(monkeypatch, timer, operation):
     sabotage(monkeypatch, EcbMode, operation, flip(1_234_567))
-    monkeypatch.setattr(Workbench, "sample", lambda *_: pytest.fail("a sample was taken"))
+    monkeypatch.setattr(Lane, "sample", lambda *_: pytest.fail("a sample was taken"))
     with pytest.raises(cb.VerificationError, match=r"pycryptodome.*disagrees with openssl: byte 1,234,567"):
         run(timers=timer, operations=operation)
 
@@ -90,15 +92,15 @@ class Counter:
     """Counts the samples that are taken, and interrupts the run at a chosen one."""
 
     def __init__(self, monkeypatch):
-        self.taken, self.stop_at, sample = [], None, Workbench.sample
+        self.taken, self.stop_at, sample = [], None, Lane.sample
 
-        def counted(workbench, case):
+        def counted(lane, watch):
             if len(self.taken) == self.stop_at:
                 raise KeyboardInterrupt
-            self.taken.append(sample(workbench, case))
+            self.taken.append(sample(lane, watch))
             return self.taken[-1]
 
-        monkeypatch.setattr(Workbench, "sample", counted)
+        monkeypatch.setattr(Lane, "sample", counted)
 
     def interrupt(self, after, **options):
         self.stop_at = after
@@ -178,3 +180,36 @@ def test_samples_of_a_back_end_that_later_proves_wrong_are_not_resumed(monkeypat
     with pytest.raises(cb.VerificationError):
         run(sizes=[100, 100_000])
     assert not list(tmp_path.rglob("*.jsonl"))
+
+
+def test_a_library_that_accepts_a_forgery_is_not_timed(monkeypatch):
+    monkeypatch.setattr("Crypto.Cipher._mode_ocb.OcbMode.verify", lambda self, tag: None)
+    with pytest.raises(cb.VerificationError, match="aes-128-ocb on pycryptodome accepts a forged message"):
+        run("aes-128-ocb", sizes=100)
+
+
+def test_a_cipher_with_one_implementation_is_said_to_have_only_its_known_answer(capsys):
+    assert len(run("camellia-128-cbc+aes-128-cbc", "openssl", 100)) == 4
+    assert "Only openssl has camellia-128-cbc" in capsys.readouterr().err
+    cases = select_cases(["sm4-ctr", "aes-128-ocb"], "openssl", operations="encrypt")
+    assert list(map(checked_by, cases)) == ["known answer only", "pycryptodome"]
+
+
+def test_the_file_timer_leaves_out_what_takes_only_whole_messages(capsys):
+    samples = run(["aes-128-gcm", "aes-128-ocb", "aes-128-xts"], "openssl", 100, timers="file", repeats=1)
+    assert set(samples["cipher"]) == {"aes-128-gcm"}
+    assert "takes a message of aes-128-ocb whole" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "fits", "does_not", "reason"),
+    [
+        ("aes-128-ccm", 2**24 - 1, 2**24, "at most 16,777,215 bytes"),
+        ("aes-128-xts", 16, 15, "at least 16 bytes"),
+        ("chacha20-poly1305", 2**30, 2**31, "too long for one call to openssl"),
+    ],
+)
+def test_a_size_that_a_cipher_cannot_take_has_a_reason(name, fits, does_not, reason):
+    [case] = select_cases(name, "openssl", operations="encrypt")
+    assert why_not_size(case, fits) is None
+    assert reason in why_not_size(case, does_not)

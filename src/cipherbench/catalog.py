@@ -356,7 +356,10 @@ def is_built_in(name: str) -> bool:
 
 def authenticates(name: str) -> bool:
     """Whether a changed ciphertext is detected, as far as the catalog knows."""
-    return is_built_in(name) and any(spec.mode.tag_size for spec in parse(name))
+    try:
+        return any(spec.mode.tag_size for spec in parse(name))
+    except ValueError:
+        return False
 
 
 @functools.lru_cache(maxsize=256)
