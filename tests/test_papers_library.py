@@ -10,7 +10,7 @@ import cipherbench as cb
 OLD = "pycryptodome-3.21"
 
 
-@pytest.mark.parametrize("name", cb.ciphers("pycryptodome"))
+@pytest.mark.parametrize("name", cb.ciphers(OLD))
 def test_it_agrees_with_the_release_of_today(name):
     rng = random.Random(name)
     keys, ivs = random_secrets(name, rng)

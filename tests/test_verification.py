@@ -20,9 +20,11 @@ def sabotage(monkeypatch, mode, method, damage):
     """Let `damage(output)` at whatever PyCryptodome writes."""
     genuine = getattr(mode, method)
 
-    def patched(self, data, output):
-        genuine(self, data, output=output)
-        damage(output)
+    def patched(self, data, output=None):
+        result = bytearray(len(data)) if output is None else output
+        genuine(self, data, output=result)
+        damage(result)
+        return bytes(result) if output is None else None
 
     monkeypatch.setattr(mode, method, patched)
 
@@ -75,7 +77,7 @@ def test_an_encryption_that_does_not_decrypt_back(monkeypatch):
 def test_a_call_that_skips_its_work_cannot_live_on_anothers(monkeypatch):
     genuine = CtrMode.encrypt
     monkeypatch.setattr(
-        CtrMode, "encrypt", lambda self, data, output: genuine(self, data[:8192], output[:8192])
+        CtrMode, "encrypt", lambda self, data, output=None: genuine(self, data[:8192], output and output[:8192])
     )
     with pytest.raises(cb.VerificationError, match="byte 8,192"):
         run("aes-128-ctr", ["numba-simd", "pycryptodome"], operations="encrypt")
@@ -114,7 +116,7 @@ def test_a_journal_serves_only_the_same_measurement(monkeypatch, change):
     counter = Counter(monkeypatch)
     counter.interrupt(after=3, sizes=None, data=b"first")
     if change == "code":
-        monkeypatch.setattr("cipherbench.measure.machine.code_digest", lambda: "edited")
+        monkeypatch.setattr("cipherbench.measure.journal.code_digest", lambda: "edited")
     if change == "machine":
         monkeypatch.setenv("CIPHERBENCH_MACHINE_LABEL", "another")
     run(sizes=None, data=b"other" if change == "data" else b"first")
@@ -153,7 +155,7 @@ def test_every_cipher_can_be_measured_and_the_unsafe_are_marked(capsys):
     names = [*cb.ciphers(), "rc4-24", "rc6-128-ctr"]
     samples = run(names, ["pycryptodome", "openssl", "numba-simd"], 100, operations="decrypt", repeats=1)
     unsafe = cb.summarize(samples).set_index("cipher")["unsafe"].to_dict()
-    assert set(names) - set(unsafe) == {"rc6-cbc", "rc6-cfb", "rc6-ofb"}
+    assert set(names) - set(unsafe) == {"rc6-cfb", "rc6-ofb"}
     assert [unsafe[name] for name in ("aes-256-gcm", "chacha20", "aes-128-ecb", "rc4-24")] == [
         False,
         False,
@@ -166,9 +168,8 @@ def test_every_cipher_can_be_measured_and_the_unsafe_are_marked(capsys):
 def test_a_call_that_stops_working_after_verification(monkeypatch):
     genuine, calls = CtrMode.encrypt, itertools.count()
 
-    def lazy(self, data, output):
-        if len(data) < 9000 or next(calls) < 2:
-            genuine(self, data, output)
+    def lazy(self, data, output=None):
+        return genuine(self, data, output) if len(data) < 9000 or next(calls) < 2 else None
 
     monkeypatch.setattr(CtrMode, "encrypt", lazy)
     with pytest.raises(cb.VerificationError, match="while being timed"):

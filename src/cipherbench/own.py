@@ -162,6 +162,8 @@ def add_library(
         adapters.install(new := worker.call(check))
     except worker.Crash as crash:
         raise VerificationError(f"{file} crashed while it was checked, with status {crash.status}.") from None
+    except (ValueError, VerificationError) as error:
+        raise type(error)(*error.args) from None  # Without the other process's traceback.
     _announce(new)
 
 

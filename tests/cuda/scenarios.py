@@ -110,7 +110,7 @@ def every_cipher_with_padding(chunk):
 @scenario
 def known_answers(chunk):
     for name in "rc6-ecb", "rc6-ctr", "chacha20":
-        key, iv, plaintext, ciphertext = catalog.SPECS[name].known_answer
+        key, iv, plaintext, ciphertext, _ = catalog.SPECS[name].known_answer
         cipher = cb.Cipher(name, key, backend="numba-cuda", padding=None)
         assert cipher.encrypt(plaintext, iv=iv) == ciphertext, name
         assert cipher.decrypt(ciphertext, iv=iv) == plaintext, name
