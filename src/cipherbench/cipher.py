@@ -138,7 +138,13 @@ class Cipher:
         return self._runner.run(source, None if out is None else writable_view(out), ivs, aads, decrypt)
 
     def _run_many(self, messages: Any, ivs: Any, aads: Any, out: Any, decrypt: bool) -> Any:
-        return self._batcher.run(messages, ivs, aads, out, decrypt)
+        if not is_on_device(messages):
+            return self._batcher.run(messages, ivs, aads, out, decrypt)
+        self._check_on_card(out)
+        self._checked_aads(next((each for each in ([] if aads is None else aads) if each is not None), None))
+        from cipherbench.messages import many_on_card
+
+        return many_on_card.run(self._runner, messages, ivs, out, decrypt, self._checked_ivs)
 
     @functools.cached_property
     def _batcher(self) -> Any:

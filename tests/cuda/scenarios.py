@@ -448,6 +448,102 @@ def wrong_arrays_on_the_card_are_refused_and_nothing_is_written(chunk):
     assert to_host(out) == bytes(48)
 
 
+def batch_of(case, sizes):
+    """Messages, their IVs and their ciphertexts. The first counter of CTR carries at once, and wraps."""
+    messages, all_ivs, ciphertexts = [random_bytes(size) for size in sizes], [], []
+    for message in messages:
+        case.ivs = [
+            (random_bytes(spec.iv_size) if all_ivs or spec.mode.counter_size else b"\xff" * spec.iv_size)
+            or None
+            for spec in case.specs
+        ]
+        all_ivs.append(case.ivs if len(case.specs) > 1 else case.ivs[0])
+        ciphertexts.append(case.expected(message))
+    return messages, all_ivs, ciphertexts
+
+
+def as_rows(messages):
+    return np.frombuffer(bytearray().join(messages), np.uint8).reshape(len(messages), len(messages[0]))
+
+
+def counting_launches():
+    kernel = modules()[1].Kernel
+    return mock.patch.object(kernel, "bind", autospec=True, side_effect=kernel.bind)
+
+
+@scenario
+def many_messages_of_every_cipher(chunk):
+    for name in [*ciphers(chunk), "blowfish-ecb+chacha20+rc6-ctr"]:
+        case = Case(name, "pkcs7")
+        messages, ivs, ciphertexts = batch_of(
+            case, [37, 0, 1, 16, 8, 23, *[chunk + 1, 200] * (name == "chacha20")]
+        )
+        with mock.patch.object(cuda, "prepare", side_effect=cuda.prepare) as for_one_message:
+            assert case.cipher.encrypt_many(messages, ivs=ivs) == ciphertexts, name
+            assert case.cipher.decrypt_many(ciphertexts, ivs=ivs) == messages, name
+        assert for_one_message.called == (name == "chacha20"), name
+
+
+@scenario
+def a_batch_takes_a_launch_for_each_chunk(chunk):
+    for name in ("rc6-ctr", "rc6-ecb", "chacha20"):
+        case, count = Case(name, "pkcs7"), 9
+        messages, ivs, ciphertexts = batch_of(case, [chunk // 64 * 16 - 1] * count)
+        with counting_launches() as launches:
+            encrypted = case.cipher.encrypt_many(as_rows(messages), ivs=ivs)
+        assert launches.call_count == 3, name
+        assert np.array_equal(encrypted, as_rows(ciphertexts)), name
+        assert np.array_equal(case.cipher.decrypt_many(encrypted, ivs=ivs), as_rows(messages)), name
+
+
+@scenario
+def a_batch_on_the_card_stays_there(chunk):
+    _, device = modules()
+    for name, size, bytes_read in (
+        ("aes-128-ctr", 37, 0),
+        ("chacha20", 131, 0),
+        ("rc6-ecb", 0, 5 * 16),
+        ("blowfish-ecb", 21, 5 * 8),
+        ("blowfish-ecb+rc6-ctr", 16, 5 * 8),
+    ):
+        case = Case(name, "pkcs7")
+        messages, ivs, ciphertexts = batch_of(case, [size] * 5)
+        on_card = device.cuda.to_device(as_rows(messages))
+        ivs = device.cuda.to_device(as_rows(ivs)) if name == "aes-128-ctr" else ivs
+        with mock.patch.object(device, "download", wraps=device.download) as down:
+            encrypted = case.cipher.encrypt_many(on_card, ivs=ivs)
+            assert not down.called
+            assert np.array_equal(encrypted.copy_to_host(), as_rows(ciphertexts)), name
+            same = foreign(encrypted, shape=(encrypted.size,)) if bytes_read else encrypted
+            decrypted = case.cipher.decrypt_many(encrypted, ivs=ivs, out=same)
+        assert sum(call.args[2] for call in down.call_args_list) == bytes_read, name
+        assert (decrypted.shape, to_host(decrypted)) == ((5, size), b"".join(messages)), name
+
+
+@scenario
+def a_failed_batch_names_its_positions(chunk):
+    case, to_card = Case("rc6-ecb", "pkcs7"), modules()[1].cuda.to_device
+    received = as_rows(batch_of(case, [20, 20, 21, 20])[2])
+    for place in (np.copy, to_card):
+        with pytest.raises(ValueError, match=r"position 2.*cannot form an array"):
+            case.cipher.decrypt_many(place(received))
+    case.padding = None
+    received[[0, 3]] = as_rows([case.expected(bytes(32)), case.expected(bytes(31) + b"\x02")])
+    on_card = to_card(received)
+    for messages, out in ((received, None), (list(received), None), (on_card, on_card)):
+        with pytest.raises(cb.DecryptionError) as caught:
+            case.cipher.decrypt_many(messages, out=out)
+        assert caught.value.indices == [0, 3]
+    assert to_host(on_card) == received.tobytes()
+    for ivs, text in (
+        ([bytes(16), b"\xff" * 16], "position 1.*wrap"),
+        ([bytes(16), b"x"], "position 1.*16 bytes"),
+    ):
+        for place in (np.copy, to_card):
+            with pytest.raises(ValueError, match=text):
+                Case("chacha20").cipher.encrypt_many(place(np.zeros((2, 65), np.uint8)), ivs=ivs)
+
+
 @scenario
 def pinned_memory_is_copied_directly(chunk):
     if cuda.simulated():

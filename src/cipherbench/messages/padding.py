@@ -16,8 +16,12 @@ def unpad(tail: bytearray, block_size: int, cipher: str) -> None:
 def padding_length(tail: bytes | bytearray, block_size: int, cipher: str) -> int:
     count = tail[-1]
     if not 1 <= count <= block_size or not tail.endswith(PADDINGS[count]):
-        raise DecryptionError(
-            f"The {cipher} ciphertext does not end in valid PKCS#7 padding: "
-            "the key is wrong, the data was changed, or it was encrypted with padding=None."
-        )
+        raise bad_padding(cipher)
     return count
+
+
+def bad_padding(cipher: str) -> DecryptionError:
+    return DecryptionError(
+        f"The {cipher} ciphertext does not end in valid PKCS#7 padding: "
+        "the key is wrong, the data was changed, or it was encrypted with padding=None."
+    )

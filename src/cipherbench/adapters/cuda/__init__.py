@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numba
 
+from cipherbench.adapters.batch import Many
 from cipherbench.adapters.cuda import faults
 from cipherbench.adapters.protocol import Step, Traits, Transform
 from cipherbench.catalog import Spec
@@ -66,6 +67,13 @@ def prepare(steps: Sequence[Step]) -> Transform:
     with _one_pipeline:
         pipeline = _pipeline()
     return functools.partial(pipeline.run, [Stage(step) for step in steps])
+
+
+def prepare_many(step: Step) -> Many:
+    check()
+    from cipherbench.adapters.cuda.many import RowStage
+
+    return RowStage(step, CHUNK_SIZE)
 
 
 def simulated() -> bool:

@@ -156,12 +156,12 @@ class Kernel:
 _kernels: dict[tuple[str, int], Kernel] = {}
 
 
-def kernel(parts: Parts, key_words: int, iv_words: int) -> Kernel:
-    """It takes `source, target, size, key_table, key_argument(...), iv_argument(...)`, in place or not."""
+def kernel(parts: Parts, key_words: int, iv_words: int, make: Any = grid.source_and_signature) -> Kernel:
+    """The usual one takes `source, target, size, key_table, key_argument(...), iv_argument(...)`."""
     name = parts.name, key_words
     if name not in _kernels:
         with current():
-            source = grid.source_and_signature(parts, key_words, iv_words)
+            source = make(parts, key_words, iv_words)
             _kernels[name] = Kernel(*source, parts.threads, parts.shared_bytes)
     return _kernels[name]
 
@@ -247,11 +247,12 @@ def interface(array: Any) -> dict[str, Any]:
     return getattr(array, "__cuda_array_interface__", None) or array.__array_interface__
 
 
-def as_array(memory: Memory) -> Any:
-    """A Numba device array of the same bytes."""
+def as_array(memory: Memory, shape: tuple[int, ...] | None = None) -> Any:
+    """A Numba device array of the same bytes, flat unless it is given a shape."""
+    shape = shape or (len(memory),)
     if SIMULATED:
-        return cuda.cudadrv.devicearray.FakeCUDAArray(_simulated_bytes(memory))
-    description = {"shape": (len(memory),), "typestr": "|u1", "data": (memory.address, False), "version": 3}
+        return cuda.cudadrv.devicearray.FakeCUDAArray(_simulated_bytes(memory).reshape(shape))
+    description = {"shape": shape, "typestr": "|u1", "data": (memory.address, False), "version": 3}
     return cuda.from_cuda_array_interface(description, memory.owner)
 
 

@@ -85,12 +85,12 @@ def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> tuple[C
     }
     key_pairs, iv = types.Tuple([types.int64] * (key_words // 2)), types.Tuple([types.int64] * iv_words)
     signature = _BYTES, _BYTES, types.int64, _WORDS, key_pairs, iv
-    return _named(_entry, f"{parts.name}_{key_words}", names, parts.module), signature
+    return named(_entry, f"{parts.name}_{key_words}", names, parts.module), signature
 
 
 def probe() -> tuple[Callable[..., None], Any]:
     """It adds one to the first byte of `target`, to show whether the card runs what the compiler makes."""
-    return _named(_probe, "probe", {}), (_BYTES,)
+    return named(_probe, "probe", {}), (_BYTES,)
 
 
 def options(threads: int) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def options(threads: int) -> dict[str, Any]:
     return {"launch_bounds": bounds, "lto": False, "debug": False, "opt": True}
 
 
-def _named(
+def named(
     function: Callable[..., None], name: str, names: dict[str, Any], *modules: str
 ) -> Callable[..., None]:
     """A copy that is cached under a digest of its sources, for the reason that `compiler` gives."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cipherbench.kernels import scalar
 from cipherbench.kernels.cuda import modes
-from cipherbench.kernels.cuda.banks import Table, from_key
+from cipherbench.kernels.cuda.banks import GpuCipher, Table, from_key
 from cipherbench.kernels.cuda.memory import VECTOR_SIZE
 
 BITSLICED_FAMILIES = ("des", "triple_des")
@@ -31,15 +31,20 @@ class Parts(NamedTuple):
         return 4 * self.table.entries * self.copies + self.scratch_bytes
 
 
+def gpu_cipher(family: str, decrypt: bool) -> tuple[str, GpuCipher]:
+    """With the name of the family's module, which has it as `ENCRYPT` or `DECRYPT`."""
+    module = importlib.import_module(f"{__package__}.{family}")
+    return module.__name__, module.DECRYPT if decrypt else module.ENCRYPT
+
+
 @functools.cache
 def parts(family: str, mode: str, decrypt: bool, shared_bytes: int, chained: bool = False) -> Parts:
-    """For a card with so much shared memory. A family's module has the `GpuCipher`s `ENCRYPT`, `DECRYPT`."""
-    module = importlib.import_module(f"{__package__}.{family}")
-    transform, table, many_keys = module.DECRYPT if decrypt else module.ENCRYPT
+    """For a card with so much shared memory."""
+    module, (transform, table, many_keys) = gpu_cipher(family, decrypt)
     name, threads = f"{family}_{mode}_{transform.__name__}", 1024 if table.entries else 256
     if mode not in modes.BLOCK_MODES:
         scratch_bytes = 4 * VECTOR_SIZE * threads
-        return Parts(name, module.__name__, modes.stream(transform), threads, 4, scratch_bytes=scratch_bytes)
+        return Parts(name, module, modes.stream(transform), threads, 4, scratch_bytes=scratch_bytes)
 
     block_size, copies = scalar.algorithm(family).BLOCK_SIZE, table.copies(shared_bytes)
     piece = modes.BLOCK_MODES[mode](transform, block_size)
@@ -47,7 +52,7 @@ def parts(family: str, mode: str, decrypt: bool, shared_bytes: int, chained: boo
         piece = modes.in_turn(piece) if many_keys else modes.side_by_side(piece)
     walk = modes.chain if chained else modes.one_vector
     name = f"{name}_{walk.__name__}_{copies}"
-    return Parts(name, module.__name__, walk(piece, copies), threads, table=table, copies=copies)
+    return Parts(name, module, walk(piece, copies), threads, table=table, copies=copies)
 
 
 @functools.cache

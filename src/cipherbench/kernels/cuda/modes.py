@@ -48,9 +48,9 @@ def ecb(transform: BlockFunction, size: int) -> PieceFunction:
     return one_block
 
 
-def ctr(encrypt: BlockFunction, size: int) -> PieceFunction:
+def ctr(encrypt: BlockFunction, size: int, carries: bool = False) -> PieceFunction:
     """Counter: block n is XORed with the encryption of `iv` + n."""
-    advance = _advance_last_word if size == VECTOR_SIZE else advance_counter
+    advance = _advance_last_word if size == VECTOR_SIZE and not carries else advance_counter
 
     @inline
     def one_block(block: Block, offset: int, round_keys: Array, iv: Block, copy: Copy) -> Block:
