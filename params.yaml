@@ -97,14 +97,14 @@ profiles:
       slow_repeats: 6
       minutes: 0.1
     aes_platforms:
-      sizes: [32 MB, 128 MB]
+      sizes: [16 MB, 128 MB]
       small_sizes: [1 MB, 10 MB]
       blocks: 1000000
       slow_blocks: 10000
-      warm_up: 0.3
+      warm_up: 0.1
       repeats: 6
       file_repeats: 6
-      slow_repeats: 3
+      slow_repeats: 2
       storage: null
       second_storage: null
       minutes: 0.15

@@ -12,7 +12,7 @@ import pandas as pd
 from cipherbench import adapters, catalog
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.measure.running import UNFINISHED_COLUMNS
-from cipherbench.results.estimate import Estimate, Lack, by_unit, mean
+from cipherbench.results.estimate import Estimate, Lack, by_unit, median
 from cipherbench.results.samples import CASE_COLUMNS, median_time, rounds_of
 from cipherbench.sizes import GiB, MiB, format_size
 
@@ -196,9 +196,9 @@ def _matching(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _cpu_percent(rows: pd.DataFrame) -> Estimate:
-    """A mean, because Windows counts process time in ticks of 16 ms, by which a median would be off."""
+    """From each process's mean, because Windows counts process time in ticks of 16 ms."""
     shares = dict(zip(rounds_of(rows), 100 * rows["cpu_seconds"] / rows["seconds"], strict=True))
-    return mean(float(np.mean(unit)) for unit in by_unit(shares))
+    return median(float(np.mean(unit)) for unit in by_unit(shares))
 
 
 def _cpu_time(rows: pd.DataFrame) -> Estimate:
