@@ -8,8 +8,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20
+from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20, ChaCha20_Poly1305
 from Crypto.Util.Padding import pad
+from Crypto.Util.strxor import strxor
+from cryptography.hazmat.decrepit.ciphers.algorithms import Camellia
+from cryptography.hazmat.primitives import ciphers
+from cryptography.hazmat.primitives.ciphers import aead
 
 import cipherbench as cb
 from cipherbench import catalog
@@ -24,6 +28,8 @@ CASCADES = [
     "des-ctr+aes-128-ctr",
     "blowfish-cbc+aes-128-ctr+aes-256-gcm",
     "chacha20+rc6-ecb",
+    "aes-128-cbc+chacha20-poly1305+aes-256-xts+aes-128-ecb",
+    "aes-128-ctr+aes-128-gcm",
     "aes-128-gcm+des-ede3-cbc+rc4",
     "rc4+blowfish-ecb+aes-128-ofb+chacha20+des-cfb+aes-128-cbc",
 ]
@@ -49,19 +55,64 @@ def random_secrets(name, rng):
 
 
 def expected(name, keys, ivs, message, padding="pkcs7", aad=b""):
-    """The ciphertext by PyCryptodome with its own padding, a stage at a time. RC6 is by plain Python."""
+    """The ciphertext by a library called directly, with its own padding, a stage at a time.
+
+    That is PyCryptodome where every release has the cipher. RC6 is by plain Python.
+    """
     for stage, key, iv in zip(name.split("+"), keys, ivs, strict=True):
         message, mode = bytes(message), stage.rpartition("-")[2]
         if padding and mode in ("ecb", "cbc"):
-            message = pad(message, 16 if stage.startswith(("aes", "rc6")) else 8)
+            message = pad(message, 8 if stage.startswith(("des", "blowfish")) else 16)
         if stage.startswith("rc6"):
             message = rc6_reference.encrypt_span(rc6_reference.key_schedule(key), mode, iv, 0, message, None)
-        elif mode == "gcm":
-            gcm = AES.new(key, AES.MODE_GCM, nonce=iv)
-            message = b"".join(gcm.update(aad).encrypt_and_digest(message))
+        elif mode == "siv":
+            message = aead.AESGCMSIV(key).encrypt(iv, message, aad)
+        elif mode == "xts":
+            message = _openssl(ciphers.algorithms.AES(key), ciphers.modes.XTS(iv), message)
+        elif stage.startswith(("camellia", "sm4")):
+            algorithm = (Camellia if stage.startswith("camellia") else ciphers.algorithms.SM4)(key)
+            message = _in_mode(
+                lambda block, each=algorithm: _openssl(each, ciphers.modes.ECB(), block), mode, iv, message
+            )
+        elif catalog.authenticates(stage):
+            sealer = _library_sealer(stage, mode, key, iv)
+            sealer.update(aad)
+            message = b"".join(sealer.encrypt_and_digest(message))
         else:
             message = _library_cipher(stage, mode, key, iv).encrypt(message)
     return message
+
+
+def _openssl(algorithm, mode, message):
+    return ciphers.Cipher(algorithm, mode).encryptor().update(message)
+
+
+def _in_mode(encrypt, mode, iv, message):
+    """SP 800-38A around a function on blocks of 16 bytes."""
+    if mode == "ecb":
+        return encrypt(message)
+    result = bytearray()
+    for start in range(0, len(message), 16):
+        block = message[start : start + 16]
+        if mode == "cbc":
+            result += (iv := encrypt(strxor(block, iv)))
+            continue
+        keystream = encrypt(iv)
+        result += strxor(block, keystream[: len(block)])
+        counted = ((int.from_bytes(iv) + 1) % 2**128).to_bytes(16)
+        iv = {"cfb": bytes(result[-16:]), "ofb": keystream, "ctr": counted}[mode]
+    return bytes(result)
+
+
+def _library_sealer(stage, mode, key, iv):
+    if stage.startswith("aes"):
+        return AES.new(key, getattr(AES, f"MODE_{mode.upper()}"), nonce=iv)
+    if stage == "chacha20-poly1305":
+        return ChaCha20_Poly1305.new(key=key, nonce=iv)
+    if stage == "ascon-aead128":
+        return pytest.importorskip("Crypto.Cipher.Ascon").new(key, nonce=iv)
+    aegis = pytest.importorskip("Crypto.Cipher.AEGIS")
+    return aegis.new(key, aegis.AEGIS_128L if mode == "128l" else aegis.AEGIS_256, nonce=iv)
 
 
 def _library_cipher(stage, mode, key, iv):
@@ -84,7 +135,10 @@ def check_lengths_and_carries(name, backend):
     """Every short length, those around each vector and batch width, and a counter that wraps anywhere."""
     rng = random.Random(name)
     widths = [128, 256, 512, 1024, 2048, 4096, 8192]
-    for length in [*range(50), *(width + step for width in widths for step in (-16, -8, -1, 0, 1, 8, 16))]:
+    for length in [
+        *range(16 * name.endswith("xts"), 50),
+        *(width + step for width in widths for step in (-16, -8, -1, 0, 1, 8, 16)),
+    ]:
         keys, ivs = random_secrets(name, rng)
         cipher, message = cb.Cipher(name, keys, backend=backend), rng.randbytes(length)
         ciphertext = cipher.encrypt(message, iv=ivs)
@@ -120,6 +174,14 @@ def made_up_run(seed, factor=1.0):
         for cipher, floor in {"aes-256-gcm": 1e-6, "chacha20": 3e-3}.items()
         for repeat in range(24)
     )
+
+
+def study_settings(name):
+    """Each left to the profile, as a notebook's parameters cell leaves them."""
+    import yaml
+
+    profile = yaml.safe_load((ROOT / "params.yaml").read_text("utf-8"))["profiles"]["smoke"]
+    return dict.fromkeys([*profile[name], "minutes"])
 
 
 def examples(page, language="python"):

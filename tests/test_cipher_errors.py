@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from support import CPU_BACKENDS, expected, random_secrets
+from support import CPU_BACKENDS, expected, offered, random_secrets
 
 import cipherbench as cb
 
@@ -56,10 +56,15 @@ MISTAKES = [
     (lambda: cb.Cipher("rc6-100-ctr", KEY), r"8 to 2040 bits.*'rc6-100-ctr'"),
     (lambda: cb.Cipher("des-64-ecb", KEY), r"Unknown cipher 'des-64-ecb'"),
     (lambda: cb.Cipher("rc6-gcm", KEY), r"Unknown cipher 'rc6-gcm'"),
-    (lambda: cb.Cipher("rc6-ctr+aes-128-gcm", [KEY, KEY]), r"No one back end"),
+    (lambda: cb.Cipher("rc6-cfb+aes-128-gcm", [KEY, KEY]), r"No one back end"),
     (lambda: cb.Cipher("rc4", b"key", backend="openssl"), r"3 bytes.*5, 7, 8.*pycryptodome, numba-scalar"),
     (lambda: cb.Cipher("des-ede-cbc", bytes(16), backend="pycryptodome"), r"to DES.*openssl, numba-scalar"),
-    (lambda: aes("cbc", backend="numba-simd"), r"not offer aes-128-cbc.*numba-scalar"),
+    (lambda: aes("ofb", backend="numba-simd"), r"not offer aes-128-ofb.*numba-scalar"),
+    (lambda: aes("xts"), r"must be 32 bytes; got 16"),
+    (lambda: cb.Cipher("aes-128-xts", KEY * 2), r"halves of a key.*must differ"),
+    (lambda: cb.Cipher("aes-128-xts", KEY + IV).encrypt(bytes(15), iv=IV), r"at least 16 bytes; got 15"),
+    (lambda: aes("ocb").encrypt(b"x", iv=bytes(12), out=bytearray(16)), r"the 17 bytes.*room for 16"),
+    (lambda: aes("ocb").decrypt(b"x", iv=bytes(12)), r"tag of 16 bytes; got 1 bytes"),
     (lambda: aes("gcm").encrypt(b"x", iv=IV), r"must be 12 bytes; got 16"),
     (lambda: aes("gcm").decrypt(bytes(15), iv=bytes(12)), r"tag of 16 bytes; got 15"),
     (lambda: aes("cbc", padding=None).decrypt(bytes(17), iv=IV), r"multiple of 16 bytes; got 17"),
@@ -111,15 +116,32 @@ def test_chacha20_uses_its_last_block_and_refuses_to_wrap(backend):
             run(bytes(129), iv=iv)
 
 
-@pytest.mark.parametrize("backend", ["pycryptodome", "openssl"])
-@pytest.mark.parametrize("name", ["aes-128-gcm", "aes-128-gcm+aes-128-cbc", "chacha20+aes-128-gcm"])
+AUTHENTICATED = [
+    "aes-128-gcm",
+    "aes-128-gcm-siv",
+    "aes-128-ocb",
+    "aes-128-ccm",
+    "chacha20-poly1305",
+    "aegis-256",
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    offered([*AUTHENTICATED, "aes-128-gcm+aes-128-cbc", "chacha20+aes-128-gcm", "aes-128-ocb+aes-128-ctr"]),
+)
+@pytest.mark.parametrize("words", [200, 30_000])
 @pytest.mark.parametrize("changed", [0, 500, -1, "aad"])
-def test_tampering_releases_no_plaintext_and_loses_no_ciphertext(name, backend, changed):
+def test_tampering_releases_no_plaintext_and_loses_no_ciphertext(name, backend, changed, words):
     keys, ivs = random_secrets(name, random.Random(0))
-    received = bytearray(expected(name, keys, ivs, b"secret" * 200, aad=b"header"))
+    received = bytearray(expected(name, keys, ivs, b"secret" * words, aad=b"header"))
     if changed != "aad":
         received[changed] ^= 1
-    cipher, in_place, apart = cb.Cipher(name, keys, backend=backend), received.copy(), bytearray(1300)
+    cipher, in_place, apart = (
+        cb.Cipher(name, keys, backend=backend),
+        received.copy(),
+        bytearray(len(received)),
+    )
     for data, out in [(received, None), (received, apart), (in_place, in_place)]:
         with pytest.raises(cb.DecryptionError):
             cipher.decrypt(data, iv=ivs, aad=b"Header" if changed == "aad" else b"header", out=out)
@@ -127,10 +149,25 @@ def test_tampering_releases_no_plaintext_and_loses_no_ciphertext(name, backend, 
     assert b"secret" not in apart
 
 
-@pytest.mark.parametrize("backend", ["pycryptodome", "openssl", "numba-scalar"])
-def test_bad_cbc_padding_loses_nothing(backend):
-    ciphertext = expected("aes-128-cbc", [KEY], [IV], bytes(96), padding=None)
-    buffer = bytearray(ciphertext)
-    with pytest.raises(cb.DecryptionError, match="padding"):
-        aes("cbc", backend=backend).decrypt(buffer, iv=IV, out=buffer)
-    assert buffer == ciphertext
+@pytest.mark.parametrize(("name", "backend"), offered(["aes-128-cbc"]))
+@pytest.mark.parametrize("size", [96, 9600, 960_000])
+def test_bad_cbc_padding_loses_nothing(name, backend, size):
+    ciphertext = expected(name, [KEY], [IV], b"secret" * (size // 6), padding=None)
+    in_place, apart = bytearray(ciphertext), bytearray(size)
+    for data, out in [(ciphertext, None), (ciphertext, apart), (in_place, in_place)]:
+        with pytest.raises(cb.DecryptionError, match="padding"):
+            aes("cbc", backend=backend).decrypt(data, iv=IV, out=out)
+    assert in_place == ciphertext
+    assert b"secret" not in apart
+
+
+@pytest.mark.parametrize(("name", "backend"), offered(["aes-128-xts", "aes-128-ccm"]))
+def test_the_longest_message_that_a_standard_allows(name, backend):
+    keys, ivs = random_secrets(name, random.Random(0))
+    cipher, longest = cb.Cipher(name, keys, backend=backend), bytes(2**24 - ("ccm" in name))
+    ciphertext = cipher.encrypt(longest, iv=ivs)
+    assert ciphertext == expected(name, keys, ivs, longest)
+    assert cipher.decrypt(ciphertext, iv=ivs) == longest
+    for run, message in [(cipher.encrypt, longest), (cipher.decrypt, ciphertext)]:
+        with pytest.raises(ValueError, match=f"at most {len(longest):,} bytes"):
+            run(message + b"x", iv=ivs)

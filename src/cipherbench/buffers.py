@@ -30,6 +30,17 @@ def byte_view(buffer: Buffer, role: str) -> memoryview:
         ) from None
 
 
+def writable_view(out: Buffer) -> memoryview:
+    if (target := byte_view(out, "out")).readonly:
+        raise ValueError(f"out must be writable, like a bytearray; got a read-only {type(out).__name__}.")
+    return target
+
+
+def is_on_device(array: Any) -> bool:
+    """The second name is all that marks an array of Numba's simulator."""
+    return hasattr(array, "__cuda_array_interface__") or hasattr(array, "__cuda_ndarray__")
+
+
 def _start_field() -> int:
     """Where in a memoryview object CPython keeps the address of its bytes, found by seeking a known one."""
     probe = memoryview(bytearray(1))
@@ -40,6 +51,10 @@ def _start_field() -> int:
 # This reads what C's `PyMemoryView_GET_BUFFER` does. ctypes gives no address for a read-only buffer, and
 # asking NumPy takes several times as long as a short message, besides adding NumPy to a memory reading.
 _START, _word_at = _start_field(), ctypes.c_size_t.from_address
+
+
+def address(view: memoryview) -> int:
+    return _word_at(id(view) + _START).value
 
 
 def overlap(source: memoryview, target: memoryview) -> int | None:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cipherbench import adapters, catalog, registry
+from cipherbench import adapters, catalog
 from cipherbench.adapters.own.implementation import Implementation
 from cipherbench.adapters.protocol import Step
 from cipherbench.buffers import Buffer
@@ -85,7 +85,7 @@ class Case:
 
     def __getstate__(self) -> tuple[dict[str, Any], list[Implementation]]:
         """A reader's functions go wherever their case does."""
-        needed = registry.needed_for(self.specs, self.backend)
+        needed = adapters.needed_for(self.specs, self.backend)
         for each in needed:
             each.pickled()  # For an error that names the cause.
         return vars(self), needed
@@ -93,11 +93,11 @@ class Case:
     def __setstate__(self, state: tuple[dict[str, Any], list[Implementation]]) -> None:
         vars(self).update(state[0])
         for each in state[1]:
-            registry.install(each)
+            adapters.install(each)
 
     def code(self) -> str:
         """Stands for what it runs besides the package, so that a journal never mixes two versions."""
-        own = registry.needed_for(self.specs, self.backend)
+        own = adapters.needed_for(self.specs, self.backend)
         return source_code(self.timer.bind) + "".join(each.version() for each in own)
 
     @property
@@ -116,6 +116,12 @@ class Case:
             (bytes(4) + _fixed(f"iv {i}", spec.iv_size))[: spec.iv_size] or None
             for i, spec in enumerate(self.specs)
         ]
+
+    @property
+    def rekeys(self) -> bool:
+        """Whether its library can give a kept key no new IV, and runs the key schedule for each message."""
+        backend = adapters.load(self.backend)
+        return backend.TRAITS.library and not all(map(backend.keeps_key, self.specs))
 
     def new_cipher(self) -> Cipher:
         return Cipher(
@@ -169,7 +175,7 @@ def _cipher(case: Case, source: memoryview, out: memoryview) -> Trial:
 def _call(case: Case, source: memoryview, out: memoryview) -> Trial:
     """Also the key schedule and the allocation of the result: what a user's one-liner costs."""
     calls: list[tuple[str, Any, Any]] = [(case.cipher, case.keys, case.ivs)]
-    if case.backend in adapters.LIBRARIES:
+    if adapters.load(case.backend).TRAITS.library:
         # A library has no cascades. Its user nests a call for each stage, and each allocates its result.
         calls = [(spec.name, key, iv) for spec, key, iv in zip(case.specs, case.keys, case.ivs, strict=True)]
     if case.operation == "decrypt":

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple, TypeVar
 
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.timing import Reading
+from cipherbench.measure.timing import SAMPLE_SECONDS, Reading
 
 Row = dict[str, Any]
 Proof = dict[str, Any]
@@ -61,6 +61,7 @@ class Contestant(ABC):
     """Its input, if that takes room. Inputs take turns as far as there is room for them."""
     looped = True
     """Whether a call is warmed up, and looped if it is short. A whole program's run is neither."""
+    sample_seconds = SAMPLE_SECONDS
     reads_memory = False
 
     @abstractmethod
@@ -87,7 +88,7 @@ class Contestant(ABC):
         """Raise an error, quickly, if the machine lacks room for it beside inputs of `size` bytes in all."""
 
     def identity(self) -> object:
-        """All that its samples depend on besides the machine and the package, so that no journal mixes two."""
+        """All that its samples depend on besides the machine and the package, so no journal mixes two."""
         return repr(self)
 
     def verification_order(self) -> str:
