@@ -64,7 +64,9 @@ def take_turns(name: str, entrants: Mapping[str, Entrant], out: Any, rounds: int
     journal = Journal()
     engine.run(plan, journal, lambda share: share(), tqdm(disable=True))
     return {
-        each.label: each.entrant.size / MiB / median_of_rounds({row["repeat"]: row["seconds"] for row in rows})
+        each.label: each.entrant.size
+        / MiB
+        / median_of_rounds({row["repeat"]: row["seconds"] for row in rows})
         for each, rows in engine.samples(plan, journal).items()
     }
 
@@ -101,8 +103,13 @@ class Workload:
         return cb.Cipher(self.name, self.key, backend=backend, threads=threads, padding=None)
 
     def ours(self, operation: str = "encrypt", backend: str = SIMD, threads: int = 1) -> Entrant:
-        method, result = getattr(self.cipher(backend, threads).prepare(operation), operation), self.result(operation)
-        call = functools.partial(method, self.task(operation).source, iv=self.iv, out=self.out.data[: len(result)])
+        method, result = (
+            getattr(self.cipher(backend, threads).prepare(operation), operation),
+            self.result(operation),
+        )
+        call = functools.partial(
+            method, self.task(operation).source, iv=self.iv, out=self.out.data[: len(result)]
+        )
         return Entrant(call, result, self.size)
 
     def theirs(self, operation: str = "encrypt", names: Iterable[str] = peers.PEERS) -> dict[str, Entrant]:

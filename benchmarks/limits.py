@@ -51,7 +51,9 @@ def bound(spec: Spec, operation: str) -> Bound:
     if family == "aes":
         return aes_bound(spec, operation)
     if family == "aegis":
-        return Bound("a chain of rounds", probes.chain_probe(), 1, aegis.BY_KEY_SIZE[spec.algorithm.key_size].rate)
+        return Bound(
+            "a chain of rounds", probes.chain_probe(), 1, aegis.BY_KEY_SIZE[spec.algorithm.key_size].rate
+        )
     if family in ("des", "triple_des"):
         steps = des.ROUNDS * (1 if family == "des" else 3) * des_round_instructions()
         return Bound("logic", probes.vector_probe(probes.logic), steps, 64 * REGISTER)

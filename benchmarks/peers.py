@@ -59,7 +59,10 @@ def pycryptodome_object(name: str, key: bytes, iv: bytes | None, **options: bool
     if name == "rc4":
         return functools.partial(ARC4.new, key)
     if name == "chacha20":
-        new, start = functools.partial(ChaCha20.new, key=key, nonce=iv[4:]), 64 * int.from_bytes(iv[:4], "little")
+        new, start = (
+            functools.partial(ChaCha20.new, key=key, nonce=iv[4:]),
+            64 * int.from_bytes(iv[:4], "little"),
+        )
         return (lambda: (cipher := new()).seek(start) or cipher) if start else new
     if name == "chacha20-poly1305":
         return functools.partial(ChaCha20_Poly1305.new, key=key, nonce=iv)
@@ -125,7 +128,12 @@ def openssl(task: Task) -> Call | None:
     if kind := {"gcm": aead.AESGCM, "poly1305": aead.ChaCha20Poly1305}.get(name.rpartition("-")[2]):
         target = out[: task.size + task.tag_size * (not task.decrypts)]
         return functools.partial(getattr(kind(key), f"{operation}_into"), iv, source, None, target)
-    if not name.startswith("aes") and name not in ("chacha20", "des-ede3-ecb", "des-ede3-cbc", "blowfish-ecb"):
+    if not name.startswith("aes") and name not in (
+        "chacha20",
+        "des-ede3-ecb",
+        "des-ede3-cbc",
+        "blowfish-ecb",
+    ):
         return None
     start = openssl_context(name, key, iv, operation)
     return lambda: start().update_into(source, out)
@@ -155,7 +163,9 @@ def _newest(name: str, debian: str) -> ctypes.CDLL:
     return ctypes.CDLL(str(path))
 
 
-def _built(source: str, variable: str, default: str, cure: str, *ways: Callable[[], list[Any]]) -> ctypes.CDLL:
+def _built(
+    source: str, variable: str, default: str, cure: str, *ways: Callable[[], list[Any]]
+) -> ctypes.CDLL:
     """A little C or C++, linked in the first way that works. `variable` may name a compiler and its options."""
     compiler = shlex.split(os.environ.get(variable, default))
     if shutil.which(compiler[0]) is None:
@@ -208,7 +218,9 @@ def libgcrypt(task: Task) -> Call | None:
         restart = library.gcry_cipher_setctr if mode == "ctr" else library.gcry_cipher_setiv
         steps.insert(0, _checked(restart, handle, iv, ctypes.c_size_t(len(iv))))
     if task.tag_size:
-        finish, sealed = (library.gcry_cipher_checktag, source) if task.decrypts else (library.gcry_cipher_gettag, out)
+        finish, sealed = (
+            (library.gcry_cipher_checktag, source) if task.decrypts else (library.gcry_cipher_gettag, out)
+        )
         steps.append(_checked(finish, handle, _pointer(sealed[task.size :]), ctypes.c_size_t(task.tag_size)))
 
     def call() -> None:
@@ -224,7 +236,9 @@ def sodium_library() -> ctypes.CDLL:
     library.sodium_init()
     library.sodium_version_string.restype = ctypes.c_char_p
     if not hasattr(library, "crypto_aead_aegis128l_encrypt"):
-        raise PeerMissing("This one is older than 1.0.19. With micromamba or conda, a newer one is installed.")
+        raise PeerMissing(
+            "This one is older than 1.0.19. With micromamba or conda, a newer one is installed."
+        )
     return library
 
 
@@ -235,11 +249,20 @@ def libsodium(task: Task) -> Call | None:
     origin, target, no_aad = _pointer(source), _pointer(out), (None, ctypes.c_ulonglong(0))
     if name == "chacha20":
         counter = int.from_bytes(iv[:4], "little")
-        return _checked(library.crypto_stream_chacha20_ietf_xor_ic, target, origin, size, iv[4:], counter, key)
-    known = {"aes-256-gcm": "aes256gcm", "chacha20-poly1305": "chacha20poly1305_ietf", "aegis-128l": "aegis128l", "aegis-256": "aegis256"}
+        return _checked(
+            library.crypto_stream_chacha20_ietf_xor_ic, target, origin, size, iv[4:], counter, key
+        )
+    known = {
+        "aes-256-gcm": "aes256gcm",
+        "chacha20-poly1305": "chacha20poly1305_ietf",
+        "aegis-128l": "aegis128l",
+        "aegis-256": "aegis256",
+    }
     if name not in known or (name == "aes-256-gcm" and not library.crypto_aead_aes256gcm_is_available()):
         return None
-    encrypt, decrypt = (getattr(library, f"crypto_aead_{known[name]}_{each}crypt_detached") for each in ("en", "de"))
+    encrypt, decrypt = (
+        getattr(library, f"crypto_aead_{known[name]}_{each}crypt_detached") for each in ("en", "de")
+    )
     tag = _pointer((source if task.decrypts else out)[task.size :])
     if name.startswith("aegis"):
         tag = ctypes.create_string_buffer(32)
@@ -299,7 +322,14 @@ def cryptopp(task: Task) -> Call | None:
     return functools.partial(library.rc6_encrypt, cipher, iv, _pointer(out), _pointer(source), size)
 
 
-PEERS = {"PyCryptodome": pycryptodome, "OpenSSL": openssl, "libgcrypt": libgcrypt, "ipsec-mb": ipsec_mb, "libsodium": libsodium, "Crypto++": cryptopp}
+PEERS = {
+    "PyCryptodome": pycryptodome,
+    "OpenSSL": openssl,
+    "libgcrypt": libgcrypt,
+    "ipsec-mb": ipsec_mb,
+    "libsodium": libsodium,
+    "Crypto++": cryptopp,
+}
 """Each makes a call for a task, or returns None if it lacks the cipher."""
 
 _VERSIONS = {

@@ -13,7 +13,9 @@ RESULTS = Path(__file__).with_name("results.md")
 def parser(description: str) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description)
     result.add_argument(
-        "--update-docs", action="store_true", help=f"also write the results into benchmarks/{RESULTS.name} or the docs"
+        "--update-docs",
+        action="store_true",
+        help=f"also write the results into benchmarks/{RESULTS.name} or the docs",
     )
     return result
 

@@ -36,7 +36,9 @@ def ratio(name: str, operation: str) -> Estimate:
 def main() -> int:
     arguments = report.parser(__doc__).parse_args()
     parts = defaultdict(dict)
-    for name in (name for name in cb.ciphers(SCALAR) if name in cb.ciphers("pycryptodome") and name != "chacha20"):
+    for name in (
+        name for name in cb.ciphers(SCALAR) if name in cb.ciphers("pycryptodome") and name != "chacha20"
+    ):
         spec = catalog.SPECS[name]
         family = spec.algorithm.family
         for operation in OPERATIONS[: 1 if spec.mode.self_inverse else 2]:

@@ -108,14 +108,20 @@ def start_of_row(race: Race) -> dict[str, object]:
 
 def speed_row(race: Race) -> dict[str, object]:
     unit, limit = limits.limit(catalog.SPECS[race.name], race.operation, race.speeds)
-    shown = {key: f"{race.speeds[key].value:,.0f}" if key in race.speeds else "" for key in (*peers.PEERS, SIMD)}
+    shown = {
+        key: f"{race.speeds[key].value:,.0f}" if key in race.speeds else "" for key in (*peers.PEERS, SIMD)
+    }
     share = f"{race.speeds[SIMD] / limit:.0%}"
     return start_of_row(race) | shown | {"Limit": f"{limit.value:,.0f}", "Set by": unit, "Share": share}
 
 
 def target_row(race: Race, check: Check) -> dict[str, object]:
     target = f"{race.target:g} × {race.fastest_peer or 'a peer'}"
-    return start_of_row(race) | {"Target": target, "Ratio": race.over(race.fastest_peer), "Verdict": check.verdict}
+    return start_of_row(race) | {
+        "Target": target,
+        "Ratio": race.over(race.fastest_peer),
+        "Verdict": check.verdict,
+    }
 
 
 def summary(races: list[Race]) -> str:
@@ -128,10 +134,16 @@ def summary(races: list[Race]) -> str:
         if name not in rows:
             _, limit = limits.limit(catalog.SPECS[race.name], race.operation, race.speeds)
             speed = race.speeds[SIMD]
-            rows[name] = {"Cipher": name, "MiB/s": f"{speed.value:,.0f}", "Of the limit": f"{speed / limit:.0%}"}
+            rows[name] = {
+                "Cipher": name,
+                "MiB/s": f"{speed.value:,.0f}",
+                "Of the limit": f"{speed / limit:.0%}",
+            }
             rows[name]["Fastest peer"] = race.fastest_peer or ""
         if race.fastest_peer:
-            rows[name].setdefault(f"Ratio, {format_size(race.size)}", f"{race.over(race.fastest_peer).value:.2f}")
+            rows[name].setdefault(
+                f"Ratio, {format_size(race.size)}", f"{race.over(race.fastest_peer).value:.2f}"
+            )
     return report.table(list(rows.values()))
 
 
@@ -165,7 +177,9 @@ def other_checks(races: list[Race], rounds: int) -> dict[str, Check]:
 def main() -> int:
     parser = report.parser(__doc__)
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--ciphers", nargs="+", choices=CIPHERS, metavar="NAME", help="only these, and no sweep")
+    parser.add_argument(
+        "--ciphers", nargs="+", choices=CIPHERS, metavar="NAME", help="only these, and no sweep"
+    )
     parser.add_argument("--figure", type=Path, help="where to draw speed against size, as PNG")
     arguments = parser.parse_args()
     rounds, offered = arguments.rounds, cb.ciphers(SIMD)
@@ -178,7 +192,9 @@ def main() -> int:
 
     peers.found()
     names = [name for name in arguments.ciphers or CIPHERS if name in offered]
-    races = [race for name in tqdm(names, "Racing", leave=False, disable=None) for race in races_of(name, rounds)]
+    races = [
+        race for name in tqdm(names, "Racing", leave=False, disable=None) for race in races_of(name, rounds)
+    ]
     swept = [name for name in sweep.CIPHERS if name in offered and not arguments.ciphers]
     sweeps = {name: sweep.run(name) for name in tqdm(swept, "Sweeping", leave=False, disable=None)}
     checks = [above(race.over(race.fastest_peer), race.target) for race in races]

@@ -150,7 +150,7 @@ def check_many(name, oracle=None):
                     TARGET[:] = FILLER
                     targets = rows([bytes(len(each)) for each in results], TARGET)
                     assert run(Batch(rows(given, SOURCE), targets, rows(ivs), aads, padded)) == []
-                    assert TARGET == FILLER[: ROOM - targets.size] + b"".join(results), sizes[0]
+                    assert FILLER[: ROOM - targets.size] + b"".join(results) == TARGET, sizes[0]
                 else:
                     targets = [None] * len(given)
                     assert run(Batch(given, targets, ivs, aads, padded)) == []

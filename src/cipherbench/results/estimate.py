@@ -9,8 +9,6 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-import numpy as np
-
 TAIL = 0.025
 """How often the truth may lie beyond one end of an interval."""
 LEAST_PROCESSES, MOST_PROCESSES = 6, 30
@@ -165,16 +163,6 @@ def median(values: Iterable[float]) -> Estimate:
     reach = _ALLOWANCE * _student(freedom, TAIL) * error
     low, high = (_exp(end) if positive else end for end in (centre - reach, centre + reach))
     return Estimate(middle, min(low, middle), max(high, middle), freedom=freedom)
-
-
-def mean(values: Iterable[float]) -> Estimate:
-    """Of independent values that cannot be negative, with Student's interval."""
-    numbers = list(values)
-    middle, freedom = statistics.fmean(numbers), len(numbers) - 1
-    if not freedom:
-        return Estimate(middle, 0.0, math.inf)
-    reach = _student(freedom, TAIL) * float(np.std(numbers)) / math.sqrt(freedom)
-    return Estimate(middle, max(0.0, middle - reach), middle + reach, freedom=freedom)
 
 
 def median_of_rounds(rounds: Mapping[Hashable, float]) -> Estimate:

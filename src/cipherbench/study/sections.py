@@ -266,7 +266,7 @@ def show_race(study: Study, names: Mapping[str, str]) -> None:
         speeds[backend + detail] = {
             name: on.speed(cipher, size)
             if cipher in on.values("cipher")
-            else Estimate.unavailable("not offered")
+            else Estimate.unavailable("not offered" if cipher in race.values("cipher") else "not in this run")
             for cipher, name in names.items()
         }
     table = pd.DataFrame(speeds).T.rename_axis("back end")

@@ -82,7 +82,12 @@ def compile_sealing(name: str, sealing: Sealing, *modules: str) -> Sealing:
 def _seal_one(sealing: int, round_keys: Array, source: bytes, target: bytes, iv: bytes, aad: bytes) -> bool:
     jobs = array_at(scratch(JOB_SIZE), 1, JOB)
     job = jobs[0]
-    job.source, job.size, job.target, job.result = address_in(source), len(source), address_in(target), len(target)
+    job.source, job.size, job.target, job.result = (
+        address_in(source),
+        len(source),
+        address_in(target),
+        len(target),
+    )
     job.iv, job.aad, job.aad_size = address_in(iv), address_in(aad), len(aad)
     call_at(sealing, (round_keys, jobs))
     return job.result != FAILED
@@ -133,7 +138,12 @@ def _fill(jobs: Array, columns: tuple[Column, ...], first: int, lengths: Lengths
         job.source, size = _find(sources, position)
         job.iv, given_iv_size = _find(ivs, position)
         job.aad, job.aad_size = _find(aads, position)
-        if given_iv_size != iv_size or job.aad_size < 0 or size & (unit - 1) or not shortest <= size <= longest:
+        if (
+            given_iv_size != iv_size
+            or job.aad_size < 0
+            or size & (unit - 1)
+            or not shortest <= size <= longest
+        ):
             continue
         least = most = size + growth
         if padding and growth > 0:

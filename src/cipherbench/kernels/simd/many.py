@@ -51,7 +51,9 @@ def plan(batch_size: int, block_size: int, messages: int, chained: bool) -> tupl
 @inline
 def run_kernel(kernel: int, round_keys: Array, source: Any, target: Any, size: int, iv: Any) -> None:
     keys = array_at(round_keys, len(round_keys), WORD)  # Without an owner, so that no reference is counted.
-    call_at(kernel, (keys, array_at(source, size, BYTE), array_at(target, size, BYTE), array_at(iv, 16, BYTE)))
+    call_at(
+        kernel, (keys, array_at(source, size, BYTE), array_at(target, size, BYTE), array_at(iv, 16, BYTE))
+    )
 
 
 @splice
@@ -159,7 +161,14 @@ def in_lanes(mode: str, decrypt: bool, block_size: int) -> Loop:
                 for row, block in enumerate(split(read_piece(job, done), block_size)):
                     store(rows, row * ROW + lane * block_size, block)
             for at in range(0, min(most, PIECE), block_size):
-                step(cipher, round_keys, pointer_to(rows, at // block_size * ROW), chain, spare, busy * block_size)
+                step(
+                    cipher,
+                    round_keys,
+                    pointer_to(rows, at // block_size * ROW),
+                    chain,
+                    spare,
+                    busy * block_size,
+                )
 
             kept = 0
             for lane in range(busy):

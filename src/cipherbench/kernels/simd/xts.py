@@ -8,8 +8,23 @@ from cipherbench.kernels.compiler import Kernel, inline, splice
 from cipherbench.kernels.simd import aes
 from cipherbench.kernels.simd.aes import STATE_SIZE
 from cipherbench.kernels.simd.lanes import swap_halves
-from cipherbench.kernels.simd.pointers import Pointer, copy, first_bytes, load_first, pointer_to, scratch, store_first
-from cipherbench.kernels.simd.vectors import Vector, load, load_in_order, repeat, resize, store, store_in_order
+from cipherbench.kernels.simd.pointers import (
+    Pointer,
+    first_bytes,
+    load_first,
+    pointer_to,
+    scratch,
+    store_first,
+)
+from cipherbench.kernels.simd.vectors import (
+    Vector,
+    load,
+    load_in_order,
+    repeat,
+    resize,
+    store,
+    store_in_order,
+)
 from cipherbench.kernels.words import Array, u64
 
 BLOCKS = STATE_SIZE // 16
@@ -36,7 +51,10 @@ def kernel(key_size: int, decrypt: bool) -> Kernel:
     def steal(round_keys: Array, source: Pointer, target: Pointer, extra: int, mask: Vector) -> None:
         """The last whole block, and `extra` bytes that are filled up from its result (5.3.2 and 5.4.2)."""
         first, second = (times_x(mask, 1), mask) if decrypt else (mask, times_x(mask, 1))
-        result, end = masked(round_keys, load(source, 0, 16), first), load_first(pointer_to(source, 16), extra, 16)
+        result, end = (
+            masked(round_keys, load(source, 0, 16), first),
+            load_first(pointer_to(source, 16), extra, 16),
+        )
         store_first(pointer_to(target, 16), extra, result)
         store(target, 0, masked(round_keys, end | result & ~resize(first_bytes(extra), 16), second))
 
@@ -54,13 +72,17 @@ def kernel(key_size: int, decrypt: bool) -> Kernel:
 
         masks, left = load(spare, 0, STATE_SIZE), size % STATE_SIZE
         for offset in range(0, size - left, STATE_SIZE):
-            store_in_order(target, offset, masked(round_keys, load_in_order(source, offset, STATE_SIZE), masks))
+            store_in_order(
+                target, offset, masked(round_keys, load_in_order(source, offset, STATE_SIZE), masks)
+            )
             masks = times_x(masks, BLOCKS)
         store(spare, 0, masks)
         for at in range(0, left, 16):
             offset = size - left + at
             store(target, offset, masked(round_keys, load(source, offset, 16), load(spare, at, 16)))
         if extra:
-            steal(round_keys, pointer_to(source, size), pointer_to(target, size), extra, load(spare, left, 16))
+            steal(
+                round_keys, pointer_to(source, size), pointer_to(target, size), extra, load(spare, left, 16)
+            )
 
     return run
