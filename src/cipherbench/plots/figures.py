@@ -47,6 +47,7 @@ _LOOKS = {
     "cascade": ("#009E73", "^"),
 }
 _OTHER_COLOURS = ("#332288", "#44AA99", "#882255", "#DDCC77", "#222222", "#AA4499", "#117733")
+_PART_COLOURS = ("#44AA99", "#AA4499", "#DDCC77", "#88CCEE")
 _OTHER_MARKERS = "<>dhH"
 
 
@@ -140,7 +141,7 @@ def parts_chart(data: Mapping[str, Mapping[str, Mapping[str, Value | None]]], un
         drawn, left = {rest: ax.containers[0]}, np.zeros(len(rows))
         for number, (part, values) in enumerate(pd.DataFrame(rows).T.drop(columns="all").items()):
             widths = np.nan_to_num(_numbers(values)[0])
-            drawn[part] = ax.barh(range(len(rows)), widths, 0.7, left, color=nth_look(number + 1)["color"])
+            drawn[part] = ax.barh(range(len(rows)), widths, 0.7, left, color=_PART_COLOURS[number % 4])
             left = left + widths
         ax.set_xlabel(unit)
     figure.legend(drawn.values(), drawn, loc="outside lower center", ncols=len(drawn), frameon=False)
@@ -155,13 +156,13 @@ def _styles(labels: Iterable[str], ciphers: Ciphers) -> dict[str, Style]:
 def uncrowded(styles: Mapping[str, Style]) -> list[dict[str, Style]]:
     """Lines in groups that can each share a panel, with dashes to tell those of one colour apart.
 
-    Among many lines, each colour that has several is a group.
+    Of too many, each group takes one of each colour, so that different ciphers can still be compared.
     """
-    counts = Counter(style["color"] for style in styles.values())
-    groups: dict[Any, list[str]] = {}
+    left = Counter(style["color"] for style in styles.values())
+    groups: dict[int, list[str]] = {}
     for label, style in styles.items():
-        apart = len(styles) >= MOST_LINES and counts[style["color"]] > 1
-        groups.setdefault(style["color"] if apart else None, []).append(label)
+        groups.setdefault(left[style["color"]] * (len(styles) > MOST_LINES), []).append(label)
+        left[style["color"]] -= 1
     cut = [each[at : at + MOST_LINES] for each in groups.values() for at in range(0, len(each), MOST_LINES)]
     return [dashed({label: styles[label] for label in group}) for group in cut]
 
