@@ -29,6 +29,11 @@ VERDICT_MARKS = {
     "not testable": ("–", "#e0e0e0"),
 }
 """A sign as well as a colour, for readers who cannot tell the colours apart."""
+SCALES = {
+    "smoke": "as a smoke test",
+    "reduced": "short of the paper's sizes",
+    "paper": "at the paper's sizes",
+}
 REASON_COLUMNS = ["claim", "verdict", "likely reason", "in this run"]
 _OUTCOMES = {
     "one reading": "under one reading",
@@ -126,7 +131,9 @@ class Claims:
         counts = zip(self.tally().values(), [*verbs, ("could not be tested",) * 2], strict=True)
         outcomes = listed([f"{count} {verb[count > 1]}" for count, verb in counts if count])
         total, theirs = len(self.counted), self.tally(PAPERS_NUMBERS)
-        sentences = [f"Of the paper's {total} claim{'s' * (total > 1)}, run here, {outcomes}."]
+        sentences = [
+            f"Of the paper's {total} claim{'s' * (total > 1)}, run here {SCALES[self.scale]}, {outcomes}."
+        ]
         sentences += self.own_findings or [self._quoted("holds"), self._quoted("fails")]
         if judged := sum(theirs.values()) - theirs["not testable"]:
             sentences.append(
@@ -138,8 +145,14 @@ class Claims:
     def _quoted(self, verdict: str) -> str:
         """Claims that one measurement decides are quoted once, and a reversal comes before other failures."""
         rows = self.counted[self.counted["verdict"] == verdict]
+        places = {claim: place for place, claim in enumerate(rows.index)}
+
+        def is_a_repeat(claim: str) -> bool:
+            twins = rows["same_as"][claim].replace(",", " ").split()
+            return any(places.get(twin, len(rows)) < places[claim] for twin in twins)
+
         order = sorted(
-            rows.index, key=lambda each: (bool(rows["same_as"][each]), rows["outcome"][each] != "reversed")
+            rows.index, key=lambda claim: (is_a_repeat(claim), rows["outcome"][claim] != "reversed")
         )
         quotes = [f"“{rows['statement'][claim]}”" for claim in order[:_MOST_QUOTED]]
         more = [f"{len(rows) - len(quotes)} more"] * (len(rows) > len(quotes))

@@ -15,6 +15,7 @@ from cipherbench.study.project import RESERVED_NAMES, Project
 from cipherbench.whole_files import write_whole
 
 _KERNEL = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+_NULL = "tag:yaml.org,2002:null"
 _IGNORED = "/paper_repro/*\n!/paper_repro/recorded/\n"
 
 
@@ -34,10 +35,10 @@ def start(name: str, folder: Path) -> list[Path]:
 
     def filled(template: str) -> str:
         as_text = TEMPLATES.overlay(autoescape=False, keep_trailing_newline=True, cache_size=0)
-        return as_text.get_template(f"new_study/{template}").render(name=name, notebook=notebook.name)
+        return as_text.get_template(f"new_study/{template}.jinja").render(name=name, notebook=notebook.name)
 
     files = {source / each: filled(each) for each in ("reported.csv", "paper.yaml")}
-    files[notebook] = _notebook(filled("notebook.py.jinja"))
+    files[notebook] = _notebook(filled("notebook.py"))
     for each, add in {"params.yaml": _add_settings, "dvc.yaml": _add_stages}.items():
         files[root / each] = _merged(root / each, filled(each), add, name)
     if not (root / ".gitignore").exists():
@@ -67,6 +68,7 @@ def _merged(path: Path, new: str, add: Any, name: str) -> str:
         return new
     yaml, text = YAML(), io.StringIO()
     yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar(_NULL, "null"))
     yaml.preserve_quotes, yaml.width = True, 1000
     try:
         add(old := yaml.load(path.read_bytes()), yaml.load(new), name)

@@ -11,10 +11,11 @@ from urllib.parse import quote
 import pandas as pd
 import yaml
 
+from cipherbench.adapters import PAPERS_LIBRARY
 from cipherbench.results import csv_files
 from cipherbench.results.estimate import Estimate
 from cipherbench.study import storage
-from cipherbench.study.display import REASON_COLUMNS, TEMPLATES, Claims, Table, anchor_of
+from cipherbench.study.display import REASON_COLUMNS, SCALES, TEMPLATES, Claims, Table, anchor_of
 from cipherbench.study.project import Project
 from cipherbench.study.results import RACE, Results
 from cipherbench.study.verdicts import read_verdicts
@@ -23,11 +24,6 @@ from cipherbench.whole_files import write_whole
 THIS_RUN = "this run"
 OVERVIEW = "overview"
 """The folder, beside the studies' own, for the overview's tables, figures and pages."""
-_SCALES = {
-    "smoke": "as a smoke test",
-    "reduced": "short of the paper's sizes",
-    "paper": "at the paper's sizes",
-}
 _FILES = {"Data": ["*.csv", "*.csv.gz", "*.json"], "Tables": ["tables/*.csv"], "Figures": ["figures/*.pdf"]}
 
 
@@ -83,13 +79,14 @@ class Run:
     @property
     def description(self) -> str:
         name = self.label if self.label == THIS_RUN else f"the recorded run {self.label}"
-        return f"{name}, {_SCALES[self.claims.scale]}"
+        return f"{name}, {SCALES[self.claims.scale]}"
 
     @property
-    def fullness(self) -> tuple[int, int, bool]:
-        """By scale, then by claims tested. Of equals a recorded one wins, since anyone can check it."""
+    def fullness(self) -> tuple[bool, int, int, bool]:
+        """By the age of its tests, its scale and the claims tested. Of equals, a recorded one wins."""
         return (
-            list(_SCALES).index(self.claims.scale),
+            bool(self.claims.verdicts["outcome"].notna().any()),
+            list(SCALES).index(self.claims.scale),
             -self.claims.tally()["not testable"],
             self.label != THIS_RUN,
         )
@@ -106,8 +103,14 @@ class Run:
 
     @property
     def libraries(self) -> list[str]:
-        records = self._machine[1]["backends"].values()
-        return [record["library"].partition(",")[0] for record in records if "library" in record]
+        record, ran = self._machine[1], set(self._samples["backend"])
+        old = [f"PyCryptodome {record['versions']['pycryptodomex']}"] if PAPERS_LIBRARY in ran else []
+        described = (each["library"] for each in record["backends"].values() if "library" in each)
+        return old + [" ".join(each.split()[:2]) for each in described]
+
+    @functools.cached_property
+    def _samples(self) -> pd.DataFrame:
+        return storage.read_samples(self.folder)
 
     @property
     def commit(self) -> str | None:
@@ -116,8 +119,9 @@ class Run:
     @functools.cached_property
     def race(self) -> Results:
         """Every back end with the key and the buffer ready, on one thread. On a GPU, with the transfers."""
-        samples = storage.read_samples(self.folder)
-        return Results(samples).where(experiment=RACE, machine=self._machine[0], threads=1, timer="cipher")
+        return Results(self._samples).where(
+            experiment=RACE, machine=self._machine[0], threads=1, timer="cipher"
+        )
 
     def table(self, name: str) -> pd.DataFrame:
         """One of its tables, with each estimate in one cell again. Empty if the run did not keep it."""
