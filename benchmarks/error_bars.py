@@ -56,9 +56,9 @@ def neighbours(count: int) -> Iterator[None]:
         yield
 
 
-def take_run() -> pd.DataFrame:
+def take_run(patience: float) -> pd.DataFrame:
     options = {"operations": "encrypt", "repeats": REPEATS, "processes": PROCESSES, "progress": False}
-    return cb.benchmark(CIPHERS, BACKENDS, SIZES, timers=[calls(5), calls(6)], **options)
+    return cb.benchmark(CIPHERS, BACKENDS, SIZES, timers=[calls(5), calls(6)], patience=patience, **options)
 
 
 def under(run: pd.DataFrame, timer: str = USUAL) -> pd.DataFrame:
@@ -119,6 +119,7 @@ def judge(condition: str, runs: list[pd.DataFrame]) -> tuple[list[dict[str, str]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--comparisons", type=int, default=20)
+    parser.add_argument("--patience", type=float, default=3, help="of each run; little is the harder test")
     parser.add_argument("--keep", type=Path, help="a folder for the runs; those that it holds are used again")
     parser.add_argument("--update-docs", action="store_true", help="also write the table into docs/method.md")
     arguments = parser.parse_args()
@@ -130,7 +131,7 @@ def main() -> int:
         with neighbours(count):
             for number in trange(arguments.comparisons + 1, desc=condition, unit="run", disable=None):
                 path = arguments.keep and arguments.keep / f"{condition}-{number}.csv"
-                runs.append(cb.read_samples(path) if path and path.exists() else take_run())
+                runs.append(cb.read_samples(path) if path and path.exists() else take_run(arguments.patience))
                 if path:
                     cb.write_samples(runs[-1], path)
         own_rows, own_met = judge(condition, runs)
