@@ -1,6 +1,7 @@
 """The fastest code that the processor allows: AES instructions, bitslicing, vector lanes, interleaving."""
 
 import functools
+import struct
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Traits, 
 from cipherbench.buffers import Buffer
 from cipherbench.catalog import AEAD, GCM, XTS, Spec
 from cipherbench.kernels.compiler import Kernel, address_of, target
-from cipherbench.kernels.simd import jobs, library, many
+from cipherbench.kernels.simd import jobs, library, many, shortcut
 from cipherbench.kernels.simd.instructions import HAS_AES
 from cipherbench.kernels.words import Array
 
@@ -56,32 +57,43 @@ def prepare_stream(step: Step) -> Opener:
 
 
 def prepare_whole(step: Step) -> Whole:
-    kernel, round_keys = _kernel(step), _round_keys(step)
+    return functools.partial(_whole, _round_keys(step), _kernel(step))
 
-    def whole(body: Buffer, target: Any, iv: bytes, tail: Buffer) -> bytes:
-        state = bytearray(iv)
-        if body:
-            kernel(round_keys, body, target, state)
-        if not tail:
-            return b""
-        result = bytearray(len(tail))
+
+def _whole(round_keys: Array, kernel: Any, body: Buffer, target: Any, iv: bytes, tail: Buffer) -> bytes:
+    state, result = bytearray(iv), bytearray(len(tail))
+    if body:
+        kernel(round_keys, body, target, state)
+    if tail:
         kernel(round_keys, tail, result, state)
-        return bytes(result)
-
-    return whole
+    return bytes(result)
 
 
 def prepare_sealer(step: Step) -> Sealer:
-    seal, round_keys = jobs.seal_one(), _round_keys(step)
-    sealing, encrypting = address_of(_sealing(step)), address_of(_sealing(step._replace(decrypt=False)))
+    return functools.partial(_seal, _round_keys(step), functools.partial(jobs.seal_one(), *_addresses(step)))
 
-    def sealer(source: Buffer, target: Any, iv: bytes, aad: Buffer | None) -> Buffer | None:
-        if seal(sealing, round_keys, source, target, iv, aad or b""):
-            return target
-        seal(encrypting, round_keys, target, target, iv, aad or b"")  # The plaintext is ciphertext again.
-        return None
 
-    return sealer
+def _seal(round_keys: Array, seal: Any, source: Buffer, target: Any, iv: bytes, aad: Any) -> Buffer | None:
+    return target if seal(round_keys, source, target, iv, aad or b"") else None
+
+
+def shortcut_to(prepared: Any, step: Step, longest: int) -> Callable[..., bool]:
+    """`shortcut(data, iv, aad, out)` takes a caller's own objects, and says whether `out` holds the result.
+
+    It shares the round keys of the step's transform, whole or sealer, and is for a message without padding
+    of at most `longest` bytes. Where it gives no result, `data` is as it was.
+    """
+    (iv_size, shortest, most, unit, growth), _ = _lengths(step, False)
+    lengths = iv_size, shortest, min(most, longest), unit, growth, step.spec.mode.counter_size
+    settings = struct.pack("8q", *_addresses(step), *lengths)
+    return functools.partial(shortcut.take(), settings, prepared.args[0], None)
+
+
+def _addresses(step: Step) -> tuple[int, int]:
+    """Of the step's kernel and, if it has a tag, of the one that encrypts."""
+    if step.spec.mode.tag_size:
+        return address_of(_sealing(step)), address_of(_sealing(step._replace(decrypt=False)))
+    return address_of(_kernel(step)), 0
 
 
 def prepare_many(step: Step) -> Many:

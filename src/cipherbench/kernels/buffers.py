@@ -13,7 +13,10 @@ from cipherbench.kernels.words import Block
 def address(context: Any, builder: Any, buffer_type: Any, buffer: Any, offset: Any, pointee: Any) -> Any:
     """For intrinsics: a pointer to `pointee`, `offset` bytes from the start of a buffer, pointer or address."""
     if isinstance(buffer_type, types.Integer):
-        buffer_type, buffer = types.CPointer(types.uint8), builder.inttoptr(buffer, ir.IntType(8).as_pointer())
+        buffer_type, buffer = (
+            types.CPointer(types.uint8),
+            builder.inttoptr(buffer, ir.IntType(8).as_pointer()),
+        )
     is_pointer = isinstance(buffer_type, types.CPointer)
     data = buffer if is_pointer else context.make_array(buffer_type)(context, builder, buffer).data
     first_byte = builder.bitcast(data, ir.IntType(8).as_pointer())

@@ -16,7 +16,9 @@ from cipherbench.kernels.simd.pointers import Pointer, copy, first_bytes, load_f
 from cipherbench.kernels.simd.vectors import Vector, load, repeat, resize, store, xor_of_blocks
 from cipherbench.kernels.words import Array, u64
 
-CONSTANTS = np.frombuffer(bytes.fromhex("000101020305080d1522375990e97962db3d18556dc22ff12011314273b528dd"), np.uint8).copy()
+CONSTANTS = np.frombuffer(
+    bytes.fromhex("000101020305080d1522375990e97962db3d18556dc22ff12011314273b528dd"), np.uint8
+).copy()
 TECHNIQUE = f"{AES_NAME}, the state in registers"
 
 State = Any
@@ -40,7 +42,12 @@ def two_blocks(pointer: Pointer) -> tuple[Vector, Vector]:
 @inline
 def update_128l(state: State, message: Vector) -> State:
     a, b, c, d = state
-    return forward_round(crossed(d, d), a) ^ message, forward_round(a, b), forward_round(b, c), forward_round(c, d)
+    return (
+        forward_round(crossed(d, d), a) ^ message,
+        forward_round(a, b),
+        forward_round(b, c),
+        forward_round(c, d),
+    )
 
 
 @inline
@@ -71,7 +78,14 @@ def tag_128l(state: State, lengths: Vector) -> Vector:
 def update_256(state: State, message: Vector) -> State:
     a, b, c, d, e, f = state
     first = forward_round(f, a) ^ message
-    return first, forward_round(a, b), forward_round(b, c), forward_round(c, d), forward_round(d, e), forward_round(e, f)
+    return (
+        first,
+        forward_round(a, b),
+        forward_round(b, c),
+        forward_round(c, d),
+        forward_round(d, e),
+        forward_round(e, f),
+    )
 
 
 @inline

@@ -10,7 +10,15 @@ from typing import Any
 from cipherbench.kernels.chacha20 import BLOCK_SIZE, DOUBLE_ROUNDS, load_little
 from cipherbench.kernels.compiler import inline, splice
 from cipherbench.kernels.simd import chacha20, poly1305
-from cipherbench.kernels.simd.chacha20 import BATCH_SIZE, LANES, RUN_SIZE, double_round, keystream_of, rounds, start
+from cipherbench.kernels.simd.chacha20 import (
+    BATCH_SIZE,
+    LANES,
+    RUN_SIZE,
+    double_round,
+    keystream_of,
+    rounds,
+    start,
+)
 from cipherbench.kernels.simd.jobs import Job, Sealing, message_of, settle_tag
 from cipherbench.kernels.simd.lanes import transpose
 from cipherbench.kernels.simd.pointers import Pointer, load_first, pointer_to, scratch, store_first

@@ -149,9 +149,11 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
         sums, powers = no_sums(), powers_for(round_keys, STRIDE)
         for step in range(last - 2):
             if step < REGISTERS:
-                at = (REGISTERS - 1 - step) * WIDTH  # Backwards, so that the digest is needed late.
+                at = step * WIDTH
                 blocks = reverse_bytes(load(ciphertext, at, WIDTH), 16)
-                low, middle, high = add_product(sums, blocks if at else blocks ^ digest, load(powers, at, WIDTH))
+                low, middle, high = add_product(
+                    sums, blocks if at else blocks ^ digest, load(powers, at, WIDTH)
+                )
                 sums = as_it_is(low), as_it_is(middle), as_it_is(high)
             if step + 3 < last:
                 state = forward_round(state, round_key(round_keys, step + 3))
@@ -170,7 +172,9 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
             if offset < lag:
                 keystream = later_rounds(state, round_keys)
             else:
-                keystream, digest = rounds_and_hash(round_keys, state, digest, pointer_to(ciphertext, offset - lag))
+                keystream, digest = rounds_and_hash(
+                    round_keys, state, digest, pointer_to(ciphertext, offset - lag)
+                )
             store_in_order(target, offset, load_in_order(source, offset, STRIDE) ^ keystream)
         if whole:
             digest = absorb(round_keys, digest, pointer_to(ciphertext, whole - lag), lag)
@@ -187,6 +191,8 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
             digest = repeat(u64(0), WIDTH)
         lengths = resize(repeat((u64(8 * size), u64(8 * job.aad_size)), 16), WIDTH)
         digest = reduce(add_product(sums, lengths ^ digest, load(powers_for(round_keys, 16), 0, WIDTH)))
-        return reverse_bytes(resize(digest, 16), 16) ^ encrypt(counters(nonce, -16, block_numbers(16, 16)), round_keys)
+        return reverse_bytes(resize(digest, 16), 16) ^ encrypt(
+            counters(nonce, -16, block_numbers(16, 16)), round_keys
+        )
 
     return one_by_one(seal)

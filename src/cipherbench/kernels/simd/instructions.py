@@ -51,7 +51,9 @@ def _round(decrypt: bool, last: bool) -> Any:
     def aes_round(_: Any, state: Any, key: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             operands = args[0], repeated(builder, args[1], args[0].type.count)
-            return by_parts(builder, AES_WIDTH, lambda *x: one_register(builder, *x, decrypt, last), *operands)
+            return by_parts(
+                builder, AES_WIDTH, lambda *x: one_register(builder, *x, decrypt, last), *operands
+            )
 
         return state(state, key), build
 

@@ -33,6 +33,7 @@ JOBS = numba.from_dtype(JOB)[::1]
 FAILED = -1
 """Takes the place of the result's length."""
 TAG_SIZE = 16
+BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint32)
 
 Job = Any
 Sealing = Callable[[Array, Array], None]
@@ -79,19 +80,42 @@ def compile_sealing(name: str, sealing: Sealing, *modules: str) -> Sealing:
     return compile_function(name, _entry, types.void(ROUND_KEYS, JOBS), modules, _sealing=sealing)
 
 
-def _seal_one(sealing: int, round_keys: Array, source: bytes, target: bytes, iv: bytes, aad: bytes) -> bool:
+@inline
+def run_kernel(kernel: int, round_keys: Array, source: Any, target: Any, size: int, iv: Any) -> None:
+    keys = array_at(round_keys, len(round_keys), WORD)  # Without an owner, so that no reference is counted.
+    call_at(
+        kernel, (keys, array_at(source, size, BYTE), array_at(target, size, BYTE), array_at(iv, 16, BYTE))
+    )
+
+
+@inline
+def seal_at(sealing: int, undo: int, round_keys: Array, source: Any, target: Any, iv: Any, aad: Any) -> bool:
     jobs = array_at(scratch(JOB_SIZE), 1, JOB)
     job = jobs[0]
-    job.source, job.size, job.target, job.result = address_in(source), len(source), address_in(target), len(target)
+    job.source, job.size = address_in(source), len(source)
+    job.target, job.result = address_in(target), len(target)
     job.iv, job.aad, job.aad_size = address_in(iv), address_in(aad), len(aad)
     call_at(sealing, (round_keys, jobs))
-    return job.result != FAILED
+    if job.result != FAILED:
+        return True
+    job.source, job.size, job.result = job.target, len(target), len(target)
+    call_at(undo, (round_keys, jobs))
+    return False
+
+
+def _seal_one(
+    sealing: int, undo: int, round_keys: Array, source: Any, target: Any, iv: Any, aad: Any
+) -> bool:
+    return seal_at(sealing, undo, round_keys, source, target, iv, aad)
 
 
 @functools.cache
 def seal_one() -> Callable[..., bool]:
-    """Takes one message through the `Sealing` at an address, and says whether its tag was right."""
-    signature = types.boolean(types.intp, ROUND_KEYS, READABLE, WRITABLE, READABLE, READABLE)
+    """Takes one message through the `Sealing` at an address, and says whether its tag was right.
+
+    If not, the one at the second address encrypts the target again: no plaintext is left, and no message lost.
+    """
+    signature = types.boolean(types.intp, types.intp, ROUND_KEYS, READABLE, WRITABLE, READABLE, READABLE)
     return compile_function("simd one message", _seal_one, signature, [__name__])
 
 
@@ -133,7 +157,12 @@ def _fill(jobs: Array, columns: tuple[Column, ...], first: int, lengths: Lengths
         job.source, size = _find(sources, position)
         job.iv, given_iv_size = _find(ivs, position)
         job.aad, job.aad_size = _find(aads, position)
-        if given_iv_size != iv_size or job.aad_size < 0 or size & (unit - 1) or not shortest <= size <= longest:
+        if (
+            given_iv_size != iv_size
+            or job.aad_size < 0
+            or size & (unit - 1)
+            or not shortest <= size <= longest
+        ):
             continue
         least = most = size + growth
         if padding and growth > 0:

@@ -34,7 +34,9 @@ def technique(family: str) -> str:
     """What runs, given the features that Numba is compiling for."""
     if module := _vectorised(family):
         return module.TECHNIQUE
-    return "lookup tables, for want of AES instructions" if family == "aes" else "none, for want of instructions"
+    return (
+        "lookup tables, for want of AES instructions" if family == "aes" else "none, for want of instructions"
+    )
 
 
 def batch_size(family: str, key_size: int) -> int:
@@ -60,11 +62,15 @@ def kernel(family: str, key_size: int, mode: str, decrypt: bool) -> Kernel:
         return scalar.kernel(family, mode, decrypt)
     if mode == "xts":
         xts = _module(mode)
-        return compile_kernel(f"simd aes-{4 * key_size} {direction} xts", xts.kernel(key_size // 2, decrypt), xts.__name__)
+        return compile_kernel(
+            f"simd aes-{4 * key_size} {direction} xts", xts.kernel(key_size // 2, decrypt), xts.__name__
+        )
     if mode not in MODES:
         return compile_kernel(f"simd {family}", module.apply_keystream, module.__name__)
     if (family, mode, decrypt) == ("aes", "cbc", False):
-        return compile_kernel(f"simd aes-{8 * key_size} encrypt cbc", module.cbc_encrypt(key_size), module.__name__)
+        return compile_kernel(
+            f"simd aes-{8 * key_size} encrypt cbc", module.cbc_encrypt(key_size), module.__name__
+        )
     return _compile(module.batched(key_size, decrypt), mode, mode == "cbc" and not decrypt, module.__name__)
 
 

@@ -14,12 +14,11 @@ import numpy as np
 from numba import types
 
 from cipherbench.kernels.buffers import LOAD_BLOCK, store_block
-from cipherbench.kernels.compiler import ROUND_KEYS, call_at, compile_function, inline, splice
-from cipherbench.kernels.simd.jobs import FAILED, JOBS, Job
+from cipherbench.kernels.compiler import ROUND_KEYS, compile_function, inline, splice
+from cipherbench.kernels.simd.jobs import FAILED, JOBS, Job, run_kernel
 from cipherbench.kernels.simd.pointers import (
     CACHE_LINE,
     Pointer,
-    array_at,
     first_bytes,
     load_first,
     pointer_to,
@@ -35,7 +34,6 @@ LEAST_ROW = 512
 ROW = 4096 + CACHE_LINE
 """Room for the widest batch. Rows a power of two apart would share their sets in the cache."""
 MODES = ("ecb", "cbc", "ctr")
-BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint32)
 
 Plan = tuple[int, int, int, int]
 """The addresses of the kernels for the mode and for ECB, the lanes, and the least length that goes alone."""
@@ -46,12 +44,6 @@ def plan(batch_size: int, block_size: int, messages: int, chained: bool) -> tupl
     """The lanes, and the least length that goes alone: what nearly fills a batch, or has too little company."""
     lanes = max(batch_size, LEAST_ROW) // block_size
     return lanes, sys.maxsize if chained else min(batch_size * 3 // 4, messages * block_size)
-
-
-@inline
-def run_kernel(kernel: int, round_keys: Array, source: Any, target: Any, size: int, iv: Any) -> None:
-    keys = array_at(round_keys, len(round_keys), WORD)  # Without an owner, so that no reference is counted.
-    call_at(kernel, (keys, array_at(source, size, BYTE), array_at(target, size, BYTE), array_at(iv, 16, BYTE)))
 
 
 @splice
@@ -159,7 +151,14 @@ def in_lanes(mode: str, decrypt: bool, block_size: int) -> Loop:
                 for row, block in enumerate(split(read_piece(job, done), block_size)):
                     store(rows, row * ROW + lane * block_size, block)
             for at in range(0, min(most, PIECE), block_size):
-                step(cipher, round_keys, pointer_to(rows, at // block_size * ROW), chain, spare, busy * block_size)
+                step(
+                    cipher,
+                    round_keys,
+                    pointer_to(rows, at // block_size * ROW),
+                    chain,
+                    spare,
+                    busy * block_size,
+                )
 
             kept = 0
             for lane in range(busy):

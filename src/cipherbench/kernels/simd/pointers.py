@@ -44,8 +44,13 @@ def array_at(_: Any, start: Any, count: Any, dtype: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         array, item = context.make_array(kind)(context, builder), context.get_data_type(dtype.dtype)
-        data, size = address(context, builder, start, args[0], args[1].type(0), item), context.get_abi_sizeof(item)
-        context.populate_array(array, data=data, shape=[args[1]], strides=[args[1].type(size)], itemsize=size, meminfo=None)
+        data, size = (
+            address(context, builder, start, args[0], args[1].type(0), item),
+            context.get_abi_sizeof(item),
+        )
+        context.populate_array(
+            array, data=data, shape=[args[1]], strides=[args[1].type(size)], itemsize=size, meminfo=None
+        )
         return array._getvalue()
 
     return kind(start, types.intp, dtype), build

@@ -48,7 +48,9 @@ def product(_: Any, a: Any, b: Any) -> Any:
     result = types.UniTuple(types.uint64, 2)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _words(context, builder, result, builder.mul(*(builder.zext(x, ir.IntType(128)) for x in args)))
+        return _words(
+            context, builder, result, builder.mul(*(builder.zext(x, ir.IntType(128)) for x in args))
+        )
 
     return result(types.uint64, types.uint64), build
 
@@ -127,7 +129,10 @@ def spread(h: Number) -> Limbs:
 def column(start: Vector, h: Limbs, factors: Limbs) -> tuple[Vector, Vector]:
     low, high = start, repeat(u64(0), REGISTER)
     for limb in range(3):
-        low, high = add_low_product(low, h[limb], factors[limb]), add_high_product(high, h[limb], factors[limb])
+        low, high = (
+            add_low_product(low, h[limb], factors[limb]),
+            add_high_product(high, h[limb], factors[limb]),
+        )
     return low, high
 
 
@@ -188,4 +193,6 @@ def leave_words(h: Number, r: Number) -> Number:
     return h
 
 
-enter, step, leave = (enter_lanes, step_in_lanes, leave_lanes) if HAS_IFMA else (enter_words, step_in_words, leave_words)
+enter, step, leave = (
+    (enter_lanes, step_in_lanes, leave_lanes) if HAS_IFMA else (enter_words, step_in_words, leave_words)
+)

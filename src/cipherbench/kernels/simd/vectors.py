@@ -269,7 +269,9 @@ def resize(_: Any, vector: Any, size: Any) -> Any:
 def split(_: Any, vector: Any, size: Any) -> Any:
     """A tuple of the parts of `size` bytes."""
     step = size.literal_value // vector.lane_size
-    result = types.UniTuple(VectorType(size.literal_value, vector.lane_size), vector.size // size.literal_value)
+    result = types.UniTuple(
+        VectorType(size.literal_value, vector.lane_size), vector.size // size.literal_value
+    )
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         parts = [shuffle(builder, args[0], range(n * step, (n + 1) * step)) for n in range(len(result))]
@@ -302,7 +304,9 @@ def gather(_: Any, pointer: Any, gap: Any, part: Any, size: Any) -> Any:
     """A vector of `size` bytes, from parts of `part` bytes that start `gap` bytes apart."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        offsets = (args[1].type(n * gap.literal_value) for n in range(size.literal_value // part.literal_value))
+        offsets = (
+            args[1].type(n * gap.literal_value) for n in range(size.literal_value // part.literal_value)
+        )
         places = (_at(builder, args[0], offset, llvm_vector(part.literal_value)) for offset in offsets)
         return concatenate(builder, [builder.load(place, align=1) for place in places])
 
