@@ -149,7 +149,7 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
         sums, powers = no_sums(), powers_for(round_keys, STRIDE)
         for step in range(last - 2):
             if step < REGISTERS:
-                at = (REGISTERS - 1 - step) * WIDTH  # Backwards, so that the digest is needed late.
+                at = step * WIDTH
                 blocks = reverse_bytes(load(ciphertext, at, WIDTH), 16)
                 low, middle, high = add_product(
                     sums, blocks if at else blocks ^ digest, load(powers, at, WIDTH)
