@@ -35,7 +35,7 @@ class Algorithm:
     """In hexadecimal: key, block and its encryption or, for a stream cipher, key, IV and keystream."""
     other_key_sizes: range = range(0)
 
-    @property
+    @functools.cached_property
     def key_sizes(self) -> range:
         return self.other_key_sizes or range(self.key_size, self.key_size + 1)
 
@@ -158,12 +158,12 @@ class Spec:
     def iv_size(self) -> int:
         return self.algorithm.block_size if self.mode.iv_size is None else self.mode.iv_size
 
-    @property
+    @functools.cached_property
     def plain(self) -> "Spec":
         """The same cipher without a key length fixed in its name."""
         return self if self.own else SPECS[_name(self.algorithm.name, self.mode)]
 
-    @property
+    @functools.cached_property
     def own(self) -> bool:
         """Whether a reader added it."""
         return self.algorithm.family == OWN_FAMILY

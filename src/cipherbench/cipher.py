@@ -34,13 +34,7 @@ class Cipher:
     ) -> None:
         self._specs = catalog.parse(name)
         self.name = catalog.join(self._specs)
-        self._keys = [
-            _checked_bytes(each, "key", spec, spec.algorithm.key_sizes)
-            for spec, each in zip(self._specs, self._one_for_each_stage(key, "key"), strict=True)
-        ]
-        for spec, each in zip(self._specs, self._keys, strict=True):
-            if spec.mode.two_keys and each[: len(each) // 2] == each[len(each) // 2 :]:
-                raise ValueError(f"The two halves of a key of {spec.name} must differ.")
+        self._keys = list(map(_checked_key, self._specs, self._one_for_each_stage(key, "key")))
         if padding not in ("pkcs7", None):
             raise ValueError(f"padding must be 'pkcs7' or None; got {padding!r}.")
         self.padding = padding
@@ -216,6 +210,13 @@ def _describe(value: Any) -> str:
         return f"{memoryview(value).nbytes} bytes"
     except TypeError:
         return "none" if value is None else f"a value of type {type(value).__name__}"
+
+
+def _checked_key(spec: Spec, value: Any) -> bytes:
+    key = _checked_bytes(value, "key", spec, spec.algorithm.key_sizes)
+    if spec.mode.two_keys and key[: len(key) // 2] == key[len(key) // 2 :]:
+        raise ValueError(f"The two halves of a key of {spec.name} must differ.")
+    return key
 
 
 def _checked_bytes(value: Any, role: str, spec: Spec, sizes: Sequence[int]) -> bytes:

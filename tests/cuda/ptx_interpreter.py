@@ -16,6 +16,7 @@ PLAIN = {
     "add": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,
+    "div": operator.floordiv,
     "and": operator.and_,
     "or": operator.or_,
     "xor": operator.xor,
@@ -29,6 +30,7 @@ PLAIN = {
     "cvta": lambda a: a,
     "selp": lambda a, b, choice: np.where(choice, a, b),
     "min": np.minimum,
+    "max": np.maximum,
     "shf.l": lambda low, high, bits: (high << 32 | low) << (bits & 31) >> 32,
     "shf.r": lambda low, high, bits: (high << 32 | low) >> (bits & 31),
     "lop3": lambda a, b, c, function: sum(

@@ -20,6 +20,8 @@ EXPRESSIONS = {
     **dict.fromkeys(["mov", "cvt", "cvta", "ld.param"], "{0}"),
     **{name: f"{name}({{0}}, {{1}}, {{2}})" for name in ("dp4a", "prmt")},
     **{name: f"{name}({{0}}, {{1}}, {{2}}, {{3}})" for name in ("lop3", "bfi")},
+    "div": "{0} / {1}",
+    "max": "{0} > {1} ? {0} : {1}",
     "shl": "{0} << {1}",
     "shr": "{0} >> {1}",
     "neg": "-{0}",

@@ -27,9 +27,8 @@ class Direct:
         self._iv_size, self._tag_size, self._counter_size = spec.iv_size, mode.tag_size, mode.counter_size
         self._unit = block_size if mode.whole_blocks else 1
         self._block = block_size if mode.whole_blocks and runner.layout.padded else 0
-        self._shortest, self._longest = mode.shortest, min(mode.longest, traits.longest_call)
-        if mode.seekable:
-            self._longest = min(self._longest, 2 * runner.least_share - 1)
+        alone = 2 * runner.least_share - 1 if mode.seekable else mode.longest
+        self._shortest, self._longest = mode.shortest, min(alone, traits.longest_call)
         self._short = traits.worth_copying
         self._functions: list[Any] = [None, None]
         self._kernels: list[Any] = [None, None]

@@ -30,6 +30,7 @@ class Layout:
 
     def __init__(self, specs: tuple[Spec, ...], padded: bool) -> None:
         self.specs, self.padded = specs, padded
+        self.stages = tuple(range(len(specs)))
         self.seekable = all(spec.mode.seekable for spec in specs)
         self.authenticates = any(spec.mode.tag_size for spec in specs)
         self.alignment = math.lcm(*(spec.algorithm.block_size for spec in specs))

@@ -35,7 +35,7 @@ class Runner:
         )
         self.backend_name, self.threads = backend, 1 if self.backend.TRAITS.on_gpu else threads
         self.least_share = least_share(self._specs, backend) if self.threads > 1 else sys.maxsize
-        self._stages = tuple(range(len(keys)))
+        self._stages = layout.stages
         self._prepared: dict[tuple[str, Any, bool], Any] = {}
 
     def prepare(self, decrypt: bool) -> None:
@@ -54,17 +54,17 @@ class Runner:
 
     def function(self, kind: str, stage: int, decrypt: bool) -> Any:
         """What the back end's `prepare_<kind>` makes of a stage."""
-        if (kind, stage, decrypt) not in self._prepared:
+        if (function := self._prepared.get(name := (kind, stage, decrypt))) is None:
             prepare = getattr(self.backend, f"prepare_{kind}")
-            self._prepared[kind, stage, decrypt] = prepare(self._step(stage, decrypt))
-        return self._prepared[kind, stage, decrypt]
+            function = self._prepared[name] = prepare(Step.of(self._specs[stage], self._keys[stage], decrypt))
+        return function
 
     def transform(self, stages: tuple[int, ...], decrypt: bool) -> Transform:
         """Of seekable stages, in the order in which they run."""
-        if ("transform", stages, decrypt) not in self._prepared:
-            steps = [self._step(stage, decrypt) for stage in stages]
-            self._prepared["transform", stages, decrypt] = self.backend.prepare(steps)
-        return self._prepared["transform", stages, decrypt]
+        if (transform := self._prepared.get(name := ("transform", stages, decrypt))) is None:
+            steps = [Step.of(self._specs[stage], self._keys[stage], decrypt) for stage in stages]
+            transform = self._prepared[name] = self.backend.prepare(steps)
+        return transform
 
     def open(self, stage: int, decrypt: bool, iv: bytes, aad: memoryview | None) -> Stream:
         """One stage at the start of a message. One that can seek still uses threads."""
@@ -127,9 +127,6 @@ class Runner:
             self._seek(self._stages, source[:body], target[:body], ivs, decrypt)
             arrays.copy(target[body:], tail.memory())
             return device.as_array(target)
-
-    def _step(self, stage: int, decrypt: bool) -> Step:
-        return Step.of(self._specs[stage], self._keys[stage], decrypt)
 
     def _tail_first(self, tail: Any, body: int, ivs: list[bytes], decrypt: bool) -> int:
         """Returns the size of the whole result."""
