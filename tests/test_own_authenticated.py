@@ -142,8 +142,8 @@ def test_libsodium_offers_one_of_our_ciphers():
     name = "chacha20-poly1305"
     cb.add_library("sodium", name, SODIUM, prefix=IETF)
     check_like(name, "sodium", lambda m, k, iv, aad: expected(name, [k], [iv], m, aad=aad), 32, 12)
-    path, _, digest = adapters.load("sodium").describe()[name].partition(", SHA-256 ")
-    with open(path, "rb") as file:
+    _, _, digest = adapters.load("sodium").describe()[name].partition(", SHA-256 ")
+    with open(adapters.OWN[0].encrypt.path, "rb") as file:
         assert digest == hashlib.file_digest(file, "sha256").hexdigest()
     assert len(quick(name, ["sodium", "openssl"], 2000, processes=1)) == 4
 

@@ -77,7 +77,9 @@ def test_an_encryption_that_does_not_decrypt_back(monkeypatch):
 def test_a_call_that_skips_its_work_cannot_live_on_anothers(monkeypatch):
     genuine = CtrMode.encrypt
     monkeypatch.setattr(
-        CtrMode, "encrypt", lambda self, data, output=None: genuine(self, data[:8192], output and output[:8192])
+        CtrMode,
+        "encrypt",
+        lambda self, data, output=None: genuine(self, data[:8192], output and output[:8192]),
     )
     with pytest.raises(cb.VerificationError, match="byte 8,192"):
         run("aes-128-ctr", ["numba-simd", "pycryptodome"], operations="encrypt")

@@ -18,12 +18,13 @@ from cipherbench.measure.journal import Journal, journal_path, open_journal
 from cipherbench.measure.running import Interrupted, Machines, contestants
 from cipherbench.measure.selection import listed
 from cipherbench.measure.timing import Watch
+from cipherbench.measure.workbench import CaseOnInput
 from cipherbench.messages.threads import least_share
 from cipherbench.progress import say
 from cipherbench.results.regression import PARTIAL
 from cipherbench.sizes import format_size, parse_size
 
-DEFAULT_SIZES = ("1 KiB", "1 MiB")
+DEFAULT_SIZES, BATCH_SIZES = ("1 KiB", "1 MiB"), ("64 B", "1 KiB")
 PATIENCE = 120
 
 
@@ -36,6 +37,7 @@ def benchmark(
     operations: Any = OPERATIONS,
     timers: Any = ("cipher",),
     threads: Any = (1,),
+    messages: Any = (1,),
     repeats: int = 10,
     memory: bool = False,
     progress: bool = True,
@@ -50,7 +52,8 @@ def benchmark(
     `ciphers` and `backends` default to all that work here. A size is a count of bytes or a string such as
     `"16 MiB"`. `data` is a file, folder, buffer or list of them, taken whole or cut or repeated to each
     size; without it the input is seeded random bytes. `timers` are `cipher`, `call`, `setup`, `kernel` and
-    `file`. With `memory`, each case also runs once in a fresh process.
+    `file`. `messages` are how many go into one call of `encrypt_many`; `bytes` and `seconds` stay those of one.
+    With `memory`, each case also runs once in a fresh process.
 
     A wrong result raises `VerificationError`. If the run is interrupted, the same call resumes it: within a
     day, under the same conditions, if fresh samples agree with those that were kept, and unless `fresh` is
@@ -60,6 +63,9 @@ def benchmark(
     samples of one process share its luck, so this is how to take a run that `compare_runs` will judge.
     While the machine is slower than usual they wait, for at most `patience` seconds in all.
 
+    A shared library of your own always runs in a fresh process, so that a crash costs only the case that was
+    at work. The table's `attrs["unfinished"]` then names it.
+
     With `client`, a Dask client, each machine of its cluster runs the cases that it can, and this one runs
     none. Each reads a path for itself, and a buffer is sent only if it is 1 MiB or less. The table's `attrs`
     then hold the record of each machine (`machines`) and the cases that a lost one left (`unfinished`).
@@ -68,29 +74,42 @@ def benchmark(
     processes = None if processes is None else positive_count(processes, "processes")
     if not isinstance(patience, int | float) or not patience >= 0:
         raise ValueError(f"patience must be a number of seconds, 0 or more; got {patience!r}.")
+    messages = listed(messages, "messages", lambda count: positive_count(count, "messages"))
     if data is None:
-        counts = listed(DEFAULT_SIZES if sizes is None else sizes, "sizes", parse_size)
-        sources = [inputs.random_bytes(count) for count in counts]
+        usual = DEFAULT_SIZES if messages == [1] else BATCH_SIZES
+        sources = list(
+            map(inputs.random_bytes, listed(usual if sizes is None else sizes, "sizes", parse_size))
+        )
     else:
         items = folders.items_of(data)
         sources = inputs.from_user(items, [None] if sizes is None else listed(sizes, "sizes", parse_size))
     machines = Machines() if client is None else Cluster(client)
-    cases = machines.select(ciphers, backends, operations=operations, timers=timers, threads=threads)
+    cases = machines.select(
+        ciphers, backends, operations=operations, timers=timers, threads=threads, messages=messages
+    )
+    every: list[CaseOnInput] = []
+    for count in messages:
+        batches = [inputs.batch_of(source, count) for source in sources]
+        every += contestants(
+            [each for each in cases if each.messages == count], batches, cases if memory else ()
+        )
+    if not every:
+        raise ValueError("Nothing is left to measure: no case takes these sizes.")
 
-    def plan_of(cases: list[Case]) -> Plan:
-        entered = contestants(cases, sources, cases if memory else ())
+    def plan_of(cases: set[Case]) -> Plan:
+        entered = [each for each in every if each.case in cases]
         if processes:
             return Plan(dict.fromkeys(entered, repeats * processes), processes, watch=Watch(patience))
         return Plan(dict.fromkeys(entered, repeats))
 
     plans = {}
     for key in machines.records:
-        own = machines.runnable(key, cases)
+        own = set(machines.runnable(key, cases))
         if left_out := dict.fromkeys(_pair(case, own) for case in cases if case not in own):
             say(f"Left out on {key}, which lacks them: {', '.join(left_out)}.")
         if own:
             plans[key] = plan_of(own)
-    whole, labels = plan_of(cases), {}
+    whole, labels = plan_of(set(cases)), {}
     if client is None:
         whole.look()  # Before any notice, so that a size which cannot fit gets the only line.
         if variables := hazards.hindering_variables():
@@ -112,12 +131,14 @@ def benchmark(
             interruption.samples = interruption.samples.assign(**labels, **{PARTIAL: True})
             raise
         samples = outcome.samples.assign(**labels)
+        if samples.empty and len(outcome.lost):
+            raise ConnectionError("Every machine was lost before it finished a sample.")
+        if samples.empty:
+            raise ChildProcessError(f"No case finished: {outcome.unfinished['reason'].iloc[0]}.")
         if len(outcome.lost):
-            if samples.empty:
-                raise ConnectionError("Every machine was lost before it finished a sample.")
             say("The same call will finish those cases, once their machine is back.")
             samples[PARTIAL] = True
-        if client is not None:
+        if client is not None or len(outcome.unfinished):
             samples.attrs.update(machines=machines.records, unfinished=outcome.unfinished.to_dict("records"))
         if save:
             _save(save, samples, journal)
@@ -128,7 +149,11 @@ def benchmark(
 
 def _give_notice(cases: list[Case], sources: list[Input], repeats: int) -> None:
     shortest = min(source.size for source in sources)
-    shares = [(case.threads, least_share(case.specs, case.backend)) for case in cases if case.threads > 1]
+    shares = [
+        (case.threads, least_share(case.specs, case.backend))
+        for case in cases
+        if case.threads > 1 and case.messages == 1
+    ]
     if unmet := [share for count, share in shares if shortest < count * share]:
         say(f"A thread takes at least {format_size(min(unmet))}, so short messages use fewer than asked.")
     if unsafe := dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher)):
@@ -147,7 +172,7 @@ def _save(save: Callable[[pd.DataFrame], object], samples: pd.DataFrame, journal
         raise OSError(error.errno, f"{error.strerror}. {advice}", error.filename) from error
 
 
-def _pair(case: Case, runnable: list[Case]) -> str:
+def _pair(case: Case, runnable: set[Case]) -> str:
     """Just the back end, if the machine lacks all of it."""
     has_backend = any(other.backend == case.backend for other in runnable)
     return f"{case.cipher} on {case.backend}" if has_backend else case.backend

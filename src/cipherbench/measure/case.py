@@ -8,7 +8,7 @@ import hashlib
 import inspect
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cipherbench import adapters, catalog
@@ -68,6 +68,8 @@ class Timer:
     copies: int = 0
     """How many buffers of the message's size it allocates at once, if more than the results."""
     on_files: bool = False
+    batches: bool = False
+    """Whether it takes a case of many messages."""
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,13 @@ class Case:
     operation: str
     timer: Timer
     padding: str | None = "pkcs7"
+    messages: int = 1
+    """In each call. Its input and its result are then so many equal messages, one after another."""
 
     def __str__(self) -> str:
         threads = f" with {self.threads} threads" if self.threads > 1 else ""
-        return f"{self.cipher} on {self.backend}{threads} ({self.operation}, timer {self.timer.name!r})"
+        work = self.operation + (f" {self.messages:,} messages" if self.messages > 1 else "")
+        return f"{self.cipher} on {self.backend}{threads} ({work}, timer {self.timer.name!r})"
 
     def __getstate__(self) -> tuple[dict[str, Any], list[Implementation]]:
         """A reader's functions go wherever their case does."""
@@ -118,6 +123,40 @@ class Case:
         ]
 
     @property
+    def single(self) -> "Case":
+        return replace(self, messages=1) if self.messages > 1 else self
+
+    def iv_rows(self) -> list[Any]:
+        """For each stage, an array with an IV for each message, or None."""
+        import numpy as np
+
+        def rows(stage: int, spec: Spec) -> Any:
+            drawn = bytearray(_fixed(f"ivs {stage}", self.messages * spec.iv_size))
+            ivs = np.frombuffer(drawn, np.uint8).reshape(self.messages, -1)
+            ivs[:, : spec.mode.counter_size] = 0
+            return ivs
+
+        return [rows(stage, spec) if spec.iv_size else None for stage, spec in enumerate(self.specs)]
+
+    def arguments(self, source: Buffer) -> tuple[Any, dict[str, Any]]:
+        """The data and the IVs, as `method` takes them."""
+        if self.messages == 1:
+            return source, {"iv": self.ivs}
+        import numpy as np
+
+        stages = self.iv_rows()
+        ivs = stages[0] if len(stages) == 1 else [ivs_at(stages, at) for at in range(self.messages)]
+        return np.frombuffer(source, np.uint8).reshape(self.messages, -1), {"ivs": ivs}
+
+    def method(self, operation: str) -> Callable[..., Buffer]:
+        return getattr(Cipher, operation + "_many" * (self.messages > 1))
+
+    def bound(self, operation: str, source: Buffer, out: Buffer | None = None) -> Callable[[], Buffer]:
+        """One call under a key that is kept."""
+        data, ivs = self.arguments(source)
+        return functools.partial(self.method(operation), self.new_cipher(), data, **ivs, out=out)
+
+    @property
     def rekeys(self) -> bool:
         """Whether its library can give a kept key no new IV, and runs the key schedule for each message."""
         backend = adapters.load(self.backend)
@@ -131,11 +170,12 @@ class Case:
     def warm_up(self, size: int = WARM_UP_SIZE) -> None:
         """Run on a short message, so that libraries load, kernels compile and a GPU's context exists."""
         size -= size % layout_of(self.cipher, False).alignment
-        message = bytes(size)
+        short = replace(self, messages=min(self.messages, 2))
+        source = memoryview(bytes(short.messages * size))
+        out = memoryview(bytearray(short.ciphertext_size(len(source))))
         if self.operation == "decrypt":
-            message = self.new_cipher().encrypt(message, iv=self.ivs)
-        out = bytearray(self.ciphertext_size(size))
-        trial = self.timer.bind(self, memoryview(message), memoryview(out))
+            source = memoryview(bytes(short.bound("encrypt", source)()))
+        trial = self.timer.bind(short, source, out)
         trial.stopwatch(trial.call, 1)
 
     def ready_on(self, source: memoryview) -> Trial:
@@ -151,7 +191,13 @@ class Case:
         return reading | {"checksum": trial.checksum(returned, self)}
 
     def ciphertext_size(self, size: int) -> int:
-        return layout_of(self.cipher, self.padding is not None).encrypted_size(size)
+        layout = layout_of(self.cipher, self.padding is not None)
+        return self.messages * layout.encrypted_size(size // self.messages)
+
+
+def ivs_at(iv_rows: list[Any], at: int) -> list[bytes | None]:
+    """One message's IV for each stage."""
+    return [None if rows is None else rows[at].tobytes() for rows in iv_rows]
 
 
 def source_code(function: Callable[..., Any]) -> str:
@@ -168,19 +214,21 @@ def _fixed(purpose: str, size: int) -> bytes:
 
 def _cipher(case: Case, source: memoryview, out: memoryview) -> Trial:
     """One message under a ready key, into a ready buffer. On a GPU, both transfers too."""
-    run = getattr(case.new_cipher(), case.operation)
-    return Trial(functools.partial(run, source, iv=case.ivs, out=out))
+    return Trial(case.bound(case.operation, source, out))
 
 
 def _call(case: Case, source: memoryview, out: memoryview) -> Trial:
     """Also the key schedule and the allocation of the result: what a user's one-liner costs."""
+    run = case.method(case.operation)
+    if case.messages > 1:
+        data, ivs = case.arguments(source)
+        return Trial(lambda: run(case.new_cipher(), data, **ivs))
     calls: list[tuple[str, Any, Any]] = [(case.cipher, case.keys, case.ivs)]
     if adapters.load(case.backend).TRAITS.library:
         # A library has no cascades. Its user nests a call for each stage, and each allocates its result.
         calls = [(spec.name, key, iv) for spec, key, iv in zip(case.specs, case.keys, case.ivs, strict=True)]
     if case.operation == "decrypt":
         calls.reverse()
-    run = getattr(Cipher, case.operation)
 
     def call() -> Buffer:
         message = source
@@ -235,8 +283,8 @@ def _kernel(case: Case, source: memoryview, out: memoryview) -> Trial:
 TIMERS = {
     timer.name: timer
     for timer in (
-        Timer("cipher", _cipher, uses_out=True),
-        Timer("call", _call),
+        Timer("cipher", _cipher, uses_out=True, batches=True),
+        Timer("call", _call, batches=True),
         Timer("setup", _setup),
         Timer("kernel", _kernel, uses_out=True, gpu_only=True),
         Timer("file", _cipher, on_files=True),  # `files.py` times it. This only warms its cipher up.

@@ -1,7 +1,7 @@
 """A contestant: anything that the engine can time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,6 +25,8 @@ class Ready(NamedTuple):
     """Makes so many timed calls."""
     check: Callable[[Reading], None]
     """Outside the timer, raises `VerificationError` unless what they gave is right."""
+    facts: Mapping[str, Any] = {}
+    """Further columns that hold for all of its rows, such as a `version`. They are the first process's."""
 
 
 class Bench(ExitStack):
@@ -63,6 +65,8 @@ class Contestant(ABC):
     """Whether a call is warmed up, and looped if it is short. A whole program's run is neither."""
     sample_seconds = SAMPLE_SECONDS
     reads_memory = False
+    may_crash = False
+    """Whether it runs a reader's machine code. If the process ends while it is at work, it alone is lost."""
 
     @abstractmethod
     def labels(self) -> list[Row]:
@@ -73,7 +77,7 @@ class Contestant(ABC):
         """Do all that is not to be timed.
 
         In the first process `proof` is empty. The first result must then be verified in full, and what makes
-        the later checks cheap, such as its `checksum`, noted there. A `version` there goes into its rows.
+        the later checks cheap, such as its `checksum`, noted there.
         """
 
     def columns(self, reading: Reading) -> list[Row]:

@@ -20,6 +20,7 @@ from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, WARM_UP_BELOW_SECON
 from cipherbench.progress import progress_bar, say
 from cipherbench.results.estimate import MOST_PROCESSES, is_settled
 from cipherbench.sizes import KiB
+from cipherbench.worker import UNASKED, Crash
 
 SETTLED_JOIN_EVERY = 3
 """Of the further processes, so that the uncertain cases are still seen beside the others."""
@@ -28,6 +29,8 @@ _MOST_INPUTS, _SHARE_OF_MEMORY = 32, 1 / 16
 _LEAST_WORK = 256 * KiB
 """Short calls are looped, so no step takes less time than a message of about this size."""
 _PROOF, _MEMORY, _FAILURE, _WATCH, _EXTRA = "proof", "memory", "failure", "watch", "extra"
+_AT_WORK = "at work"
+"""No entry, but word of who is to blame if the process ends before its next one."""
 
 Entries = Generator[tuple[str, Any], None, None]
 """New entries for the journal."""
@@ -55,6 +58,10 @@ class Plan:
     def rounds(self) -> int:
         """In each process. A sample's `repeat` is its process times this, plus its round."""
         return math.ceil(max(self.repeats.values(), default=1) / (self.processes or 1))
+
+    @property
+    def needs_a_worker(self) -> bool:
+        return bool(self.processes) or any(contestant.may_crash for contestant in self.repeats)
 
     def digest(self) -> str:
         entered = [(contestant.identity(), count) for contestant, count in self.repeats.items()]
@@ -88,7 +95,7 @@ def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
         watch = plan.watch and Watch(**journal[_WATCH])
         share = functools.partial(take_turns, lanes, f"{journal['run']} {process}", watch, plan.pages)
         work = {f"{lane.number} {step}": lane.work for lane in lanes for step in lane.steps()}
-        with closing(spawn(functools.partial(_if_unchanged, code_digest(), share))) as entries:
+        with closing(_blaming(spawn(functools.partial(_if_unchanged, code_digest(), share)))) as entries:
             for key, value in entries:
                 journal[key] = value
                 bar.update(work.get(key, 0))
@@ -143,6 +150,8 @@ class Lane:
 
     def attempt(self, step: int | str, action: Callable[[], Any]) -> Entries:
         if not self.dropped_out:
+            if self.contestant.may_crash:
+                yield _AT_WORK, (self.number, str(self.contestant))
             try:
                 outcome = action()
             except DroppedOut as failure:
@@ -159,7 +168,7 @@ class Lane:
             del first  # It holds a result, which may be large.
             if self.contestant.looped:
                 loops, seconds = calibrate(ready.time, seconds, self.contestant.sample_seconds)
-            self.proof.update(loops=loops, seconds=seconds)
+            self.proof.update(loops=loops, seconds=seconds, facts=dict(ready.facts))
         elif self.contestant.looped and SETTLE_BELOW_SECONDS <= self.proof["seconds"] < WARM_UP_BELOW_SECONDS:
             ready.time(1)
         return self.proof
@@ -177,6 +186,21 @@ class Lane:
         reading, disturbance = watch.take(settled_sample, alone) if watch else (settled_sample(), {})
         self.ready.check(reading)
         return [{"loops": loops} | row | disturbance for row in self.contestant.columns(reading)]
+
+
+def _blaming(entries: Entries) -> Entries:
+    """A crash becomes the failure of the contestant that was at work, if that one may crash."""
+    suspect = None
+    with closing(entries):
+        try:
+            for key, value in entries:
+                if not (suspect := value if key == _AT_WORK else None):
+                    yield key, value
+        except Crash as crash:
+            if not suspect or crash.status == UNASKED:
+                raise
+            number, name = suspect
+            yield f"{number} {_FAILURE}", f"{name} crashed, with status {crash.status}"
 
 
 def _if_unchanged(code: str, share: Callable[[], Entries]) -> Entries:
@@ -204,7 +228,7 @@ def _schedule(plan: Plan, journal: Journal, bar: Any) -> Iterator[tuple[int, lis
     """The planned processes, and then further ones for the uncertain cases while there is time."""
     planned = plan.processes or 1
     for process in range(planned):
-        if lanes := _lanes(plan, journal, process):
+        while lanes := _lanes(plan, journal, process):  # After a crash, another process does the rest.
             bar.set_description_str(f"Process {process + 1} of {planned}" if planned > 1 else "Measuring")
             yield process, lanes
     process, spent = journal.get(_EXTRA, (planned, 0))
@@ -230,7 +254,7 @@ def _lanes(plan: Plan, journal: Journal, process: int) -> list[Lane]:
             plan.memory and contestant.reads_memory and not process and f"{number} {_MEMORY}" not in journal
         )
         if (repeats or memory) and f"{number} {_FAILURE}" not in journal:
-            lanes.append(Lane(number, contestant, repeats, dict(proof_of(number, journal)), memory))
+            lanes.append(Lane(number, contestant, repeats, dict(_proof_of(number, journal)), memory))
     return lanes
 
 
@@ -268,7 +292,7 @@ def work_left(plan: Plan, journal: Journal) -> int:
     return sum(lane.work * len(lane.steps()) for lane in lanes)
 
 
-def proof_of(number: int, journal: Journal) -> Proof:
+def _proof_of(number: int, journal: Journal) -> Proof:
     return journal.get(f"{number} {_PROOF}", {})
 
 
@@ -283,9 +307,7 @@ def samples(plan: Plan, journal: Journal) -> dict[Contestant, list[Row]]:
     for number, contestant in enumerate(plan.repeats):
         if f"{number} {_FAILURE}" in journal:
             continue
-        common = dict(journal.get(f"{number} {_MEMORY}", {}))
-        if "version" in (proof := proof_of(number, journal)):
-            common["version"] = proof["version"]
+        common = journal.get(f"{number} {_MEMORY}", {}) | _proof_of(number, journal).get("facts", {})
         for clock, labels in enumerate(contestant.labels()):
             for repeat, rows in _samples(plan, journal, number):
                 process = {"process": repeat // plan.rounds} if plan.processes else {}

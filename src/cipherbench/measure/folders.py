@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from cipherbench.sizes import MiB, format_size
@@ -64,6 +65,21 @@ def find(paths: Iterable[Any]) -> list[Found]:
     return list(found.values())
 
 
+def weights(files: Sequence[Found], timed_sizes: Sequence[int]) -> list[float]:
+    """How many times each timed input counts in the time of all usable files. Empty if each counts once.
+
+    A file is shared between the two inputs whose sizes lie around its own, as if time ran straight between
+    them. That is exact for a cost of so much a call and so much a byte. A longer one counts by its bytes.
+    """
+    sizes = np.array([each.size for each in files if each.status in (TIMED, NOT_SAMPLED)])
+    if sizes.tolist() == list(timed_sizes):
+        return []
+    steps, step_of, sharing = np.unique(timed_sizes, return_inverse=True, return_counts=True)
+    beyond = np.maximum(sizes / steps[-1], 1)
+    shares = [(np.interp(sizes, steps, steps == step) * beyond).sum() for step in steps]
+    return (shares / sharing)[step_of].tolist()
+
+
 def labels(files: Sequence[Found]) -> list[str]:
     """A file's name, or its path from the folder that was given. Its whole path, if that is not enough."""
     short = [
@@ -97,7 +113,8 @@ def account(files: Sequence[Found]) -> list[str]:
             sentences.append(
                 f"Timing {timed} of the {len(its):,} files in {printable(folder)} "
                 f"({format_size(sum(each.size for each in its))} in all), evenly spaced from the smallest to "
-                "the largest. cipherbench.list_files(data) names them all. Give a file by name to time it."
+                "the largest, and weighted in a ranking. cipherbench.list_files(data) names them all. "
+                "Give a file by name to time it."
             )
     return sentences
 

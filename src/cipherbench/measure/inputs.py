@@ -7,7 +7,7 @@ import functools
 import hashlib
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,8 @@ class Input:
     """Called on the measuring machine, so it should hold a recipe and not the bytes."""
     part: Read | None = field(default=None, compare=False, repr=False)
     """The same for any part, where that can be had without loading the whole."""
+    weight: float | None = None
+    """In a sample of a folder: how many times its time counts towards that of all the files."""
 
     def reader(self) -> Read:
         return self.part or functools.partial(_slice, byte_view(self.load(), self.label))
@@ -146,6 +148,14 @@ def from_file(path: Path, label: str, size: int | None = None) -> Input:
     return _fitted(Input(label, used.size, version, used.read, used.read_part), size)
 
 
+def batch_of(message: Input, count: int) -> Input:
+    """So many messages of its size: different ones if they are random, and else copies."""
+    if count == 1 or message.part is random_part:
+        return message if count == 1 else random_bytes(count * message.size)
+    copies = _fitted(message, count * message.size)
+    return replace(copies, label=message.label, version=f"{message.version} x {count}", weight=message.weight)
+
+
 def _fitted(once: Input, size: int | None) -> Input:
     if not once.size:
         raise ValueError(f"Data must be at least 1 byte long; {once.label} is empty.")
@@ -179,6 +189,8 @@ def from_user(items: Sequence[Any], sizes: Sequence[int | None]) -> list[Input]:
         for file, label in zip(timed, folders.labels(timed), strict=True)
         for size in sizes
     ]
+    if list(sizes) == [None] and (weights := folders.weights(found, [each.size for each in inputs])):
+        inputs = [replace(each, weight=weight) for each, weight in zip(inputs, weights, strict=True)]
     buffers = [item for item in items if not folders.is_path(item)]
     for number, buffer in enumerate(buffers, 1):
         label = f"buffer {number}" if len(buffers) > 1 else "buffer"

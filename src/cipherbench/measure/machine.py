@@ -90,7 +90,10 @@ def variables() -> dict[str, str]:
 
 
 def record() -> dict[str, Any]:
-    return conditions() | {"commit": _commit(), "code": code_digest()}
+    own = {name: adapters.load(name).describe() for name in adapters.own_names()}
+    return (
+        conditions() | ({"own_backends": own} if own else {}) | {"commit": _commit(), "code": code_digest()}
+    )
 
 
 def usable_cores() -> int:

@@ -58,7 +58,7 @@ class OnFile(CaseOnInput):
                 require_content(source.reader(), source.size, decrypted, f"{case} does not decrypt back")
 
         speed_check = own_checks.SpeedCheck(case, source, time)
-        return Ready(time, check)
+        return Ready(time, check, self.facts())
 
     def put_input(self, pair: FilePair) -> None:
         """Cases take turns at the one input file, so it is written again whenever they need another."""

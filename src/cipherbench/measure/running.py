@@ -1,6 +1,7 @@
 """Running a plan on this machine, resuming it, and the tables that come of it."""
 
 import dataclasses
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,7 +20,7 @@ from cipherbench.measure.engine import Plan, Spawn
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import LIFETIME_SECONDS, Journal, digest
 from cipherbench.measure.on_file import OnFile
-from cipherbench.measure.selection import select_cases
+from cipherbench.measure.selection import select_cases, why_not_size
 from cipherbench.measure.timing import CALM, Watch
 from cipherbench.measure.workbench import CaseOnInput, InMemory
 from cipherbench.progress import progress_bar, say
@@ -44,9 +45,9 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of(cls, plan: Plan, journal: Journal, machine_key: str, why_ended: str = "") -> "Outcome":
-        shared = {"run": journal["run"], "machine": machine_key}
-        samples = [row | shared for rows in engine.samples(plan, journal).values() for row in rows]
-        unfinished = [row | shared for row in engine.unfinished(plan, journal, why_ended)]
+        shared = {"messages": 1, "run": journal["run"], "machine": machine_key}
+        samples = [shared | row for rows in engine.samples(plan, journal).values() for row in rows]
+        unfinished = [shared | row for row in engine.unfinished(plan, journal, why_ended)]
         return cls(_table(samples, SAMPLE_COLUMNS), _table(unfinished, UNFINISHED_COLUMNS))
 
     def where(self, column: str, value: str) -> "Outcome":
@@ -84,12 +85,22 @@ def _table(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
 def contestants(
     cases: Sequence[Case], inputs: Iterable[Input], memory: Sequence[Case] = ()
 ) -> list[CaseOnInput]:
-    """Every case on every input. Those in `memory` also have their peak memory read."""
-    return [
-        (OnFile if case.timer.on_files else InMemory)(case, source, case in memory)
-        for source in dict.fromkeys(inputs)
-        for case in dict.fromkeys(cases)
-    ]
+    """Every case on every input that it can take. Those in `memory` also have their peak memory read.
+
+    An input is all that one call is given, so a case of many messages cuts it into so many equal ones.
+    """
+    entered, left_out = list[CaseOnInput](), dict[str, None]()
+    for source, case in itertools.product(dict.fromkeys(inputs), dict.fromkeys(cases)):
+        size, rest = divmod(source.size, case.messages)
+        if rest:
+            left_out[f"{source.size:,} bytes as {case.messages:,} equal messages"] = None
+        elif reason := why_not_size(case.single, size):
+            left_out[reason] = None
+        else:
+            entered.append((OnFile if case.timer.on_files else InMemory)(case, source, case in memory))
+    if left_out:
+        say(f"Left out: {'; '.join(left_out)}.")
+    return entered
 
 
 class Machines:
@@ -114,7 +125,7 @@ class Machines:
         """Run each plan on the machine that its key names, once all have room."""
         [(key, plan)] = plans.items()
         plan.look()
-        spawn: Spawn = worker.iterate if plan.processes else engine.in_this_process
+        spawn: Spawn = worker.iterate if plan.needs_a_worker else engine.in_this_process
         part, trusted = journal.part(digest(key, machine.conditions(), plan.digest())), Journal()
         if plan.watch:
             plan = dataclasses.replace(plan, watch=dataclasses.replace(plan.watch, best=_usual_reference()))

@@ -56,6 +56,7 @@ def select_cases(
     operations: Any = OPERATIONS,
     timers: Any = ("cipher",),
     threads: Any = (1,),
+    messages: Any = (1,),
     padding: str | None = "pkcs7",
     elsewhere: Sequence[Offers] = (),
 ) -> list[Case]:
@@ -67,15 +68,16 @@ def select_cases(
     chosen_operations = listed(operations, "operations", check_operation)
     chosen_timers = listed(timers, "timers", _timer)
     thread_counts = listed(threads, "threads", lambda count: positive_count(count, "threads"))
+    batch_sizes = listed(messages, "messages", lambda count: positive_count(count, "messages"))
     if not (named := backends is not None):
         backends = [*(_usual(_backends_of(elsewhere)) or timeable_backends()), *adapters.own_names()]
     chosen_backends = listed(backends, "backends", lambda name: _backend(name, elsewhere))
 
     cases, left_out, obvious = [], dict[str, None](), dict[str, None]()
     for combination in itertools.product(
-        names, chosen_backends, thread_counts, chosen_operations, chosen_timers
+        names, chosen_backends, thread_counts, chosen_operations, chosen_timers, [padding], batch_sizes
     ):
-        case = Case(*combination, padding)
+        case = Case(*combination)
         if reason := _why_not_offered(case, elsewhere):
             (left_out if named or _is_news(case) else obvious)[reason] = None
         else:
@@ -118,9 +120,13 @@ def _why_not_offered(case: Case, elsewhere: Sequence[Offers]) -> str | None:
     can_ask = not elsewhere or adapters.offers(case.backend, case.specs)
     if can_ask and (reason := adapters.objection(case.backend, case.specs, case.keys)):
         return reason
-    if case.threads > 1 and not any(spec.mode.seekable for spec in case.specs):
-        return f"{case.cipher} cannot be shared among threads"
     backend = adapters.load(case.backend)
+    if case.messages > 1 and not case.timer.batches:
+        return f"the {case.timer.name!r} timer takes one message to a call"
+    if case.messages > 1 and case.threads > 1 and not hasattr(backend, "prepare_many"):
+        return f"{case.backend} does not share many messages among threads"
+    if case.messages == 1 and case.threads > 1 and not any(spec.mode.seekable for spec in case.specs):
+        return f"{case.cipher} cannot be shared among threads"
     if case.timer.on_files and not _streams(case):
         return (
             f"{case.backend} takes a message of {case.cipher} whole, and the 'file' timer gives it in chunks"

@@ -12,14 +12,14 @@ from cipherbench.catalog import KnownAnswer, Spec
 from cipherbench.cipher import Cipher
 from cipherbench.errors import DecryptionError, VerificationError
 from cipherbench.measure import rc6_reference
-from cipherbench.measure.case import Case
+from cipherbench.measure.case import Case, ivs_at
 from cipherbench.sizes import KiB, MiB
 
 KNOWN_ANSWER = "known answer only"
 PLAIN_PYTHON = "the plain Python RC6"
 SPAN, SAMPLED_SPANS = KiB, 128
 """It checks all of a message of up to 128 KiB, and as much of a longer one."""
-_FORGED_SIZE = 37
+_FORGED_SIZE, _SAMPLED_MESSAGES = 37, 8
 
 
 def qualify(case: Case) -> None:
@@ -112,8 +112,30 @@ def how_checked(spec: Spec, backend: str) -> str:
 
 def encrypt_independently(case: Case, plaintext: memoryview, out: memoryview) -> memoryview:
     """The whole ciphertext by the referees: on one thread, and a stage at a time."""
-    message = plaintext
-    for spec, key, iv, referee in zip(case.specs, case.keys, case.ivs, referees(case), strict=True):
+    if case.messages > 1:
+        return _encrypt_batch(case, plaintext, out)
+    return _encrypt_one(case, case.ivs, plaintext, out)
+
+
+def _encrypt_batch(case: Case, plaintext: memoryview, out: memoryview) -> memoryview:
+    """Every back end's batches take one path, so some messages must also agree with a call of their own."""
+    iv_rows, messages = case.iv_rows(), np.asarray(plaintext).reshape(case.messages, -1)
+    rows = messages
+    for spec, key, ivs, referee in zip(case.specs, case.keys, iv_rows, referees(case), strict=True):
+        backend = "numba-scalar" if referee == PLAIN_PYTHON else referee
+        cipher = Cipher(spec.name, key, backend=backend, padding=case.padding)
+        rows = cipher.encrypt_many(rows, ivs=ivs, out=out)
+    room = memoryview(bytearray(rows.shape[1]))
+    for at in {0, len(rows) - 1, *random.Random(0).choices(range(len(rows)), k=_SAMPLED_MESSAGES)}:
+        alone = _encrypt_one(case, ivs_at(iv_rows, at), messages[at].data, room)
+        require_equal(
+            rows[at], alone, f"Message {at:,} of a batch of {case.cipher} differs from itself alone"
+        )
+    return out[: rows.size]
+
+
+def _encrypt_one(case: Case, ivs: list[bytes | None], message: memoryview, out: memoryview) -> memoryview:
+    for spec, key, iv, referee in zip(case.specs, case.keys, ivs, referees(case), strict=True):
         if referee == PLAIN_PYTHON:
             message = _checked_rc6(spec, key, iv, case.padding, message, out)
         else:

@@ -3,7 +3,7 @@
 import functools
 import math
 import mmap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from cipherbench import adapters, worker
 from cipherbench.buffers import byte_view
 from cipherbench.errors import DecryptionError, VerificationError
 from cipherbench.measure import own_checks
-from cipherbench.measure.case import Case, Trial
+from cipherbench.measure.case import TIMERS, Case, Trial
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.memory import require_memory
 from cipherbench.measure.timing import WARM_UP_BELOW_SECONDS, Reading
 from cipherbench.measure.verification import (
+    checked_by,
     encrypt_independently,
     qualify,
     referees,
@@ -27,6 +28,8 @@ from cipherbench.sizes import MiB, format_size
 
 KEPT_CIPHERTEXT = 128 * MiB
 """Ciphertexts are kept for the decryption cases up to this much in all. Others are made again when needed."""
+_BATCH = replace(TIMERS["cipher"], name="batch")
+_TAG_AND_IV = 32
 _LONG_WARM_UP = MiB
 """For each thread: enough to take the path of a long message."""
 
@@ -39,14 +42,37 @@ class CaseOnInput(Contestant):
     source: Input
     reads_memory: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.case} at {format_size(self.message.size)}"
+
+    @property
+    def may_crash(self) -> bool:  # type: ignore[override]
+        return adapters.load(self.case.backend).TRAITS.may_crash
+
+    @property
+    def message(self) -> Input:
+        """The first, if the case cuts its input into many. Only its `reader` may be used."""
+        return replace(self.source, size=self.source.size // self.case.messages)
+
     def labels(self) -> list[Row]:
-        case, source = self.case, self.source
+        case = self.case
         what = {"cipher": case.cipher, "backend": case.backend, "threads": case.threads}
-        how = {"operation": case.operation, "timer": case.timer.name}
-        return [what | how | {"data": source.label, "bytes": source.size, "rekeys": case.rekeys}]
+        how = {"operation": case.operation, "timer": case.timer.name, "messages": case.messages}
+        return [what | how | {"data": self.source.label, "bytes": self.message.size}]
+
+    def facts(self) -> Row:
+        case, weight = self.case, self.source.weight
+        facts: Row = {"rekeys": case.rekeys, "checked_by": checked_by(case)}
+        if self.may_crash:
+            facts["version"] = adapters.load(case.backend).describe()[case.specs[0].plain.name]
+        return facts if weight is None else facts | {"weight": weight}
+
+    def columns(self, reading: Reading) -> list[Row]:
+        count = self.case.messages
+        return [{"seconds": reading.seconds / count, "cpu_seconds": reading.cpu_seconds / count}]
 
     def identity(self) -> object:
-        return self.labels(), self.case.padding, self.case.code(), self.source.version
+        return self.labels(), self.case.padding, self.case.code(), self.source.version, self.source.weight
 
     def on_one_thread(self) -> bool:
         return self.case.threads == 1 and self.case.backend != adapters.GPU
@@ -57,20 +83,25 @@ class CaseOnInput(Contestant):
     def qualify(self, bench: Bench) -> None:
         """The known answers and, for a reader's code, the checks on inputs that it has not seen."""
         bench.once(qualify, self.case)
-        own_checks.check_on(self.source, self.case, bench.once)
+        own_checks.check_on(self.message, self.case.single, bench.once)
 
 
 class InMemory(CaseOnInput):
     def look(self, size: int) -> None:
         """Three buffers, and a call's results or a check's. The process that reads memory has one more."""
         checks = own_checks.COPIES * own_checks.is_own(self.case)
-        needed = (3 + max(self._results(), self.reads_memory, checks)) * size + KEPT_CIPHERTEXT
-        require_memory(needed, f"Measuring a message of {format_size(size)}")
+        buffers, count = 3 + max(self._results(), self.reads_memory, checks), self.case.messages
+        what = (
+            f"{count:,} messages, {format_size(size)} in all,"
+            if count > 1
+            else f"a message of {format_size(size)}"
+        )
+        require_memory(buffers * (size + count * _TAG_AND_IV) + KEPT_CIPHERTEXT, f"Measuring {what}")
 
     def verification_order(self) -> str:
         """Decryption comes first, as it proves the round trip."""
         case = self.case
-        return str((self.source, case.cipher, case.padding, case.backend, case.threads, case.operation))
+        return str((_message(self), case.backend, case.threads, case.operation))
 
     def prepare(self, bench: Bench, proof: Proof) -> Ready:
         case, size, buffers = self.case, self.source.size, bench.shared(Workbench)
@@ -130,8 +161,10 @@ class InMemory(CaseOnInput):
             require_checksum(checksum, proof["checksum"], self.case, "while being timed")
             speed_check.vouch_for(reading.seconds)
 
-        speed_check = own_checks.SpeedCheck(self.case, self.source, time)
-        return Ready(time, check)
+        # A batch's time is no match for that of single calls, so the check then makes its own.
+        checked = self.case if self.case.messages == 1 else replace(self.case.single, timer=_BATCH)
+        speed_check = own_checks.SpeedCheck(checked, self.message, time)
+        return Ready(time, check, self.facts())
 
 
 class Workbench:
@@ -145,11 +178,11 @@ class Workbench:
         self._held: tuple[object, ...] = ()  # Whose ciphertext is in the buffer, and which referees made it.
         self._referees: tuple[str, ...] = ()
         self._kept: dict[object, bytes] = {}
-        self._encrypters: dict[object, list[tuple[Proof, Case]]] = {}
+        self._encrypters: dict[object, list[tuple[Proof, InMemory]]] = {}
         self._round_trips: set[object] = set()
 
     def offer_to_encrypt(self, contestant: InMemory, proof: Proof) -> None:
-        self._encrypters.setdefault(_message(contestant), []).append((proof, contestant.case))
+        self._encrypters.setdefault(_message(contestant), []).append((proof, contestant))
 
     def encrypt_independently(self, contestant: InMemory) -> None:
         if (self._held, self._referees) != (_message(contestant), referees(contestant.case)):
@@ -168,8 +201,8 @@ class Workbench:
             if message in self._kept:
                 self._ciphertext_of(contestant)[:] = self._kept[message]
             else:
-                _, case = min(self._encrypters[message], key=lambda each: _seconds_to_encrypt(*each))
-                case.new_cipher().encrypt(plaintext, iv=case.ivs, out=self._ciphertext)
+                _, best = min(self._encrypters[message], key=lambda each: _cost_of_encrypting(*each))
+                best.case.bound("encrypt", plaintext, self._ciphertext)()
             self._now_holding(contestant, ())
         return self._ciphertext_of(contestant).toreadonly()
 
@@ -194,7 +227,7 @@ class Workbench:
             self.spoil_out(plaintext)
             problem = f"{case} does not decrypt back"
             try:
-                back = case.new_cipher().decrypt(self._ciphertext_of(contestant), iv=case.ivs, out=self.out)
+                back = case.bound("decrypt", self._ciphertext_of(contestant), self.out)()
             except DecryptionError as error:
                 raise VerificationError(f"{problem}: {error}") from error
             require_equal(back, plaintext, problem)
@@ -214,12 +247,13 @@ class Workbench:
 
 
 def _message(contestant: InMemory) -> tuple[object, ...]:
-    return contestant.source, contestant.case.cipher, contestant.case.padding
+    return contestant.source, contestant.case.cipher, contestant.case.padding, contestant.case.messages
 
 
-def _seconds_to_encrypt(proof: Proof, case: Case) -> float:
-    """Roughly. A timer that holds only the set-up says nothing of it."""
-    return math.inf if case.timer.name == "setup" else proof.get("seconds", math.inf)
+def _cost_of_encrypting(proof: Proof, contestant: InMemory) -> tuple[bool, float]:
+    """A crash would be blamed on another case. A timer that holds only the set-up says nothing of speed."""
+    known = contestant.case.timer.name != "setup"
+    return contestant.may_crash, proof.get("seconds", math.inf) if known else math.inf
 
 
 def _loaded(source: Input) -> memoryview:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from cipherbench.progress import say
 from cipherbench.results.estimate import Estimate
-from cipherbench.results.samples import CASE_COLUMNS, flagged, has_processes, require_columns
+from cipherbench.results.samples import CASE_COLUMNS, flagged, has_processes, with_columns
 from cipherbench.sizes import format_size
 
 SLOWER, FASTER, NO_SLOWER, TOO_NOISY = "slower", "faster", "no slower", "too noisy"
@@ -41,8 +41,12 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
     """
     if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
         raise ValueError(f"tolerance must be a share of 0 or more, such as 0.05; got {tolerance!r}.")
+    needed = [*CASE_COLUMNS, "seconds", "machine"]
+    before, after = (
+        with_columns(before, needed, "The first table"),
+        with_columns(after, needed, "The second table"),
+    )
     for name, samples in {"first": before, "second": after}.items():
-        require_columns(samples, [*CASE_COLUMNS, "seconds", "machine"], f"The {name} table")
         if not has_processes(samples):
             say(f"The {name} run was not spread over processes, so a change may be one process's luck.")
         if is_partial(samples):

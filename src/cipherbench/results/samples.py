@@ -11,7 +11,7 @@ from cipherbench.progress import say
 from cipherbench.results.estimate import Estimate, Round, median_of_rounds, spans_processes
 from cipherbench.sizes import MiB, parse_size
 
-CASE_COLUMNS = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes"]
+CASE_COLUMNS = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes", "messages"]
 SAMPLE_COLUMNS = [
     *CASE_COLUMNS,
     *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
@@ -19,7 +19,7 @@ SAMPLE_COLUMNS = [
 DISTURBANCE_COLUMNS = ["reference_seconds", "waited_seconds"]
 _SUMMARY_COLUMNS = [
     *("n", "median_s", "ci_low_s", "ci_high_s", "mib_per_s", "cpu_percent", "peak_mib", "noisy"),
-    *("unit", "rekeys"),
+    *("unit", "rekeys", "messages_per_s"),
 ]
 _CASE = [*CASE_COLUMNS, "machine"]
 
@@ -27,13 +27,16 @@ NOISY_WIDTH = 0.2
 """A case is flagged as noisy when its interval is wider than this share of its median."""
 
 
-def require_columns(
+def with_columns(
     samples: pd.DataFrame, columns: Sequence[str], name: str = "The table of samples"
-) -> None:
-    if lacking := [column for column in columns if column not in samples]:
+) -> pd.DataFrame:
+    """The table, which must have these columns. An older one has no `messages`, and means 1."""
+    counts = samples["messages"].fillna(1).astype(int) if "messages" in samples else 1
+    if lacking := [column for column in columns if column not in samples and column != "messages"]:
         raise ValueError(
             f"{name} lacks the columns {', '.join(lacking)}; it has {', '.join(map(str, samples))}."
         )
+    return samples.assign(messages=counts)
 
 
 def has_processes(samples: pd.DataFrame) -> bool:
@@ -79,7 +82,7 @@ def is_noisy(time: Estimate) -> bool:
 
 def summarize(samples: pd.DataFrame) -> pd.DataFrame:
     """A row for each case and machine: the median time with its 95% interval, speed, CPU use and memory."""
-    require_columns(samples, [*_CASE, "seconds", "cpu_seconds", "peak_bytes"])
+    samples = with_columns(samples, [*_CASE, "seconds", "cpu_seconds", "peak_bytes"])
     rows = []
     for case, group in samples.groupby(_CASE, sort=False, dropna=False):
         time, row = median_time(group), dict(zip(_CASE, case, strict=True))
@@ -89,6 +92,7 @@ def summarize(samples: pd.DataFrame) -> pd.DataFrame:
             100 * group["cpu_seconds"].sum(skipna=False) / group["seconds"].sum(),
             group["peak_bytes"].astype(float).dropna().median() / MiB,
             *(is_noisy(time), unit_of(time), flagged(group, "rekeys")),
+            math.nan if row["timer"] == "setup" else 1 / time.value,
         )
         rows.append([*case, *summary])
     return _with_warning(pd.DataFrame(rows, columns=[*_CASE, *_SUMMARY_COLUMNS]))
@@ -102,7 +106,7 @@ def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:
     reported. Only a baseline that names a `machine` compares across machines, and the table then says so in
     a further column, `baseline_machine`.
     """
-    require_columns(samples, [*_CASE, "seconds"])
+    samples = with_columns(samples, [*_CASE, "seconds"])
     wanted = _checked_baseline(samples, baseline)
     columns = list(dict.fromkeys([*_CASE, *wanted]))
     times = {case: median_time(group) for case, group in samples.groupby(columns, sort=False, dropna=False)}

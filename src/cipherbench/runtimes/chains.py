@@ -118,13 +118,8 @@ class Chain(Contestant):
         for way in (plainest, self.way):  # So a runtime that hangs is waited for once, and not for each way.
             short = replace(self, count=_QUALIFYING_COUNT, way=way, warm_up=0)
             program, version = bench.once(_qualified, short)
-        expected = self.expected()
-
-        def check(reading: Reading) -> None:
-            self._check(reading, expected)
-            proof["version"] = version
-
-        return Ready(lambda loops: self._run(program), check)
+        check = functools.partial(self._check, expected=self.expected())
+        return Ready(lambda loops: self._run(program), check, {"version": version})
 
     def columns(self, reading: Reading) -> list[Row]:
         _, passes = reading.returned

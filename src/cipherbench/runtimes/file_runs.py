@@ -75,13 +75,13 @@ class FileRun(Contestant):
         storage = {"file_system": files.file_system(folder), "cache": files.cache_state(folder)}
 
         def time(loops: int) -> Reading:
-            rows: list[Row] = [row | storage for row in self._run(program, pair)]
+            rows = self._run(program, pair)
             return Reading(rows[-1]["seconds"], rows[-1]["cpu_seconds"], rows)
 
         def check(reading: Reading) -> None:
-            proof.update(checksum=self._check(pair, proof.get("checksum")), version=version)
+            proof["checksum"] = self._check(pair, proof.get("checksum"))
 
-        return Ready(time, check)
+        return Ready(time, check, {"version": version} | storage)
 
     def columns(self, reading: Reading) -> list[Row]:
         return reading.returned

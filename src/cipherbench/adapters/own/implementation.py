@@ -5,6 +5,7 @@ import hashlib
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from cipherbench.adapters.chain import chain, in_two_parts
@@ -70,7 +71,7 @@ class Implementation:
 
     def description(self) -> str:
         if isinstance(self.encrypt, CFunction):
-            return f"{self.encrypt.path}, SHA-256 {self.encrypt.digest}"
+            return f"{Path(self.encrypt.path).name}, SHA-256 {self.encrypt.digest}"
         return "Numba" if is_numba(self.encrypt) else "Python"
 
     def prepare_sealer(self, step: Step) -> Sealer:
