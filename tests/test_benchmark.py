@@ -21,7 +21,7 @@ from cipherbench.results.estimate import median
 from cipherbench.sizes import MiB
 from cipherbench.study.results import Results
 
-CASE = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes"]
+CASE = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes", "messages"]
 
 
 def quick(ciphers="aes-128-ctr", backends="openssl", sizes=100, **options):
@@ -34,7 +34,7 @@ def test_a_row_for_each_sample(capsys):
     assert list(samples) == [
         *CASE,
         *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
-        "rekeys",
+        *("rekeys", "checked_by"),
     ]
     assert len(samples) == (4 + 3) * 2 * 2 * 3 * 2
     assert not samples.duplicated([*CASE, "repeat"]).any()
@@ -73,6 +73,17 @@ def test_rows_say_when_a_library_runs_the_key_schedule_for_each_message(tmp_path
         assert set(table.loc[table["rekeys"], ["cipher", "backend"]].itertuples(index=False)) == {
             *[("aes-128-cbc", "openssl"), ("aes-128-cbc", "pycryptodome"), ("aes-128-gcm", "pycryptodome")]
         }
+
+
+def test_a_size_that_a_cipher_cannot_take_is_left_out_and_named(capsys):
+    samples = quick(["aes-128-xts", "aes-128-gcm"], sizes=[5, 64], operations="encrypt")
+    assert set(samples[["cipher", "bytes", "checked_by"]].itertuples(index=False)) == {
+        ("aes-128-xts", 64, "known answer only"),
+        *(("aes-128-gcm", size, "pycryptodome") for size in (5, 64)),
+    }
+    assert "Left out: aes-128-xts at 5 B" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="Nothing is left"):
+        quick("aes-128-xts", sizes=5)
 
 
 def test_decryption_when_no_ciphertext_can_be_kept(monkeypatch):
@@ -215,7 +226,9 @@ def test_the_machine_record_names_nobody(monkeypatch):
 
 
 def made_up(seconds, **columns):
-    case = dict(zip(CASE, ["aes-128-ecb", "openssl", 1, "encrypt", "cipher", "zeros", 4 * MiB], strict=True))
+    case = dict(
+        zip(CASE, ["aes-128-ecb", "openssl", 1, "encrypt", "cipher", "zeros", 4 * MiB, 1], strict=True)
+    )
     readings = {"seconds": seconds, "cpu_seconds": np.array(seconds) * 1.5, "peak_bytes": 3 * MiB}
     return pd.DataFrame(case | readings | {"run": "r", "machine": "m"} | columns)
 
@@ -235,6 +248,7 @@ def test_summarize_flags_noise_and_drops_nothing():
         "noisy": [False, True],
         "unit": ["round", "round"],
         "rekeys": [False, False],
+        "messages_per_s": [1 / 2, 1 / 3.5],
         "unsafe": [True, True],
     }
 

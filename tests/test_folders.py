@@ -3,12 +3,15 @@
 import os
 import random
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import cipherbench as cb
 from cipherbench.measure import folders, inputs
+from cipherbench.measure.case import TIMERS, Timer
+from cipherbench.measure.timing import Reading
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, pipes and any bytes in a name")
 
@@ -101,6 +104,37 @@ def test_a_large_folder_is_sampled_by_size_and_accounted_for(tmp_path, capsys):
     counts = cb.list_files(tmp_path)["status"].value_counts().to_dict()
     assert counts == {"not in the sample": 285, "empty": 25, "timed": 16}
     assert len(timed(tmp_path.iterdir())) == 301
+
+
+def test_a_ranking_is_for_the_whole_folder(tmp_path, monkeypatch, capsys):
+    """Made-up times, of so much a call and so much a byte, whose sum over every file is known."""
+    costs = {"aes-128-gcm": (1e-3, 1e-6), "aes-256-gcm": (9e-3, 1e-7)}
+
+    def modelled(case, source, out):
+        fixed, rate = costs[case.cipher]
+        trial = TIMERS["cipher"].bind(case, source, out)
+        return replace(trial, stopwatch=lambda call, loops: Reading(fixed + rate * len(source), 0, call()))
+
+    monkeypatch.setattr(folders, "LONGEST_TIMED", 100_000)
+    (folder := tmp_path / "records").mkdir()
+    sizes = [*(10 + number**2 // 90 for number in range(300)), 100_000, 100_000]
+    for number, size in enumerate(sizes):
+        (folder / f"{number}.bin").write_bytes(bytes(size))
+    options = {"operations": "encrypt", "timers": Timer("model", modelled, True), "progress": False}
+    cb.write_samples(
+        cb.benchmark(list(costs), "openssl", data=folder, repeats=2, **options), tmp_path / "a.csv"
+    )
+
+    table = cb.rank(cb.read_samples(tmp_path / "a.csv"))
+    totals = [len(sizes) * fixed + sum(sizes) * rate for fixed, rate in costs.values()]
+    assert table[["cipher", "bytes"]].values.tolist() == [[name, sum(sizes)] for name in costs]
+    assert table["mib_per_s"].tolist() == pytest.approx([sum(sizes) / 2**20 / total for total in totals])
+    assert "aes-128-gcm on openssl at 10 B, and aes-256-gcm on openssl at" in capsys.readouterr().err
+
+    (folder / "backup").write_bytes(bytes(777_000))  # Only its start is timed, and all of it counts.
+    assert sum(each.size * each.weight for each in inputs.from_user([folder], [None])) == pytest.approx(
+        sum(sizes) + 777_000
+    )
 
 
 def test_a_long_file_is_cut_only_if_it_was_not_asked_for(folder, monkeypatch):

@@ -107,6 +107,13 @@ def test_a_ranking_is_by_the_time_for_all_inputs():
     assert set(table["bytes"]) == {10 * MiB}
 
 
+@pytest.mark.parametrize(("speed", "said"), [(9, True), (3.01, False), (2, False)])
+def test_different_winners_are_named_only_if_both_are_sure(speed, said, capsys):
+    small = made_up({"rc4": 1, "aes-128-gcm": 4}, [KiB])
+    cb.rank(pd.concat([small, made_up({"rc4": speed, "aes-128-gcm": 3}, [MiB])]))
+    assert ("on openssl at 1 KiB, and rc4 on openssl (unsafe) at 1 MiB" in capsys.readouterr().err) == said
+
+
 def test_machines_operations_and_other_inputs_are_ranked_apart():
     both = made_up({"chacha20": 2, "rc4": 1}, machine=["a", "b"], operation=["encrypt", "decrypt"])
     table = cb.rank(pd.concat([both, made_up({"aes-128-gcm": 9}, [MiB], machine=["a"])]))

@@ -2,24 +2,34 @@
 
 import argparse
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from pathlib import Path
 
 import pandas as pd
 
+from cipherbench import adapters
 from cipherbench.cipher import OPERATIONS
 from cipherbench.cli import saving, status
 from cipherbench.cli.bench_report import report
+from cipherbench.errors import VerificationError
 from cipherbench.measure.benchmark import PATIENCE, benchmark
 from cipherbench.measure.running import Interrupted
 from cipherbench.progress import say
 
-SURVEY = ["aes-128-ctr", "aes-256-gcm", "chacha20", "des-ctr", "3des-ctr", "blowfish-ctr", "rc6-ctr", "rc4"]
+SURVEY = [
+    *("aes-128-gcm", "aes-256-gcm", "chacha20-poly1305", "aes-256-gcm-siv", "aes-256-ocb", "aegis-128l"),
+    *("ascon-aead128", "aes-128-ctr", "chacha20", "des-ctr", "3des-ctr", "blowfish-ctr", "rc6-ctr", "rc4"),
+]
+"""Today's authenticated ciphers, and then those of the papers."""
 SIZES = ["1 KiB", "256 KiB"]
 
 
 def run(arguments: argparse.Namespace) -> int:
     saving.check(arguments)
+    for path in arguments.plugin or ():
+        _run_plugin(path)
     samples, interrupted = pd.DataFrame(), False
 
     def save(measured: pd.DataFrame) -> None:
@@ -46,20 +56,40 @@ def run(arguments: argparse.Namespace) -> int:
                 report(samples, arguments.json, interrupted)
     if interrupted:
         say("Interrupted: this is what was measured so far. The same command goes on from here.")
-    return status.INTERRUPTED if interrupted else status.DONE
+        return status.INTERRUPTED
+    return status.BROKEN if samples.attrs.get("unfinished") else status.DONE
+
+
+def _run_plugin(path: Path) -> None:
+    """It is no module that another process could import, so its functions travel whole, as a notebook's do."""
+    source = path.read_bytes()
+    sys.path.append(str(path.resolve().parent))  # For its own modules. Last, so that none poses as a library.
+    try:
+        with redirect_stdout(sys.stderr):
+            exec(compile(source, path, "exec"), {"__name__": "__plugin__", "__file__": str(path)})
+    except VerificationError:
+        raise
+    except (Exception, SystemExit) as error:
+        lines = [
+            each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == str(path)
+        ]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise ValueError(f"In {place}: {type(error).__name__}: {error}") from error
 
 
 def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]) -> pd.DataFrame:
-    named = arguments.cipher
+    named = arguments.cipher or [name for each in adapters.own_names() for name in adapters.ciphers(each)]
+    usual_sizes = None if arguments.data or max(arguments.messages or [1]) > 1 else SIZES
     usual_patience = PATIENCE if arguments.out else 0  # A run that is kept may be compared.
     return benchmark(
         None if named and "all" in map(str.lower, named) else named or SURVEY,
         arguments.backend,
-        arguments.size or (None if arguments.data else SIZES),
+        arguments.size or usual_sizes,
         data=arguments.data,
         operations=arguments.operation or (OPERATIONS if named else "encrypt"),
         timers=arguments.timer or "cipher",
         threads=arguments.threads or 1,
+        messages=arguments.messages or 1,
         repeats=arguments.repeats,
         processes=arguments.processes,
         patience=usual_patience if arguments.patience is None else arguments.patience,

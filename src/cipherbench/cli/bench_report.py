@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from cipherbench import adapters
+from cipherbench import adapters, catalog
 from cipherbench.cli import output
 from cipherbench.measure import machine
 from cipherbench.measure.memory import UNREADABLE
@@ -24,17 +24,23 @@ def report(samples: pd.DataFrame, as_json: bool, interrupted: bool) -> None:
     advice = _advice(ranks) if has_speeds and not interrupted else None
     if samples["baseline_bytes"].notna().any() and samples["peak_bytes"].isna().all():
         say(f"Peak memory is unavailable, since {UNREADABLE}.")
+    for sentence in ranking.split_decisions(samples) if advice else ():
+        say(sentence)
     if as_json:
         content = {"complete": not interrupted, "machines": {machine.key(): machine.record()}}
         tables = {"cases": output.records(summary), "ranking": output.records(ranks)}
-        output.print_json(content | tables | {"advice": advice})
+        output.print_json(
+            content | tables | {"advice": advice, "unfinished": samples.attrs.get("unfinished", [])}
+        )
         return
     if (inputs := len(summary.drop_duplicates(["data", "bytes"]))) > MOST_INPUTS_LISTED and has_speeds:
-        say(f"The times of the {inputs:,} inputs are added up. --out and --json have each of them.")
+        weighted = ", each weighted by the files that it stands for" * ("weight" in samples)
+        say(f"The times of the {inputs:,} inputs are added up{weighted}. --out and --json have each of them.")
         totals = ranks.assign(median_s=ranks["bytes"] / MiB / ranks["mib_per_s"], peak_mib=math.nan)
         _print(totals, ranks["ci_low"], ranks["ci_high"])
     else:
-        order = ["timer", "operation", "bytes", "data", "median_s"]
+        summary["no_tag"] = ~summary["cipher"].map(catalog.authenticates).astype(bool)
+        order = ["timer", "operation", "messages", "bytes", "data", "no_tag", "median_s"]
         summary = summary.sort_values(order, ascending=[each != "operation" for each in order])
         work = summary["mib_per_s"] * summary["median_s"]
         _print(summary, work / summary["ci_high_s"], work / summary["ci_low_s"])
@@ -51,6 +57,8 @@ def _print(table: pd.DataFrame, slowest: pd.Series, fastest: pd.Series) -> None:
             "" if math.isnan(low) else f"{rounded(low)} to {rounded(high)}" if low else "unknown"
             for low, high in zip(slowest, fastest, strict=True)
         ]
+    if batches := (table["messages"] > 1).any():
+        cells["messages/s"] = table["messages_per_s"].map(rounded, na_action="ignore").fillna("")
     if table["peak_mib"].notna().any():
         cells["peak MiB"] = table["peak_mib"].map("{:,.1f}".format, na_action="ignore").fillna("")
     cells[""] = [
@@ -59,8 +67,10 @@ def _print(table: pd.DataFrame, slowest: pd.Series, fastest: pd.Series) -> None:
             table.itertuples(), map(ranking.safety, table["cipher"], table["backend"]), strict=True
         )
     ]
-    print(f"Median time of one call ({common})\n")
-    output.print_table(cells, ["size", "threads", "time", "MiB/s", "95% interval", "peak MiB"])
+    print(f"Median time of one {'message' if batches else 'call'} ({common})\n")
+    output.print_table(
+        cells, ["size", "threads", "messages", "time", "MiB/s", "95% interval", "messages/s", "peak MiB"]
+    )
     if table["rekeys"].any():
         print("\nrekeys: the library runs the key schedule again for each message, inside the timer.")
     if noisy := table["noisy"].sum():

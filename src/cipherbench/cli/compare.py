@@ -58,7 +58,7 @@ def _print(table: pd.DataFrame) -> None:
         verdict=table["verdict"],
     )
     print(f"Best undisturbed time of one call ({common})\n")
-    output.print_table(cells, ["size", "threads", "before", "after", "time", "range"])
+    output.print_table(cells, ["size", "threads", "messages", "before", "after", "time", "range"])
 
 
 def _longer(speedup: float) -> str:

@@ -124,7 +124,7 @@ def _bench_options(bench: argparse.ArgumentParser) -> None:
     def several(flag: str, metavar: str, purpose: str, **options: Any) -> None:
         cases.add_argument(flag, action="extend", nargs="+", metavar=metavar, help=purpose, **options)
 
-    several("--cipher", "NAME", "such as aes-256-gcm, or `all` (default: a survey of eight, encrypting only)")
+    several("--cipher", "NAME", "such as aes-256-gcm, or `all` (default: a survey, encrypting only)")
     several("--backend", "NAME", "such as openssl or numba-simd (default: all that work here)")
     several(
         "--size", "SIZE", "such as 4k or 16MiB (default: 1KiB and 256KiB, or with --data each file whole)"
@@ -133,6 +133,8 @@ def _bench_options(bench: argparse.ArgumentParser) -> None:
     several("--operation", "NAME", "encrypt or decrypt (default: both)", type=str.lower)
     several("--timer", "NAME", "cipher, call, setup, kernel or file (default: cipher)", type=str.lower)
     several("--threads", "N", "(default: 1)", type=_count)
+    several("--messages", "N", "to a call (default: 1); with more, sizes default to 64 and 1KiB", type=_count)
+    several("--plugin", "FILE.py", "run this first, to add ciphers, back ends or libraries", type=_file)
 
     method = bench.add_argument_group("how")
     method.add_argument(

@@ -40,6 +40,8 @@ def case_cells(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The columns that tell the cases apart, and in words what all have in common."""
     cases = table[[name for name in [*CASE_COLUMNS, "experiment", "machine"] if name in table]]
     cases = cases.assign(bytes=cases["bytes"].map(format_size)).rename(columns={"bytes": "size"})
+    if (cases["messages"] == 1).all():
+        cases = cases.drop(columns="messages")
     common = [name for name in cases.columns[2:] if cases[name].nunique(dropna=False) == 1]
     words = ", ".join(
         f"{name}: {printable(cases[name].iloc[0])}" for name in common if cases[name].notna().all()

@@ -52,8 +52,8 @@ def benchmark(
     `ciphers` and `backends` default to all that work here. A size is a count of bytes or a string such as
     `"16 MiB"`. `data` is a file, folder, buffer or list of them, taken whole or cut or repeated to each
     size; without it the input is seeded random bytes. `timers` are `cipher`, `call`, `setup`, `kernel` and
-    `file`. `messages` are how many go into one call of `encrypt_many`; `bytes` and `seconds` stay those of one.
-    With `memory`, each case also runs once in a fresh process.
+    `file`. `messages` go into one call of `encrypt_many`, and `bytes` and `seconds` stay those of one of
+    them. With `memory`, each case also runs once in a fresh process.
 
     A wrong result raises `VerificationError`. If the run is interrupted, the same call resumes it: within a
     day, under the same conditions, if fresh samples agree with those that were kept, and unless `fresh` is

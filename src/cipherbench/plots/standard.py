@@ -27,7 +27,7 @@ from cipherbench.sizes import MiB, format_size
 _PANEL_WIDTH, _SPEED_INCHES, _LEAST_ROW_INCHES = 7.5, 3.4, 0.14
 _LONGEST_NAME, _MOST_NAMED = 44, 12
 _ENCRYPT_FIRST: dict[str, Any] = {"ascending": False, "kind": "stable"}
-_DETAILS = ["backend", "threads", "operation", "timer", "data", "bytes", "machine"]
+_DETAILS = ["backend", "threads", "operation", "timer", "data", "bytes", "messages", "machine"]
 
 
 def plot_speed(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
@@ -193,7 +193,8 @@ def _labels(rows: pd.DataFrame) -> list[str]:
 def _title(heading: str, rows: pd.DataFrame) -> str:
     """It says what all rows have in common, which their labels leave out."""
     shared = [name for name in _DETAILS if name in rows and rows[name].nunique(dropna=False) == 1]
-    details = ", ".join(_word(name, rows[name].iloc[0]) for name in shared)
+    values = [(name, rows[name].iloc[0]) for name in shared]
+    details = ", ".join(_word(*each) for each in values if each != ("messages", 1))
     return "\n".join([heading, *textwrap.wrap(details, 60, break_on_hyphens=False)])
 
 
@@ -203,6 +204,8 @@ def _word(column: str, value: Any) -> str:
     text = "".join(each if each.isprintable() else "?" for each in str(value))
     if len(text) > _LONGEST_NAME:
         text = f"{text[: _LONGEST_NAME // 2]}…{text[-_LONGEST_NAME // 2 :]}"
+    if column == "messages":
+        return f"{value:,} to a call"
     if column == "threads":
         return f"{text} thread{'' if value == 1 else 's'}"
     return f"{text} timer" if column == "timer" else text

@@ -14,20 +14,32 @@ from typing import Any
 import pandas as pd
 
 from cipherbench.progress import say
-from cipherbench.results.samples import CASE_COLUMNS, DISTURBANCE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.results.samples import CASE_COLUMNS, DISTURBANCE_COLUMNS, SAMPLE_COLUMNS, with_columns
 from cipherbench.sizes import KiB
 from cipherbench.whole_files import opened, write_whole
 
 _SEPARATORS = ",;\t"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 """Text that gets an apostrophe before it. Some has one already, so that taking one off is always right."""
-_COUNTS = ["threads", "bytes", "repeat", "loops", "process", "baseline_bytes", "peak_bytes"]
-_TIMES = ["seconds", "cpu_seconds", *DISTURBANCE_COLUMNS]
+_COUNTS = ["threads", "bytes", "messages", "repeat", "loops", "process", "baseline_bytes", "peak_bytes"]
+_TIMES = ["seconds", "cpu_seconds", "weight", *DISTURBANCE_COLUMNS]
 _NAMES = ["cipher", "backend", "operation", "machine"]
-_TEXT = [*_NAMES, "timer", "data", "run", "experiment", "profile", "reason", "variables"]
+_TEXT = [
+    *_NAMES,
+    "timer",
+    "data",
+    "run",
+    "experiment",
+    "profile",
+    "reason",
+    "variables",
+    "version",
+    "checked_by",
+]
 _OF_A_PAPER = ["source", "algorithm", "platform", "size", "size_unit", "metric", "value", "unit"]
 _KNOWN = [*_TEXT, *_COUNTS, *_TIMES, "partial", "rekeys", *_OF_A_PAPER]
 _REQUIRED = [*CASE_COLUMNS, "seconds"]
+_ABOVE_ZERO = ("threads", "bytes", "messages", "seconds")
 _HEAD = 64 * KiB
 _STANDARD_TIMERS = ("cipher", "call", "setup", "kernel", "file")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -69,7 +81,7 @@ def read_samples(path: str | os.PathLike[str], also: Sequence[str] = ()) -> pd.D
     for column in CASE_COLUMNS:
         if (empty := samples[column].isna()).any():
             raise ValueError(f"In {path}, line {empty.idxmax()} has no {column}.")
-    for column in ("threads", "bytes", "seconds"):
+    for column in _ABOVE_ZERO:
         if (wrong := ~(samples[column] > 0)).any():
             raise ValueError(_not_a_number(path, column, wrong.idxmax(), samples.loc[wrong.idxmax(), column]))
     coarse = samples["seconds"].map(lambda seconds: float(f"{seconds:.1e}") == seconds)
@@ -87,7 +99,8 @@ def read_table(path: Path, required: Sequence[str], decimals: Sequence[str] = _T
         raise ValueError(f"{path} is not a CSV file in UTF-8 ({error}). Save it as CSV UTF-8.") from None
     mark = _decimal_mark(cells, separator, path, decimals)
     columns = {name: _column(cells[name], mark, path, name in decimals) for name in cells}
-    return pd.DataFrame(columns, index=cells.index)
+    table = pd.DataFrame(columns, index=cells.index)
+    return with_columns(table, ()) if "messages" in required else table
 
 
 def holds_samples(path: Path) -> bool:
@@ -132,7 +145,7 @@ def _cells(text: str, path: Path, required: Sequence[str]) -> tuple[str, pd.Data
 
 def _header(lines: list[str], path: Path, required: Sequence[str]) -> tuple[int, str, list[str]]:
     """The first line that names the columns, and the separator under which it does."""
-    nearest: list[str] = []
+    required, nearest = [name for name in required if name != "messages"], list[str]()
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
             names = list(map(_column_name, next(csv.reader([line], delimiter=separator))))
@@ -211,7 +224,7 @@ def _number(cell: str, mark: str) -> float:
 
 def _not_a_number(path: Path, column: str, line: int, value: Any) -> str:
     kind = "a whole number" if column in _COUNTS else "a number"
-    least = " above 0" * (column in ("threads", "bytes", "seconds"))
+    least = " above 0" * (column in _ABOVE_ZERO)
     return (
         f"In {path}, {column} must be {kind}{least}; line {line} has {'none' if pd.isna(value) else value}."
     )

@@ -133,7 +133,9 @@ class Results:
 
     def _read(self, quantity: str, read: Callable[..., Estimate], case: dict[str, Any]) -> Estimate:
         rows, backend = _matching(self.rows, case), self.chosen.get("backend", "")
-        if (cases := len({*zip(*(rows[name].tolist() for name in CASE_COLUMNS), strict=True)})) == 1:
+        if (
+            cases := len({*zip(*(rows[name].tolist() for name in CASE_COLUMNS if name in rows), strict=True)})
+        ) == 1:
             return read(rows)
         if rows.empty and len(unfinished := self.where(**case).unfinished_rows):
             reason = unfinished["reason"].iloc[0]
