@@ -255,3 +255,26 @@ def test_unsafe_ciphers_are_marked():
     for name in cb.ciphers():
         cipher = cb.Cipher(name, random_secrets(name, random.Random(6))[0])
         assert cipher.unsafe == ("unsafe for real data" in repr(cipher)) == (name in unsafe)
+
+
+@pytest.mark.parametrize(
+    ("name", "backend"), offered(["aes-128-ctr", "aes-128-cbc", "aes-128-gcm", "aes-128-xts", "chacha20"])
+)
+def test_a_repeated_call_into_a_buffer_that_fits_is_checked_like_the_first(name, backend):
+    """From the second on, it may take a back end's shortcut."""
+    keys, [iv] = random_secrets(name, rng := random.Random(8))
+    cipher = cb.Cipher(name, keys, backend=backend, padding=None)
+    for size in (32, 32, 8000, 48):
+        message = rng.randbytes(size)
+        ciphertext = expected(name, keys, [iv], message, None)
+        space = memoryview(bytearray(len(ciphertext)))
+        assert cipher.encrypt(message, iv=iv, out=space) == ciphertext
+        assert cipher.decrypt(space, iv=iv, out=space[:size]) == message
+    for mistake in ({"iv": iv[1:]}, {"iv": None}, {"out": space.toreadonly()}, {"out": space[1:]}):
+        with pytest.raises(ValueError):
+            cipher.encrypt(message, **{"iv": iv, "out": space} | mistake)
+    if "gcm" in name:
+        space[:] = ciphertext
+        with pytest.raises(cb.DecryptionError):
+            cipher.decrypt(space, iv=iv, aad=b"other", out=space[:size])
+        assert space == ciphertext

@@ -46,6 +46,7 @@ class Cipher:
         self._runner = Runner(self._layout, self._keys, self.backend, self.threads)
         self._traits = self._runner.backend.TRAITS
         self._direct = None if len(self._specs) > 1 or self._traits.on_gpu else Direct(self._runner)
+        self._shortcuts: Sequence[Any] = self._direct.shortcuts if self._direct else (None, None)
 
     def __getstate__(self) -> dict[str, Any]:
         """Round keys, kernels and a library's objects stay behind. The copy makes its own on first use."""
@@ -82,6 +83,8 @@ class Cipher:
         The result is new `bytes` or, given `out`, a view of the part of `out` that was written.
         `out` may be `data` itself. On `numba-cuda`, both may be arrays on the GPU, and so is the result then.
         """
+        if out is not None and (shortcut := self._shortcuts[0]) and shortcut(data, iv, aad, out):
+            return memoryview(out)
         result = self._direct.run(data, iv, aad, out, False) if self._direct else None
         return self._run(data, iv, aad, out, decrypt=False) if result is None else result
 
@@ -93,6 +96,8 @@ class Cipher:
         self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None
     ) -> bytes | memoryview:
         """Undo `encrypt`, with the same `iv` and `aad`. Bad padding or a bad tag raises `DecryptionError`."""
+        if out is not None and (shortcut := self._shortcuts[1]) and shortcut(data, iv, aad, out):
+            return memoryview(out)
         result = self._direct.run(data, iv, aad, out, True) if self._direct else None
         return self._run(data, iv, aad, out, decrypt=True) if result is None else result
 

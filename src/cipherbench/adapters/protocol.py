@@ -112,6 +112,12 @@ class Backend(Protocol):
     def prepare_many(self, step: Step) -> Many:
         """If it does better on many messages than a loop would, for every cipher that it offers."""
 
+    def shortcut_to(self, prepared: object, step: Step, longest: int) -> Callable[..., bool]:
+        """If it has one: `shortcut(data, iv, aad, out)` on a caller's own objects, checks included.
+
+        That is True if all of `out` now holds the result. Otherwise `data` is as it was.
+        """
+
     def key_objection(self, spec: Spec, key: bytes) -> str | None:
         """Of a library: why it refuses a key that the cipher allows, if it does."""
 

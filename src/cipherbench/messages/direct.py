@@ -14,7 +14,9 @@ from cipherbench.messages.padding import PADDINGS, padding_length
 from cipherbench.messages.runner import Runner, room_in
 
 SHORT = 4096
-"""Bytes. Copying this much is quicker than asking where a buffer lies."""
+"""Bytes. Copying this much is quicker than setting a tail apart."""
+_TINY = 1024
+"""And this much, than asking where a buffer lies."""
 
 
 class Direct:
@@ -31,6 +33,8 @@ class Direct:
         self._shortest, self._longest = mode.shortest, min(alone, traits.longest_call)
         self._short = traits.worth_copying
         self._functions: list[Any] = [None, None]
+        self.shortcuts: list[Any] = [None, None]
+        """Made for the first call that one would have served, and False if the back end has none."""
         self._kernels: list[Any] = [None, None]
         self._has_kernels = traits.kernels and mode.seekable and not self._block
 
@@ -83,36 +87,42 @@ class Direct:
 
         function = self._functions[decrypt] or self.function(decrypt)
         if block:
-            return (self._unpadded if decrypt else self._padded)(function, source, target, iv)
+            if decrypt:
+                return self._unpadded(function, source, target, iv)
+            padding = PADDINGS[block - size % block]
+            if target is None and size <= self._short:
+                return function(b"", None, iv, b"".join((source, padding)))
+            return self._padded(function, source, target, iv, padding)
         if self._tag_size and (size := size - self._tag_size if decrypt else size + self._tag_size) < 0:
             return None
         if target is not None and len(target) != size:
             if len(target) < size:
                 return None
             target = target[:size]
+        elif target is not None and self.shortcuts[decrypt] is None:
+            self.shortcuts[decrypt] = self._runner.shortcut(decrypt, self._longest)
         if self._tag_size:
             return self._sealed(function, source, target, iv, aad, size)
         if target is None:
             if size <= self._short and self._spec.mode.in_parts:
                 return function(b"", None, iv, source)
-            return fill_bytes(size, self._fill, source, iv, None, decrypt)
+            return fill_bytes(size, _fill, function, source, iv)
         if self._has_kernels:  # They see to overlapping buffers themselves.
             self._kernels[decrypt](memoryview(source) if source is data else source, target, iv)
+        elif size <= _TINY:
+            function(bytes(source), target, iv, b"")
         elif source is not data and overlap(source, target):
             return None
         else:
             function(source, target, iv, b"")
         return target
 
-    def _fill(self, blank: memoryview, source: Buffer, iv: bytes, aad: Any, decrypt: bool) -> int:
-        return len(self.run(source, iv or None, aad, blank, decrypt))
-
     def _sealed(self, sealer: Sealer, source: Buffer, target: Any, iv: bytes, aad: Any, size: int) -> Any:
         """`size` is that of the result."""
         kernels = self._traits.kernels
         if target is None and kernels:
             if size > SHORT:
-                return fill_bytes(size, lambda blank: len(self._sealed(sealer, source, blank, iv, aad, size)))
+                return fill_bytes(size, _length_of, self._sealed, sealer, source, iv, aad, size)
             result = sealer(source, memoryview(bytearray(size)), iv, aad)
             result = None if result is None else result.tobytes()
         elif target is None or type(source) is bytes or (ahead := overlap(source, target)) is None:
@@ -128,14 +138,11 @@ class Direct:
             raise wrong_tag(self._spec)
         return result
 
-    def _padded(self, whole: Whole, source: Buffer, target: memoryview | None, iv: bytes) -> Buffer | None:
+    def _padded(self, whole: Whole, source: Buffer, target: Any, iv: bytes, padding: bytes) -> Buffer | None:
         size = len(source)
-        padding = PADDINGS[self._block - size % self._block]
         end = size + len(padding)
         if target is None:
-            if size > self._short:
-                return fill_bytes(end, self._fill, source, iv, None, False)
-            return whole(b"", None, iv, b"".join((source, padding)))
+            return fill_bytes(end, _length_of, self._padded, whole, source, iv, padding)
         if len(target) != end:
             if len(target) < end:
                 return None
@@ -166,7 +173,7 @@ class Direct:
             target[:] = result
             return target
         if target is None:
-            return fill_bytes(size, self._fill, source, iv, None, True)
+            return fill_bytes(size, _length_of, self._unpadded, whole, source, iv)
 
         if type(source) is not bytes and overlap(source, target):
             return None
@@ -186,6 +193,16 @@ class Direct:
             raise
         target[body:] = last[: end - body]
         return target
+
+
+def _fill(blank: memoryview, whole: Whole, source: Buffer, iv: bytes) -> int:
+    whole(source, blank, iv, b"")
+    return len(blank)
+
+
+def _length_of(blank: memoryview, method: Any, function: Any, source: Buffer, *rest: Any) -> int:
+    """For `fill_bytes`, of a method whose third argument is its target."""
+    return len(method(function, source, blank, *rest))
 
 
 def _as_whole(transform: Transform) -> Whole:

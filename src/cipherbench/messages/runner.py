@@ -66,6 +66,14 @@ class Runner:
             transform = self._prepared[name] = self.backend.prepare(steps)
         return transform
 
+    def shortcut(self, decrypt: bool, longest: int) -> Any:
+        """Of a lone stage that is not padded. False if the back end has none."""
+        if not hasattr(self.backend, "shortcut_to"):
+            return False
+        [spec], kind = self._specs, "sealer" if self.layout.authenticates else "whole"
+        prepared = self.transform((0,), decrypt) if spec.mode.seekable else self.function(kind, 0, decrypt)
+        return self.backend.shortcut_to(prepared, Step.of(spec, self._keys[0], decrypt), longest)
+
     def open(self, stage: int, decrypt: bool, iv: bytes, aad: memoryview | None) -> Stream:
         """One stage at the start of a message. One that can seek still uses threads."""
         spec = self._specs[stage]
