@@ -12,10 +12,11 @@ from cipherbench.kernels.compiler import Kernel, target
 
 TRAITS = Traits(kernels=True)
 _FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6", "rc4", "chacha20")
+_MODES = {STREAM, *(mode.name for mode in BLOCK_MODES)}
 
 
 def offers(spec: Spec) -> bool:
-    return spec.algorithm.family in _FAMILIES and (spec.mode in BLOCK_MODES or spec.mode.name == STREAM)
+    return spec.algorithm.family in _FAMILIES and spec.mode.name in _MODES
 
 
 def in_parts(spec: Spec) -> bool:

@@ -25,6 +25,8 @@ _MODULES = {
     "aegis": "AEGIS",
     "ascon": "Ascon",
 }
+_SHORT = 4096
+"""Bytes. For so few, our own buffer and a copy are quicker than the result that the library makes."""
 _WITHOUT_PARITY = bytes(byte & 0xFE for byte in range(256))
 PACKAGES = {"pycryptodome": "Crypto", "pycryptodome-3.21": "Cryptodome"}
 """By back end. `pycryptodomex` is the same library under another name, so two releases can lie side by side."""
@@ -114,7 +116,10 @@ class PyCryptodome:
                         through_copies(process, memoryview(body), target)
                     else:
                         process(body, target)
-                return process(tail) if tail else b""
+                if not tail or family == "rc4" or len(tail) > _SHORT:
+                    return process(tail) if tail else b""
+                process(tail, result := bytearray(len(tail)))
+                return bytes(result)
             except ValueError as error:
                 if family != "chacha20":
                     raise

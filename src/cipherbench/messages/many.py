@@ -67,7 +67,7 @@ class Batcher:
 
     def _into(self, sources: Column, ivs: Any, aads: Any, targets: Column, decrypt: bool) -> Column:
         failures: Failures = {}
-        for span in self._spans(sources):
+        for span in self._spans(sources, targets):
             part = targets[span]
             failures |= self._chunk(span, sources, ivs, aads, part, decrypt)
             if type(targets) is list:
@@ -82,7 +82,7 @@ class Batcher:
         """A chunk is made aside, and written only while all has gone well. A failure undoes those before it."""
         failures: Failures = {}
         written = []
-        for span in self._spans(sources):
+        for span in self._spans(sources, targets):
             results = np.empty(targets[span].shape, np.uint8)
             failures |= self._chunk(span, sources, ivs, aads, results, decrypt)
             if not failures:
@@ -97,9 +97,10 @@ class Batcher:
             targets[span, :width] = before[:, :width]
         raise explained(failures, len(sources))
 
-    def _spans(self, sources: Column) -> Iterator[slice]:
+    def _spans(self, sources: Column, targets: Column) -> Iterator[slice]:
         """A power of two of messages in each, which fills a kernel's lanes."""
-        room = (CHUNK if self._native else LOOPED_CHUNK) // _usual_size(sources)
+        copies = not self._native and not (type(sources) is type(targets) is list)
+        room = (LOOPED_CHUNK if copies else CHUNK) // _usual_size(sources)
         step = self._threads << max(1, min(room, _MOST_MESSAGES)).bit_length() - 1
         return (slice(start, start + step) for start in range(0, len(sources), step))
 
@@ -297,15 +298,16 @@ def sizes_of(column: Column) -> set[int]:
 
 
 def _has_room(stage: Runner, batch: Batch) -> bool:
-    """Whether every IV has its size, and every message is within the limits of the mode and of its counter."""
-    [spec], ivs = stage.layout.specs, batch.ivs
+    """Whether every IV has its size, and no counter in one can wrap."""
+    [spec] = stage.layout.specs
+    ivs: Any = batch.ivs
     if (ivs is None) != (not spec.iv_size) or (ivs is not None and sizes_of(ivs) != {spec.iv_size}):
         return False
-    room = spec.mode.longest
-    if size := spec.mode.counter_size:
-        counters = np.frombuffer(b"".join(ivs), np.uint8).reshape(len(ivs), -1) if type(ivs) is list else ivs
-        room = spec.room_after(int(counters[:, :size].view(f"<u{size}").max()).to_bytes(size, "little"))
-    return (max(map(len, batch.sources)) if type(batch.sources) is list else batch.sources.shape[1]) <= room
+    if not (size := spec.mode.counter_size):
+        return True
+    counters = np.frombuffer(b"".join(ivs), np.uint8).reshape(len(ivs), -1) if type(ivs) is list else ivs
+    last = int(counters[:, :size].view(f"<u{size}").max())
+    return max(sizes_of(batch.sources)) <= spec.room_after(last.to_bytes(size, "little"))
 
 
 def _listed_bytes(column: Column) -> list[bytes]:
@@ -318,12 +320,13 @@ def _looped(stage: Runner, decrypt: bool) -> Many:
     """The tightest loop over a back end that takes one message at a time."""
     [spec], function = stage.layout.specs, Direct(stage).function(decrypt)
     mode, block, nothing = spec.mode, spec.algorithm.block_size, itertools.repeat(None)
-    shortest, longest = mode.shortest + mode.tag_size * decrypt, stage.backend.TRAITS.longest_call
+    shortest = mode.shortest + mode.tag_size * decrypt
+    longest, joins = min(mode.longest, stage.backend.TRAITS.longest_call), mode.seekable and not spec.iv_size
 
     def results_of(sources: list[bytes], ivs: Any, aads: Any) -> list[Any]:
         if mode.tag_size:
             return list(map(function, sources, nothing, ivs, aads))
-        if mode.seekable and not spec.iv_size:  # ECB, where the messages are as good as one.
+        if joins:  # ECB, where the messages are as good as one.
             joined, edges = (
                 function(b"", None, b"", b"".join(sources)),
                 itertools.accumulate(map(len, sources)),
@@ -337,7 +340,7 @@ def _looped(stage: Runner, decrypt: bool) -> Many:
             sources = [each + PADDINGS[block - len(each) % block] for each in sources]
         elif mode.whole_blocks and any(size % block or (batch.padded and not size) for size in sizes):
             return list(range(count))
-        if min(sizes) < shortest or sum(sizes) * (1 if spec.iv_size else count) > longest:
+        if not shortest <= min(sizes) <= max(sizes) * (count if joins else 1) <= longest:
             return list(range(count))
         ivs = itertools.repeat(b"") if batch.ivs is None else _listed_bytes(batch.ivs)
         try:
