@@ -118,34 +118,39 @@ profiles:
     multilevel_gpu:
       images: photographs
       image_counts: [1, 10, 100, 1000, 10000, 50000]
-      best_count: 50000
-      repeats: 15
+      best_count: 10000
+      repeats: 48
+      minutes: 1.5
     symmetric_comparison:
       text: generated
       image: photograph
       text_sizes: [15 KB, 70 KB, 2 MB]
-      repeats: 100
+      repeats: 60
+      minutes: 1
     financial_datasets:
       files: generated
       seed: 2025
       sizes: [1 MB, 10 MB, 25 MB, 50 MB, 75 MB, 100 MB]
       large_sizes: [143 MB, 470 MB, 759 MB, 1200 MB]
       workbook_size: 100 MB
-      repeats: 12
-      slow_repeats: 6
+      repeats: 6
+      slow_repeats: 4
+      minutes: 2
     aes_platforms:
       sizes: [1 GB, 2 GB, 3 GB, 4 GB, 5 GB, 6 GB, 7 GB, 8 GB, 9 GB, 10 GB]
       small_sizes: [1 MB, 100 MB]
       blocks: 1000000
-      slow_blocks: 1000000
-      warm_up: 2
-      repeats: 10
-      file_repeats: 6
-      slow_repeats: 10
+      slow_blocks: 100000
+      warm_up: 0.5
+      repeats: 18
+      file_repeats: 3
+      slow_repeats: 4
       storage: null
       second_storage: null
+      minutes: 2
     key_mode_study:
       sizes: [1 MB, 10 MB, 100 MB, 1000 MB]
-      repeats: 100
-      slow_repeats: 10
-      batch_volume: 4 MB
+      repeats: 36
+      slow_repeats: 6
+      batch_volume: 1 MB
+      minutes: 4

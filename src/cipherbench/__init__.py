@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from cipherbench.results.regression import compare_runs
     from cipherbench.results.samples import compare, summarize
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BackendUnavailable",
     "Cipher",
