@@ -49,6 +49,7 @@ stages:
       - data/source/multilevel_gpu
       - notebooks/01_multilevel_gpu.ipynb
       - paper_repro/${profile}/conditions.json
+      - paper_repro/${profile}/inputs/multilevel_gpu.json
       - paper_repro/${profile}/measured/multilevel_gpu
       - src/cipherbench
     outs:
@@ -70,6 +71,7 @@ stages:
       - data/source/symmetric_comparison
       - notebooks/02_symmetric_comparison.ipynb
       - paper_repro/${profile}/conditions.json
+      - paper_repro/${profile}/inputs/symmetric_comparison.json
       - paper_repro/${profile}/measured/symmetric_comparison
       - src/cipherbench
     outs:
@@ -92,6 +94,7 @@ stages:
       - data/source/financial_datasets
       - notebooks/03_financial_datasets.ipynb
       - paper_repro/${profile}/conditions.json
+      - paper_repro/${profile}/inputs/financial_datasets.json
       - paper_repro/${profile}/measured/financial_datasets
       - src/cipherbench
     outs:
@@ -114,6 +117,7 @@ stages:
       - data/source/aes_platforms
       - notebooks/04_aes_platforms.ipynb
       - paper_repro/${profile}/conditions.json
+      - paper_repro/${profile}/inputs/aes_platforms.json
       - paper_repro/${profile}/measured/aes_platforms
       - src/cipherbench
     outs:
@@ -135,6 +139,7 @@ stages:
       - data/source/key_mode_study
       - notebooks/05_key_mode_study.ipynb
       - paper_repro/${profile}/conditions.json
+      - paper_repro/${profile}/inputs/key_mode_study.json
       - paper_repro/${profile}/measured/key_mode_study
       - src/cipherbench
     outs:

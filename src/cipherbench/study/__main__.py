@@ -49,7 +49,8 @@ def describe(project: Project, arguments: argparse.Namespace) -> None:
         paths = {value: project.resolve(value) for value in values if isinstance(value, str) and value}
         files = {value: _content_digest(path) for value, path in paths.items() if path.exists()}
         cells = digest(measuring_code(project.notebook(study)))
-        _write_json(folder / "inputs" / f"{study}.json", {"files": files, "measuring cells": cells})
+        record = {"settings": str(settings), "files": files, "measuring cells": cells}
+        _write_json(folder / "inputs" / f"{study}.json", record)
         project.measured(profile, study).mkdir(parents=True, exist_ok=True)  # Even with no stage to fill it.
 
 
