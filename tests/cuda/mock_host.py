@@ -8,7 +8,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 LIBRARY = "libcuda.so.1"
-POSSIBLE = sys.platform == "linux" and bool(shutil.which("cc")) and not shutil.which("nvidia-smi")
+_REAL_DRIVER = shutil.which("nvidia-smi") and "MOCK_DRIVER_FOLDER" not in os.environ
+POSSIBLE = sys.platform == "linux" and bool(shutil.which("cc")) and not _REAL_DRIVER
 NEEDS = "the mock driver needs Linux, a C compiler, and no real driver"
 
 
