@@ -60,7 +60,7 @@ def test_times_and_sizes_are_those_of_one_message():
     assert cb.summarize(samples)["messages_per_s"].tolist() == [1, 50]
     assert cb.compare(samples, {"messages": 1})["speedup"].tolist() == [1, 50]
     assert cb.rank(samples)[["rank", "messages"]].values.tolist() == [[1, 1], [1, 50]]
-    assert "50 to a call" in cb.plot_ranking(samples).axes[1].get_title(loc="left")
+    assert "50 to a call" in cb.plot_ranking(samples).axes[1].get_title(loc="left").replace("\n", " ")
 
 
 @pytest.mark.parametrize("culprits", [{"openssl"}, {"openssl", "pycryptodome"}])

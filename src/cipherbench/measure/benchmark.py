@@ -99,7 +99,12 @@ def benchmark(
     def plan_of(cases: set[Case]) -> Plan:
         entered = [each for each in every if each.case in cases]
         if processes:
-            return Plan(dict.fromkeys(entered, repeats * processes), processes, watch=Watch(patience))
+            return Plan(
+                dict.fromkeys(entered, repeats * processes),
+                processes,
+                watch=Watch(patience),
+                for_the_gate=True,
+            )
         return Plan(dict.fromkeys(entered, repeats))
 
     plans = {}

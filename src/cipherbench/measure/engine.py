@@ -10,7 +10,7 @@ import statistics
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
@@ -46,11 +46,13 @@ class Plan:
     """Without a number there is one, which need not be fresh."""
     extra_seconds: float = 0
     """The most to spend on further processes, for the cases that are still uncertain."""
-    watch: Watch | None = None
-    """With it, samples wait for calm, and record how far the machine disturbed them."""
+    watch: Watch | None = field(default_factory=Watch)
+    """It notes how far the machine disturbed each sample, and with patience it waits for calm."""
     pages: Pages = Pages.AS_THEY_COME
     memory: bool = True
     """Whether memory is read, of the contestants that ask for it."""
+    for_the_gate: bool = False
+    """Whether two runs may be compared by their best samples, so that one stale sample could hide a change."""
     asides: frozenset[Contestant] = frozenset()
     """Those that get no further processes, however uncertain they are."""
 
