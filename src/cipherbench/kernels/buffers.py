@@ -51,7 +51,8 @@ def in_one_register(_: Any, tables: Any) -> Any:
         array = context.make_array(tables)(context, builder, args[0])
         kind = array.data.type
         array.data = builder.asm(ir.FunctionType(kind, [kind]), "", "=r,0", [array.data], side_effect=False)
-        context.nrt.incref(builder, tables, args[0])
+        if context.enable_nrt:
+            context.nrt.incref(builder, tables, args[0])
         return array._getvalue()
 
     return tables(tables), build

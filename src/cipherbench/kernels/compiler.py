@@ -38,6 +38,10 @@ Schedule = Callable[[bytes, bool], Any]
 READABLE = types.MemoryView(types.uint8, 1, "C", readonly=True)
 WRITABLE = types.MemoryView(types.uint8, 1, "C", readonly=False)
 ROUND_KEYS = types.uint32[::1]
+ALLOCATING = {"nogil": True}
+BARE = {"nogil": True, "_nrt": False}
+"""Numba's options. Code that makes no array need count no references, which would put calls in its loops."""
+WITH_PYTHON = {"_nrt": False}
 _NOT_COMPILED = "The kernels must be compiled, and NUMBA_DISABLE_JIT is set. Unset it."
 _SETTINGS = (
     *("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "DEBUG_JIT", "DEBUG_NRT"),
@@ -81,7 +85,7 @@ def obstacle() -> str | None:
 
 
 def compile_schedule(name: str, schedule: Callable[..., Any]) -> Schedule:
-    return compile_function(name, schedule, ROUND_KEYS(READABLE, types.boolean), [schedule.__module__])
+    return compile_function(name, schedule, ROUND_KEYS(READABLE, types.boolean), [schedule.__module__], ALLOCATING)
 
 
 def compile_kernel(name: str, mode: Callable[..., None], *modules: str) -> Kernel:
@@ -107,7 +111,6 @@ def apart_or_same(_: Any, source: Any, target: Any) -> Any:
         with cgutils.if_unlikely(builder, builder.and_(near, cgutils.is_not_null(builder, distance))):
             cgutils.raw_memmove(builder, destination, origin.data, origin.nitems, 1)
             origin.data = destination
-        context.nrt.incref(builder, source, args[0])
         return origin._getvalue()
 
     return source(source, target), build
@@ -133,7 +136,7 @@ _addresses: dict[Any, int] = {}
 
 
 def compile_function(
-    name: str, function: Any, signature: Any, modules: Iterable[str], nogil: bool = True, **names: Any
+    name: str, function: Any, signature: Any, modules: Iterable[str], options: dict[str, bool] = BARE, **names: Any
 ) -> Any:
     """Compile a copy of `function`, in which the global `names` have these values."""
     if numba.config.DISABLE_JIT:
@@ -143,7 +146,7 @@ def compile_function(
     copy.__qualname__ = f"{name.replace('-', '_').replace(' ', '_')}_{version}"
 
     def build(cache: bool) -> Any:
-        dispatcher = dispatchers[name] = numba.njit(copy, nogil=nogil, cache=cache)
+        dispatcher = dispatchers[name] = numba.njit(copy, cache=cache, **options)
         with event.install_listener("numba:compile", _Announcer(name, dispatcher)):
             # The entry point skips Numba's dispatch on types, which would cost more than a short message.
             entry_point = dispatcher.compile(signature)

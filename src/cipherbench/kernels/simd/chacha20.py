@@ -54,8 +54,9 @@ def mix(x: Row, y: Row, bits: int) -> Row:
 
 
 @inline
-def quarter_rounds(a: Row, b: Row, c: Row, d: Row) -> tuple[Row, Row, Row, Row]:
-    """Four in step. One after another, each would be a chain too long for the processor to see past."""
+def columns(state: State) -> State:
+    """Four quarter rounds in step. One after another, each is a chain too long for the processor to see past."""
+    a, b, c, d = state
     a = add(a, b)
     d = mix(d, a, 16)
     c = add(c, d)
@@ -68,17 +69,25 @@ def quarter_rounds(a: Row, b: Row, c: Row, d: Row) -> tuple[Row, Row, Row, Row]:
 
 
 @inline
-def double_round(state: State) -> State:
-    """Columns, then diagonals, which are the columns of rotated rows. That only renames registers."""
-    a, b, c, d = quarter_rounds(state[0], state[1], state[2], state[3])
-    a, b, c, d = quarter_rounds(a, b[1:] + b[:1], c[2:] + c[:2], d[3:] + d[:3])
+def diagonals(state: State) -> State:
+    """They are the columns of rotated rows. That only renames registers."""
+    a, b, c, d = state
+    a, b, c, d = columns((a, b[1:] + b[:1], c[2:] + c[:2], d[3:] + d[:3]))
     return a, b[3:] + b[:3], c[2:] + c[:2], d[1:] + d[:1]
 
 
 @inline
-def rounds(state: State) -> State:
-    for _ in range(DOUBLE_ROUNDS):
-        state = double_round(state)
+def first_double_round(initial: State, shared: State) -> State:
+    """Only the first column holds the counter. The others are in `shared`, from any batch of the message."""
+    a, b, c, d = columns(initial)
+    w, x, y, z = shared
+    return diagonals((a[:1] + w[1:], b[:1] + x[1:], c[:1] + y[1:], d[:1] + z[1:]))
+
+
+@inline
+def double_rounds(state: State, count: int) -> State:
+    for _ in range(count):
+        state = diagonals(columns(state))
     return state
 
 
@@ -130,11 +139,20 @@ def add_keystream(source: Pointer, target: Pointer, mixed: State, initial: State
 
 
 @splice
-def run_batch(round_keys: Array, batch: Batch) -> None:
-    source, target, iv, offset = batch
+def run_batch(prepared: Any, batch: Batch) -> None:
+    (round_keys, counter, nonce, shared), (source, target, _, offset) = prepared, batch
+    initial = start(round_keys, counting(counter + offset // BLOCK_SIZE, nonce))
+    add_keystream(source, target, double_rounds(first_double_round(initial, shared), DOUBLE_ROUNDS - 1), initial)
+
+
+all_batches = over_batches(run_batch, BATCH_SIZE)
+
+
+@splice
+def by_batches(round_keys: Array, source: memoryview, target: memoryview, iv: bytes) -> None:
     nonce = load_little(iv, 1), load_little(iv, 2), load_little(iv, 3)
-    initial = start(round_keys, counting(load_little(iv, 0) + offset // BLOCK_SIZE, nonce))
-    add_keystream(source, target, rounds(initial), initial)
+    shared = columns(start(round_keys, counting(0, nonce)))
+    all_batches((round_keys, load_little(iv, 0), nonce, shared), source, target, iv)
 
 
-apply_keystream = by_length(BLOCK_SIZE, chacha20.apply_keystream, over_batches(run_batch, BATCH_SIZE))
+apply_keystream = by_length(BLOCK_SIZE, chacha20.apply_keystream, by_batches)

@@ -14,9 +14,9 @@ from cipherbench.kernels.simd.chacha20 import (
     BATCH_SIZE,
     LANES,
     RUN_SIZE,
-    double_round,
+    double_rounds,
+    first_double_round,
     keystream_of,
-    rounds,
     start,
 )
 from cipherbench.kernels.simd.jobs import Job, Sealing, message_of, settle_tag
@@ -26,6 +26,7 @@ from cipherbench.kernels.simd.poly1305 import STEP
 from cipherbench.kernels.simd.vectors import REGISTER, Vector, as_lanes, load, repeat, store
 from cipherbench.kernels.words import Array, u32, u64
 
+STEPS = BATCH_SIZE // STEP
 MOST_LOOSE = 128
 ROWS_SIZE, LOOSE_SIZE = 16 * MOST_LOOSE, BLOCK_SIZE * MOST_LOOSE
 TECHNIQUE = f"{chacha20.TECHNIQUE}, {poly1305.TECHNIQUE}"
@@ -59,7 +60,7 @@ def make_loose(round_keys: Array, rows: Pointer, count: int, loose: Pointer) -> 
     for first in range(0, count, LANES):
         some = pointer_to(rows, 16 * first)
         initial = start(round_keys, transpose(words(some, 0), words(some, 1), words(some, 2), words(some, 3)))
-        for run, keystream in enumerate(keystream_of(rounds(initial), initial)):
+        for run, keystream in enumerate(keystream_of(double_rounds(initial, DOUBLE_ROUNDS), initial)):
             store(loose, first * BLOCK_SIZE + run * RUN_SIZE, keystream)
 
 
@@ -71,13 +72,14 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
         source, target, size = message_of(job)
         ciphertext, whole, nonce = source if decrypt else target, size - size % BATCH_SIZE, nonce_of(job)
         total, factor = poly1305.enter(h, r)
+        shared = chacha20.columns(start(round_keys, chacha20.counting(0, nonce)))
         for offset in range(0, whole, BATCH_SIZE):
-            state = initial = start(round_keys, chacha20.counting(offset // BLOCK_SIZE + 1, nonce))
-            at, stop = offset - lag, max(offset - lag + BATCH_SIZE, 0)
-            for _ in range(DOUBLE_ROUNDS):
-                if 0 <= at < stop:
-                    total = poly1305.step(total, factor, pointer_to(ciphertext, at))
-                state, at = double_round(state), at + STEP
+            initial = start(round_keys, chacha20.counting(offset // BLOCK_SIZE + 1, nonce))
+            state, steps = first_double_round(initial, shared), STEPS if offset >= lag else 0
+            for step in range(steps):
+                total = poly1305.step(total, factor, pointer_to(ciphertext, offset - lag + step * STEP))
+                state = double_rounds(state, 1)
+            state = double_rounds(state, DOUBLE_ROUNDS - 1 - steps)
             chacha20.add_keystream(pointer_to(source, offset), pointer_to(target, offset), state, initial)
         for at in range(whole - lag, whole, STEP):
             total = poly1305.step(total, factor, pointer_to(ciphertext, at))

@@ -149,12 +149,11 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
         sums, powers = no_sums(), powers_for(round_keys, STRIDE)
         for step in range(last - 2):
             if step < REGISTERS:
-                at = step * WIDTH
+                at = (step + 1) % REGISTERS * WIDTH  # The first register is last, since it waits for the digest.
                 blocks = reverse_bytes(load(ciphertext, at, WIDTH), 16)
-                low, middle, high = add_product(
-                    sums, blocks if at else blocks ^ digest, load(powers, at, WIDTH)
-                )
-                sums = as_it_is(low), as_it_is(middle), as_it_is(high)
+                sums = add_product(sums, blocks if at else blocks ^ digest, load(powers, at, WIDTH))
+                if step % 2:  # Or LLVM would leave all the XORs to the end, and run out of registers.
+                    sums = as_it_is(sums[0]), as_it_is(sums[1]), as_it_is(sums[2])
             if step + 3 < last:
                 state = forward_round(state, round_key(round_keys, step + 3))
         return last_forward_round(state, round_key(round_keys, last)), reduce(sums)

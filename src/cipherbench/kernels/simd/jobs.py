@@ -15,6 +15,7 @@ from numba import types
 from cipherbench.kernels.compiler import (
     READABLE,
     ROUND_KEYS,
+    WITH_PYTHON,
     WRITABLE,
     call_at,
     compile_function,
@@ -33,7 +34,7 @@ JOBS = numba.from_dtype(JOB)[::1]
 FAILED = -1
 """Takes the place of the result's length."""
 TAG_SIZE = 16
-BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint32)
+BYTE = np.dtype(np.uint8)
 
 Job = Any
 Sealing = Callable[[Array, Array], None]
@@ -82,10 +83,8 @@ def compile_sealing(name: str, sealing: Sealing, *modules: str) -> Sealing:
 
 @inline
 def run_kernel(kernel: int, round_keys: Array, source: Any, target: Any, size: int, iv: Any) -> None:
-    keys = array_at(round_keys, len(round_keys), WORD)  # Without an owner, so that no reference is counted.
-    call_at(
-        kernel, (keys, array_at(source, size, BYTE), array_at(target, size, BYTE), array_at(iv, 16, BYTE))
-    )
+    buffers = array_at(source, size, BYTE), array_at(target, size, BYTE), array_at(iv, 16, BYTE)
+    call_at(kernel, (round_keys, buffers[0], buffers[1], buffers[2]))
 
 
 @inline
@@ -190,4 +189,4 @@ def filler() -> Callable[..., int]:
     """
     columns, lengths = types.UniTuple(types.UniTuple(types.intp, 3), 4), types.UniTuple(types.intp, 5)
     signature = types.intp(JOBS, columns, types.intp, lengths, types.intp)
-    return compile_function("simd table of messages", _fill, signature, [__name__], nogil=False)
+    return compile_function("simd table of messages", _fill, signature, [__name__], WITH_PYTHON)

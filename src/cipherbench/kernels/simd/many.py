@@ -19,6 +19,7 @@ from cipherbench.kernels.simd.jobs import FAILED, JOBS, Job, run_kernel
 from cipherbench.kernels.simd.pointers import (
     CACHE_LINE,
     Pointer,
+    array_at,
     first_bytes,
     load_first,
     pointer_to,
@@ -30,6 +31,7 @@ from cipherbench.kernels.simd.vectors import REGISTER, Vector, gather, load, rep
 from cipherbench.kernels.words import Array, advance_counter
 
 PIECE = CACHE_LINE
+INDEX = np.dtype(np.int64)
 LEAST_ROW = 512
 ROW = 4096 + CACHE_LINE
 """Room for the widest batch. Rows a power of two apart would share their sets in the cache."""
@@ -128,7 +130,7 @@ def in_lanes(mode: str, decrypt: bool, block_size: int) -> Loop:
     def run(round_keys: Array, jobs: Array, plan: Plan) -> None:
         kernel, cipher, lanes, long = plan
         chain, spare, rows, piece = scratch(ROW), scratch(ROW), scratch(rows_size), scratch(PIECE)
-        job_of, done_of = np.empty(lanes, np.intp), np.empty(lanes, np.intp)
+        job_of, done_of = array_at(scratch(ROW), lanes, INDEX), array_at(scratch(ROW), lanes, INDEX)
         busy = waiting = 0
         while busy or waiting < len(jobs):
             while busy < lanes and waiting < len(jobs):

@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from cipherbench.kernels.chacha20 import BLOCK_SIZE, load_little
-from cipherbench.kernels.compiler import READABLE, ROUND_KEYS, compile_function, inline
+from cipherbench.kernels.compiler import READABLE, ROUND_KEYS, WITH_PYTHON, compile_function, inline
 from cipherbench.kernels.simd.jobs import BYTE, run_kernel, seal_at
 from cipherbench.kernels.simd.pointers import array_at, copy, pointer_to, scratch
 
@@ -130,4 +130,4 @@ def take() -> Callable[..., bool]:
     For that, `out` must be flat bytes of just the result's length. After a wrong tag it holds the ciphertext.
     """
     signature = types.boolean(READABLE, ROUND_KEYS, *[types.Object(object)] * 5)
-    return compile_function("simd whole call", _take, signature, [__name__], nogil=False)
+    return compile_function("simd whole call", _take, signature, [__name__], WITH_PYTHON)
