@@ -90,7 +90,7 @@ def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collect
     entered = {
         label: OnCard(entrant, label.partition(",")[0] in wrong) for label, entrant in entrants.items()
     }
-    samples = engine.measure(engine.Plan(dict.fromkeys(entered.values(), rounds)))
+    samples = engine.measure(engine.Plan(dict.fromkeys(entered.values(), rounds), watch=None))
     seconds = {each: {row["repeat"]: row["seconds"] for row in rows} for each, rows in samples.items()}
     return {
         label: Estimate.unavailable(each.failure)

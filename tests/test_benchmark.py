@@ -34,7 +34,7 @@ def test_a_row_for_each_sample(capsys):
     assert list(samples) == [
         *CASE,
         *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
-        *("rekeys", "checked_by"),
+        *("reference_seconds", "waited_seconds", "rekeys", "checked_by"),
     ]
     assert len(samples) == (4 + 3) * 2 * 2 * 3 * 2
     assert not samples.duplicated([*CASE, "repeat"]).any()

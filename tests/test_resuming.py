@@ -15,6 +15,7 @@ import pytest
 from Crypto.Cipher.ARC4 import ARC4Cipher
 
 import cipherbench as cb
+from cipherbench.measure import timing
 
 PAUSE = 0.01
 ENCRYPT = ARC4Cipher.encrypt
@@ -70,16 +71,25 @@ def test_not_after_a_day(run, earlier, tmp_path, hours):
     assert not kept(earlier, run())
 
 
-@pytest.mark.parametrize("options", [{"pause": 3 * PAUSE}, {"pause": PAUSE / 3}, {"fresh": True}])
+@pytest.mark.parametrize("options", [{"pause": 5 * PAUSE}, {"pause": PAUSE / 5}, {"fresh": True}])
 def test_not_if_the_speed_has_changed_or_a_fresh_run_is_asked_for(run, earlier, options):
     samples = run(**options)
     assert (len(samples), kept(earlier, samples)) == (10, 0)
 
 
+@pytest.mark.parametrize("later", [1, 1 / 4])
+def test_a_change_of_the_whole_machine_costs_no_run(run, monkeypatch, later):
+    monkeypatch.setattr(timing, "reference_seconds", lambda: 1 / 2)
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        run(interrupt_at=14)
+    monkeypatch.setattr(timing, "reference_seconds", lambda: later)
+    assert kept(earlier := interruption.value.samples, run(2 * later * PAUSE)) == len(earlier)
+
+
 def test_not_if_only_the_long_messages_have_changed(run):
     with pytest.raises(KeyboardInterrupt) as interruption:
         run(interrupt_at=14, sizes=[5, 999])
-    assert not kept(interruption.value.samples, run(3 * PAUSE, sizes=[5, 999]))
+    assert not kept(interruption.value.samples, run(5 * PAUSE, sizes=[5, 999]))
 
 
 def test_ctrl_c_during_the_check_gives_no_unchecked_sample(run, earlier):

@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import random
+import shutil
 import sys
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from cipherbench.measure.files import Streamer, scratch_files
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.running import Machines
 from cipherbench.runtimes import __main__ as command
-from cipherbench.runtimes import building, process, toolchains
+from cipherbench.runtimes import toolchains
 from cipherbench.runtimes.chains import Chain, Way
 from cipherbench.runtimes.entering import python_case
 from cipherbench.runtimes.file_runs import COPY, FileRun
@@ -80,7 +81,7 @@ def test_each_program_agrees_with_pycryptodome(name):
 
 def test_a_program_is_built_once(monkeypatch):
     first = ready(present("java"))
-    monkeypatch.setattr(building, "_javac", lambda *arguments: pytest.fail("It was built again."))
+    monkeypatch.setattr(shutil, "copyfile", lambda *arguments: pytest.fail("It was built again."))
     assert ready("java") == first
 
 
@@ -184,9 +185,9 @@ def test_a_runtime_that_goes_wrong_is_named_and_costs_nothing_else(
     if script:
         stand_in("openssl", openssl_that(script))
     if "sleep" in str(script):
-        run = process.run
-        monkeypatch.setattr(process, "PATIENCE_SECONDS", 0.5)
-        monkeypatch.setattr(process, "run", lambda *what, **how: run(*what, **how | {"allowance": 0}))
+        run = toolchains.run
+        monkeypatch.setattr(toolchains, "PATIENCE_SECONDS", 0.5)
+        monkeypatch.setattr(toolchains, "run", lambda *what, **how: run(*what, **how | {"allowance": 0}))
     samples, unfinished = outcome(job, 2)
     assert samples["backend"].tolist() == ["openssl"] * 2
     assert unfinished["backend"].tolist() == [OPENSSL_CLI]

@@ -21,6 +21,12 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
+def printable(name: Any) -> str:
+    """With escapes for control characters, and for bytes that are not in the system's encoding."""
+    text = str(name)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def progress_bar(total_work: int, shown: bool) -> Any:
     from tqdm import tqdm
 

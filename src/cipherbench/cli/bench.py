@@ -11,7 +11,7 @@ import pandas as pd
 
 from cipherbench import adapters
 from cipherbench.cipher import OPERATIONS
-from cipherbench.cli import saving, status
+from cipherbench.cli import BROKEN, DONE, INTERRUPTED, saving
 from cipherbench.cli.bench_report import report
 from cipherbench.errors import VerificationError
 from cipherbench.measure.benchmark import PATIENCE, benchmark
@@ -56,12 +56,12 @@ def run(arguments: argparse.Namespace) -> int:
                 report(samples, arguments.json, interrupted)
     if interrupted:
         say("Interrupted: this is what was measured so far. The same command goes on from here.")
-        return status.INTERRUPTED
-    return status.BROKEN if samples.attrs.get("unfinished") else status.DONE
+        return INTERRUPTED
+    return BROKEN if samples.attrs.get("unfinished") else DONE
 
 
 def _run_plugin(path: Path) -> None:
-    """It is no module that another process could import, so its functions travel whole, as a notebook's do."""
+    """It is no module that another process could import, so its functions travel as a notebook's do."""
     source = path.read_bytes()
     sys.path.append(str(path.resolve().parent))  # For its own modules. Last, so that none poses as a library.
     try:

@@ -5,8 +5,8 @@ import math
 
 import pandas as pd
 
-from cipherbench.cli import output, status
-from cipherbench.progress import say
+from cipherbench.cli import DONE, NOT_JUDGED, SLOWER, output
+from cipherbench.progress import printable, say
 from cipherbench.results import regression
 from cipherbench.results.csv_files import read_samples
 
@@ -19,8 +19,8 @@ def run(arguments: argparse.Namespace) -> int:
     except regression.NothingInCommon as error:
         if arguments.fail_slower is None:
             raise
-        say(output.printable(f"Not judged. {error}"))
-        return status.NOT_JUDGED
+        say(printable(f"Not judged. {error}"))
+        return NOT_JUDGED
     counts, doubts = table["verdict"].value_counts().to_dict(), regression.doubts(before, after, table)
     if arguments.json:
         summary = {"tolerance": tolerance, "verdicts": counts, "not_judged": doubts}
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
         print(f"\nWith a tolerance of {100 * tolerance:g}%: {tally}.")
     if doubts:
-        say(output.printable(f"Not judged: {'; '.join(doubts)}."))
+        say(printable(f"Not judged: {'; '.join(doubts)}."))
     elif noisy := counts.get(regression.TOO_NOISY):
         say(
             f"The machine was too noisy to tell for {noisy} of {len(table)} cases, but none of them takes "
@@ -38,14 +38,14 @@ def run(arguments: argparse.Namespace) -> int:
             "`cipherbench doctor`."
         )
     if arguments.fail_slower is None:
-        return status.DONE
-    return status.SLOWER if regression.SLOWER in counts else status.NOT_JUDGED if doubts else status.DONE
+        return DONE
+    return SLOWER if regression.SLOWER in counts else NOT_JUDGED if doubts else DONE
 
 
 def _print(table: pd.DataFrame) -> None:
     cells, common = output.case_cells(table)
     if "baseline_machine" in table:
-        common += f", against machine: {output.printable(table['baseline_machine'].iloc[0])}"
+        common += f", against machine: {printable(table['baseline_machine'].iloc[0])}"
     ranges = [
         "" if math.isnan(low) else f"{_longer(high)} to {_longer(low)}" if low else "unknown"
         for low, high in zip(table["ci_low"], table["ci_high"], strict=True)

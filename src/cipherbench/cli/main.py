@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from cipherbench import __version__
-from cipherbench.cli.status import BROKEN, INTERRUPTED, MISTAKE, PIPE_CLOSED
+from cipherbench.cli import BROKEN, INTERRUPTED, MISTAKE, PIPE_CLOSED
 from cipherbench.errors import BackendUnavailable, VerificationError
 from cipherbench.whole_files import STANDARD_INPUT, STANDARD_OUTPUT
 

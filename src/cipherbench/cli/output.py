@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from cipherbench.progress import printable
 from cipherbench.results.estimate import rounded
 from cipherbench.results.samples import CASE_COLUMNS
 from cipherbench.sizes import format_size
@@ -20,11 +21,6 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
-
-
-def printable(text: Any) -> str:
-    """A name may hold a line break or a terminal's escape sequence."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
 
 
 def duration(seconds: float) -> str:

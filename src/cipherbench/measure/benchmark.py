@@ -9,7 +9,7 @@ import platformdirs
 
 from cipherbench import catalog
 from cipherbench.cipher import OPERATIONS, positive_count
-from cipherbench.measure import folders, hazards, inputs, own_checks
+from cipherbench.measure import folders, inputs, machine, own_checks
 from cipherbench.measure.case import Case
 from cipherbench.measure.cluster import Cluster
 from cipherbench.measure.engine import Plan
@@ -117,7 +117,7 @@ def benchmark(
     whole, labels = plan_of(set(cases)), {}
     if client is None:
         whole.look()  # Before any notice, so that a size which cannot fit gets the only line.
-        if variables := hazards.hindering_variables():
+        if variables := machine.hindering_variables():
             say(f"These times are taken with {variables}, and the samples say so.")
             labels["variables"] = variables
     _give_notice(cases, sources, repeats * (processes or 1))

@@ -52,7 +52,7 @@ class Plan:
     memory: bool = True
     """Whether memory is read, of the contestants that ask for it."""
     for_the_gate: bool = False
-    """Whether two runs may be compared by their best samples, so that one stale sample could hide a change."""
+    """Whether two runs may be compared by their best samples, so that a stale one could hide a change."""
     asides: frozenset[Contestant] = frozenset()
     """Those that get no further processes, however uncertain they are."""
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cipherbench.progress import printable
 from cipherbench.sizes import MiB, format_size
 
 MOST_TIMED = 16
@@ -92,11 +93,6 @@ def labels(files: Sequence[Found]) -> list[str]:
     return [
         printable(name if uses[name] == 1 else each.path) for name, each in zip(short, files, strict=True)
     ]
-
-
-def printable(name: str) -> str:
-    """With escapes for control characters, and for bytes that are not in the system's encoding."""
-    return name if name.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
 
 
 def account(files: Sequence[Found]) -> list[str]:

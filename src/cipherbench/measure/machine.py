@@ -49,6 +49,20 @@ _STEERING = re.compile(
 _NUMBERS = re.compile(r"0x[\da-f]+|[\d~:,]", re.IGNORECASE)
 _KEYWORDS = ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_OPT", "GLIBC_TUNABLES", "PYTHONMALLOC")
 """The variables whose words can name nobody."""
+HINDERING = {
+    "NUMBA_DISABLE_JIT": "stops the kernels from being compiled",
+    "NUMBA_BOUNDSCHECK": "adds a check to every lookup in the kernels",
+    "NUMBA_OPT": "changes how far the kernels are optimised",
+    "NUMBA_DEBUGINFO": "has the kernels compiled for a debugger",
+    "NUMBA_ENABLE_AVX": "chooses the kernels' instructions",
+    "NUMBA_CPU_NAME": "has the kernels compiled for another processor",
+    "NUMBA_CPU_FEATURES": "chooses the kernels' instructions",
+    "OPENSSL_ia32cap": "hides instructions from OpenSSL",
+    "OPENSSL_armcap": "hides instructions from OpenSSL",
+    "CUDA_LAUNCH_BLOCKING": "keeps a GPU's transfers and kernels from overlapping",
+    "PYTHONDEVMODE": "slows every allocation",
+    "PYTHONTRACEMALLOC": "slows every allocation",
+}
 
 
 def key() -> str:
@@ -87,6 +101,12 @@ def variables() -> dict[str, str]:
         for name, value in sorted(os.environ.items())
         if _STEERING.fullmatch(name)
     }
+
+
+def hindering_variables() -> str:
+    """Those under which a time is not the library's usual one, as `NAME=value` and a space between."""
+    names = {name.upper() for name in HINDERING}
+    return " ".join(f"{name}={value}" for name, value in variables().items() if name.upper() in names)
 
 
 def record() -> dict[str, Any]:

@@ -2,8 +2,7 @@
 
 import functools
 import zlib
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 
 from cipherbench import worker
 from cipherbench.adapters.protocol import Step, Stream
@@ -28,15 +27,11 @@ _RC6_SPAN = 128
 
 
 class OnFile(CaseOnInput):
-    def folder(self) -> Path | None:
-        """None for the system's temporary folder."""
-        return None
-
     def look(self, size: int) -> None:
-        require_room(size, self.folder())
+        require_room(size)
 
     def prepare(self, bench: Bench, proof: Proof) -> Ready:
-        case, source, pair = self.case, self.source, bench.shared(files_for, self.source, self.folder())
+        case, source, pair = self.case, self.source, bench.shared(_files_for, self.source)
         if not proof:
             self.qualify(bench)
         case.warm_up()
@@ -49,11 +44,11 @@ class OnFile(CaseOnInput):
                 raise VerificationError(f"{self.disagreement()}: {error}") from error
 
         def check(reading: Reading) -> None:
-            if proof:
-                self.check_output(pair, proof)
-                return speed_check.vouch_for(reading.seconds)
+            verified = bool(proof)
             self.check_output(pair, proof)
-            if case.operation == "encrypt":
+            if verified:
+                speed_check.vouch_for(reading.seconds)
+            elif case.operation == "encrypt":
                 decrypted = passed_through(start_message(case, pair.sizes[1], "decrypt"), pair.read_output)
                 require_content(source.reader(), source.size, decrypted, f"{case} does not decrypt back")
 
@@ -69,25 +64,15 @@ class OnFile(CaseOnInput):
             pair.holds = wanted
 
     def check_output(self, pair: FilePair, proof: Proof) -> None:
-        """The first in full, and later ones by their CRC."""
-        output, size = pair.read_output, pair.sizes[1]
-        if "checksum" in proof:
-            require_checksum(checksum(output, size), proof["checksum"], self.subject(), "while being timed")
-        else:
-            proof["checksum"] = require_content(output, size, self.expected(), self.disagreement())
-
-    def expected(self) -> Iterator[memoryview]:
-        return self._ciphertext() if self.case.operation == "encrypt" else self._plaintext()
-
-    def subject(self) -> str:
-        return str(self.case)
+        expected = self._ciphertext if self.case.operation == "encrypt" else self._plaintext
+        check_file(pair, proof, expected, str(self.case), self.disagreement())
 
     def read_memory(self, bench: Bench, proof: Proof) -> Row:
-        bench.shared(files_for, self.source, self.folder()).fill([])  # The other process needs the room.
+        bench.shared(_files_for, self.source).fill([])  # The other process needs the room.
         return worker.call(functools.partial(self._read_peak, proof))
 
     def _read_peak(self, proof: Proof) -> Row:
-        with scratch_files(self.folder()) as pair:
+        with scratch_files() as pair:
             self.put_input(pair)
             self.case.warm_up()
             reading, _ = growth_during(lambda: Streamer(self.case).time(pair))
@@ -101,8 +86,8 @@ class OnFile(CaseOnInput):
         return independent_ciphertext(self.case, self.source.reader(), self.source.size)
 
 
-def files_for(bench: Bench, source: Input, folder: Path | None) -> FilePair:
-    return bench.enter_context(scratch_files(folder))
+def _files_for(bench: Bench, source: Input) -> FilePair:
+    return bench.enter_context(scratch_files())
 
 
 def chunks_of(read: Read, size: int) -> Iterator[memoryview]:
@@ -159,8 +144,15 @@ def require_content(read: Read, size: int, expected: Iterable[memoryview], probl
     return value
 
 
-def checksum(read: Read, size: int) -> int:
-    value = 0
-    for chunk in chunks_of(read, size):
-        value = zlib.crc32(chunk, value)
-    return value
+def check_file(
+    pair: FilePair, proof: Proof, expected: Callable[[], Iterable[memoryview]], subject: str, problem: str
+) -> None:
+    """The first output in full, and later ones by their CRC."""
+    output, size = pair.read_output, pair.sizes[1]
+    if "checksum" in proof:
+        value = functools.reduce(lambda value, chunk: zlib.crc32(chunk, value), chunks_of(output, size), 0)
+        require_checksum(
+            value, proof["checksum"], subject, f"on a file of {pair.sizes[0]:,} bytes while being timed"
+        )
+    else:
+        proof["checksum"] = require_content(output, size, expected(), problem)

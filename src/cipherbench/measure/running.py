@@ -160,7 +160,9 @@ def forget_if_stale(plan: Plan, journal: Journal, spawn: Spawn) -> None:
         short = Plan(repeats, plan.processes and 1, 0, watch, plan.pages, memory=False)
         for each, rows in engine.measure(short, spawn).items():
             fresh[each] += rows
-        doubtful = [each for each in doubtful if not _agree(each, kept[each], pd.DataFrame(fresh[each]))]
+        doubtful = [
+            each for each in doubtful if not _agree(plan, each, kept[each], pd.DataFrame(fresh[each]))
+        ]
         if not doubtful:
             return say(f"Resuming an interrupted run: {sum(map(len, kept.values())):,} samples are kept.")
     case = doubtful[0].labels()[0]
@@ -181,23 +183,23 @@ def _witnesses(kept: Mapping[Contestant, pd.DataFrame]) -> list[Contestant]:
     return [each for own in ends.values() for each in own]
 
 
-def _agree(contestant: Contestant, kept: pd.DataFrame, fresh: pd.DataFrame) -> bool:
-    """The best kept time must be near the fresh ones, and must hide no slowdown that `compare` would find."""
+def _agree(plan: Plan, contestant: Contestant, kept: pd.DataFrame, fresh: pd.DataFrame) -> bool:
+    """The best times must be near each other, once the reference task has shown the machine's own change.
+
+    For the gate that is no excuse, and the kept samples must hide no slowdown that it would find.
+    """
     if fresh.empty:  # It has dropped out, as it will again in the run itself.
         return True
     if "version" in kept and kept["version"].iloc[0] != fresh["version"].iloc[0]:
         return False
     if not contestant.looped:  # The time of a disk or a whole program varies too much to tell.
         return True
-    best = regression.floor(kept).seconds
-    # A lone sample may have lost its core to another program, which its process time does not count.
-    least = min(best, kept["cpu_seconds"].iloc[0]) if len(kept) == 1 else best
-    if least > regression.WIDEST_DOUBT * fresh["seconds"].max():
-        return False
-    if regression.floor(fresh).seconds > regression.WIDEST_DOUBT * best:
-        return False
+    old, new, widest = regression.floor(kept), regression.floor(fresh), regression.WIDEST_DOUBT
+    slower, mood = new.seconds / old.seconds, old.mood_of(new)
     hidden = regression.floor_speedup(kept, fresh).high * (1 + regression.TOLERANCE) < 1
-    return not (hidden and "reference_seconds" in kept)
+    if plan.for_the_gate and (hidden or slower > widest):
+        return False
+    return min(mood, 1) / widest <= slower <= max(mood, 1) * widest
 
 
 def _reference_path() -> Path:

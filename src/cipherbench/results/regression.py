@@ -80,6 +80,11 @@ class Floor(NamedTuple):
     reference: float
     """The least time of the reference task around the witnesses' best samples."""
 
+    def mood_of(self, later: "Floor") -> float:
+        """How many times as slow the machine itself was at another floor. 1 if that is unknown."""
+        shift = later.reference / self.reference
+        return 1.0 if math.isnan(shift) else shift
+
 
 def floor(samples: pd.DataFrame) -> Floor:
     """Of one case. Where the samples do not say which process took them, each has to count as one."""
@@ -99,7 +104,7 @@ def floor_speedup(before: pd.DataFrame, after: pd.DataFrame) -> Estimate:
     own, which the reference task shows, could explain.
     """
     old, new = floor(before), floor(after)
-    mood = 1.0 if math.isnan(shift := new.reference / old.reference) else shift
+    mood = old.mood_of(new)
     low, high = old.seconds / new.confirmed * min(mood, 1), old.confirmed / new.seconds * max(mood, 1)
     return Estimate(old.seconds / new.seconds, low, high)
 

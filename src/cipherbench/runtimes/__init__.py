@@ -1,1 +1,1 @@
-"""AES in other processes: C#, Visual Basic, Java and the `openssl` command. `docs/runtimes.md` has more."""
+"""AES in other processes: C#, Visual Basic, Java and the `openssl` command."""

@@ -9,8 +9,8 @@ from cipherbench.measure.case import TIMERS, Case
 from cipherbench.measure.contestant import DroppedOut, Row
 from cipherbench.measure.selection import why_untimeable
 from cipherbench.measure.verification import qualify
-from cipherbench.runtimes.process import quoted
 from cipherbench.runtimes.program import RUNTIMES
+from cipherbench.runtimes.toolchains import quoted
 
 CIPHER = "aes-128-ecb"
 

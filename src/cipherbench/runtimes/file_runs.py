@@ -1,5 +1,6 @@
 """The same AES job from one file to another, in each runtime and on Python's back ends."""
 
+import functools
 import os
 import time
 from dataclasses import dataclass
@@ -12,9 +13,9 @@ from cipherbench.measure.case import CHUNK
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.files import FilePair, Split, Streamer, scratch_files
 from cipherbench.measure.inputs import Input, random_bytes, random_part
-from cipherbench.measure.on_file import checksum, chunks_of, independent_ciphertext, require_content
+from cipherbench.measure.on_file import check_file, chunks_of, independent_ciphertext
 from cipherbench.measure.timing import Reading
-from cipherbench.measure.verification import referees, require_checksum
+from cipherbench.measure.verification import referees
 from cipherbench.runtimes.entering import (
     CIPHER,
     blaming,
@@ -78,10 +79,7 @@ class FileRun(Contestant):
             rows = self._run(program, pair)
             return Reading(rows[-1]["seconds"], rows[-1]["cpu_seconds"], rows)
 
-        def check(reading: Reading) -> None:
-            proof["checksum"] = self._check(pair, proof.get("checksum"))
-
-        return Ready(time, check, {"version": version} | storage)
+        return Ready(time, lambda reading: self._check(pair, proof), {"version": version} | storage)
 
     def columns(self, reading: Reading) -> list[Row]:
         return reading.returned
@@ -118,19 +116,14 @@ class FileRun(Contestant):
         seconds, reading, ciphering, writing = reported_seconds(program.name, ran.returned, 4)
         return [{"seconds": seconds + flush} | Split(reading, ciphering, writing + flush)._asdict(), whole]
 
-    def _check(self, pair: FilePair, verified: int | None) -> int:
-        """The first output is compared in full, and later ones with the checksum that this returns."""
-        case, written, where = python_case(self.backend), pair.sizes[1], f"on a file of {self.size:,} bytes"
+    def _check(self, pair: FilePair, proof: Proof) -> None:
+        case = python_case(self.backend)
+        expected = functools.partial(independent_ciphertext, case, random_part, self.size)
+        problem = f"{self.backend} disagrees with {referees(case)[0]} on a file of {self.size:,} bytes"
+        if self.backend == COPY:
+            expected, problem = functools.partial(chunks_of, random_part, self.size), "The copy is wrong"
         with blaming(self.backend):
-            if verified is not None:
-                require_checksum(checksum(pair.read_output, written), verified, self.backend, where)
-                return verified
-            if self.backend == COPY:
-                expected, problem = chunks_of(random_part, self.size), "The copy is wrong"
-            else:
-                expected = independent_ciphertext(case, random_part, self.size)
-                problem = f"{self.backend} disagrees with {referees(case)[0]} {where}"
-            return require_content(pair.read_output, written, expected, problem)
+            check_file(pair, proof, expected, self.backend, problem)
 
 
 def _filled_files(bench: Bench, size: int, folder: Path) -> FilePair:
@@ -150,5 +143,5 @@ def _qualified(backend: str, folder: Path) -> tuple[Program | None, str]:
     with scratch_files(folder) as pair:
         pair.fill(chunks_of(random_part, small.size))
         small._run(program, pair)
-        small._check(pair, None)
+        small._check(pair, {})
     return program, version

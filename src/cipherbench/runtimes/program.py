@@ -1,23 +1,31 @@
-"""A runtime's program, ready to be run."""
+"""A runtime's program: built on first use, kept in the user's cache folder, and run."""
 
 import math
 import os
 import platform
+import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+from filelock import FileLock
+
 from cipherbench.measure.contestant import DroppedOut
+from cipherbench.measure.journal import digest
 from cipherbench.measure.timing import Reading
-from cipherbench.runtimes import building, process
-from cipherbench.runtimes.toolchains import DOTNET, ENVIRONMENT, JDK, OPENSSL
+from cipherbench.runtimes import toolchains
+from cipherbench.runtimes.toolchains import DOTNET, ENVIRONMENT, JDK, OPENSSL, Found
 
 OPENSSL_CLI = "openssl-cli"
 LANGUAGES = ("csharp", "visual-basic", "java")
 RUNTIMES = (*LANGUAGES, OPENSSL_CLI)
+SOURCES = Path(__file__).parent / "programs"
+_BUILD_SECONDS = 280
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Program:
             "cwd": self.folder,
             "allowance": allowance,
         }
-        printed = process.run(self.name, command, stdin=source, stdout=target, **options)
+        printed = toolchains.run(self.name, command, stdin=source, stdout=target, **options)
         seconds, after = time.perf_counter() - began, os.times()
         busy = after.children_user + after.children_system - before.children_user - before.children_system
         return Reading(seconds, math.nan if sys.platform == "win32" else max(0.0, busy), printed)
@@ -50,20 +58,35 @@ def ready(name: str, aes_instructions: bool = True) -> Program:
         on_openssl = found.version.startswith("OpenSSL")
         masks = {} if aes_instructions else _masks(name, on_openssl)
         return Program(name, found.version, (found.commands["openssl"],), None, ENVIRONMENT | masks)
-    if name == "java":
-        found = JDK.find()
-        switches = ["-XX:-UsePerfData", *([] if aes_instructions else ["-XX:-UseAES"])]
-        command = (found.commands["java"], *switches, "-cp", ".", "Program")
-        return Program(name, found.version, command, building.java_program(name, found), ENVIRONMENT)
+    return _java(aes_instructions) if name == "java" else _dotnet(name, aes_instructions)
 
-    found, extension = DOTNET.find(), {"csharp": "cs", "visual-basic": "vb"}[name]
+
+def _java(aes_instructions: bool) -> Program:
+    found = JDK.find()
+    build = [found.commands["javac"], "--release", str(JDK.oldest), "Program.java"]
+    folder = _built("java", found, {"Program.java": "Program.java"}, build, ENVIRONMENT)
+    switches = ["-XX:-UsePerfData", *([] if aes_instructions else ["-XX:-UseAES"])]
+    command = (found.commands["java"], *switches, "-cp", ".", "Program")
+    return Program("java", found.version, command, folder, ENVIRONMENT)
+
+
+def _dotnet(name: str, aes_instructions: bool) -> Program:
+    found, source = DOTNET.find(), {"csharp": "Program.cs", "visual-basic": "Program.vb"}[name]
     # .NET calls the system's library, which is OpenSSL everywhere but on Windows and macOS.
     masks = {} if aes_instructions else _masks(name, sys.platform not in ("win32", "darwin"))
-    folder = building.dotnet_program(name, found, extension)
-    command = (found.commands["dotnet"], str(Path("out", "Program.dll")))
-    return Program(
-        name, f".NET SDK {found.version}", command, folder, building.dotnet_environment(found) | masks
+    dotnet = found.commands["dotnet"]
+    environment = ENVIRONMENT | {"DOTNET_ROOT": str(Path(dotnet).resolve().parent)}
+    build = [
+        *(dotnet, "build", "--configuration", "Release", "--output", "out"),
+        *("--disable-build-servers", "--verbosity", "quiet", f"-p:SdkMajor={found.major}"),
+        *("-p:ImportDirectoryBuildProps=false", "-p:ImportDirectoryBuildTargets=false"),
+    ]
+    sources = {source: source, f"{source}proj": "Program.proj", "nuget.config": "nuget.config"}
+    folder, command = (
+        _built(name, found, sources, build, environment),
+        (dotnet, str(Path("out", "Program.dll"))),
     )
+    return Program(name, f".NET SDK {found.version}", command, folder, environment | masks)
 
 
 def _masks(name: str, on_openssl: bool) -> dict[str, str]:
@@ -74,3 +97,39 @@ def _masks(name: str, on_openssl: bool) -> dict[str, str]:
     if on_openssl and processor in ("aarch64", "arm64"):
         return {"OPENSSL_armcap": "1"}
     raise DroppedOut(f"{name} has no switch for AES instructions on {platform.system()} ({processor})")
+
+
+def _built(
+    name: str,
+    found: Found,
+    sources: Mapping[str, str],
+    command: Sequence[str],
+    environment: Mapping[str, str],
+) -> Path:
+    """The folder in which `command` has built these sources, each under its new name. It appears whole."""
+    cache = platformdirs.user_cache_path("cipherbench") / "runtimes"
+    folder = (
+        cache
+        / f"{name}-{digest(found.version, [(SOURCES / each).read_bytes() for each in sources.values()])}"
+    )
+    if folder.is_dir():
+        return folder
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache / f"{name}.lock"), tempfile.TemporaryDirectory() as scratch:
+            if not folder.is_dir():
+                # MSBuild gives meanings to characters that a user's name may hold, so it works elsewhere.
+                for copy, source in sources.items():
+                    shutil.copyfile(SOURCES / source, Path(scratch, copy))
+                toolchains.run(
+                    f"Building {name}",
+                    command,
+                    cwd=Path(scratch),
+                    environment=environment,
+                    allowance=_BUILD_SECONDS,
+                )
+                shutil.copytree(scratch, staging := folder.with_suffix(".part"), dirs_exist_ok=True)
+                staging.rename(folder)
+    except OSError as error:
+        raise DroppedOut(f"{name} cannot be built in the user's cache folder: {error.strerror}") from error
+    return folder
