@@ -88,16 +88,16 @@ def run_kernel(kernel: int, round_keys: Array, source: Any, target: Any, size: i
 
 
 @inline
-def seal_at(sealing: int, undo: int, round_keys: Array, source: Any, target: Any, iv: Any, aad: Any) -> bool:
+def seal_at(sealing: int, undo: int, round_keys: Array, iv: int, spans: Any) -> bool:
+    """One message. `spans` has the address and length of its source, its target and its associated data."""
     jobs = array_at(scratch(JOB_SIZE), 1, JOB)
     job = jobs[0]
-    job.source, job.size = address_in(source), len(source)
-    job.target, job.result = address_in(target), len(target)
-    job.iv, job.aad, job.aad_size = address_in(iv), address_in(aad), len(aad)
+    (job.source, job.size), (job.target, job.result), (job.aad, job.aad_size) = spans
+    job.iv = iv
     call_at(sealing, (round_keys, jobs))
     if job.result != FAILED:
         return True
-    job.source, job.size, job.result = job.target, len(target), len(target)
+    job.source, job.size, job.result = job.target, spans[1][1], spans[1][1]
     call_at(undo, (round_keys, jobs))
     return False
 
@@ -105,7 +105,8 @@ def seal_at(sealing: int, undo: int, round_keys: Array, source: Any, target: Any
 def _seal_one(
     sealing: int, undo: int, round_keys: Array, source: Any, target: Any, iv: Any, aad: Any
 ) -> bool:
-    return seal_at(sealing, undo, round_keys, source, target, iv, aad)
+    spans = (address_in(source), len(source)), (address_in(target), len(target)), (address_in(aad), len(aad))
+    return seal_at(sealing, undo, round_keys, address_in(iv), spans)
 
 
 @functools.cache

@@ -32,7 +32,8 @@ def pointer_to(_: Any, buffer: Any, offset: Any) -> Any:
 @intrinsic
 def address_in(_: Any, buffer: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ptrtoint(context.make_array(buffer)(context, builder, args[0]).data, cgutils.intp_t)
+        start = address(context, builder, buffer, args[0], cgutils.intp_t(0), ir.IntType(8))
+        return builder.ptrtoint(start, cgutils.intp_t)
 
     return types.intp(buffer), build
 

@@ -14,8 +14,8 @@ from numba.extending import intrinsic
 
 from cipherbench.kernels.chacha20 import BLOCK_SIZE, load_little
 from cipherbench.kernels.compiler import READABLE, ROUND_KEYS, WITH_PYTHON, compile_function, inline
-from cipherbench.kernels.simd.jobs import BYTE, run_kernel, seal_at
-from cipherbench.kernels.simd.pointers import array_at, copy, pointer_to, scratch
+from cipherbench.kernels.simd.jobs import run_kernel, seal_at
+from cipherbench.kernels.simd.pointers import address_in, array_at, copy, pointer_to, scratch
 
 SETTINGS = np.dtype(
     [
@@ -53,11 +53,6 @@ def identity(_: Any, value: Any) -> Any:
     return kind(value), lambda context, builder, _, args: builder.ptrtoint(
         args[0], context.get_value_type(kind)
     )
-
-
-@inline
-def span(view: Any) -> Any:
-    return array_at(view.start, view.size, BYTE)
 
 
 @inline
@@ -107,16 +102,8 @@ def _take(
         if not settings.undo:
             run_kernel(settings.kernel, round_keys, source.start, out.start, source.size, state)
         else:
-            given, written, vouched = span(source), span(out), span(aad)
-            taken = seal_at(
-                settings.kernel,
-                settings.undo,
-                round_keys,
-                given,
-                written,
-                array_at(state, iv.size, BYTE),
-                vouched,
-            )
+            spans = (source.start, source.size), (out.start, out.size), (aad.start, aad.size)
+            taken = seal_at(settings.kernel, settings.undo, round_keys, address_in(state), spans)
         _take_lock_back(thread)
     for index in range(4):
         _release_view(pointer_to(room, index * VIEW_SIZE))
