@@ -252,7 +252,7 @@ def test_a_name_may_fix_the_length_of_the_key():
 
 def test_unsafe_ciphers_are_marked():
     unsafe = {name for name in cb.ciphers() if name.startswith(("des", "blowfish", "rc4")) or "ecb" in name}
-    for name in cb.ciphers():
+    for name in dict(offered(cb.ciphers())):
         cipher = cb.Cipher(name, random_secrets(name, random.Random(6))[0])
         assert cipher.unsafe == ("unsafe for real data" in repr(cipher)) == (name in unsafe)
 

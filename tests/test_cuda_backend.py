@@ -259,6 +259,26 @@ def test_every_kernel_compiles_for_a_t4_and_an_h100_within_its_limits():
             assert row["instructions"] < 14 * 20, name
 
 
+@needs_numba_cuda
+def test_the_kernels_for_many_messages_compile_for_both_cards_without_spilling():
+    code = f"""
+        import sys
+        sys.path.insert(0, {str(ROOT / "benchmarks")!r})
+        import gpu_code
+        from cipherbench.kernels.cuda import grid, rows
+        grid.source_and_signature, compiler = rows.source_and_signature, gpu_code.Compiler()
+        for card in gpu_code.CARDS.values():
+            for use in gpu_code.uses(card):
+                if use.label in ("aes-256-ctr", "des-ede3-ecb", "blowfish-ctr", "rc6-ecb", "chacha20"):
+                    room = card.shared_bytes - card.reserved_bytes
+                    parts = rows.parts(use.spec.algorithm.family, use.spec.mode.name, False, room)
+                    cubin = compiler.cubin(parts, use.key_words, use.spec.iv_size // 4, card)
+                    opcodes = gpu_code.opcodes(gpu_code.disassemble(cubin))
+                    print(sum(count for name, count in opcodes.items() if name[:3] in ("LDL", "STL")))
+    """
+    assert python("-c", textwrap.dedent(code)).split() == ["0"] * 10
+
+
 def test_a_kernel_beyond_a_limit_is_a_fault():
     code = runpy.run_path(str(ROOT / "benchmarks/gpu_code.py"))
     t4, aes = code["CARDS"]["sm_75"], library.parts("aes", "ecb", False, 64 << 10)

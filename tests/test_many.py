@@ -1,4 +1,4 @@
-"""`encrypt_many` and `decrypt_many` give what a library gives for each message, and release nothing on failure."""
+"""`encrypt_many` and `decrypt_many` agree with a library, and release nothing on failure."""
 
 import pickle
 import random

@@ -232,7 +232,7 @@ def test_a_back_end_that_is_wrong_only_late_in_a_message_gives_no_row():
         return result
 
     cb.add_backend("mine", "aes-128-ctr", encrypt)
-    with pytest.raises(cb.VerificationError, match="disagrees with openssl.*byte 300,000"):
+    with pytest.raises(cb.VerificationError, match=r"disagrees with openssl.*byte 300,000"):
         quick("aes-128-ctr", "mine", "300 KiB")
 
 

@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cloudpickle
 import pytest
@@ -143,8 +144,7 @@ def test_libsodium_offers_one_of_our_ciphers():
     cb.add_library("sodium", name, SODIUM, prefix=IETF)
     check_like(name, "sodium", lambda m, k, iv, aad: expected(name, [k], [iv], m, aad=aad), 32, 12)
     _, _, digest = adapters.load("sodium").describe()[name].partition(", SHA-256 ")
-    with open(adapters.OWN[0].encrypt.path, "rb") as file:
-        assert digest == hashlib.file_digest(file, "sha256").hexdigest()
+    assert digest == hashlib.sha256(Path(adapters.OWN[0].encrypt.path).read_bytes()).hexdigest()
     assert len(quick(name, ["sodium", "openssl"], 2000, processes=1)) == 4
 
 
@@ -160,7 +160,7 @@ def test_two_builds_of_a_library_with_a_new_cipher_take_turns(tmp_path):
     answer = (bytes(32), bytes(24), b"aad", b"text", reference(b"text", bytes(32), bytes(24), b"aad"))
     options = {"prefix": "crypto_aead_xchacha20poly1305_ietf", "known_answer": answer}
     cb.add_library("first", "xchacha", SODIUM, **options)
-    path = adapters.load("first").describe()["xchacha"].partition(", SHA")[0]
+    path = adapters.OWN[0].encrypt.path
     cb.add_library("second", "xchacha", shutil.copy(path, tmp_path), **options)
     check_like("xchacha", "second", reference, 32, 24)
     assert set(quick("xchacha", sizes=100)["backend"]) == {"first", "second"}
@@ -203,7 +203,7 @@ int crypto_aead_decrypt(P m, N *mlen, P nsec, P c, N clen, P ad, N adlen, P npub
 
 
 def add_built(folder, fault=""):
-    linked = [SODIUM, f"-Wl,-rpath,{os.path.dirname(SODIUM)}"] if os.path.isabs(SODIUM) else [f"-l:{SODIUM}"]
+    linked = [SODIUM, f"-Wl,-rpath,{Path(SODIUM).parent}"] if "/" in SODIUM else [f"-l:{SODIUM}"]
     source, path = WRAPPER.replace("IETF", IETF).replace("FAULT", fault), folder / "libbuilt.so"
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-o", path, "-xc", "-", "-xnone", *linked],

@@ -5,6 +5,7 @@ import itertools
 import pytest
 from Crypto.Cipher._mode_ctr import CtrMode
 from Crypto.Cipher._mode_ecb import EcbMode
+from support import offered
 
 import cipherbench as cb
 from cipherbench.kernels import scalar
@@ -154,7 +155,7 @@ def test_plain_python_refuses_a_wrong_rc6_that_decrypts_back(monkeypatch, positi
 
 
 def test_every_cipher_can_be_measured_and_the_unsafe_are_marked(capsys):
-    names = [*cb.ciphers(), "rc4-24", "rc6-128-ctr"]
+    names = [*dict(offered(cb.ciphers())), "rc4-24", "rc6-128-ctr"]
     samples = run(names, ["pycryptodome", "openssl", "numba-simd"], 100, operations="decrypt", repeats=1)
     unsafe = cb.summarize(samples).set_index("cipher")["unsafe"].to_dict()
     assert set(names) - set(unsafe) == {"rc6-cfb", "rc6-ofb"}

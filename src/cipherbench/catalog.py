@@ -256,8 +256,8 @@ _ALL = (
             "b5d839330ac7b786578782fff6013b815b287c22493a364c"),
     _aes_in(256, GCM_SIV, "01" + "00" * 31, "03" + "00" * 11, "", "01" + "00" * 7,
             "c2ef328e5c71c83b843122130f7364b761e0b97427e3df28"),
-    # RFC 7253, appendix A. For longer keys it prints only the end of a long test, which the two libraries pass
-    # in `test_vectors.py`, and these are what both make of the first example.
+    # RFC 7253, appendix A. For longer keys it prints only the end of a long test, which the two libraries
+    # pass in `test_vectors.py`, and these are what both make of the first example.
     _aes_in(128, OCB, _counting(16), "bbaa99887766554433221103", "", _counting(8),
             "45dd69f8f5aae72414054cd1f35d82760b2cd00d2f99bfa9"),
     _aes_in(192, OCB, _counting(24), "bbaa99887766554433221103", "", _counting(8),

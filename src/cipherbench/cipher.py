@@ -104,13 +104,13 @@ class Cipher:
     def encrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:
         """What a loop over `encrypt` gives, with an IV and any `aad` for each message, but sooner.
 
-        An array has a message to each row, and gives a 2-D array of `uint8`. A list of buffers gives a list of
-        `bytes`. `out` is an array with a row for each result, and may be `messages` itself.
+        An array has a message to each row, and gives a 2-D array of `uint8`. A list of buffers gives a list
+        of `bytes`. `out` is an array with a row for each result, and may be `messages` itself.
         """
         return self._run_many(messages, ivs, aads, out, decrypt=False)
 
     def decrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:
-        """Undo `encrypt_many`. If any fail, `DecryptionError` has their `indices`, and no plaintext is left."""
+        """Undo `encrypt_many`. If any fail, `DecryptionError` has their `indices`, and none is released."""
         return self._run_many(messages, ivs, aads, out, decrypt=True)
 
     def prepare(self, operation: str = "encrypt") -> Self:

@@ -67,7 +67,7 @@ def translate(name: str) -> str:
         return stem if mode in (None, "ecb", "none") and not width else name
     if mode in (None, "none"):
         stem = f"{stem}-256" if sized and not bits else stem
-        modes = {"aes": ["gcm", "ctr"], "camellia": []}.get(algorithm, ["ctr"]) + ["ofb", "cfb", "cbc"]
+        modes = [*{"aes": ["gcm", "ctr"], "camellia": []}.get(algorithm, ["ctr"]), "ofb", "cfb", "cbc"]
         raise _ambiguous(name, "names no mode", [f"{stem}-{each}" for each in modes])
     if sized and not bits:
         lengths = ("128", "256") if mode in ("xts", "gcm-siv") else _AES_BITS

@@ -95,9 +95,9 @@ def load(name: str) -> Backend:
     if name not in NAMES:
         return cast(Backend, OwnBackend([each for each in OWN if each.backend == name]))
     if name == "pycryptodome":
-        return PyCryptodome(name)
+        return cast(Backend, PyCryptodome(name))
     if name == PAPERS_LIBRARY:
-        return PyCryptodome(name, only_version="3.21.0")
+        return cast(Backend, PyCryptodome(name, only_version="3.21.0"))
     try:
         return cast(
             Backend,

@@ -56,7 +56,7 @@ Sealer = Callable[[Buffer, memoryview | None, bytes, Buffer | None], Buffer | No
 
 It returns `target`, which has just the result's length and lies apart from `source`, or without one new
 bytes. For a wrong tag it returns None, and may leave plaintext in `target`, or raises `DecryptionError` with
-nothing written. A kernel always has a target, which may also start where `source` does, and leaves no plaintext.
+nothing written. A kernel always has a target, which may start where `source` does, and leaves no plaintext.
 """
 
 LONGEST_CALL = 2**31 - 64

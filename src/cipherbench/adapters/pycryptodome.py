@@ -29,7 +29,7 @@ _SHORT = 4096
 """Bytes. For so few, our own buffer and a copy are quicker than the result that the library makes."""
 _WITHOUT_PARITY = bytes(byte & 0xFE for byte in range(256))
 PACKAGES = {"pycryptodome": "Crypto", "pycryptodome-3.21": "Cryptodome"}
-"""By back end. `pycryptodomex` is the same library under another name, so two releases can lie side by side."""
+"""By back end. `pycryptodomex` is the same library under another name, so two releases can coexist."""
 
 
 @functools.cache

@@ -1,8 +1,8 @@
 """A reader's code must behave as a cipher does on keys, IVs and messages that it has not seen, and as fast.
 
 A known answer and a round trip leave room for much else: a function that returns its input passes the second.
-And a sample repeats one call, so code that remembers a result, a keystream or a key schedule is right on every
-input and yet timed without its work. These checks find work left out. They say nothing of a cipher's strength.
+And a sample repeats one call, so code that remembers a result, a keystream or a key schedule is right on
+every input and yet timed without its work. These checks find work left out, and say nothing of strength.
 """
 
 import functools

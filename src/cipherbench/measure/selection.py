@@ -147,7 +147,8 @@ def why_not_size(case: Case, size: int) -> str | None:
     try:
         longest = case.ciphertext_size(size)
     except ValueError as error:
-        return f"{case.cipher} at {format_size(size)} ({str(error).partition(';')[0].replace('A message', 'a message')})"
+        rule = str(error).partition(";")[0].replace("A message", "a message")
+        return f"{case.cipher} at {format_size(size)} ({rule})"
     for spec, referee in zip(case.specs, referees(case), strict=True):
         for name in (case.backend, referee) if referee != PLAIN_PYTHON else ():
             backend = adapters.load(name)

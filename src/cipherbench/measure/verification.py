@@ -48,7 +48,7 @@ def check_known_answer(spec: Spec, backend: str, answer: KnownAnswer | None = No
 
 
 def check_forgeries(spec: Spec, backend: str) -> None:
-    """A cipher with a tag must refuse a change to any byte of a short message, its IV or its associated data."""
+    """A cipher with a tag must refuse a change to any byte of a short message, its IV or its `aad`."""
     if not spec.mode.tag_size:
         return
     generator = random.Random(0)
@@ -69,7 +69,8 @@ def require_refusal(cipher: Cipher, sent: dict[str, Any], role: str, at: int) ->
         cipher.decrypt(**sent | {role: changed})
         what = {"data": "ciphertext", "iv": "IV", "aad": "associated data"}[role]
         raise VerificationError(
-            f"{cipher.name} on {cipher.backend} accepts a forged message: byte {at:,} of its {what} was changed."
+            f"{cipher.name} on {cipher.backend} accepts a forged message: "
+            f"byte {at:,} of its {what} was changed."
         )
 
 
@@ -100,7 +101,7 @@ def how_checked(spec: Spec, backend: str) -> str:
     referee = _referee(spec, random.Random(0).randbytes(spec.algorithm.key_size), backend)
     if referee == backend:
         if not spec.own:
-            return f"Only {backend} has {spec.name}, so a published answer and a round trip are all that check it."
+            return f"Only {backend} has {spec.name}, so a published answer and a round trip check it."
         return (
             f"Nothing independent implements {spec.algorithm.name}, so it is checked only against its known "
             "answer, and for behaving as a cipher does."

@@ -125,13 +125,14 @@ class Direct:
                 return fill_bytes(size, _length_of, self._sealed, sealer, source, iv, aad, size)
             result = sealer(source, memoryview(bytearray(size)), iv, aad)
             result = None if result is None else result.tobytes()
+        elif target is not None and size <= _TINY and not kernels:
+            if (result := sealer(source, None, iv, aad)) is not None:
+                target[:], result = result, target
         elif target is None or type(source) is bytes or (ahead := overlap(source, target)) is None:
             if (result := sealer(source, target, iv, aad)) is None and target is not None:
                 target[:] = bytes(size)
         elif kernels and not ahead:
             result = sealer(source, target, iv, aad)
-        elif size <= self._short:
-            target[:], result = self._sealed(sealer, source, None, iv, aad, size), target
         else:
             return None
         if result is None:

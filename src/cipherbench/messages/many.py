@@ -79,7 +79,7 @@ class Batcher:
         return targets
 
     def _in_place(self, sources: Column, ivs: Any, aads: Any, targets: Column, decrypt: bool) -> Column:
-        """A chunk is made aside, and written only while all has gone well. A failure undoes those before it."""
+        """A chunk is made aside, and written while all goes well. A failure undoes those before it."""
         failures: Failures = {}
         written = []
         for span in self._spans(sources, targets):
@@ -242,7 +242,7 @@ def _stacked(items: Any, role: str) -> Column:
     return np.frombuffer(bytearray().join(rows), np.uint8).reshape(len(rows), len(rows[0]) if rows else 0)
 
 
-def one_for_each(items: Any, role: str, count: int) -> Column | None:
+def one_for_each(items: Any, role: str, count: int) -> Column:
     if items is None:
         return None
     if isinstance(items, np.ndarray) and items.dtype == object:

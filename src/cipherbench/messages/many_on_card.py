@@ -1,4 +1,4 @@
-"""Many messages as the rows of an array on the GPU. They stay there, and nothing is written unless all fit."""
+"""Many messages as the rows of an array on the GPU. They stay there, and a failure writes nothing."""
 
 import math
 from typing import Any
@@ -61,7 +61,7 @@ def _ivs_by_stage(specs: tuple[Spec, ...], ivs: Any, count: int, checked_ivs: An
     ivs = one_for_each(ivs, "ivs", count)
     if isinstance(ivs, np.ndarray) and len(specs) == 1 and 0 < specs[0].iv_size == ivs.shape[1]:
         return [ivs]
-    checked, failures = [], {}
+    checked, failures = [], dict[int, Exception]()
     for at in range(count if ivs is not None or any(spec.iv_size for spec in specs) else 0):
         try:
             checked.append(checked_ivs(None if ivs is None else ivs[at]))

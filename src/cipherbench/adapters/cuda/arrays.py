@@ -86,7 +86,7 @@ def read(source: Memory) -> bytearray:
 
 
 class Tail:
-    """The end of a message, copied aside with room to grow. Only what `last` is asked for reaches the host."""
+    """The end of a message, copied aside with room to grow. Only what `last` gives reaches the host."""
 
     def __init__(self, content: Memory, room: int) -> None:
         self._room, self._size = scratch(room), len(content)

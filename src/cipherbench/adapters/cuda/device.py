@@ -161,8 +161,8 @@ def kernel(parts: Parts, key_words: int, iv_words: int, make: Any = grid.source_
     name = parts.name, key_words
     if name not in _kernels:
         with current():
-            source = make(parts, key_words, iv_words)
-            _kernels[name] = Kernel(*source, parts.threads, parts.shared_bytes)
+            function, signature = make(parts, key_words, iv_words)
+            _kernels[name] = Kernel(function, signature, parts.threads, parts.shared_bytes)
     return _kernels[name]
 
 

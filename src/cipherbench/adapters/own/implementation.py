@@ -35,7 +35,7 @@ class Implementation:
     expand_key: Callable[[bytes], Any] | None
     words: str | None = None
     whole_messages: bool = False
-    """The functions are `(data, keys, iv)`, with `aad` after that where there is a tag, and not `(block, keys)`."""
+    """The functions are `(data, keys, iv)` or `(data, keys, iv, aad)`, and not `(block, keys)`."""
     defines_cipher: bool = False
     """It came with the cipher, so nothing else can check it."""
     bytes_per_second: float = 0.0

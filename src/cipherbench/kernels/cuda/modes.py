@@ -65,7 +65,7 @@ def _advance_last_word(counter: Block, blocks: int) -> Block:
     return u32(counter[0]), u32(counter[1]), u32(counter[2]), u32(u32(counter[3]) + u32(blocks))
 
 
-BLOCK_MODES = {"ecb": ecb, "ctr": ctr}
+BLOCK_MODES: dict[str, Callable[..., PieceFunction]] = {"ecb": ecb, "ctr": ctr}
 
 
 def side_by_side(one_block: PieceFunction) -> PieceFunction:

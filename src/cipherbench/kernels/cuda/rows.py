@@ -44,7 +44,7 @@ def _entry(
 
     vectors, place = (width + VECTOR_SIZE - 1) >> 4, cuda.grid(1)
     while place < rows * vectors:
-        row = np.int64(u64(place) // u64(vectors))
+        row: Any = np.int64(u64(place) // u64(vectors))
         offset = VECTOR_SIZE * (place - row * vectors)
         vector = _gather(source, row * stride + offset, readable - offset, padding)
         result = _piece(vector, offset, round_keys, _gather(ivs, row * _IV_SIZE, _IV_SIZE, 0), copy)
