@@ -181,13 +181,13 @@ def test_mistakes_name_their_positions(backend, mode, messages, given, text):
 
 @pytest.mark.parametrize(("name", "backend"), offered(["chacha20"]))
 def test_no_counter_wraps(name, backend):
-    cipher, ivs = cb.Cipher(name, KEY * 2, backend=backend), [bytes(16), b"\xff" * 4 + bytes(12)]
-    messages = [bytes(65), bytes(64)]
+    cipher, ivs = cb.Cipher(name, KEY * 2, backend=backend), [bytes(16), b"\xfe\xff\xff\xff" + bytes(12)]
+    messages = [bytes(129), bytes(64)]
     wanted = [expected(name, [KEY * 2], [iv], each) for iv, each in zip(ivs, messages, strict=True)]
     assert cipher.encrypt_many(messages, ivs=ivs) == wanted
     for given in (ivs, rows(ivs)):
         with pytest.raises(ValueError, match=r"position 1.*would wrap"):
-            cipher.encrypt_many(np.zeros((2, 65), np.uint8), ivs=given)
+            cipher.encrypt_many(np.zeros((2, 129), np.uint8), ivs=given)
 
 
 def test_threads_share_a_batch(monkeypatch):
