@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import report
-from harness import median_seconds
 
 from cipherbench.measure import engine
 from cipherbench.measure.case import CHUNK
@@ -49,7 +48,7 @@ def main() -> int:
     samples = engine.measure(plan)
     if not all(samples.values()):
         return 1
-    times = {name: median_seconds(samples[each]) for name, each in entered.items()}
+    times = {name: engine.median_seconds(samples[each]) for name, each in entered.items()}
     peer = min(PEERS, key=lambda name: times[name].value)
 
     command = [sys.executable, "-c", PEAK, str(size)]

@@ -27,7 +27,7 @@ from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof,
 from cipherbench.measure.selection import why_untimeable
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.verification import require_equal
-from cipherbench.results.estimate import Estimate, median_of_rounds
+from cipherbench.results.estimate import Estimate
 from cipherbench.sizes import format_size, parse_size
 from cipherbench.study.claims import Check, above
 
@@ -91,11 +91,10 @@ def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collect
         label: OnCard(entrant, label.partition(",")[0] in wrong) for label, entrant in entrants.items()
     }
     samples = engine.measure(engine.Plan(dict.fromkeys(entered.values(), rounds), watch=None))
-    seconds = {each: {row["repeat"]: row["seconds"] for row in rows} for each, rows in samples.items()}
     return {
         label: Estimate.unavailable(each.failure)
         if each.failure
-        else size / 1e9 / median_of_rounds(seconds[each])
+        else size / 1e9 / engine.median_seconds(samples[each])
         for label, each in entered.items()
     }
 

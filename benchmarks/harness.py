@@ -60,7 +60,9 @@ class _Entered(Contestant):
 
 def take_turns(name: str, entrants: Mapping[str, Entrant], out: Any, rounds: int) -> dict[str, Estimate]:
     """Each entrant's speed in MiB/s. They hold open libraries, so they stay in this process."""
-    plan = engine.Plan({_Entered(name, label, each, out): rounds for label, each in entrants.items()})
+    plan = engine.Plan(
+        {_Entered(name, label, each, out): rounds for label, each in entrants.items()}, watch=None
+    )
     journal = Journal()
     engine.run(plan, journal, lambda share: share(), tqdm(disable=True))
     return {

@@ -4,23 +4,27 @@ Every cipher is raced in both directions, with `out` and without, padded and not
 the whole 95% interval of every case lies within that allowance.
 """
 
+import functools
 import itertools
 import random
 import statistics
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import report
-from harness import Entrant, take_turns
 from library_calls import WAYS, Message
-from peers import SPARE
+from peers import SPARE, Call
 
 import cipherbench as cb
 from cipherbench import catalog
 from cipherbench.cipher import OPERATIONS
-from cipherbench.measure import inputs
+from cipherbench.measure import engine, inputs
+from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
+from cipherbench.measure.timing import SAMPLE_SECONDS, Reading, wall_clock
+from cipherbench.measure.verification import require_equal
 from cipherbench.progress import say
 from cipherbench.results.estimate import median_of_rounds
 from cipherbench.sizes import KiB, MiB, format_size, parse_size
@@ -28,9 +32,9 @@ from cipherbench.study.claims import Check, Verdict, all_of, below
 
 MOST_SECONDS, MOST_SHARE = 2e-6, 0.05
 SIZES = [16, KiB, 16 * KiB, 64 * KiB, 256 * KiB, 4 * MiB]
-SLOW_FAMILIES, LONGEST_SLOW = ("des", "triple_des", "blowfish"), 64 * KiB
+SLOW_FAMILIES, LONGEST_SLOW = ("des", "triple_des", "blowfish", "camellia", "sm4"), 64 * KiB
 """Their longer messages would take most of the run, and are raced only if `--size` asks for them."""
-ROUNDS, BREVITY = (7, 31, 121), 10
+ROUNDS = (7, 31, 121)
 """Among so many cases a brief race leaves some unproven, and those are raced afresh for longer."""
 
 
@@ -52,6 +56,27 @@ class Result(NamedTuple):
     check: Check
 
 
+@dataclass(eq=False)
+class Way(Contestant):
+    name: str
+    call: Call
+    expected: bytes
+    out: np.ndarray
+    """Where its result is, unless it returns bytes."""
+    sample_seconds = SAMPLE_SECONDS / 10
+
+    def labels(self) -> list[Row]:
+        return [{}]
+
+    def prepare(self, bench: Bench, proof: Proof) -> Ready:
+        def check(reading: Reading) -> None:
+            result = reading.returned if isinstance(reading.returned, bytes) else self.out
+            require_equal(result, self.expected, f"{self.name} disagrees with the library's plainest call")
+
+        self.out[:] = 0
+        return Ready(functools.partial(wall_clock, self.call), check)
+
+
 def cases(backend: str, names: list[str], size: int) -> Iterator[Case]:
     for name in names:
         paddings = (False, True) if catalog.SPECS[name].mode.whole_blocks else (False,)
@@ -59,13 +84,13 @@ def cases(backend: str, names: list[str], size: int) -> Iterator[Case]:
             yield Case(backend, name, size, *choices)
 
 
-def entrants(case: Case) -> tuple[dict[str, Entrant], np.ndarray]:
-    """With `out`, the buffers are those of the `cipher` timer. The library's has room to spare."""
+def ways(case: Case) -> list[Way]:
+    """`Cipher` is last. With `out`, the buffers are the `cipher` timer's. The library's has room to spare."""
     spec, generator = catalog.SPECS[case.name], random.Random(case.name)
     key = generator.randbytes(spec.algorithm.key_size)
     iv = (bytes(4) + generator.randbytes(16))[: spec.iv_size] or None
     block, plaintext = spec.algorithm.block_size * case.padded, bytes(inputs.random_part(0, case.size))
-    reference = WAYS["pycryptodome"](Message(case.name, key, iv, "encrypt", block, plaintext, None))
+    reference = WAYS[case.backend](Message(case.name, key, iv, "encrypt", block, plaintext, None))
     ciphertext = reference["one call"]()
     source, expected = (plaintext, ciphertext) if case.operation == "encrypt" else (ciphertext, plaintext)
 
@@ -77,14 +102,14 @@ def entrants(case: Case) -> tuple[dict[str, Entrant], np.ndarray]:
     method = getattr(cipher, case.operation)
     calls = WAYS[case.backend](Message(case.name, key, iv, case.operation, block, source, roomy))
     calls["Cipher"] = lambda: method(source, iv=iv, out=out)
-    return {way: Entrant(call, expected, MiB) for way, call in calls.items()}, array[: len(expected)]
+    return [Way(f"{case}, {way}", call, expected, array[: len(expected)]) for way, call in calls.items()]
 
 
 def race(case: Case) -> Result:
     for rounds in ROUNDS:
-        speeds = take_turns(str(case), *entrants(case), rounds, BREVITY)
-        times = {way: 1 / speed for way, speed in speeds.items()}
-        ours, direct = times.pop("Cipher"), min(times.values(), key=lambda time: time.value)
+        samples = engine.measure(engine.Plan(dict.fromkeys(ways(case), rounds), watch=None))
+        *theirs, ours = map(engine.median_seconds, samples.values())
+        direct = min(theirs, key=lambda time: time.value)
         allowed = {turn: time + max(MOST_SECONDS, MOST_SHARE * time) for turn, time in direct.rounds.items()}
         check = below(ours / median_of_rounds(allowed), 1)
         if check.verdict == Verdict.HOLDS:
@@ -96,7 +121,7 @@ def race(case: Case) -> Result:
 def main() -> int:
     parser = report.parser(__doc__)
     parser.add_argument("--backend", nargs="+", choices=list(WAYS), default=list(WAYS))
-    parser.add_argument("--cipher", nargs="+", choices=cb.ciphers("pycryptodome"), metavar="NAME")
+    parser.add_argument("--cipher", nargs="+", choices=cb.ciphers(), metavar="NAME")
     parser.add_argument("--size", nargs="+", type=parse_size, help="multiples of 16 bytes")
     parser.add_argument("--each", action="store_true", help="list every case, and not only the misses")
     arguments = parser.parse_args()

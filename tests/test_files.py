@@ -9,12 +9,17 @@ import pytest
 from support import CASCADES, expected, offered, run_python
 
 import cipherbench as cb
+from cipherbench import adapters, catalog
 from cipherbench.measure import files, inputs, on_file
 from cipherbench.measure.case import TIMERS, Case
 from cipherbench.measure.files import Streamer, scratch_files
 from cipherbench.sizes import KiB, MiB
 
-LIBRARY_CASES = offered([*cb.ciphers(), *CASCADES], ["pycryptodome", "openssl"])
+LIBRARY_CASES = [
+    (name, backend)
+    for name, backend in offered([*cb.ciphers(), *CASCADES], ["pycryptodome", "openssl"])
+    if all(map(adapters.load(backend).in_parts, catalog.parse(name)))
+]
 
 
 def streamed(case, message):
@@ -81,6 +86,14 @@ def test_benchmark_times_files_beside_other_timers(quick_disk):
     )
     assert samples.groupby("timer").size().to_dict() == {"cipher": 12, "file": 12}
     assert (samples["seconds"] > 0).all()
+
+
+def test_each_authenticated_cipher_is_timed_on_a_file_or_named(quick_disk, capsys):
+    names = [name for name in cb.ciphers() if catalog.authenticates(name)]
+    samples = cb.benchmark(names, ["openssl", "pycryptodome"], 999, timers="file", repeats=1, progress=False)
+    timed, printed = set(samples["cipher"]), capsys.readouterr().err
+    assert {"aes-256-gcm", "chacha20-poly1305"} <= timed
+    assert all(f"takes a message of {name} whole" in printed for name in set(names) - timed)
 
 
 def test_the_flush_is_inside_the_timer(monkeypatch):

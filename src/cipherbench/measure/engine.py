@@ -18,7 +18,7 @@ from cipherbench.measure.journal import Journal, code_digest, digest
 from cipherbench.measure.memory import Pages, available_memory
 from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, WARM_UP_BELOW_SECONDS, Watch, calibrate
 from cipherbench.progress import progress_bar, say
-from cipherbench.results.estimate import MOST_PROCESSES, is_settled
+from cipherbench.results.estimate import MOST_PROCESSES, Estimate, is_settled, median_of_rounds
 from cipherbench.sizes import KiB
 from cipherbench.worker import UNASKED, Crash
 
@@ -84,6 +84,11 @@ def measure(plan: Plan, spawn: Spawn = in_this_process) -> dict[Contestant, list
     """The samples of a plan that is too short to need a journal on disk."""
     run(plan, journal := Journal(), spawn, progress_bar(0, False))
     return samples(plan, journal)
+
+
+def median_seconds(rows: Sequence[Row]) -> Estimate:
+    """Of one contestant's rows from one process, paired by round with those of the others."""
+    return median_of_rounds({row["repeat"]: row["seconds"] for row in rows})
 
 
 def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
