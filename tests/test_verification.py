@@ -80,7 +80,7 @@ def test_a_call_that_skips_its_work_cannot_live_on_anothers(monkeypatch):
     monkeypatch.setattr(
         CtrMode,
         "encrypt",
-        lambda self, data, output=None: genuine(self, data[:8192], output and output[:8192]),
+        lambda self, data, output=None: genuine(self, data[:8192], output and memoryview(output)[:8192]),
     )
     with pytest.raises(cb.VerificationError, match="byte 8,192"):
         run("aes-128-ctr", ["numba-simd", "pycryptodome"], operations="encrypt")

@@ -118,7 +118,7 @@ class PyCryptodome:
                         process(body, target)
                 if not tail or family == "rc4" or len(tail) > _SHORT:
                     return process(tail) if tail else b""
-                process(tail, result := bytearray(len(tail)))
+                process(bytes(tail), result := bytearray(len(tail)))
                 return bytes(result)
             except ValueError as error:
                 if family != "chacha20":
