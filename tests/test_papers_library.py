@@ -53,7 +53,7 @@ except cb.BackendUnavailable as error:
 
 def test_it_runs_only_where_named_and_is_never_recommended():
     options = {"sizes": 64, "operations": "encrypt", "repeats": 3, "progress": False}
-    assert set(cb.benchmark("aes-128-gcm", **options)["backend"]) - {"numba-simd"} == {
+    assert set(cb.benchmark("aes-128-ocb", **options)["backend"]) - {"numba-simd"} == {
         "openssl",
         "pycryptodome",
     }
