@@ -15,23 +15,28 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
-from cipherbench.study.script import as_script
 
 from cipherbench.study import archive
+from cipherbench.study.notebooks import as_script
 from cipherbench.study.project import Project
 from cipherbench.study.recording import check_label
 
 STUDIES = {
-    # On 50,000 images, PyCryptodome's DES alone would take most of the ten minutes.
-    "multilevel_gpu": {"image_counts": [1, 10, 100, 1_000, 10_000], "best_count": 10_000, "repeats": 6},
+    "multilevel_gpu": {
+        "image_counts": [1, 10, 100, 1_000, 10_000],
+        "best_count": 1_000,
+        "repeats": 12,
+        "minutes": 0.2,
+    },
     "aes_platforms": {
         "sizes": ["256 MB", "1 GB"],
         "small_sizes": ["1 MB", "100 MB"],
         "slow_blocks": 10_000,
         "warm_up": 0.3,
         "repeats": 6,
-        "file_repeats": 2,
+        "file_repeats": 3,
         "slow_repeats": 2,
+        "minutes": 0.2,
     },
 }
 """Where these depart from the `paper` profile, so that the whole takes minutes."""
