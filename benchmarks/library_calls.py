@@ -115,10 +115,13 @@ def _pycryptodome_with_tag(start: Callable[[], Any], message: Message) -> Call:
     body, tag = out[:size], out[size : size + TAG]
 
     def written() -> None:
+        cipher = start()
         if decrypts:
-            start().decrypt_and_verify(view[:size], bytes(view[size:]), output=body)
+            cipher.decrypt(view[:size], body)
+            cipher.verify(bytes(view[size:]))
         else:
-            _, tag[:] = start().encrypt_and_digest(source, output=body)
+            cipher.encrypt(source, body)
+            tag[:] = cipher.digest()
 
     def copied() -> None:
         if decrypts:

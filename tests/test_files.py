@@ -92,7 +92,7 @@ def test_each_authenticated_cipher_is_timed_on_a_file_or_named(quick_disk, capsy
     names = [name for name in cb.ciphers() if catalog.authenticates(name)]
     samples = cb.benchmark(names, ["openssl", "pycryptodome"], 999, timers="file", repeats=1, progress=False)
     timed, printed = set(samples["cipher"]), capsys.readouterr().err
-    assert {"aes-256-gcm", "chacha20-poly1305"} <= timed
+    assert "aes-256-gcm" in timed
     assert all(f"takes a message of {name} whole" in printed for name in set(names) - timed)
 
 

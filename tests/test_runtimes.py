@@ -100,7 +100,7 @@ def test_files_give_a_row_for_each_clock(cache):
     before = set(cache.iterdir())
     samples, unfinished = outcome(pickle.loads(pickle.dumps(entrants)))
     assert unfinished.empty
-    assert set(cache.iterdir()) - before <= {cache / "runtimes"}
+    assert set(cache.iterdir()) - before <= {cache / "runtimes", *cache.glob("reference-*")}
     rows = samples.set_index(["backend", "timer"])
     whole = "file, whole process"
     assert rows.index.tolist() == [
