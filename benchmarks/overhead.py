@@ -88,7 +88,7 @@ def ways(case: Case) -> list[Way]:
     """`Cipher` is last. With `out`, the buffers are the `cipher` timer's. The library's has room to spare."""
     spec, generator = catalog.SPECS[case.name], random.Random(case.name)
     key = generator.randbytes(spec.algorithm.key_size)
-    iv = (bytes(4) + generator.randbytes(16))[: spec.iv_size] or None
+    iv = (bytes(4) + generator.randbytes(32))[: spec.iv_size] or None
     block, plaintext = spec.algorithm.block_size * case.padded, bytes(inputs.random_part(0, case.size))
     reference = WAYS[case.backend](Message(case.name, key, iv, "encrypt", block, plaintext, None))
     ciphertext = reference["one call"]()
