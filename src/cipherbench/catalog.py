@@ -35,7 +35,7 @@ class Algorithm:
     """In hexadecimal: key, block and its encryption or, for a stream cipher, key, IV and keystream."""
     other_key_sizes: range = range(0)
 
-    @property
+    @functools.cached_property
     def key_sizes(self) -> range:
         return self.other_key_sizes or range(self.key_size, self.key_size + 1)
 
@@ -158,12 +158,12 @@ class Spec:
     def iv_size(self) -> int:
         return self.algorithm.block_size if self.mode.iv_size is None else self.mode.iv_size
 
-    @property
+    @functools.cached_property
     def plain(self) -> "Spec":
         """The same cipher without a key length fixed in its name."""
         return self if self.own else SPECS[_name(self.algorithm.name, self.mode)]
 
-    @property
+    @functools.cached_property
     def own(self) -> bool:
         """Whether a reader added it."""
         return self.algorithm.family == OWN_FAMILY
@@ -256,8 +256,8 @@ _ALL = (
             "b5d839330ac7b786578782fff6013b815b287c22493a364c"),
     _aes_in(256, GCM_SIV, "01" + "00" * 31, "03" + "00" * 11, "", "01" + "00" * 7,
             "c2ef328e5c71c83b843122130f7364b761e0b97427e3df28"),
-    # RFC 7253, appendix A. For longer keys it prints only the end of a long test, which the two libraries pass
-    # in `test_vectors.py`, and these are what both make of the first example.
+    # RFC 7253, appendix A. For longer keys it prints only the end of a long test, which the two libraries
+    # pass in `test_vectors.py`, and these are what both make of the first example.
     _aes_in(128, OCB, _counting(16), "bbaa99887766554433221103", "", _counting(8),
             "45dd69f8f5aae72414054cd1f35d82760b2cd00d2f99bfa9"),
     _aes_in(192, OCB, _counting(24), "bbaa99887766554433221103", "", _counting(8),

@@ -34,13 +34,7 @@ class Cipher:
     ) -> None:
         self._specs = catalog.parse(name)
         self.name = catalog.join(self._specs)
-        self._keys = [
-            _checked_bytes(each, "key", spec, spec.algorithm.key_sizes)
-            for spec, each in zip(self._specs, self._one_for_each_stage(key, "key"), strict=True)
-        ]
-        for spec, each in zip(self._specs, self._keys, strict=True):
-            if spec.mode.two_keys and each[: len(each) // 2] == each[len(each) // 2 :]:
-                raise ValueError(f"The two halves of a key of {spec.name} must differ.")
+        self._keys = list(map(_checked_key, self._specs, self._one_for_each_stage(key, "key")))
         if padding not in ("pkcs7", None):
             raise ValueError(f"padding must be 'pkcs7' or None; got {padding!r}.")
         self.padding = padding
@@ -52,6 +46,7 @@ class Cipher:
         self._runner = Runner(self._layout, self._keys, self.backend, self.threads)
         self._traits = self._runner.backend.TRAITS
         self._direct = None if len(self._specs) > 1 or self._traits.on_gpu else Direct(self._runner)
+        self._shortcuts: Sequence[Any] = self._direct.shortcuts if self._direct else (None, None)
 
     def __getstate__(self) -> dict[str, Any]:
         """Round keys, kernels and a library's objects stay behind. The copy makes its own on first use."""
@@ -88,6 +83,8 @@ class Cipher:
         The result is new `bytes` or, given `out`, a view of the part of `out` that was written.
         `out` may be `data` itself. On `numba-cuda`, both may be arrays on the GPU, and so is the result then.
         """
+        if out is not None and (shortcut := self._shortcuts[0]) and shortcut(data, iv, aad, out):
+            return memoryview(out)
         result = self._direct.run(data, iv, aad, out, False) if self._direct else None
         return self._run(data, iv, aad, out, decrypt=False) if result is None else result
 
@@ -99,19 +96,21 @@ class Cipher:
         self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None
     ) -> bytes | memoryview:
         """Undo `encrypt`, with the same `iv` and `aad`. Bad padding or a bad tag raises `DecryptionError`."""
+        if out is not None and (shortcut := self._shortcuts[1]) and shortcut(data, iv, aad, out):
+            return memoryview(out)
         result = self._direct.run(data, iv, aad, out, True) if self._direct else None
         return self._run(data, iv, aad, out, decrypt=True) if result is None else result
 
     def encrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:
         """What a loop over `encrypt` gives, with an IV and any `aad` for each message, but sooner.
 
-        An array has a message to each row, and gives a 2-D array of `uint8`. A list of buffers gives a list of
-        `bytes`. `out` is an array with a row for each result, and may be `messages` itself.
+        An array has a message to each row, and gives a 2-D array of `uint8`. A list of buffers gives a list
+        of `bytes`. `out` is an array with a row for each result, and may be `messages` itself.
         """
         return self._run_many(messages, ivs, aads, out, decrypt=False)
 
     def decrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:
-        """Undo `encrypt_many`. If any fail, `DecryptionError` has their `indices`, and no plaintext is left."""
+        """Undo `encrypt_many`. If any fail, `DecryptionError` has their `indices`, and none is released."""
         return self._run_many(messages, ivs, aads, out, decrypt=True)
 
     def prepare(self, operation: str = "encrypt") -> Self:
@@ -216,6 +215,13 @@ def _describe(value: Any) -> str:
         return f"{memoryview(value).nbytes} bytes"
     except TypeError:
         return "none" if value is None else f"a value of type {type(value).__name__}"
+
+
+def _checked_key(spec: Spec, value: Any) -> bytes:
+    key = _checked_bytes(value, "key", spec, spec.algorithm.key_sizes)
+    if spec.mode.two_keys and key[: len(key) // 2] == key[len(key) // 2 :]:
+        raise ValueError(f"The two halves of a key of {spec.name} must differ.")
+    return key
 
 
 def _checked_bytes(value: Any, role: str, spec: Spec, sizes: Sequence[int]) -> bytes:

@@ -56,7 +56,7 @@ Sealer = Callable[[Buffer, memoryview | None, bytes, Buffer | None], Buffer | No
 
 It returns `target`, which has just the result's length and lies apart from `source`, or without one new
 bytes. For a wrong tag it returns None, and may leave plaintext in `target`, or raises `DecryptionError` with
-nothing written. A kernel always has a target, which may also start where `source` does, and leaves no plaintext.
+nothing written. A kernel always has a target, which may start where `source` does, and leaves no plaintext.
 """
 
 LONGEST_CALL = 2**31 - 64
@@ -111,6 +111,12 @@ class Backend(Protocol):
 
     def prepare_many(self, step: Step) -> Many:
         """If it does better on many messages than a loop would, for every cipher that it offers."""
+
+    def shortcut_to(self, prepared: object, step: Step, longest: int) -> Callable[..., bool]:
+        """If it has one: `shortcut(data, iv, aad, out)` on a caller's own objects, checks included.
+
+        That is True if all of `out` now holds the result. Otherwise `data` is as it was.
+        """
 
     def key_objection(self, spec: Spec, key: bytes) -> str | None:
         """Of a library: why it refuses a key that the cipher allows, if it does."""

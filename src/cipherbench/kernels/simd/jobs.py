@@ -15,6 +15,7 @@ from numba import types
 from cipherbench.kernels.compiler import (
     READABLE,
     ROUND_KEYS,
+    WITH_PYTHON,
     WRITABLE,
     call_at,
     compile_function,
@@ -33,6 +34,7 @@ JOBS = numba.from_dtype(JOB)[::1]
 FAILED = -1
 """Takes the place of the result's length."""
 TAG_SIZE = 16
+BYTE = np.dtype(np.uint8)
 
 Job = Any
 Sealing = Callable[[Array, Array], None]
@@ -79,24 +81,41 @@ def compile_sealing(name: str, sealing: Sealing, *modules: str) -> Sealing:
     return compile_function(name, _entry, types.void(ROUND_KEYS, JOBS), modules, _sealing=sealing)
 
 
-def _seal_one(sealing: int, round_keys: Array, source: bytes, target: bytes, iv: bytes, aad: bytes) -> bool:
+@inline
+def run_kernel(kernel: int, round_keys: Array, source: Any, target: Any, size: int, iv: Any) -> None:
+    buffers = array_at(source, size, BYTE), array_at(target, size, BYTE), array_at(iv, 16, BYTE)
+    call_at(kernel, (round_keys, buffers[0], buffers[1], buffers[2]))
+
+
+@inline
+def seal_at(sealing: int, undo: int, round_keys: Array, iv: int, spans: Any) -> bool:
+    """One message. `spans` has the address and length of its source, its target and its associated data."""
     jobs = array_at(scratch(JOB_SIZE), 1, JOB)
     job = jobs[0]
-    job.source, job.size, job.target, job.result = (
-        address_in(source),
-        len(source),
-        address_in(target),
-        len(target),
-    )
-    job.iv, job.aad, job.aad_size = address_in(iv), address_in(aad), len(aad)
+    (job.source, job.size), (job.target, job.result), (job.aad, job.aad_size) = spans
+    job.iv = iv
     call_at(sealing, (round_keys, jobs))
-    return job.result != FAILED
+    if job.result != FAILED:
+        return True
+    job.source, job.size, job.result = job.target, spans[1][1], spans[1][1]
+    call_at(undo, (round_keys, jobs))
+    return False
+
+
+def _seal_one(
+    sealing: int, undo: int, round_keys: Array, source: Any, target: Any, iv: Any, aad: Any
+) -> bool:
+    spans = (address_in(source), len(source)), (address_in(target), len(target)), (address_in(aad), len(aad))
+    return seal_at(sealing, undo, round_keys, address_in(iv), spans)
 
 
 @functools.cache
 def seal_one() -> Callable[..., bool]:
-    """Takes one message through the `Sealing` at an address, and says whether its tag was right."""
-    signature = types.boolean(types.intp, ROUND_KEYS, READABLE, WRITABLE, READABLE, READABLE)
+    """Takes one message through the `Sealing` at an address, and says whether its tag was right.
+
+    If not, the one at the second address encrypts the target again: no plaintext is left, and no message lost.
+    """
+    signature = types.boolean(types.intp, types.intp, ROUND_KEYS, READABLE, WRITABLE, READABLE, READABLE)
     return compile_function("simd one message", _seal_one, signature, [__name__])
 
 
@@ -171,4 +190,4 @@ def filler() -> Callable[..., int]:
     """
     columns, lengths = types.UniTuple(types.UniTuple(types.intp, 3), 4), types.UniTuple(types.intp, 5)
     signature = types.intp(JOBS, columns, types.intp, lengths, types.intp)
-    return compile_function("simd table of messages", _fill, signature, [__name__], nogil=False)
+    return compile_function("simd table of messages", _fill, signature, [__name__], WITH_PYTHON)
