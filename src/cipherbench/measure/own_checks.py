@@ -37,6 +37,8 @@ _LEAST_ROUNDS, _MOST_ROUNDS = 5, 30
 _STEADY_SECONDS = 0.2
 """A repeated call as long as this is not one that a single interruption made look slow."""
 _NEW_BYTES = 16
+_WARMING_CALLS = 3
+"""A key may be made ready on first use, and making a ciphertext to decrypt leaves the caches cold."""
 _WITH_KEY_SCHEDULE = ("call", "setup")
 """These timers are compared as they are, besides the message under a ready key."""
 _LONG_SECONDS = 120
@@ -270,7 +272,10 @@ class _Calls:
             return lambda: getattr(self._cipher(keys), operation)(message, iv=ivs)
         run = getattr(self._cipher(keys), operation)
         first, first_ivs = self._random.randbytes(math.lcm(self._unit, _NEW_BYTES)), self._new_ivs()
-        run(self._acceptable(first, keys, first_ivs), iv=first_ivs)  # A key may be made ready on first use.
+        acceptable = self._acceptable(first, keys, first_ivs)
+        room = bytearray(self._case.ciphertext_size(len(first)))
+        for _ in range(_WARMING_CALLS):
+            run(acceptable, iv=first_ivs, out=room)
         return functools.partial(run, message, iv=ivs, out=self._out)
 
     def _acceptable(self, message: Any, keys: list[bytes], ivs: Sequence[bytes | None]) -> Any:
