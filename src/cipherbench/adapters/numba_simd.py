@@ -158,15 +158,13 @@ def _runner_of_jobs(step: Step) -> Callable[[Array], None]:
     if mode.name not in many.MODES:
         loop = many.kernel(None)
         return lambda table: loop(round_keys, table, (alone, 0, 0, 0))
-    loop = many.kernel(mode.name, step.decrypt and mode.name == "cbc", algorithm.block_size)
-    ecb = address_of(library.kernel(algorithm.family, algorithm.key_size, "ecb", step.decrypt))
-    batch_size, chained = (
-        library.batch_size(algorithm.family, algorithm.key_size),
-        mode.name == "cbc" and not step.decrypt,
-    )
-    return lambda table: loop(
-        round_keys, table, (alone, ecb, *many.plan(batch_size, algorithm.block_size, len(table), chained))
-    )
+    family, key_size, block = algorithm.family, algorithm.key_size, algorithm.block_size
+    chained = mode.name == "cbc" and not step.decrypt
+    in_teams = chained and family == "aes" and HAS_AES
+    loop = many.kernel(mode.name, step.decrypt and mode.name == "cbc", block, key_size * in_teams)
+    ecb = address_of(library.kernel(family, key_size, "ecb", step.decrypt))
+    plan = functools.partial(many.plan, library.batch_size(family, key_size), block, chained)
+    return lambda table: loop(round_keys, table, (alone, ecb, *plan(len(table))))
 
 
 def _family(spec: Spec) -> str:

@@ -85,7 +85,9 @@ def obstacle() -> str | None:
 
 
 def compile_schedule(name: str, schedule: Callable[..., Any]) -> Schedule:
-    return compile_function(name, schedule, ROUND_KEYS(READABLE, types.boolean), [schedule.__module__], ALLOCATING)
+    return compile_function(
+        name, schedule, ROUND_KEYS(READABLE, types.boolean), [schedule.__module__], ALLOCATING
+    )
 
 
 def compile_kernel(name: str, mode: Callable[..., None], *modules: str) -> Kernel:
@@ -136,7 +138,12 @@ _addresses: dict[Any, int] = {}
 
 
 def compile_function(
-    name: str, function: Any, signature: Any, modules: Iterable[str], options: dict[str, bool] = BARE, **names: Any
+    name: str,
+    function: Any,
+    signature: Any,
+    modules: Iterable[str],
+    options: dict[str, bool] = BARE,
+    **names: Any,
 ) -> Any:
     """Compile a copy of `function`, in which the global `names` have these values."""
     if numba.config.DISABLE_JIT:

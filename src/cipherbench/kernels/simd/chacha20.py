@@ -142,7 +142,9 @@ def add_keystream(source: Pointer, target: Pointer, mixed: State, initial: State
 def run_batch(prepared: Any, batch: Batch) -> None:
     (round_keys, counter, nonce, shared), (source, target, _, offset) = prepared, batch
     initial = start(round_keys, counting(counter + offset // BLOCK_SIZE, nonce))
-    add_keystream(source, target, double_rounds(first_double_round(initial, shared), DOUBLE_ROUNDS - 1), initial)
+    add_keystream(
+        source, target, double_rounds(first_double_round(initial, shared), DOUBLE_ROUNDS - 1), initial
+    )
 
 
 all_batches = over_batches(run_batch, BATCH_SIZE)

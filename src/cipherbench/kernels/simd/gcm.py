@@ -149,7 +149,9 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
         sums, powers = no_sums(), powers_for(round_keys, STRIDE)
         for step in range(last - 2):
             if step < REGISTERS:
-                at = (step + 1) % REGISTERS * WIDTH  # The first register is last, since it waits for the digest.
+                at = (
+                    (step + 1) % REGISTERS * WIDTH
+                )  # The first register is last, since it waits for the digest.
                 blocks = reverse_bytes(load(ciphertext, at, WIDTH), 16)
                 sums = add_product(sums, blocks if at else blocks ^ digest, load(powers, at, WIDTH))
                 if step % 2:  # Or LLVM would leave all the XORs to the end, and run out of registers.

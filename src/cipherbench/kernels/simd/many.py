@@ -15,7 +15,9 @@ from numba import types
 
 from cipherbench.kernels.buffers import LOAD_BLOCK, store_block
 from cipherbench.kernels.compiler import ROUND_KEYS, compile_function, inline, splice
+from cipherbench.kernels.simd import aes
 from cipherbench.kernels.simd.jobs import FAILED, JOBS, Job, run_kernel
+from cipherbench.kernels.simd.lanes import interleave_groups
 from cipherbench.kernels.simd.pointers import (
     CACHE_LINE,
     Pointer,
@@ -32,6 +34,8 @@ from cipherbench.kernels.words import Array, advance_counter
 
 PIECE = CACHE_LINE
 INDEX = np.dtype(np.int64)
+TEAM, AHEAD = 16, 2 * PIECE
+TEAM_ROW, TEAM_PIECES = 16 * TEAM, PIECE * TEAM
 LEAST_ROW = 512
 ROW = 4096 + CACHE_LINE
 """Room for the widest batch. Rows a power of two apart would share their sets in the cache."""
@@ -42,7 +46,7 @@ Plan = tuple[int, int, int, int]
 Loop = Callable[[Array, Array, Plan], None]
 
 
-def plan(batch_size: int, block_size: int, messages: int, chained: bool) -> tuple[int, int]:
+def plan(batch_size: int, block_size: int, chained: bool, messages: int) -> tuple[int, int]:
     """The lanes, and the least length that goes alone: what nearly fills a batch, or has too little company."""
     lanes = max(batch_size, LEAST_ROW) // block_size
     return lanes, sys.maxsize if chained else min(batch_size * 3 // 4, messages * block_size)
@@ -98,7 +102,68 @@ def padding_length(block: Pointer, block_size: int) -> int:
     return length * (wrong == 0)
 
 
-def in_lanes(mode: str, decrypt: bool, block_size: int) -> Loop:
+@inline
+def transposed(a: Vector, b: Vector, c: Vector, d: Vector) -> Any:
+    """Four pieces of four blocks each."""
+    return split(interleave_groups(a, b, c, d), PIECE)
+
+
+def in_step(encrypt: Callable[[Vector, Array], Vector]) -> Callable[..., None]:
+    """CBC encryption of the whole pieces that a team of lanes all have, for AES, which outruns a turn."""
+
+    @inline
+    def run(
+        round_keys: Array, jobs: Array, job_of: Array, done_of: Array, first: int, chain: Pointer
+    ) -> None:
+        sources, targets = array_at(scratch(TEAM_ROW), TEAM, INDEX), array_at(scratch(TEAM_ROW), TEAM, INDEX)
+        rows, size = scratch(TEAM_PIECES), sys.maxsize
+        for lane in range(TEAM):
+            job, done = jobs[job_of[first + lane]], done_of[first + lane]
+            sources[lane], targets[lane], size = (
+                job.source + done,
+                job.target + done,
+                min(size, job.size - done),
+            )
+        size, state = size & -PIECE, load(chain, 16 * first, TEAM_ROW)
+        for offset in range(0, size, PIECE):
+            for lane in range(0, TEAM, 4):
+                a, b = piece_at(sources[lane], offset), piece_at(sources[lane + 1], offset)
+                c, d = piece_at(sources[lane + 2], offset), piece_at(sources[lane + 3], offset)
+                for row, blocks in enumerate(transposed(a, b, c, d)):
+                    store(rows, row * TEAM_ROW + 16 * lane, blocks)
+            for at in range(0, TEAM_PIECES, TEAM_ROW):
+                state = encrypt(state ^ load(rows, at, TEAM_ROW), round_keys)
+                store(rows, at, state)
+            for lane in range(0, TEAM, 4):
+                a, b = load(rows, 16 * lane, PIECE), load(rows, 16 * lane + TEAM_ROW, PIECE)
+                c, d = (
+                    load(rows, 16 * lane + 2 * TEAM_ROW, PIECE),
+                    load(rows, 16 * lane + 3 * TEAM_ROW, PIECE),
+                )
+                for index, piece in enumerate(transposed(a, b, c, d)):
+                    prefetch(pointer_to(targets[lane + index], offset), AHEAD)
+                    store(pointer_to(targets[lane + index], 0), offset, piece)
+        store(chain, 16 * first, state)
+        for lane in range(first, first + TEAM):
+            done_of[lane] += size
+
+    return run
+
+
+@inline
+def piece_at(address: int, offset: int) -> Vector:
+    prefetch(pointer_to(address, offset), AHEAD)
+    return load(pointer_to(address, 0), offset, PIECE)
+
+
+@inline
+def no_team(
+    round_keys: Array, jobs: Array, job_of: Array, done_of: Array, first: int, chain: Pointer
+) -> None:
+    pass
+
+
+def in_lanes(mode: str, decrypt: bool, block_size: int, team: Callable[..., None]) -> Loop:
     step, has_iv, any_length = on_a_row(mode, decrypt, block_size), mode != "ecb", mode == "ctr"
     rows_size = PIECE // block_size * ROW
 
@@ -145,6 +210,9 @@ def in_lanes(mode: str, decrypt: bool, block_size: int) -> Loop:
                 job = jobs[job_of[0]]
                 done_of[0] = go_alone(kernel, round_keys, job, done_of[0], chain)
 
+            for first in range(0, busy - TEAM + 1, TEAM):
+                team(round_keys, jobs, job_of, done_of, first, chain)
+
             most = 0
             for lane in range(busy):
                 job, done = jobs[job_of[lane]], done_of[lane]
@@ -184,9 +252,13 @@ def _entry(round_keys: Array, jobs: Array, plan: Plan) -> None:
 
 
 @functools.cache
-def kernel(mode: str | None, decrypt: bool = False, block_size: int = 0) -> Loop:
-    """Without a mode, a plain loop. Ciphers with blocks of one size share a kernel."""
-    name = f"simd many {mode} {'decrypt' if decrypt else 'encrypt'} {block_size}" if mode else "simd many"
-    loop = in_lanes(mode, decrypt, block_size) if mode else each_alone
+def kernel(mode: str | None, decrypt: bool = False, block_size: int = 0, aes_key_size: int = 0) -> Loop:
+    """Without a mode, a plain loop. Ciphers with blocks of one size share a kernel, unless they have teams."""
+    name, loop = "simd many", each_alone
+    if mode:
+        cipher = f"aes-{8 * aes_key_size}" if aes_key_size else f"{8 * block_size}-bit"
+        name = f"simd many {cipher} {'decrypt' if decrypt else 'encrypt'} {mode}"
+        team = in_step(aes.rounds_from(0, aes_key_size)) if aes_key_size else no_team
+        loop = in_lanes(mode, decrypt, block_size, team)
     signature = types.void(ROUND_KEYS, JOBS, types.UniTuple(types.intp, 4))
     return compile_function(name, _entry, signature, [__name__], _loop=loop)
