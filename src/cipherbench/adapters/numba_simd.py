@@ -105,11 +105,14 @@ def prepare_many(step: Step) -> Many:
         if not (listed or batch.targets.flags.writeable):
             raise ValueError("The targets of a batch must be writable.")
         lengths, padding = _lengths(step, batch.padded)
+        may_fail = step.decrypt and (padding or step.spec.mode.tag_size)
         table, failed = np.empty(min(count, JOBS_AT_ONCE), jobs.JOB), []
         for first in range(0, count, JOBS_AT_ONCE):
             given = min(count - first, JOBS_AT_ONCE)
             fitting = table[: fill(table[:given], columns, first, lengths, padding)]
             run(fitting)
+            if len(fitting) == given and not may_fail:
+                continue
             results, positions = fitting["result"], fitting["position"]
             right = results != jobs.FAILED if listed else results == batch.targets.shape[1]
             if np.count_nonzero(right) < given:

@@ -10,8 +10,8 @@ import numpy as np
 
 from cipherbench.kernels.compiler import inline, splice
 from cipherbench.kernels.simd.instructions import AES_NAME, forward_round
-from cipherbench.kernels.simd.jobs import Job, Sealing, message_of, one_by_one
-from cipherbench.kernels.simd.lanes import picker
+from cipherbench.kernels.simd.jobs import Job, Sealing, message_of, settle_tag
+from cipherbench.kernels.simd.lanes import joined, picker
 from cipherbench.kernels.simd.pointers import Pointer, copy, first_bytes, load_first, pointer_to, store_first
 from cipherbench.kernels.simd.vectors import Vector, load, repeat, resize, store, xor_of_blocks
 from cipherbench.kernels.words import Array, u64
@@ -23,7 +23,6 @@ TECHNIQUE = f"{AES_NAME}, the state in registers"
 
 State = Any
 
-pair = picker(16, lambda count: [0, 1])
 crossed = picker(16, lambda count: [1, 0])
 
 
@@ -53,9 +52,9 @@ def update_128l(state: State, message: Vector) -> State:
 @inline
 def start_128l(keys: Pointer, iv: Pointer) -> State:
     key, nonce, (c0, c1) = load(keys, 0, 16), load(iv, 0, 16), two_blocks(pointer_to(CONSTANTS, 0))
-    state = pair(key ^ nonce, key ^ nonce), pair(c1, key ^ c0), pair(c0, key ^ c1), pair(c1, key ^ c0)
+    state = joined(key ^ nonce, key ^ nonce), joined(c1, key ^ c0), joined(c0, key ^ c1), joined(c1, key ^ c0)
     for _ in range(10):
-        state = update_128l(state, pair(nonce, key))
+        state = update_128l(state, joined(nonce, key))
     return state
 
 
@@ -131,7 +130,7 @@ BY_KEY_SIZE = {
 def sealing(key_size: int, decrypt: bool) -> Sealing:
     rate, start, update, keystream, tag = BY_KEY_SIZE[key_size]
 
-    @splice
+    @inline
     def seal(round_keys: Array, job: Job) -> Vector:
         source, target, size = message_of(job)
         state = start(pointer_to(round_keys, 0), pointer_to(job.iv, 0))
@@ -150,4 +149,9 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
             state = update(state, result if decrypt else given)
         return tag(state, repeat((u64(8 * job.aad_size), u64(8 * size)), 16))
 
-    return one_by_one(seal)
+    @splice
+    def run(round_keys: Array, jobs: Array) -> None:
+        for job in jobs:
+            settle_tag(job, seal(round_keys, job))
+
+    return run

@@ -7,6 +7,7 @@ the field is then that of POLYVAL (RFC 8452, appendix A), which reduces by two m
 The round keys are those of AES, then the powers of H in falling order, and then zeros.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from cipherbench.kernels.buffers import load_word
@@ -14,8 +15,8 @@ from cipherbench.kernels.compiler import inline, splice
 from cipherbench.kernels.simd import aes, instructions
 from cipherbench.kernels.simd.aes import LAP, WIDTH, round_key, two_rounds
 from cipherbench.kernels.simd.instructions import as_it_is, carryless, forward_round, last_forward_round
-from cipherbench.kernels.simd.jobs import Job, Sealing, message_of, one_by_one
-from cipherbench.kernels.simd.lanes import swap_halves
+from cipherbench.kernels.simd.jobs import Job, Sealing, message_of, settle_tag
+from cipherbench.kernels.simd.lanes import PIECE, joined, swap_halves, transposed
 from cipherbench.kernels.simd.pointers import (
     Pointer,
     aligned_words,
@@ -34,6 +35,7 @@ from cipherbench.kernels.simd.vectors import (
     repeat,
     resize,
     reverse_bytes,
+    split,
     store,
     store_in_order,
     xor_of_blocks,
@@ -44,6 +46,7 @@ REGISTERS = 8
 STRIDE = REGISTERS * WIDTH
 POWERS_END = 320 + STRIDE
 """In the round keys. There is one power more than a stride has blocks, for the block of lengths."""
+SHORT = min(256, STRIDE)
 POLYNOMIAL = u64(0xC2 << 56)
 TECHNIQUE = f"{instructions.CARRYLESS_NAME} between the rounds, one reduction for {STRIDE // 16} blocks"
 
@@ -65,13 +68,17 @@ def add_product(sums: Sums, a: Vector, b: Vector) -> Sums:
 
 
 @inline
-def reduce(sums: Sums) -> Vector:
-    """The total of all blocks, in the first block of a register of zeros."""
+def reduce_each(sums: Sums) -> Vector:
     low, middle, high = sums
     polynomial = repeat(POLYNOMIAL, 16)
     middle = middle ^ swap_halves(low, low) ^ carryless(low, 0, polynomial, 0)
-    high = high ^ swap_halves(middle, middle) ^ carryless(middle, 0, polynomial, 0)
-    return resize(xor_of_blocks(high), WIDTH)
+    return high ^ swap_halves(middle, middle) ^ carryless(middle, 0, polynomial, 0)
+
+
+@inline
+def reduce(sums: Sums) -> Vector:
+    """The total of all blocks, in the first block of a register of zeros."""
+    return resize(xor_of_blocks(reduce_each(sums)), WIDTH)
 
 
 @inline
@@ -95,7 +102,7 @@ def absorb(round_keys: Array, digest: Vector, data: Pointer, size: int) -> Vecto
 
 @inline
 def expand_key(key: bytes, decrypt: bool) -> Array:
-    round_keys, words = aligned_words((POWERS_END + WIDTH) // 4), aes.expand_key(key, False)
+    round_keys, words = aligned_words((POWERS_END + SHORT + PIECE) // 4), aes.expand_key(key, False)
     for index, word in enumerate(words):
         round_keys[index] = word
     last, state = len(words) // 4 - 1, round_key(words, 0)
@@ -111,6 +118,23 @@ def expand_key(key: bytes, decrypt: bool) -> Array:
         store(powers_for(round_keys, size), 0, resize(power, 16))
         power = reduce(add_product(no_sums(), power, h))
     return round_keys
+
+
+@inline
+def nonce_of(job: Job) -> Vector:
+    """Reversed, with a counter of 0."""
+    high = join_words(load_word(job.iv, 0), load_word(job.iv, 4))
+    return repeat((join_words(load_word(job.iv, 8), 0), high), 16)
+
+
+@inline
+def lengths_of(job: Job) -> Vector:
+    return repeat((u64(8 * message_of(job)[2]), u64(8 * job.aad_size)), 16)
+
+
+@inline
+def hash_of_aad(round_keys: Array, job: Job) -> Vector:
+    return absorb(round_keys, repeat(u64(0), WIDTH), pointer_to(job.aad, 0), job.aad_size)
 
 
 @inline
@@ -139,9 +163,60 @@ def after_two_rounds(round_keys: Array, nonce: Vector, offset: int, lap: Pointer
 LAP_ROOM = LAP + 16
 
 
+def four_at_once(key_size: int, decrypt: bool) -> Callable[[Array, Any], None]:
+    """Short messages, each with one lane of GHASH, so that they share the work that a tag takes."""
+    encrypt = aes.rounds_from(0, key_size)
+
+    @inline
+    def take_piece(round_keys: Array, job: Job, nonce: Vector, offset: int) -> Any:
+        """Its ciphertext, and the powers for that. A message that has ended gives zeros."""
+        source, target, size = message_of(job)
+        left = max(size - offset, 0)
+        keystream = encrypt(counters(nonce, offset, block_numbers(16, PIECE)), round_keys)
+        given = load_first(pointer_to(source, offset), left, PIECE)
+        result = given ^ keystream & first_bytes(left)
+        store_first(pointer_to(target, offset), left, result)
+        return reverse_bytes(given if decrypt else result, 16), load(
+            powers_for(round_keys, size + 16), offset, PIECE
+        )
+
+    @inline
+    def run(round_keys: Array, four: Any) -> None:
+        a, b, c, d = four
+        nonces = nonce_of(a), nonce_of(b), nonce_of(c), nonce_of(d)
+        digests, zeros = scratch(PIECE), repeat(u64(0), PIECE)
+        digest = zeros
+        if a.aad_size | b.aad_size | c.aad_size | d.aad_size:
+            for index, job in enumerate(four):
+                store(digests, 16 * index, resize(hash_of_aad(round_keys, job), 16))
+            digest = load(digests, 0, PIECE)
+        lengths = joined(joined(lengths_of(a), lengths_of(b)), joined(lengths_of(c), lengths_of(d)))
+        sums = add_product((zeros, zeros, zeros), lengths, load(powers_for(round_keys, 16), 0, 16))
+        for offset in range(0, max(longest_of(four), 1), PIECE):
+            w, x = take_piece(round_keys, a, nonces[0], offset), take_piece(round_keys, b, nonces[1], offset)
+            y, z = take_piece(round_keys, c, nonces[2], offset), take_piece(round_keys, d, nonces[3], offset)
+            blocks, powers = transposed(w[0], x[0], y[0], z[0]), transposed(w[1], x[1], y[1], z[1])
+            for row in range(4):
+                sums, digest = add_product(sums, blocks[row] ^ digest, powers[row]), zeros
+        first = joined(joined(nonces[0], nonces[1]), joined(nonces[2], nonces[3])) + repeat(
+            (u64(1), u64(0)), 16
+        )
+        tags = reverse_bytes(reduce_each(sums), 16) ^ encrypt(reverse_bytes(first, 16), round_keys)
+        for index, tag in enumerate(split(tags, 16)):
+            settle_tag(four[index], tag)
+
+    return run
+
+
+@inline
+def longest_of(four: Any) -> int:
+    return max(message_of(four[0])[2], message_of(four[1])[2], message_of(four[2])[2], message_of(four[3])[2])
+
+
 def sealing(key_size: int, decrypt: bool) -> Sealing:
     last = aes.count_rounds(key_size)
     encrypt, later_rounds = aes.rounds_from(0, key_size), aes.rounds_from(3, key_size)
+    seal_four = four_at_once(key_size, decrypt)
     lag = 0 if decrypt else STRIDE  # Encryption hashes the stride that it wrote before.
 
     @inline
@@ -164,9 +239,7 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
     def seal(round_keys: Array, job: Job) -> Vector:
         source, target, size = message_of(job)
         ciphertext, whole, lap = source if decrypt else target, size - size % STRIDE, scratch(LAP_ROOM)
-        high = join_words(load_word(job.iv, 0), load_word(job.iv, 4))
-        nonce = repeat((join_words(load_word(job.iv, 8), 0), high), 16)
-        digest = absorb(round_keys, repeat(u64(0), WIDTH), pointer_to(job.aad, 0), job.aad_size)
+        nonce, digest = nonce_of(job), hash_of_aad(round_keys, job)
 
         for offset in range(0, whole, STRIDE):
             state = after_two_rounds(round_keys, nonce, offset, lap)
@@ -190,10 +263,22 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
             blocks = reverse_bytes(given if decrypt else result, 16)
             sums = add_product(sums, blocks ^ digest, load(powers, offset - whole, WIDTH))
             digest = repeat(u64(0), WIDTH)
-        lengths = resize(repeat((u64(8 * size), u64(8 * job.aad_size)), 16), WIDTH)
+        lengths = resize(lengths_of(job), WIDTH)
         digest = reduce(add_product(sums, lengths ^ digest, load(powers_for(round_keys, 16), 0, WIDTH)))
         return reverse_bytes(resize(digest, 16), 16) ^ encrypt(
             counters(nonce, -16, block_numbers(16, 16)), round_keys
         )
 
-    return one_by_one(seal)
+    @splice
+    def run(round_keys: Array, jobs: Array) -> None:
+        for first in range(0, len(jobs), 4):
+            if first + 4 <= len(jobs):
+                four = jobs[first], jobs[first + 1], jobs[first + 2], jobs[first + 3]
+                if longest_of(four) <= SHORT:
+                    seal_four(round_keys, four)
+                    continue
+            for index in range(first, min(first + 4, len(jobs))):
+                tag = seal(round_keys, jobs[index])
+                settle_tag(jobs[index], tag)
+
+    return run

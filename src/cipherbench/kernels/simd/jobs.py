@@ -58,18 +58,6 @@ def message_of(job: Job) -> Any:
     return pointer_to(job.source, 0), pointer_to(job.target, 0), min(job.size, job.result)
 
 
-def one_by_one(seal: Callable[[Array, Job], Vector]) -> Sealing:
-    """From a function that returns a job's tag. The processor itself overlaps short messages."""
-
-    @splice
-    def run(round_keys: Array, jobs: Array) -> None:
-        for index in range(len(jobs)):
-            tag = seal(round_keys, jobs[index])
-            settle_tag(jobs[index], tag)
-
-    return run
-
-
 _sealing: Any = None
 
 

@@ -6,11 +6,13 @@ from typing import Any
 from numba.extending import intrinsic
 
 from cipherbench.kernels.compiler import inline
-from cipherbench.kernels.simd.vectors import Vector, VectorType, llvm_vector, shuffle
+from cipherbench.kernels.simd.vectors import Vector, VectorType, llvm_vector, shuffle, split
 
 Rows = Any
 """Eight vectors."""
 
+PIECE = 64
+"""The bytes that a message gives at a time, where several share the lanes."""
 GROUP = 4
 """Words in 128 bits. Every processor moves words cheaply within such a group, and dearly between two."""
 
@@ -61,6 +63,9 @@ _alternate = picker(
 )
 
 
+joined = picker(8, lambda count: range(2 * count))
+
+
 @inline
 def transpose(a: Vector, b: Vector, c: Vector, d: Vector) -> tuple[Vector, Vector, Vector, Vector]:
     """Transpose the 4 by 4 words that the vectors have in each group."""
@@ -83,6 +88,12 @@ def interleave_groups(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
     """The first group of each vector, then the second of each, and so on."""
     ac, bd = _alternate(a, c), _alternate(b, d)
     return _alternate(ac, bd)
+
+
+@inline
+def transposed(a: Vector, b: Vector, c: Vector, d: Vector) -> Any:
+    """From four pieces, one of their first 16 bytes, one of their second, and so on. And the way back."""
+    return split(interleave_groups(a, b, c, d), PIECE)
 
 
 @inline

@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from cipherbench.kernels.buffers import LOAD_BLOCK, store_block
 from cipherbench.kernels.compiler import ROUND_KEYS, compile_function, inline, splice
 from cipherbench.kernels.simd import aes
 from cipherbench.kernels.simd.jobs import FAILED, JOBS, Job, run_kernel
-from cipherbench.kernels.simd.lanes import interleave_groups
+from cipherbench.kernels.simd.lanes import PIECE, swap_halves, transposed
 from cipherbench.kernels.simd.pointers import (
     CACHE_LINE,
     Pointer,
@@ -29,10 +28,18 @@ from cipherbench.kernels.simd.pointers import (
     scratch,
     store_first,
 )
-from cipherbench.kernels.simd.vectors import REGISTER, Vector, gather, load, repeat, split, store
-from cipherbench.kernels.words import Array, advance_counter
+from cipherbench.kernels.simd.vectors import (
+    REGISTER,
+    Vector,
+    gather,
+    load,
+    repeat,
+    reverse_bytes,
+    split,
+    store,
+)
+from cipherbench.kernels.words import Array, u64
 
-PIECE = CACHE_LINE
 INDEX = np.dtype(np.int64)
 TEAM, AHEAD = 16, 2 * PIECE
 TEAM_ROW, TEAM_PIECES = 16 * TEAM, PIECE * TEAM
@@ -66,7 +73,7 @@ def xor_rows(result: Pointer, a: Pointer, b: Pointer, size: int) -> None:
 
 def on_a_row(mode: str, decrypt: bool, block_size: int) -> Callable[..., None]:
     """A mode's step for one block of every lane. `chain` starts as their IVs."""
-    ecb, ctr, load_block = mode == "ecb", mode == "ctr", LOAD_BLOCK[block_size]
+    ecb, ctr, one = mode == "ecb", mode == "ctr", (u64(1), u64(block_size == 8))
 
     @inline
     def step(cipher: int, round_keys: Array, row: Pointer, chain: Pointer, spare: Pointer, size: int) -> None:
@@ -75,8 +82,12 @@ def on_a_row(mode: str, decrypt: bool, block_size: int) -> Callable[..., None]:
         elif ctr:
             run_kernel(cipher, round_keys, chain, spare, size, chain)
             xor_rows(row, row, spare, size)
-            for at in range(0, size, block_size):
-                store_block(chain, at, advance_counter(load_block(chain, at), 1))
+            for at in range(0, size, REGISTER):
+                counters = reverse_bytes(load(chain, at, REGISTER), block_size) + repeat(one, 16)
+                if block_size == 16:
+                    wrapped = (counters - 1 & ~counters) >> 63 & repeat(one, 16)
+                    counters = counters + swap_halves(wrapped, wrapped)
+                store(chain, at, reverse_bytes(counters, block_size))
         elif decrypt:
             run_kernel(cipher, round_keys, row, spare, size, chain)
             for at in range(0, size, REGISTER):
@@ -100,12 +111,6 @@ def padding_length(block: Pointer, block_size: int) -> int:
     for index in range(block_size):
         wrong |= (block[index] ^ length) * (index >= block_size - length)
     return length * (wrong == 0)
-
-
-@inline
-def transposed(a: Vector, b: Vector, c: Vector, d: Vector) -> Any:
-    """Four pieces of four blocks each."""
-    return split(interleave_groups(a, b, c, d), PIECE)
 
 
 def in_step(encrypt: Callable[[Vector, Array], Vector]) -> Callable[..., None]:
