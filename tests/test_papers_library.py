@@ -53,11 +53,8 @@ except cb.BackendUnavailable as error:
 
 def test_it_runs_only_where_named_and_is_never_recommended():
     options = {"sizes": 64, "operations": "encrypt", "repeats": 3, "progress": False}
-    assert set(cb.benchmark("aes-128-ocb", **options)["backend"]) - {"numba-simd"} == {
-        "openssl",
-        "pycryptodome",
-    }
+    assert set(cb.benchmark("aes-128-ocb", **options)["backend"]) == {"openssl", "pycryptodome"}
     ranks = cb.rank(cb.benchmark("aes-128-gcm", OLD, **options))
     assert list(ranks["backend"]) == [OLD] and not ranks["recommended"].any()
-    with pytest.raises(ValueError, match=r"take it: pycryptodome, numba-scalar\.$"):
+    with pytest.raises(ValueError, match=r"take it: pycryptodome, numba-scalar, numba-simd\.$"):
         cb.Cipher("des-cbc", bytes(8), backend="openssl")

@@ -40,8 +40,7 @@ class Algorithm:
         return self.other_key_sizes or range(self.key_size, self.key_size + 1)
 
 
-@dataclass(frozen=True)
-class Mode:
+class Mode(NamedTuple):
     name: str
     standard: str
     safe: bool = True
