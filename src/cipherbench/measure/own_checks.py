@@ -36,9 +36,7 @@ MOST_GAIN = 1.5
 _LEAST_ROUNDS, _MOST_ROUNDS = 5, 30
 _STEADY_SECONDS = 0.2
 """A repeated call as long as this is not one that a single interruption made look slow."""
-_NEW_BYTES = 16
-_WARMING_CALLS = 3
-"""A key may be made ready on first use, and making a ciphertext to decrypt leaves the caches cold."""
+_NEW_BYTES, _WARMING_CALLS = 16, 4
 _WITH_KEY_SCHEDULE = ("call", "setup")
 """These timers are compared as they are, besides the message under a ready key."""
 _LONG_SECONDS = 120
@@ -273,10 +271,17 @@ class _Calls:
         run = getattr(self._cipher(keys), operation)
         first, first_ivs = self._random.randbytes(math.lcm(self._unit, _NEW_BYTES)), self._new_ivs()
         acceptable = self._acceptable(first, keys, first_ivs)
-        room = bytearray(self._case.ciphertext_size(len(first)))
-        for _ in range(_WARMING_CALLS):
-            run(acceptable, iv=first_ivs, out=room)
+        for _ in range(_WARMING_CALLS * (operation == "decrypt" and self._has_tags)):
+            self._warming()
+        run(acceptable, iv=first_ivs)  # A key may be made ready on first use.
         return functools.partial(run, message, iv=ivs, out=self._out)
+
+    @functools.cached_property
+    def _warming(self) -> Callable[[], object]:
+        """Encrypting, to have a message with a tag, can leave the code that decrypts cold."""
+        case = self._case
+        message = self._acceptable(self._seen[: math.lcm(self._unit, KiB)], case.keys, case.ivs)
+        return functools.partial(self._cipher(case.keys).decrypt, message, iv=case.ivs, out=self._out)
 
     def _acceptable(self, message: Any, keys: list[bytes], ivs: Sequence[bytes | None]) -> Any:
         if self._has_tags and self._case.operation == "decrypt":
