@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+from cryptography.hazmat.primitives import ciphers
 from support import CPU_BACKENDS, expected, offered, random_secrets
 
 import cipherbench as cb
@@ -107,10 +108,22 @@ def test_no_gpu_is_an_error_and_not_a_cpu_result():
         aes(backend="numba-cuda")
 
 
+def pycryptodome_has_the_last_block():
+    try:
+        return bool(expected("chacha20", [KEY * 2], [b"\xff" * 4 + bytes(12)], bytes(64)))
+    except ValueError:
+        return False
+
+
 @pytest.mark.parametrize("backend", CPU_BACKENDS)
 def test_chacha20_uses_its_last_block_and_refuses_to_wrap(backend):
     cipher, iv = cb.Cipher("chacha20", KEY * 2, backend=backend), b"\xfe\xff\xff\xff" + bytes(12)
-    assert cipher.encrypt(bytes(128), iv=iv) == expected("chacha20", [KEY * 2], [iv], bytes(128))
+    keystream = ciphers.Cipher(ciphers.algorithms.ChaCha20(KEY * 2, iv), None).encryptor().update(bytes(128))
+    if backend == "pycryptodome" and not pycryptodome_has_the_last_block():
+        with pytest.raises(ValueError, match="stops before the last block"):
+            cipher.encrypt(bytes(128), iv=iv)
+    else:
+        assert cipher.encrypt(bytes(128), iv=iv) == keystream
     for run in (cipher.encrypt, cipher.decrypt):
         with pytest.raises(ValueError, match=r"would wrap.*128 bytes; got 129"):
             run(bytes(129), iv=iv)
