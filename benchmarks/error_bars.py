@@ -1,8 +1,8 @@
 """How often two runs of the same code are called different, and how often a real slowdown is caught.
 
 Every run is taken as `cipherbench bench` takes it, under two timers: five calls, and six of the same calls,
-which is a real slowdown of 20%. Each run is compared with the next. The exit status is 1 unless, idle and
-beside a busy neighbour, at most 1 comparison in 20 raises an alarm and 19 slowdowns in 20 are caught.
+which is a real slowdown of 20%. Each run is compared with the next. The exit status is 1 unless, beside each
+number of busy neighbours, at most 1 comparison in 20 raises an alarm and 19 slowdowns in 20 are caught.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import io
 import itertools
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -27,6 +27,7 @@ from cipherbench.results import regression
 CIPHERS, BACKENDS, SIZES = ["aes-128-ctr", "chacha20"], ["openssl", "numba-simd"], ["1 KiB", "256 KiB"]
 USUAL, SLOWED = "5 calls", "6 calls"
 MOST_ALARMS, LEAST_CAUGHT = 1 / 20, 19 / 20
+Method = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 NEIGHBOUR = """
 import hashlib, random, time
 block = bytearray(64 << 20)
@@ -37,7 +38,7 @@ while True:
         work()
     time.sleep(random.expovariate(4))
 """
-"""It copies memory or computes, in bursts of about a second. One runs for each core."""
+"""It copies memory or computes, in bursts of about a second."""
 
 
 def calls(count: int) -> Timer:
@@ -56,25 +57,23 @@ def neighbours(count: int) -> Iterator[None]:
         yield
 
 
-def take_run(patience: float) -> pd.DataFrame:
+def take_run() -> pd.DataFrame:
     options = {"operations": "encrypt", "repeats": REPEATS, "processes": PROCESSES, "progress": False}
-    return cb.benchmark(CIPHERS, BACKENDS, SIZES, timers=[calls(5), calls(6)], patience=patience, **options)
+    return cb.benchmark(CIPHERS, BACKENDS, SIZES, timers=[calls(5), calls(6)], **options)
 
 
 def under(run: pd.DataFrame, timer: str = USUAL) -> pd.DataFrame:
     return run[run["timer"] == timer].assign(timer="cipher")
 
 
-def by_medians(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
-    """Whether `cb.compare`, with samples taken as independent, is sure of a slowdown beyond the tolerance."""
-    both = pd.concat([before.assign(run="before"), after.assign(run="after")]).drop(columns="process")
-    table = cb.compare(both, baseline={"run": "before"}).query("run == 'after'")
-    return table["ci_high"] * (1 + regression.TOLERANCE) < 1
+def by_medians(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+    both = pd.concat([before.assign(run="before"), after.assign(run="after")])
+    return cb.compare(both, baseline={"run": "before"}).query("run == 'after'")
 
 
-def by_floors(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
+def by_floors(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     with contextlib.redirect_stderr(io.StringIO()):
-        return cb.compare_runs(before, after)["verdict"]
+        return cb.compare_runs(before, after)
 
 
 def share(outcomes: Iterable[bool]) -> str:
@@ -82,60 +81,40 @@ def share(outcomes: Iterable[bool]) -> str:
     return f"{sum(every)} of {len(every)}"
 
 
-def judge(condition: str, runs: list[pd.DataFrame]) -> tuple[list[dict[str, str]], bool]:
-    pairs = list(itertools.pairwise(runs))
-    first_processes = [run[run["process"] == 0] for run in runs]
-    designs = {
-        "Medians, within a run: even rounds against odd": [
-            (run[run["repeat"] % 2 == 0], run[run["repeat"] % 2 == 1]) for run in runs[1:]
-        ],
-        "Medians, between two single processes": list(itertools.pairwise(first_processes)),
-        f"Medians, between runs of {PROCESSES} processes": pairs,
-    }
-    rows = [
-        {
-            "Machine": condition,
-            "Method": name,
-            "False alarms": share(by_medians(under(a), under(b)).any() for a, b in its_pairs),
-            "Caught": share(each for a, b in its_pairs for each in by_medians(under(a), under(b, SLOWED))),
-        }
-        for name, its_pairs in designs.items()
-    ]
-    same = [by_floors(under(a), under(b)) for a, b in pairs]
-    alarms = [(verdicts == regression.SLOWER).any() for verdicts in same]
-    caught = [each == regression.SLOWER for a, b in pairs for each in by_floors(under(a), under(b, SLOWED))]
-    rows.append(
-        {
-            "Machine": condition,
-            "Method": "**`cipherbench compare`**",
-            "False alarms": share(alarms),
-            "Caught": share(caught),
-            "Too noisy": share(each == regression.TOO_NOISY for verdicts in same for each in verdicts),
-        }
-    )
-    return rows, sum(alarms) <= MOST_ALARMS * len(alarms) and sum(caught) >= LEAST_CAUGHT * len(caught)
+def judge(method: Method, runs: list[pd.DataFrame]) -> tuple[dict[str, str], bool]:
+    limit, pairs = 1 + regression.TOLERANCE, list(itertools.pairwise(runs))
+    same = [method(under(a), under(b)) for a, b in pairs]
+    alarms = [(table["ci_high"] * limit < 1).any() for table in same]
+    caught = [high * limit < 1 for a, b in pairs for high in method(under(a), under(b, SLOWED))["ci_high"]]
+    unjudged = [(table["ci_low"] * regression.WIDEST_DOUBT <= 1).any() for table in same]
+    row = {"False alarms": share(alarms), "Caught": share(caught), "Not judged": share(unjudged)}
+    return row, sum(alarms) <= MOST_ALARMS * len(alarms) and sum(caught) >= LEAST_CAUGHT * len(caught)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--comparisons", type=int, default=20)
-    parser.add_argument("--patience", type=float, default=3, help="of each run; little is the harder test")
+    parser.add_argument("--neighbours", type=int, nargs="+", default=[0, machine.usable_cores()])
     parser.add_argument("--keep", type=Path, help="a folder for the runs; those that it holds are used again")
     parser.add_argument("--update-docs", action="store_true", help="also write the table into docs/method.md")
     arguments = parser.parse_args()
     if arguments.keep:
         arguments.keep.mkdir(parents=True, exist_ok=True)
     rows, met = [], True
-    for condition, count in {"idle": 0, "busy": machine.usable_cores()}.items():
+    for count in arguments.neighbours:
         runs = []
         with neighbours(count):
-            for number in trange(arguments.comparisons + 1, desc=condition, unit="run", disable=None):
-                path = arguments.keep and arguments.keep / f"{condition}-{number}.csv"
-                runs.append(cb.read_samples(path) if path and path.exists() else take_run(arguments.patience))
+            for number in trange(
+                arguments.comparisons + 1, desc=f"{count} neighbours", unit="run", disable=None
+            ):
+                path = arguments.keep and arguments.keep / f"{count}-{number}.csv"
+                runs.append(cb.read_samples(path) if path and path.exists() else take_run())
                 if path:
                     cb.write_samples(runs[-1], path)
-        own_rows, own_met = judge(condition, runs)
-        rows, met = rows + own_rows, met and own_met
+        (medians, _), (floors, own_met) = judge(by_medians, runs), judge(by_floors, runs)
+        rows.append({"Neighbours": count, "Method": "Medians, as `cb.compare`"} | medians)
+        rows.append({"Neighbours": count, "Method": "Floors, as `cipherbench compare`"} | floors)
+        met = met and own_met
     record = machine.conditions()
     text = f"{record['processor']}, {record['usable_cores']} cores:\n\n{report.table(rows)}"
     report.publish({"error bars": text}, arguments.update_docs, report.PAGE.with_name("method.md"))
