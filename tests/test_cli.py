@@ -12,6 +12,7 @@ import pytest
 from support import ROOT, made_up_run
 
 import cipherbench as cb
+from cipherbench import catalog
 
 QUICK = ["--backend", "openssl", "--processes", "1", "--repeats", "2", "--patience", "0", "--quiet"]
 
@@ -28,6 +29,21 @@ def test_bench_saves_plots_and_recommends_only_what_is_safe(command, tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert all(("unsafe" in line) == ("ecb" in line) for line in printed.out.splitlines())
     assert "maintained library to encrypt all 68 KiB: aes-256-gcm on openssl." in printed.out
+
+
+def test_the_advice_is_about_all_sizes_when_a_cipher_lacks_one(command):
+    cases = "--cipher aes-128-ccm aes-128-gcm --size 1MiB 16MiB --operation encrypt"
+    printed = command("bench", *cases.split(), *QUICK)
+    assert "Left out: aes-128-ccm at 16 MiB" in printed.err
+    assert printed.out.endswith("all 17 MiB: aes-128-gcm on openssl.\n")
+
+
+def test_the_survey_starts_with_authenticated_ciphers(command):
+    rows = command("bench", "--size", "64", *QUICK).out.splitlines()[3:]
+    names = [row.split()[0] for row in rows[: rows.index("")]]
+    sealed = [name for name in names if catalog.authenticates(name)]
+    assert names[: len(sealed)] == sealed != names
+    assert {"aes-256-gcm", "chacha20-poly1305"} <= set(sealed)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/cli.md"])

@@ -37,18 +37,19 @@ def report(samples: pd.DataFrame, as_json: bool, interrupted: bool) -> None:
         weighted = ", each weighted by the files that it stands for" * ("weight" in samples)
         say(f"The times of the {inputs:,} inputs are added up{weighted}. --out and --json have each of them.")
         totals = ranks.assign(median_s=ranks["bytes"] / MiB / ranks["mib_per_s"], peak_mib=math.nan)
-        _print(totals, ranks["ci_low"], ranks["ci_high"])
+        _print(totals, "all inputs", ranks["ci_low"], ranks["ci_high"])
     else:
         summary["no_tag"] = ~summary["cipher"].map(catalog.authenticates).astype(bool)
         order = ["timer", "operation", "messages", "bytes", "data", "no_tag", "median_s"]
         summary = summary.sort_values(order, ascending=[each != "operation" for each in order])
         work = summary["mib_per_s"] * summary["median_s"]
-        _print(summary, work / summary["ci_high_s"], work / summary["ci_low_s"])
+        one = "one message" if summary["messages"].max() > 1 else "one call"
+        _print(summary, one, work / summary["ci_high_s"], work / summary["ci_low_s"])
     if advice:
         print(f"\n{advice}")
 
 
-def _print(table: pd.DataFrame, slowest: pd.Series, fastest: pd.Series) -> None:
+def _print(table: pd.DataFrame, what: str, slowest: pd.Series, fastest: pd.Series) -> None:
     cells, common = output.case_cells(table)
     cells["time"] = table["median_s"].map(output.duration)
     if table["mib_per_s"].notna().any():
@@ -57,17 +58,16 @@ def _print(table: pd.DataFrame, slowest: pd.Series, fastest: pd.Series) -> None:
             "" if math.isnan(low) else f"{rounded(low)} to {rounded(high)}" if low else "unknown"
             for low, high in zip(slowest, fastest, strict=True)
         ]
-    if batches := (table["messages"] > 1).any():
+    if (table["messages"] > 1).any():
         cells["messages/s"] = table["messages_per_s"].map(rounded, na_action="ignore").fillna("")
     if table["peak_mib"].notna().any():
         cells["peak MiB"] = table["peak_mib"].map("{:,.1f}".format, na_action="ignore").fillna("")
+    marks = map(ranking.safety, table["cipher"], table["backend"])
     cells[""] = [
-        ", ".join([mark] * (mark != ranking.SAFE) + ["rekeys"] * row.rekeys + ["noisy"] * row.noisy)
-        for row, mark in zip(
-            table.itertuples(), map(ranking.safety, table["cipher"], table["backend"]), strict=True
-        )
+        ", ".join([mark] * (mark != ranking.SAFE) + ["rekeys"] * rekeys + ["noisy"] * noisy)
+        for mark, rekeys, noisy in zip(marks, table["rekeys"], table["noisy"], strict=True)
     ]
-    print(f"Median time of one {'message' if batches else 'call'} ({common})\n")
+    print(f"Median time of {what} ({common})\n")
     output.print_table(
         cells, ["size", "threads", "messages", "time", "MiB/s", "95% interval", "messages/s", "peak MiB"]
     )
@@ -89,7 +89,8 @@ def _advice(ranks: pd.DataFrame) -> str:
         flags += ["--threads 1"] * int(ranks["threads"].min() > 1)
         flags += ["--timer cipher"] * (set(ranks["timer"]) == {"kernel"})
         return f"{ranking.NOTHING_RECOMMENDED} Add {' '.join(flags)}."
-    _, best = next(iter(recommended.groupby([*ranking.SETTING, "data", "bytes"], sort=False)))
+    _, best = next(iter(recommended.groupby(ranking.SETTING, sort=False)))
+    best = best[best["bytes"] == best["bytes"].max()]  # A cipher that lacks a size is ranked apart.
     names = ", or ".join(f"{row.cipher} on {row.backend}" for row in best.head(3).itertuples())
     work = f"{best['operation'].iloc[0]} all {format_size(best['bytes'].iloc[0])}"
     return f"Fastest authenticated cipher from a maintained library to {work}: {names}."
