@@ -87,7 +87,8 @@ def test_a_damaged_list_of_unfinished_cases_is_named(tmp_path):
 def test_a_slow_case_has_fewer_samples_in_as_many_processes(new_study):
     study = new_study(processes=2)
     quick, slow = study.cases([CBC, "des-cbc"], "pycryptodome", operations="encrypt")
-    results = study.measure("race", [quick, slow], [random_bytes(64)], repeats=lambda _: 10, fewer={slow: 6})
+    counts = {quick: 10, slow: 6}
+    results = study.measure("race", [quick, slow], [random_bytes(64)], repeats=lambda case, _: counts[case])
     rounds = results.rows.groupby(["cipher", "process"])["repeat"].agg(list).tolist()
     assert rounds == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9], [0, 1, 2], [5, 6, 7]]
     assert study.unfinished.empty
