@@ -133,8 +133,8 @@ def _located(column: Column, count: int) -> jobs.Column:
         raise ValueError(f"Each column of this batch must have {count} items; got {len(column)}.")
     if isinstance(column, list):
         return id(column), 0, jobs.LISTED
-    if column.ndim != 2 or column.dtype != np.uint8 or not column[:1].flags.c_contiguous:
-        raise ValueError("An array in a batch must have contiguous rows of uint8.")
+    if column.ndim != 2 or column.itemsize != 1 or (column.strides[1] != 1 and column[:1].size > 1):
+        raise ValueError("An array in a batch must have contiguous rows of bytes.")
     return column.ctypes.data, column.strides[0], column.shape[1]
 
 

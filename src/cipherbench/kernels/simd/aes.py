@@ -11,13 +11,22 @@ from collections.abc import Callable
 import numpy as np
 
 from cipherbench.kernels import aes
-from cipherbench.kernels.buffers import load_word, store_word
+from cipherbench.kernels.buffers import load_128, load_word, store_word
 from cipherbench.kernels.compiler import Kernel, inline, splice
 from cipherbench.kernels.simd import instructions
-from cipherbench.kernels.simd.modes import Batch, Batched, BatchFunction, Read, Write, ctr_access, over_span
-from cipherbench.kernels.simd.pointers import pointer_to, scratch
-from cipherbench.kernels.simd.vectors import Vector, load, store
-from cipherbench.kernels.words import Array
+from cipherbench.kernels.simd.modes import (
+    Batch,
+    Batched,
+    BatchFunction,
+    Read,
+    Write,
+    counter_lanes,
+    ctr_access,
+    over_span,
+)
+from cipherbench.kernels.simd.pointers import Pointer, pointer_to, scratch
+from cipherbench.kernels.simd.vectors import Vector, block_numbers, load, repeat, reverse_bytes, store
+from cipherbench.kernels.words import Array, advance_counter, u64
 
 WIDTH = instructions.AES_WIDTH
 REGISTERS_IN_FLIGHT = 4 if WIDTH == 64 else 8
@@ -91,7 +100,7 @@ def batched(key_size: int, decrypt: bool) -> Batched:
         return run_batch
 
     name = f"aes-{8 * key_size} {'decrypt' if decrypt else 'encrypt'}"
-    own_ctr = functools.partial(_ctr, rounds_from(3, key_size))
+    own_ctr = functools.partial(_ctr, all_rounds, rounds_from(3, key_size))
     # These loops read steadily, so the processor's own prefetching keeps up, and hints only get in its way.
     return Batched(name, aes.BLOCK_SIZE, STATE_SIZE, STATE_SIZE, build, prefetch=False, own_ctr=own_ctr)
 
@@ -133,7 +142,7 @@ def whole_laps(iv: bytes, size: int) -> tuple[int, int]:
     return start, start + laps * LAP
 
 
-def _ctr(later_rounds: Rounds, cipher: Batched) -> Kernel:
+def _ctr(all_rounds: Rounds, later_rounds: Rounds, cipher: Batched) -> Kernel:
     """CTR that does the first two rounds once for a message, and not once for each block.
 
     In a lap of 256 counters only byte 15 changes. Round 1 mixes it with bytes 0, 5 and 10 alone, and round 2
@@ -143,6 +152,19 @@ def _ctr(later_rounds: Rounds, cipher: Batched) -> Kernel:
     read, write = ctr_access(cipher)
     read_register, _ = ctr_access(cipher._replace(vector_size=WIDTH))
     in_full = over_span(cipher.build(read, write), STATE_SIZE, cipher.prefetch)
+
+    @inline
+    def without_carry(
+        round_keys: Array, source: Pointer, target: Pointer, iv: bytes, start: int, stop: int
+    ) -> int:
+        """Whole batches, unless the counter's low half wraps. Returns where they end."""
+        low, high = counter_lanes(advance_counter(load_128(iv, 0), start // aes.BLOCK_SIZE))
+        stop = stop - (stop - start) % STATE_SIZE if low < ~u64(stop) else start
+        counters = block_numbers(16, STATE_SIZE) + repeat((low, high), 16)
+        for offset in range(start, stop, STATE_SIZE):
+            write((source, target, iv, 0), offset, all_rounds(reverse_bytes(counters, 16), round_keys))
+            counters = counters + repeat((u64(STATE_SIZE // aes.BLOCK_SIZE), u64(0)), 16)
+        return stop
 
     @splice
     def run(round_keys: Array, source: memoryview, target: memoryview, iv: bytes) -> None:
@@ -157,7 +179,10 @@ def _ctr(later_rounds: Rounds, cipher: Batched) -> Kernel:
             for at in range(0, LAP, STATE_SIZE):
                 state = load(first_lap, at, STATE_SIZE) ^ difference
                 write(lap, at, later_rounds(state, round_keys))
+        origin, destination = pointer_to(source, 0), pointer_to(target, 0)
         for first, last in ((0, start), (stop, len(source))):
-            in_full(round_keys, pointer_to(source, 0), pointer_to(target, 0), iv, first, last)
+            done = without_carry(round_keys, origin, destination, iv, first, last) if first < last else last
+            if done < last:
+                in_full(round_keys, origin, destination, iv, done, last)
 
     return run

@@ -4,11 +4,14 @@ GHASH is a polynomial in H. With the powers of H kept, a stride of blocks takes 
 multiplications and one reduction, and these run between the rounds of AES. A block's bytes are reversed, and
 the field is then that of POLYVAL (RFC 8452, appendix A), which reduces by two more multiplications.
 
-The round keys are those of AES, then the powers of H in falling order, and then zeros.
+The round keys are those of AES, the powers of H in falling order, zeros, and the powers with their halves
+folded together.
 """
 
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from cipherbench.kernels.buffers import load_word
 from cipherbench.kernels.compiler import inline, splice
@@ -47,11 +50,20 @@ STRIDE = REGISTERS * WIDTH
 POWERS_END = 320 + STRIDE
 """In the round keys. There is one power more than a stride has blocks, for the block of lengths."""
 SHORT = min(256, STRIDE)
+FOLDED = POWERS_END + SHORT + PIECE
+FIRST_COUNTERS = np.frombuffer(
+    b"".join((2 + block).to_bytes(16) for block in range(LAP // 16)), np.uint8
+).copy()
 POLYNOMIAL = u64(0xC2 << 56)
 TECHNIQUE = f"{instructions.CARRYLESS_NAME} between the rounds, one reduction for {STRIDE // 16} blocks"
 
 Sums = Any
 """The low, middle and high parts of products, not yet reduced."""
+
+
+@inline
+def fold(blocks: Vector) -> Vector:
+    return blocks ^ swap_halves(blocks, blocks)
 
 
 @inline
@@ -102,7 +114,7 @@ def absorb(round_keys: Array, digest: Vector, data: Pointer, size: int) -> Vecto
 
 @inline
 def expand_key(key: bytes, decrypt: bool) -> Array:
-    round_keys, words = aligned_words((POWERS_END + SHORT + PIECE) // 4), aes.expand_key(key, False)
+    round_keys, words = aligned_words((FOLDED + STRIDE) // 4), aes.expand_key(key, False)
     for index, word in enumerate(words):
         round_keys[index] = word
     last, state = len(words) // 4 - 1, round_key(words, 0)
@@ -117,6 +129,7 @@ def expand_key(key: bytes, decrypt: bool) -> Array:
     for size in range(16, STRIDE + 32, 16):
         store(powers_for(round_keys, size), 0, resize(power, 16))
         power = reduce(add_product(no_sums(), power, h))
+    store(pointer_to(round_keys, 0), FOLDED, fold(load(powers_for(round_keys, STRIDE), 0, STRIDE)))
     return round_keys
 
 
@@ -144,12 +157,15 @@ def counters(nonce: Vector, offset: int, numbers: Vector) -> Vector:
 
 
 @inline
-def after_two_rounds(round_keys: Array, nonce: Vector, offset: int, lap: Pointer) -> Vector:
+def after_two_rounds(round_keys: Array, nonce: Vector, offset: int, size: int, lap: Pointer) -> Vector:
     """A stride of counters. As in `aes`, each lap is the first one XORed with a block, kept after it."""
     at = offset % LAP
     if offset < LAP:
-        state = two_rounds(counters(nonce, offset, block_numbers(16, STRIDE)), round_keys)
-        store(lap, at, state)
+        state = two_rounds(
+            load(pointer_to(FIRST_COUNTERS, 0), at, STRIDE) ^ reverse_bytes(nonce, 16), round_keys
+        )
+        if size > LAP:
+            store(lap, at, state)
         return state
     if at == 0:
         difference = two_rounds(counters(nonce, offset, block_numbers(16, 16)), round_keys) ^ load(lap, 0, 16)
@@ -221,19 +237,24 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
 
     @inline
     def rounds_and_hash(round_keys: Array, state: Vector, digest: Vector, ciphertext: Pointer) -> Any:
-        sums, powers = no_sums(), powers_for(round_keys, STRIDE)
+        """By Karatsuba's method: the product of the folded halves holds the middle part, and both others."""
+        (low, folded, high), powers = no_sums(), powers_for(round_keys, STRIDE)
         for step in range(last - 2):
             if step < REGISTERS:
-                at = (
-                    (step + 1) % REGISTERS * WIDTH
-                )  # The first register is last, since it waits for the digest.
-                blocks = reverse_bytes(load(ciphertext, at, WIDTH), 16)
-                sums = add_product(sums, blocks if at else blocks ^ digest, load(powers, at, WIDTH))
+                at = (step + 1) % REGISTERS * WIDTH  # The first is last, since it waits for the digest.
+                blocks, power = reverse_bytes(load(ciphertext, at, WIDTH), 16), load(powers, at, WIDTH)
+                blocks = blocks if at else blocks ^ digest
+                low, high = low ^ carryless(blocks, 0, power, 0), high ^ carryless(blocks, 1, power, 1)
+                folded = folded ^ carryless(
+                    fold(blocks), 0, load(pointer_to(round_keys, FOLDED), at, WIDTH), 0
+                )
                 if step % 2:  # Or LLVM would leave all the XORs to the end, and run out of registers.
-                    sums = as_it_is(sums[0]), as_it_is(sums[1]), as_it_is(sums[2])
+                    low, folded, high = as_it_is(low), as_it_is(folded), as_it_is(high)
             if step + 3 < last:
                 state = forward_round(state, round_key(round_keys, step + 3))
-        return last_forward_round(state, round_key(round_keys, last)), reduce(sums)
+        return last_forward_round(state, round_key(round_keys, last)), reduce(
+            (low, low ^ folded ^ high, high)
+        )
 
     @splice
     def seal(round_keys: Array, job: Job) -> Vector:
@@ -242,7 +263,7 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
         nonce, digest = nonce_of(job), hash_of_aad(round_keys, job)
 
         for offset in range(0, whole, STRIDE):
-            state = after_two_rounds(round_keys, nonce, offset, lap)
+            state = after_two_rounds(round_keys, nonce, offset, size, lap)
             if offset < lag:
                 keystream = later_rounds(state, round_keys)
             else:

@@ -23,7 +23,7 @@ from cipherbench.kernels.compiler import (
     splice,
 )
 from cipherbench.kernels.simd.pointers import address_in, array_at, pointer_to, scratch
-from cipherbench.kernels.simd.vectors import Vector, lane, load, store
+from cipherbench.kernels.simd.vectors import Vector, lane, load, repeat, store
 from cipherbench.kernels.words import Array
 
 JOB = np.dtype(
@@ -139,8 +139,8 @@ def _find(column: Column, position: int) -> tuple[int, int]:
 def _fill(jobs: Array, columns: tuple[Column, ...], first: int, lengths: Lengths, padding: int) -> int:
     sources, targets, ivs, aads = columns
     iv_size, shortest, longest, unit, growth = lengths
-    count = 0
-    for position in range(first, first + len(jobs)):
+    count, alike = 0, min(sources[2], targets[2], ivs[2], aads[2]) != LISTED
+    for position in range(first, first + (1 if alike else len(jobs))):
         job = jobs[count]
         job.source, size = _find(sources, position)
         job.iv, given_iv_size = _find(ivs, position)
@@ -167,6 +167,15 @@ def _fill(jobs: Array, columns: tuple[Column, ...], first: int, lengths: Lengths
             _set_item(targets[0], position, result)
         job.size, job.position = size, position
         count += least <= job.result <= most
+    if alike and count:  # Each row is a step from the one before.
+        row, step = (
+            load(pointer_to(jobs, 0), 0, JOB_SIZE),
+            (sources[1], 0, targets[1], 0, ivs[1], aads[1], 0, 1),
+        )
+        for at in range(JOB_SIZE, JOB_SIZE * len(jobs), JOB_SIZE):
+            row = row + repeat(step, JOB_SIZE)
+            store(pointer_to(jobs, 0), at, row)
+        return len(jobs)
     return count
 
 

@@ -111,7 +111,7 @@ def ctr_access(cipher: Batched) -> tuple[Read, Write]:
     @inline
     def read(batch: Batch, at: int) -> Vector:
         _, _, iv, offset = batch
-        first = _lanes(advance_counter(load_block(iv, 0), (offset + at) // block_size))
+        first = counter_lanes(advance_counter(load_block(iv, 0), (offset + at) // block_size))
         counters = repeat(first, size) + block_numbers(block_size, size)
         if block_size == 16 and first[0] > ~u64(size // block_size):
             # Rare: the low lane wraps within this vector. It has wrapped where its top bit is now clear.
@@ -127,7 +127,7 @@ def ctr_access(cipher: Batched) -> tuple[Read, Write]:
 
 
 @inline
-def _lanes(counter: Block) -> Any:
+def counter_lanes(counter: Block) -> Any:
     """A block as 64-bit lanes, least significant first."""
     if len(counter) == 2:
         return (join_words(counter[0], counter[1]),)
