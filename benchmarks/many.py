@@ -42,7 +42,9 @@ class Rows:
         self.cipher = cb.Cipher(name, self.key, backend=SIMD, padding=None)
         self.library = cb.Cipher(name, self.key, backend="openssl", padding=None)
         self.plain = filled(count * size, np.random.default_rng(0).bytes(count * size)).reshape(count, size)
-        sealed = b"".join(self.library.encrypt(row, iv=iv) for row, iv in zip(self.plain, self.ivs, strict=True))
+        sealed = b"".join(
+            self.library.encrypt(row, iv=iv) for row, iv in zip(self.plain, self.ivs, strict=True)
+        )
         self.sealed, self.out = filled(len(sealed), sealed).reshape(count, -1), filled(len(sealed))
 
     def entrant(self, method: peers.Call, given: np.ndarray, wanted: np.ndarray) -> Entrant:
@@ -58,7 +60,9 @@ class Rows:
         if "ipsec-mb" not in peers.found():
             return ours | {LOOP: self.entrant(self.library.encrypt_many, self.plain, self.sealed)}
         task = peers.Task(self.name, self.key, b"".join(self.ivs), self.plain.ravel().data, self.out.data)
-        return ours | {"ipsec-mb": Entrant(peers.ipsec_mb(task, len(self.ivs)), self.sealed.ravel(), self.plain.size)}
+        return ours | {
+            "ipsec-mb": Entrant(peers.ipsec_mb(task, len(self.ivs)), self.sealed.ravel(), self.plain.size)
+        }
 
 
 def mixed_list_over_a_loop(rounds: int) -> Estimate:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import Crypto
 import numpy as np
-from Crypto.Cipher import AEGIS, AES, ARC4, DES, DES3, Blowfish, ChaCha20, ChaCha20_Poly1305
+from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20, ChaCha20_Poly1305
 from cryptography.hazmat.backends.openssl import backend
 from cryptography.hazmat.decrepit.ciphers import algorithms as decrepit
 from cryptography.hazmat.decrepit.ciphers import modes as decrepit_modes
@@ -67,6 +67,8 @@ def pycryptodome_object(name: str, key: bytes, iv: bytes | None, **options: bool
     if name == "chacha20-poly1305":
         return functools.partial(ChaCha20_Poly1305.new, key=key, nonce=iv)
     if name.startswith("aegis"):
+        from Crypto.Cipher import AEGIS  # An older PyCryptodome can still race the others.
+
         return functools.partial(AEGIS.new, key, getattr(AEGIS, name.upper().replace("-", "_")), nonce=iv)
     mode = name.rpartition("-")[2]
     module = DES3 if "ede" in name else {"aes": AES, "des": DES, "blowfish": Blowfish}[name.split("-")[0]]

@@ -16,7 +16,8 @@ from cipherbench.kernels import compiler
 architecture, _, features = compiler.target()
 # The name goes into each kernel's digest, apart from the real kernels and from an older model's.
 name = f"model {hashlib.sha256(Path(__file__).read_bytes()).hexdigest()}"
-compiler.target = lambda: (architecture, name, features | {"avx512f", "avx512vbmi", "gfni", "vaes"})
+MODELLED = {"avx512f", "avx512ifma", "avx512vbmi", "gfni", "vaes", "vpclmulqdq"}
+compiler.target = lambda: (architecture, name, features | MODELLED)
 
 from cipherbench.kernels.simd import vectors  # noqa: E402
 
@@ -42,11 +43,22 @@ def affine_transform(builder, x, matrices, constant):
     return result
 
 
-def call(builder, name, *args):
-    if ".aesni." in name:
-        return vectors.by_parts(builder, 16, functools.partial(real_call, builder, name[:-4]), *args)
+def multiply_add(builder, high, total, a, b):
+    wide, mask = ir.VectorType(ir.IntType(128), 8), (1 << 52) - 1
+    product = builder.mul(*(builder.zext(builder.and_(x, ir.Constant(x.type, mask)), wide) for x in (a, b)))
+    part = builder.trunc(builder.lshr(product, ir.Constant(wide, 52 * high)), total.type)
+    return builder.add(total, builder.and_(part, ir.Constant(total.type, mask)))
+
+
+def call(builder, name, *args, **result):
+    if (".aesni." in name or ".pclmulqdq" in name) and name.endswith((".256", ".512")):
+        return vectors.by_parts(
+            builder, 16, lambda *pair: real_call(builder, name[:-4], *pair, *args[2:]), *args[:2]
+        )
+    if "vpmadd52" in name:
+        return multiply_add(builder, "52h" in name, *args)
     model = ternary_logic if "pternlog" in name else affine_transform if "gf2p8affineqb" in name else None
-    return model(builder, *args) if model else real_call(builder, name, *args)
+    return model(builder, *args) if model else real_call(builder, name, *args, **result)
 
 
 def permute(builder, indices, low, high, mask):

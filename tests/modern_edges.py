@@ -2,6 +2,7 @@
 
 import functools
 import random
+from importlib.util import find_spec
 
 import numpy as np
 from Crypto.Cipher import AES, DES, DES3, Blowfish, ChaCha20, ChaCha20_Poly1305
@@ -129,7 +130,7 @@ def check_many(name, oracle=None):
     encrypt, decrypt = (numba_simd.prepare_many(Step.of(spec, key, each)) for each in (False, True))
     oracle = functools.partial(oracle or wanted, name, key)
     mixed = [[rng.choice([rng.randrange(140), rng.randrange(1100)]) for _ in range(700)] + LONG[:7]]
-    mixed += [[], [0], [3000], [5, 9000, 300], [*range(200)]]
+    mixed += [[], [0], [3000], [5, 9000, 300], [*range(300)], [0] * 9]
     equal = [[size] * count for size, count in [(0, 3), (16, 1), (64, 600), (100, 33), (1024, 50), (4200, 9)]]
 
     for padded in {False, spec.mode.whole_blocks}:
@@ -155,3 +156,17 @@ def check_many(name, oracle=None):
                     targets = [None] * len(given)
                     assert run(Batch(given, targets, ivs, aads, padded)) == []
                     assert targets == results
+
+
+def can_check(name):
+    has_oracle = not name.startswith("aegis") or find_spec("Crypto.Cipher.AEGIS")
+    return has_oracle and numba_simd.offers(catalog.SPECS[name])
+
+
+def check(name):
+    spec = catalog.SPECS[name]
+    if not numba_simd.in_parts(spec):
+        check_lengths(name)
+    if spec.mode.tag_size:
+        check_forgeries(name)
+    check_many(name)

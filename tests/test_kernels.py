@@ -13,21 +13,30 @@ from cipherbench.kernels import des, des_tables, sources
 from cipherbench.kernels.compiler import target
 from cipherbench.kernels.words import u32
 
-SSE = "+ssse3,+sse4.1,+aes"
+SSE = "+ssse3,+sse4.1,+aes,+pclmul"
 AVX2 = f"{SSE},+avx,+avx2,+bmi,+bmi2"
 AVX512 = f"{AVX2},+avx512f,+avx512bw,+avx512dq,+avx512vl"
 LANE_CIPHERS = ["rc6-ctr", "blowfish-ctr", "chacha20"]
+NEEDING_AES = ["aes-128-gcm", "aes-256-xts", "aes-128-cbc", "aegis-128l", "aegis-256"]
+MODERN = [*NEEDING_AES, "aes-256-gcm", "aes-192-ctr", "chacha20-poly1305", "des-cbc"]
+"""These are also taken whole, and many at a time."""
 
 needs_guard_pages = pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
 
 
-def check_edges_apart(names, backend="numba-simd", before="", **environment):
+def check_edges_apart(names, backend="numba-simd", before="", modern=MODERN, **environment):
     """Touching a guard page ends the process, so it is a fresh one. Returns the paths that it took."""
     code = f"""{before}
+import modern_edges
 from edges import check_edges
-from cipherbench.adapters import numba_simd
+from cipherbench.adapters import load, numba_simd
+from cipherbench.catalog import SPECS
 for name in {names}:
-    check_edges(name, {backend!r})
+    assert load({backend!r}).offers(SPECS[name]), name
+    if load({backend!r}).in_parts(SPECS[name]):
+        check_edges(name, {backend!r})
+    if name in {[each for each in names if each in modern]} and modern_edges.can_check(name):
+        modern_edges.check(name)
 print(numba_simd.describe())
 """
     return run_python(code, **environment).stdout
@@ -36,24 +45,42 @@ print(numba_simd.describe())
 @needs_guard_pages
 @pytest.mark.parametrize("backend", ["numba-scalar", "numba-simd"])
 def test_the_edges_of_messages_on_this_processor(backend):
-    assert target()[1] in check_edges_apart(cb.ciphers(backend), backend)
+    assert target()[1] in check_edges_apart(cb.ciphers(backend), backend, modern=())
 
 
 @needs_guard_pages
 @pytest.mark.parametrize(
     ("features", "names", "paths"),
     [
-        ("", ["aes-128-ecb", "des-ede3-ctr", *LANE_CIPHERS], "lookup tables.*128 blocks.*interleaved"),
-        (SSE, ["aes-128-ecb", "aes-192-ctr"], "AES-NI, 8 registers of 128 bits"),
-        (AVX2, ["aes-256-ctr"], "AES-NI, 8 registers of 128 bits"),
         (
-            f"{AVX2},+vaes",
-            ["aes-128-ctr", "aes-256-ecb", "des-ctr", "rc6-ecb", "blowfish-ecb", "chacha20"],
-            "VAES, 8 registers of 256 bits.*256 blocks.*interleaved",
+            "",
+            ["aes-128-ecb", "aes-128-cbc", "des-ede3-ctr", *LANE_CIPHERS, "chacha20-poly1305"],
+            "lookup tables.*128 blocks.*interleaved.*gcm.: .none.*integer registers.*aegis.: .none",
         ),
-        (AVX512, ["aes-128-ctr", "blowfish-ctr"], "AES-NI, 8 registers of 128 bits.*512 blocks.*interleaved"),
+        (SSE, ["aes-128-ecb", "aes-192-ctr", *NEEDING_AES], "AES-NI, 8 registers of 128 bits.*'PCLMULQDQ"),
+        (AVX2, ["aes-256-ctr", "aes-256-gcm", "chacha20-poly1305"], "AES-NI, 8 registers of 128 bits"),
+        ("+ssse3,+aes", ["aes-256-xts"], "AES-NI.*gcm.: .none"),
+        (
+            f"{AVX2},+vaes,+vpclmulqdq",
+            [
+                "aes-128-ctr",
+                "aes-256-ecb",
+                "des-ctr",
+                "rc6-ecb",
+                "blowfish-ecb",
+                "chacha20",
+                "des-cbc",
+                *NEEDING_AES,
+            ],
+            "VAES, 8 registers of 256 bits.*256 blocks.*interleaved.*VPCLMULQDQ",
+        ),
+        (
+            AVX512,
+            ["aes-128-ctr", "blowfish-ctr", "aes-128-gcm", "chacha20-poly1305"],
+            "AES-NI, 8 registers of 128 bits.*512 blocks.*interleaved.*integer registers",
+        ),
     ],
-    ids=["generic", "sse", "avx2", "vaes", "first avx-512"],
+    ids=["generic", "sse", "avx2", "no carry-less", "vaes", "first avx-512"],
 )
 def test_the_paths_for_older_processors(features, names, paths):
     if lacking := {feature[1:] for feature in features.split(",") if feature} - target()[2]:
@@ -64,10 +91,10 @@ def test_the_paths_for_older_processors(features, names, paths):
 @needs_guard_pages
 @pytest.mark.skipif({"avx512vbmi", "gfni"} <= target()[2], reason="they are this processor's own")
 def test_the_paths_for_avx512_on_a_model_of_its_instructions():
-    names = ["des-ecb", "des-ede3-ctr", "blowfish-ctr", "rc6-ctr", "chacha20"]
-    names += ["aes-128-ctr"] * ("aes" in target()[2] and target()[0] == "x86_64")
+    names = ["des-ecb", "des-ede3-ctr", "blowfish-ctr", "rc6-ctr", "chacha20", "chacha20-poly1305"]
+    names += ["aes-128-ctr", *NEEDING_AES[:3]] * ({"aes", "pclmul"} <= target()[2])
     paths = check_edges_apart(names, before="import avx512_model")
-    assert re.search("512 blocks at once, three-input.*byte planes", paths)
+    assert re.search("512 blocks at once, three-input.*byte planes.*IFMA", paths)
 
 
 def test_five_exchanges_are_the_standards_initial_permutation():
