@@ -36,9 +36,9 @@ lint: $(READY)
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
 
-bench: runtimes ## Race the kernels against other libraries, and check the other targets
-	@status=0; for script in speed scalar startup compiling files generation gpu_code; do \
-		"$(BIN)/python" benchmarks/$$script.py || status=1; \
+bench: runtimes ## Race the kernels against other libraries, and check the other targets. CIPHERS chooses some
+	@status=0; for script in speed many $(if $(CIPHERS),,scalar startup compiling files generation gpu_code); do \
+		"$(BIN)/python" benchmarks/$$script.py $${CIPHERS:+--ciphers $$CIPHERS} || status=1; \
 	done; exit $$status
 
 gpu: $(READY) ## Check, race and record on a GPU, as LABEL. STEPS chooses some; REHEARSE=smoke or full needs no card

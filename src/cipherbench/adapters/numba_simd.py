@@ -23,9 +23,9 @@ JOBS_AT_ONCE = 4096
 
 
 def offers(spec: Spec) -> bool:
-    if spec.mode == GCM or spec.mode.name == AEAD:
+    if spec.mode.name == GCM.name or spec.mode.name == AEAD:
         return library.SEALING.get(_family(spec), False)
-    if spec.mode == XTS:
+    if spec.mode.name == XTS.name:
         return HAS_AES
     return spec.algorithm.family in library.FAMILIES and (spec.mode.seekable or spec.mode.name == "cbc")
 
@@ -171,12 +171,12 @@ def _runner_of_jobs(step: Step) -> Callable[[Array], None]:
 
 
 def _family(spec: Spec) -> str:
-    return "gcm" if spec.mode == GCM else spec.algorithm.family
+    return "gcm" if spec.mode.name == GCM.name else spec.algorithm.family
 
 
 def _round_keys(step: Step) -> Array:
     schedule, half = library.schedule(_family(step.spec)), len(step.key) // 2
-    if step.spec.mode == XTS:
+    if step.spec.mode.name == XTS.name:
         return np.concatenate([schedule(step.key[:half], step.decrypt), schedule(step.key[half:], False)])
     return schedule(step.key, step.decrypt)
 
