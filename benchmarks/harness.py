@@ -18,7 +18,7 @@ from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.verification import require_equal
-from cipherbench.results.estimate import Estimate, median_of_rounds
+from cipherbench.results.estimate import Estimate
 from cipherbench.sizes import KiB, MiB, format_size
 
 SIMD, SCALAR = "numba-simd", "numba-scalar"
@@ -60,16 +60,12 @@ class _Entered(Contestant):
 
 def take_turns(name: str, entrants: Mapping[str, Entrant], out: Any, rounds: int) -> dict[str, Estimate]:
     """Each entrant's speed in MiB/s. They hold open libraries, so they stay in this process."""
-    plan = engine.Plan(
-        {_Entered(name, label, each, out): rounds for label, each in entrants.items()}, watch=None
-    )
-    journal = Journal()
+    entered = {label: _Entered(name, label, each, out) for label, each in entrants.items()}
+    plan, journal = engine.Plan(dict.fromkeys(entered.values(), rounds), watch=None), Journal()
     engine.run(plan, journal, lambda share: share(), tqdm(disable=True))
+    rows = engine.samples(plan, journal)
     return {
-        each.label: each.entrant.size
-        / MiB
-        / median_of_rounds({row["repeat"]: row["seconds"] for row in rows})
-        for each, rows in engine.samples(plan, journal).items()
+        label: each.entrant.size / MiB / engine.median_seconds(rows[each]) for label, each in entered.items()
     }
 
 

@@ -168,7 +168,7 @@ def _newest(name: str, debian: str) -> ctypes.CDLL:
 def _built(
     source: str, variable: str, default: str, cure: str, *ways: Callable[[], list[Any]]
 ) -> ctypes.CDLL:
-    """A little C or C++, linked in the first way that works. `variable` may name a compiler and its options."""
+    """A little C or C++, linked in the first way that works. `variable` may name another compiler."""
     compiler = shlex.split(os.environ.get(variable, default))
     if shutil.which(compiler[0]) is None:
         raise PeerMissing(f"There is no compiler {compiler[0]!r}. {cure}")

@@ -11,7 +11,7 @@ from cipherbench.kernels.words import Block
 
 
 def address(context: Any, builder: Any, buffer_type: Any, buffer: Any, offset: Any, pointee: Any) -> Any:
-    """For intrinsics: a pointer to `pointee`, `offset` bytes from the start of a buffer, pointer or address."""
+    """For intrinsics: a pointer to `pointee`, `offset` bytes into a buffer, or from a pointer or address."""
     if isinstance(buffer_type, types.Integer):
         buffer_type, buffer = (
             types.CPointer(types.uint8),

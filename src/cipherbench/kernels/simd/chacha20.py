@@ -55,7 +55,7 @@ def mix(x: Row, y: Row, bits: int) -> Row:
 
 @inline
 def columns(state: State) -> State:
-    """Four quarter rounds in step. One after another, each is a chain too long for the processor to see past."""
+    """Four quarter rounds in step. In turn, each would be a chain too long for the processor to see past."""
     a, b, c, d = state
     a = add(a, b)
     d = mix(d, a, 16)

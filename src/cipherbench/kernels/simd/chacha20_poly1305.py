@@ -41,7 +41,7 @@ def nonce_of(job: Job) -> Any:
 
 @inline
 def list_loose(job: Job, rows: Pointer, count: int) -> int:
-    """Add the last row of the state, which is the counter and the nonce, for each of the job's loose blocks."""
+    """Add the state's last row, which is the counter and the nonce, for each of the job's loose blocks."""
     size, (a, b, c) = message_of(job)[2], nonce_of(job)
     store(rows, 16 * count, repeat((u32(0), a, b, c), 16))
     for offset in range(size - size % BATCH_SIZE, size, BLOCK_SIZE):

@@ -120,7 +120,7 @@ def gate(_: Any, function: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def as_it_is(_: Any, vector: Any) -> Any:
-    """No instruction, but on x86 LLVM forgets how the value came about, and cannot rewrite it for the worse."""
+    """No instruction, but on x86 LLVM forgets how the value came about, and so cannot rewrite it."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def one_register(value: Any) -> Any:

@@ -20,7 +20,6 @@ from cipherbench.kernels.compiler import (
     call_at,
     compile_function,
     inline,
-    splice,
 )
 from cipherbench.kernels.simd.pointers import address_in, array_at, pointer_to, scratch
 from cipherbench.kernels.simd.vectors import Vector, lane, load, repeat, store
@@ -101,7 +100,7 @@ def _seal_one(
 def seal_one() -> Callable[..., bool]:
     """Takes one message through the `Sealing` at an address, and says whether its tag was right.
 
-    If not, the one at the second address encrypts the target again: no plaintext is left, and no message lost.
+    If not, the one at the second address encrypts the target again, so that no plaintext is left.
     """
     signature = types.boolean(types.intp, types.intp, ROUND_KEYS, READABLE, WRITABLE, READABLE, READABLE)
     return compile_function("simd one message", _seal_one, signature, [__name__])

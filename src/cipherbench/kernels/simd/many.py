@@ -41,7 +41,9 @@ from cipherbench.kernels.simd.vectors import (
 from cipherbench.kernels.words import Array, u64
 
 INDEX = np.dtype(np.int64)
-TEAM, AHEAD = 16, 2 * PIECE
+TEAM = 16
+"""The lanes whose blocks of AES stay in registers together."""
+AHEAD = 2 * PIECE
 TEAM_ROW, TEAM_PIECES = 16 * TEAM, PIECE * TEAM
 LEAST_ROW = 512
 ROW = 4096 + CACHE_LINE
@@ -54,7 +56,7 @@ Loop = Callable[[Array, Array, Plan], None]
 
 
 def plan(batch_size: int, block_size: int, chained: bool, messages: int) -> tuple[int, int]:
-    """The lanes, and the least length that goes alone: what nearly fills a batch, or has too little company."""
+    """The lanes, and the least length that goes alone: one that nearly fills a batch, or lacks company."""
     lanes = max(batch_size, LEAST_ROW) // block_size
     return lanes, sys.maxsize if chained else min(batch_size * 3 // 4, messages * block_size)
 
@@ -258,8 +260,9 @@ def _entry(round_keys: Array, jobs: Array, plan: Plan) -> None:
 
 @functools.cache
 def kernel(mode: str | None, decrypt: bool = False, block_size: int = 0, aes_key_size: int = 0) -> Loop:
-    """Without a mode, a plain loop. Ciphers with blocks of one size share a kernel, unless they have teams."""
-    name, loop = "simd many", each_alone
+    """Without a mode, a plain loop. Ciphers with blocks of one size share a kernel, except in teams."""
+    name = "simd many"
+    loop: Loop = each_alone
     if mode:
         cipher = f"aes-{8 * aes_key_size}" if aes_key_size else f"{8 * block_size}-bit"
         name = f"simd many {cipher} {'decrypt' if decrypt else 'encrypt'} {mode}"

@@ -18,7 +18,7 @@ from cipherbench.kernels.compiler import inline
 from cipherbench.kernels.simd.instructions import HAS_IFMA, add_high_product, add_low_product
 from cipherbench.kernels.simd.lanes import picker
 from cipherbench.kernels.simd.pointers import Pointer, first_bytes, load_first, pointer_to
-from cipherbench.kernels.simd.vectors import REGISTER, Vector, lane, load, repeat, store
+from cipherbench.kernels.simd.vectors import REGISTER, Vector, lane, load, repeat
 from cipherbench.kernels.words import u64
 
 STEP = 2 * REGISTER

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from cipherbench.kernels.compiler import inline, splice
-from cipherbench.kernels.simd.lanes import Rows, gather_bytes, scatter_bytes
 from cipherbench.kernels.simd.instructions import HAS_GATE, gate
+from cipherbench.kernels.simd.lanes import Rows, gather_bytes, scatter_bytes
 from cipherbench.kernels.simd.pointers import Pointer
 from cipherbench.kernels.simd.vectors import REGISTER, Vector, load, repeat, rotate_left, rotate_right, store
 from cipherbench.kernels.words import u64

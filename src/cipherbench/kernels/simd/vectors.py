@@ -73,7 +73,7 @@ def repeated(builder: Any, vector: Any, count: int) -> Any:
 
 
 def call(builder: Any, name: str, *args: Any, result: Any = None) -> Any:
-    """For intrinsics: one of LLVM's own. Its result has the type of its first argument, unless one is given."""
+    """For intrinsics: one of LLVM's own. Unless it is given, the result's type is the first argument's."""
     signature = ir.FunctionType(result or args[0].type, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 

@@ -1,8 +1,10 @@
 """AES-XTS: IEEE 1619 and NIST SP 800-38E. A message is one data unit, and the IV is its tweak.
 
 A block's mask is the one before it times x, in little-endian GF(2^128). There x^128 is x^7 + x^2 + x + 1,
-and so it is for x^2 and x^4. A register of masks is therefore the XOR of those 121, 126, 127 and 128 before it,
-and a ring of 128 registers goes on without shifts. The round keys are the data's and then the tweak's.
+and the same holds of x^2 and of x^4. A register of masks is therefore the XOR of those 121, 126, 127 and 128
+before it, and a ring of 128 registers goes on without shifts.
+
+The round keys are the data's and then the tweak's.
 """
 
 from cipherbench.kernels.compiler import Kernel, inline, splice
@@ -11,7 +13,6 @@ from cipherbench.kernels.simd.aes import STATE_SIZE, WIDTH
 from cipherbench.kernels.simd.lanes import swap_halves
 from cipherbench.kernels.simd.pointers import (
     Pointer,
-    copy,
     first_bytes,
     load_first,
     pointer_to,
