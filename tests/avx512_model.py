@@ -80,6 +80,7 @@ def permute(builder, indices, low, high, mask):
 
 vectors.call = call
 
-from cipherbench.kernels.simd import blowfish_planes  # noqa: E402
+from cipherbench.kernels.simd import blowfish_planes, instructions  # noqa: E402
 
 blowfish_planes._permute = permute
+instructions.REGISTER = 16  # For `as_it_is`, which must name a register that the processor has.
