@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import Crypto
 import numpy as np
-from Crypto.Cipher import AEGIS, AES, ARC4, DES, DES3, Blowfish, ChaCha20, ChaCha20_Poly1305
+from Crypto.Cipher import AES, ARC4, DES, DES3, Blowfish, ChaCha20, ChaCha20_Poly1305
 from cryptography.hazmat.backends.openssl import backend
 from cryptography.hazmat.decrepit.ciphers import algorithms as decrepit
 from cryptography.hazmat.decrepit.ciphers import modes as decrepit_modes
@@ -67,6 +67,8 @@ def pycryptodome_object(name: str, key: bytes, iv: bytes | None, **options: bool
     if name == "chacha20-poly1305":
         return functools.partial(ChaCha20_Poly1305.new, key=key, nonce=iv)
     if name.startswith("aegis"):
+        from Crypto.Cipher import AEGIS  # An older PyCryptodome can still race the others.
+
         return functools.partial(AEGIS.new, key, getattr(AEGIS, name.upper().replace("-", "_")), nonce=iv)
     mode = name.rpartition("-")[2]
     module = DES3 if "ede" in name else {"aes": AES, "des": DES, "blowfish": Blowfish}[name.split("-")[0]]
@@ -166,7 +168,7 @@ def _newest(name: str, debian: str) -> ctypes.CDLL:
 def _built(
     source: str, variable: str, default: str, cure: str, *ways: Callable[[], list[Any]]
 ) -> ctypes.CDLL:
-    """A little C or C++, linked in the first way that works. `variable` may name a compiler and its options."""
+    """A little C or C++, linked in the first way that works. `variable` may name another compiler."""
     compiler = shlex.split(os.environ.get(variable, default))
     if shutil.which(compiler[0]) is None:
         raise PeerMissing(f"There is no compiler {compiler[0]!r}. {cure}")
