@@ -337,7 +337,7 @@ PEERS = {
 _VERSIONS = {
     "PyCryptodome": lambda: Crypto.__version__,
     "OpenSSL": lambda: backend.openssl_version_text().split()[1],
-    "libgcrypt": lambda: gcrypt_library().gcry_check_version(None).decode(),
+    "libgcrypt": lambda: gcrypt_library().gcry_check_version(None).decode().removesuffix("-unknown"),
     "ipsec-mb": lambda: ipsec_library().version().decode(),
     "libsodium": lambda: sodium_library().sodium_version_string().decode(),
     "Crypto++": lambda: ".".join(str(cryptopp_library().version())),

@@ -137,7 +137,7 @@ def summary(races: list[Race]) -> str:
             rows[name] = {
                 "Cipher": name,
                 "MiB/s": f"{speed.value:,.0f}",
-                "Of the limit": f"{speed / limit:.0%}",
+                "Of the limit": f"{(speed / limit).value:.0%}",
             }
             rows[name]["Fastest peer"] = race.fastest_peer or ""
         if race.fastest_peer:
