@@ -45,6 +45,7 @@ class _Entered(Contestant):
         return [{"backend": self.label}]
 
     def prepare(self, bench: Bench, proof: Proof) -> Ready:
+        self.entrant.call()  # It may load a kernel, which would pass for a call too slow to loop.
         self.out[:] = 0
         return Ready(functools.partial(wall_clock, self.entrant.call), self._check)
 
