@@ -60,6 +60,7 @@ lab: runtimes ## Open the notebooks in JupyterLab
 	"$(BIN)/jupyter" lab notebooks
 
 notebooks: runtimes ## Run the notebooks, and keep their outputs and dvc.lock for a commit
+	"$(BIN)/dvc" repro
 	"$(BIN)/python" -m cipherbench.study publish
 	"$(BIN)/python" -m cipherbench.study refresh notebooks/your_data.ipynb
 	"$(BIN)/dvc" repro

@@ -88,4 +88,4 @@ def test_a_notebook_shows_its_recorded_run_if_that_has_the_papers_scale(study):
         Project(ROOT).notebook(study).read_text("utf-8"),
         recorded_at_paper_scale(Project(ROOT), study),
     )
-    assert ("at the paper's sizes" in saved) == bool(kept)
+    assert ("run here at the paper's sizes" in saved) == bool(kept)

@@ -114,13 +114,14 @@ def refresh(project: Project, arguments: argparse.Namespace) -> None:
 
 
 def publish(project: Project, arguments: argparse.Namespace) -> None:
-    """Save outputs in each study's notebook: of a recorded run at the paper's scale, or of a new one."""
+    """Save outputs in each study's notebook: of a recorded run at the paper's scale, or of the pipeline's."""
     from cipherbench.study.runs import recorded_at_paper_scale
 
     for study in project.notebooks():
         kept = recorded_at_paper_scale(project, study)
-        saved = {"profile": "paper", "samples_from": str(kept.folder)} if kept else {}
-        _run(project, study, {"profile": arguments.profile} | saved, update_notebook=True)
+        profile = "paper" if kept else project.profile(arguments.profile)
+        folder = kept.folder if kept else project.measured(profile, study)
+        _run(project, study, {"profile": profile, "samples_from": str(folder)}, update_notebook=True)
 
 
 def record(project: Project, arguments: argparse.Namespace) -> None:

@@ -79,13 +79,20 @@ class Run:
     @property
     def description(self) -> str:
         name = self.label if self.label == THIS_RUN else f"the recorded run {self.label}"
-        return f"{name}, {SCALES[self.claims.scale]}"
+        return f"{name}, {SCALES[self.claims.scale]}" + ", by the tests of version 0.1" * (
+            not self.is_current
+        )
+
+    @property
+    def is_current(self) -> bool:
+        """Version 0.1 had other tests, and a PyCryptodome that is younger than the papers."""
+        return bool(self.claims.verdicts["outcome"].notna().any())
 
     @property
     def fullness(self) -> tuple[bool, int, int, bool]:
         """By the age of its tests, its scale and the claims tested. Of equals, a recorded one wins."""
         return (
-            bool(self.claims.verdicts["outcome"].notna().any()),
+            self.is_current,
             list(SCALES).index(self.claims.scale),
             -self.claims.tally()["not testable"],
             self.label != THIS_RUN,
@@ -182,10 +189,12 @@ def files_in(folder: Path, seen_from: Path) -> dict[str, dict[str, str]]:
 
 
 def recorded_at_paper_scale(project: Project, study: str) -> Run | None:
-    """Of several, the one that could test the most claims."""
+    """Of those with today's tests, the one that could test the most claims."""
     runs = [Run(project, each, each.parent.name) for each in sorted(project.recorded.glob(f"[!.]*/{study}/"))]
     return max(
-        (run for run in runs if run.claims.scale == "paper"), key=lambda run: run.fullness, default=None
+        (run for run in runs if run.is_current and run.claims.scale == "paper"),
+        key=lambda run: run.fullness,
+        default=None,
     )
 
 
