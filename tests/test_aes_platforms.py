@@ -104,7 +104,7 @@ def save_invented_run(folder, world, without=()):
     rows.reindex(columns=list({*SAMPLE_COLUMNS, *rows})).to_csv(folder / "samples.csv", index=False)
     if without:
         unfinished = cases[left].assign(reason="the invented cure")
-        unfinished[[*UNFINISHED_COLUMNS, "experiment", "profile"]].to_csv(
+        unfinished.filter([*UNFINISHED_COLUMNS, "experiment", "profile"]).to_csv(
             folder / storage.UNFINISHED, index=False
         )
     record = machine.record()

@@ -119,7 +119,9 @@ class TestWithoutGpu:
 
     def test_colab_keeps_its_own_versions(self, runtime):
         runtime.run_all(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(first_code(NOTEBOOKS[0]))]))
-        assert runtime.replaced() == {"pycryptodomex", *(("numba-cuda", "cuda-core") if self.GPU else ())}
+        # The last is only headers, of another release than Colab's own cuda-toolkit asks for.
+        for_a_gpu = {"numba-cuda", "cuda-core", "nvidia-cuda-cccl-cu12"} if self.GPU else set()
+        assert runtime.replaced() == {"pycryptodomex"} | for_a_gpu
 
 
 class TestWithGpu(TestWithoutGpu):
