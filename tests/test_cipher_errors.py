@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from cryptography.hazmat.primitives import ciphers
-from support import CPU_BACKENDS, expected, offered, random_secrets
+from support import CPU_BACKENDS, expected, offered, random_secrets, run_python
 
 import cipherbench as cb
 
@@ -184,3 +184,20 @@ def test_the_longest_message_that_a_standard_allows(name, backend):
     for run, message in [(cipher.encrypt, longest), (cipher.decrypt, ciphertext)]:
         with pytest.raises(ValueError, match=f"at most {len(longest):,} bytes"):
             run(message + b"x", iv=ivs)
+
+
+def test_a_kept_error_about_a_view_can_be_collected():
+    code = """
+import gc, cipherbench as cb
+
+def attempt(view):
+    try:
+        cb.Cipher("aes-128-ecb+aes-128-gcm", [bytes(16)] * 2).decrypt(view, iv=[None, bytes(12)], aad=view)
+    except cb.DecryptionError as error:
+        kept = error  # Its traceback holds this frame, which makes a cycle.
+
+attempt(memoryview(bytearray(100))[4:])
+gc.collect()
+print("collected")
+"""
+    assert run_python(code).stdout == "collected\n"

@@ -18,6 +18,9 @@ _blank_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssi
 def byte_view(buffer: Buffer, role: str) -> memoryview:
     """A flat view of the bytes of any contiguous buffer. `role` names it in an error."""
     try:
+        # Before 3.12.7, Python crashes on collecting a cycle in which a view has lent its buffer to another.
+        if type(buffer) is memoryview and buffer.c_contiguous and (buffer.nbytes or buffer.ndim == 1):
+            return buffer.cast("B")
         return PickleBuffer(buffer).raw()
     except TypeError:
         raise TypeError(

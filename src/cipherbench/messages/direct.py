@@ -8,7 +8,7 @@ from pickle import PickleBuffer
 from typing import Any
 
 from cipherbench.adapters.protocol import Sealer, Transform, Whole
-from cipherbench.buffers import Buffer, fill_bytes, overlap
+from cipherbench.buffers import Buffer, byte_view, fill_bytes, overlap
 from cipherbench.messages.layout import wrong_tag
 from cipherbench.messages.padding import PADDINGS, padding_length
 from cipherbench.messages.runner import Runner, room_in
@@ -60,7 +60,7 @@ class Direct:
             elif len(iv if type(iv) is bytes else (iv := memoryview(iv).tobytes())) != self._iv_size:
                 return None
             if aad is not None and not (
-                self._tag_size and len(aad := PickleBuffer(aad).raw()) <= self._traits.longest_call
+                self._tag_size and len(aad := byte_view(aad, "aad")) <= self._traits.longest_call
             ):
                 return None
             if type(data) is bytes:
