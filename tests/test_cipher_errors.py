@@ -186,17 +186,16 @@ def test_the_longest_message_that_a_standard_allows(name, backend):
             run(message + b"x", iv=ivs)
 
 
-def test_a_kept_error_about_a_view_can_be_collected():
+def test_a_cycle_that_holds_a_callers_view_can_be_collected():
+    """As the frames of a kept error do."""
     code = """
-import gc, cipherbench as cb
+import gc
+from cipherbench.buffers import byte_view
 
-def attempt(view):
-    try:
-        cb.Cipher("aes-128-ecb+aes-128-gcm", [bytes(16)] * 2).decrypt(view, iv=[None, bytes(12)], aad=view)
-    except cb.DecryptionError as error:
-        kept = error  # Its traceback holds this frame, which makes a cycle.
-
-attempt(memoryview(bytearray(100))[4:])
+view = memoryview(bytearray(100))[4:]
+cycle = [view, byte_view(view, "data")]
+cycle.append(cycle)
+del view, cycle
 gc.collect()
 print("collected")
 """
