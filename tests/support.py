@@ -205,3 +205,11 @@ def run_python(code, **environment):
     process = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert process.returncode == 0, process.stderr
     return process
+
+
+def pycryptodome_has_the_last_block():
+    """Of ChaCha20's counter. Older releases stop one short."""
+    try:
+        return bool(expected("chacha20", [bytes(32)], [b"\xff" * 4 + bytes(12)], bytes(64)))
+    except ValueError:
+        return False

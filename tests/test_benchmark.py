@@ -78,7 +78,7 @@ def test_rows_say_when_a_library_runs_the_key_schedule_for_each_message(tmp_path
 def test_a_size_that_a_cipher_cannot_take_is_left_out_and_named(capsys):
     samples = quick(["aes-128-xts", "aes-128-gcm"], sizes=[5, 64], operations="encrypt")
     assert set(samples[["cipher", "bytes", "checked_by"]].itertuples(index=False)) == {
-        ("aes-128-xts", 64, "pycryptodome"),
+        ("aes-128-xts", 64, "pycryptodome" if "aes-128-xts" in cb.ciphers("pycryptodome") else "numba-simd"),
         *(("aes-128-gcm", size, "pycryptodome") for size in (5, 64)),
     }
     assert "Left out: aes-128-xts at 5 B" in capsys.readouterr().err

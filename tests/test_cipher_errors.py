@@ -5,7 +5,14 @@ import random
 import numpy as np
 import pytest
 from cryptography.hazmat.primitives import ciphers
-from support import CPU_BACKENDS, expected, offered, random_secrets, run_python
+from support import (
+    CPU_BACKENDS,
+    expected,
+    offered,
+    pycryptodome_has_the_last_block,
+    random_secrets,
+    run_python,
+)
 
 import cipherbench as cb
 
@@ -106,13 +113,6 @@ def test_a_cascade_whose_inner_ciphertext_is_not_whole_blocks():
 def test_no_gpu_is_an_error_and_not_a_cpu_result():
     with pytest.raises(cb.BackendUnavailable, match="numba-cuda"):
         aes(backend="numba-cuda")
-
-
-def pycryptodome_has_the_last_block():
-    try:
-        return bool(expected("chacha20", [KEY * 2], [b"\xff" * 4 + bytes(12)], bytes(64)))
-    except ValueError:
-        return False
 
 
 @pytest.mark.parametrize("backend", CPU_BACKENDS)

@@ -8,6 +8,7 @@ import importlib
 from pathlib import Path
 
 import pytest
+from llvmlite.binding import llvm_version_info
 
 from cipherbench.kernels import des_ternary_circuits
 from cipherbench.kernels.des_tables import sbox
@@ -52,6 +53,8 @@ def searched_source(tool, gate_inputs, box, seed):
 
 @pytest.mark.parametrize(("gate_inputs", "most_gates"), [("two", 62), ("three", 29)])
 def test_search_writes_a_small_correct_circuit(tool, gate_inputs, most_gates):
+    if gate_inputs == "three" and llvm_version_info < (19,):
+        pytest.skip("this search, which is no part of the package, needs the vector compression of LLVM 19")
     source = searched_source(tool, gate_inputs, box=4, seed=1)
     names = {"inline": lambda function: function, "Any": object, "Bits": int, "Outputs": tuple}
     exec(source, names)

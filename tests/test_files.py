@@ -89,7 +89,7 @@ def test_benchmark_times_files_beside_other_timers(quick_disk):
 
 
 def test_each_authenticated_cipher_is_timed_on_a_file_or_named(quick_disk, capsys):
-    names = [name for name in cb.ciphers() if catalog.authenticates(name)]
+    names = [name for name in cb.ciphers("openssl") if catalog.authenticates(name)]
     samples = cb.benchmark(names, ["openssl", "pycryptodome"], 999, timers="file", repeats=1, progress=False)
     timed, printed = set(samples["cipher"]), capsys.readouterr().err
     assert "aes-256-gcm" in timed

@@ -28,7 +28,7 @@ def load_picture(source: Any, base: Path = Path()) -> Picture:
     path = existing_file(source, base, "image must be 'photograph' or the path of an image file")
     with Image.open(path) as stored:
         image = ImageOps.exif_transpose(stored)
-        if image.mode.startswith("I;16"):  # Pillow's own conversion would clip these to white.
+        if image.mode.startswith("I"):  # Pillow's own conversion would clip these to white.
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image.thumbnail(_LARGEST_SHOWN)
