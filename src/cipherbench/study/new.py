@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import jinja2
 import nbformat
 from ruamel.yaml import YAML, YAMLError
 
@@ -34,7 +35,7 @@ def start(name: str, folder: Path) -> list[Path]:
     notebook = root / "notebooks" / f"{number:02}_{name}.ipynb"
 
     def filled(template: str) -> str:
-        as_text = TEMPLATES.overlay(autoescape=False, keep_trailing_newline=True, cache_size=0)
+        as_text = jinja2.Environment(loader=TEMPLATES.loader, keep_trailing_newline=True)
         return as_text.get_template(f"new_study/{template}.jinja").render(name=name, notebook=notebook.name)
 
     files = {source / each: filled(each) for each in ("reported.csv", "paper.yaml")}
