@@ -77,55 +77,56 @@ profiles:
   quick: # A first real answer, at reduced sizes.
     multilevel_gpu:
       images: photographs
-      image_counts: [1, 10, 100, 1000, 10000]
-      best_count: 1000
-      repeats: 30
-      minutes: 0.15
+      image_counts: [1, 10, 100, 1000, 4000]
+      best_count: 300
+      repeats: 36
+      processes: 12
     symmetric_comparison:
       text: generated
       image: photograph
       text_sizes: [15 KB, 70 KB, 2 MB]
-      repeats: 36
+      repeats: 12
       minutes: 0.1
     financial_datasets:
       files: generated
       seed: 2025
       sizes: [1 MB, 16 MB]
-      large_sizes: [1 MB, 2 MB, 4 MB, 16 MB]
-      workbook_size: 2 MB
-      repeats: 18
+      large_sizes: [512 KB, 1 MB, 2 MB, 16 MB]
+      workbook_size: 1 MB
+      repeats: 12
       slow_repeats: 6
-      minutes: 0.1
     aes_platforms:
-      sizes: [16 MB, 128 MB]
-      small_sizes: [1 MB, 10 MB]
+      sizes: [8 MB, 96 MB]
+      small_sizes: [1 MB, 4 MB]
       blocks: 1000000
-      slow_blocks: 10000
+      slow_blocks: 5000
       warm_up: 0.1
       repeats: 6
       file_repeats: 6
       slow_repeats: 2
       storage: null
       second_storage: null
-      minutes: 0.15
+      minutes: 0.1
     key_mode_study:
       sizes: [1 MB, 4 MB]
-      repeats: 36
+      repeats: 60
       slow_repeats: 6
-      batch_volume: 128 KB
-      minutes: 0.2
+      batch_volume: 64 KB
+      processes: 15
   paper: # The papers' own sizes.
     multilevel_gpu:
       images: photographs
       image_counts: [1, 10, 100, 1000, 10000, 50000]
       best_count: 10000
-      repeats: 48
-      minutes: 1.5
+      repeats: 24
+      processes: 12
+      minutes: 2
     symmetric_comparison:
       text: generated
       image: photograph
       text_sizes: [15 KB, 70 KB, 2 MB]
-      repeats: 60
+      repeats: 36
+      processes: 12
       minutes: 1
     financial_datasets:
       files: generated

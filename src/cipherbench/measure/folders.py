@@ -5,13 +5,15 @@ import stat
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from cipherbench.progress import printable
 from cipherbench.sizes import MiB, format_size
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_TIMED = 16
 """Files of one folder. These ciphers take the same time on any bytes, so more would only repeat sizes."""
@@ -30,12 +32,14 @@ class Found(NamedTuple):
     """The one that was given, unless the file itself was."""
 
 
-def list_files(data: Any) -> pd.DataFrame:
+def list_files(data: Any) -> "pd.DataFrame":
     """A row for each file that `benchmark(data=data)` meets: its `path`, `bytes` and `status`.
 
     The status is `timed`, `not in the sample`, or why the file cannot be timed.
     """
     rows = [(printable(each.path), each.size, each.status) for each in find(filter(is_path, items_of(data)))]
+    import pandas as pd  # Not at import, which every measuring process would pay for.
+
     return pd.DataFrame(rows, columns=["path", "bytes", "status"])
 
 

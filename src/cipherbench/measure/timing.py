@@ -16,7 +16,7 @@ SAMPLE_SECONDS = 0.005
 """A shorter call is looped until it lasts this long, which dwarfs the clock's cost and its resolution."""
 SETTLE_BELOW_SECONDS = 0.05
 """A shorter call is made once before each sample, to bring back the caches that other cases displaced."""
-WARM_UP_BELOW_SECONDS = 1
+WARM_UP_BELOW_SECONDS = 0.1
 """A shorter call is made once in each process before its samples. A longer one warms up on a short input."""
 CALM = 1.25
 """Times the reference task's best. A shared core is well above this, and a drifting clock below."""
