@@ -68,9 +68,9 @@ def test_conda_has_the_same_pins():
     assert set(lines) - set(PINS) == {"-r requirements.txt", "-e ."}
 
 
-# The tests of clusters and of studies run the examples of the other two.
+# The tests of clusters, of a new study and of plugins run the examples of the others.
 PAGES = {"README.md", *(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))}
-PAGES -= {"docs/cluster.md", "docs/your-paper.md"}
+PAGES -= {"docs/cluster.md", "docs/your-paper.md", "docs/cli.md"}
 
 
 @pytest.mark.parametrize("page", sorted(filter(examples, PAGES)))
@@ -88,4 +88,4 @@ def test_a_notebook_shows_its_recorded_run_if_that_has_the_papers_scale(study):
         Project(ROOT).notebook(study).read_text("utf-8"),
         recorded_at_paper_scale(Project(ROOT), study),
     )
-    assert ("run here at the paper's sizes" in saved) == bool(kept)
+    assert ("run here at the paper's sizes" if kept else "claims, run here") in saved
