@@ -7,7 +7,7 @@ from importlib import metadata
 
 from packaging.specifiers import SpecifierSet
 
-SUPPORTED = {"numpy": "<2.5", "numba-cuda": ">=0.30,<0.31", "cuda-core": "<1.3"}
+SUPPORTED = {"numpy": "<2.5", "numba-cuda": ">=0.30,<0.31", "cuda-core": ">=0.7,<1.3"}
 """As the extra `cuda` declares them, which a host that runs the sources has never been held to."""
 DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 
