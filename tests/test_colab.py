@@ -18,6 +18,8 @@ from cipherbench.study import storage
 from cipherbench.study.project import Project
 
 NOTEBOOKS = [*Project(ROOT).notebooks().values(), ROOT / "notebooks/your_data.ipynb", Project(ROOT).overview]
+ON_THE_CARD = ("01_multilevel_gpu", "04_aes_platforms", "your_data")
+"""The other notebooks use a GPU only in the race, which these have too."""
 COLAB = "tests/environments/colab.txt"
 FILES = """
 import os, pathlib, shutil
@@ -98,7 +100,10 @@ class TestWithoutGpu:
     def runtime(self, repository, tmp_path_factory):
         return Runtime(tmp_path_factory.mktemp("colab"), repository, self.GPU, COLAB)
 
-    @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+    @pytest.fixture(params=NOTEBOOKS, ids=lambda path: path.stem)
+    def path(self, request):
+        return request.param
+
     def test_run_all_needs_no_restart_and_ends_in_an_archive(self, runtime, path, tmp_path):
         done = runtime.run_all(nbformat.read(path, 4))
         outputs = [output for cell in done.cells for output in cell.get("outputs", ())]
@@ -126,6 +131,15 @@ class TestWithoutGpu:
 
 class TestWithGpu(TestWithoutGpu):
     GPU = True
+
+    @pytest.fixture(
+        params=[
+            pytest.param(path, id=path.stem, marks=() if path.stem in ON_THE_CARD else pytest.mark.slow)
+            for path in NOTEBOOKS
+        ]
+    )
+    def path(self, request):
+        return request.param
 
 
 @pytest.mark.hosts
