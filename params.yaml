@@ -15,7 +15,7 @@ profile: quick
 #   sizes:         of the customer table
 #   large_sizes:   one for each of card_fraud, mobile_payments, fraud_detection and card_transactions
 #   workbook_size: the rows of the Excel file, by their size as CSV
-#   slow_repeats:  samples of DES, Blowfish and scalar RC6, which take most of the time
+#   slow_repeats:  samples of DES and Blowfish, which take most of the time
 # aes_platforms
 #   sizes:          of the large files; below 1 GB they stand in for the paper's 1 to 10 GB
 #   small_sizes:    of the files of Figure 2

@@ -2,6 +2,7 @@
 
 import dataclasses
 import getpass
+import itertools
 import json
 import os
 import platform
@@ -63,6 +64,9 @@ def test_cases_and_sizes_take_turns_in_changing_order():
     rounds = [tuple(order[start:][:8]) for start in range(-32, 0, 8)]
     assert all(len(set(each)) == 8 for each in rounds)
     assert len(set(rounds)) > 1
+    for each in rounds:
+        runs = itertools.groupby(each, key=lambda entry: (entry[0].operation, entry[1]))
+        assert [len(list(together)) for _, together in runs] == [2] * 4
 
 
 def test_rows_say_when_a_library_runs_the_key_schedule_for_each_message(tmp_path):

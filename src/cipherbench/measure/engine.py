@@ -8,6 +8,7 @@ import math
 import random
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
@@ -122,7 +123,7 @@ def take_turns(lanes: Sequence["Lane"], seed: str, watch: Watch | None, pages: P
             for lane in sorted(heat, key=lambda lane: lane.contestant.verification_order()):
                 yield from lane.attempt(_PROOF, functools.partial(lane.warm_up, bench))
             for repeat in sorted({repeat for lane in heat for repeat in lane.repeats}):
-                for lane in shuffler.sample(heat, len(heat)):
+                for lane in _shuffled(heat, shuffler):
                     if repeat in lane.repeats:
                         yield from lane.attempt(repeat, functools.partial(lane.sample, watch))
             for lane in heat:
@@ -144,6 +145,7 @@ class Lane:
     repeats: list[int]
     proof: Proof
     memory: bool
+    aside: bool
     ready: Ready | None = None
     dropped_out: bool = False
 
@@ -193,6 +195,17 @@ class Lane:
         reading, disturbance = watch.take(settled_sample, alone) if watch else (settled_sample(), {})
         self.ready.check(reading)
         return [{"loops": loops} | row | disturbance for row in self.contestant.columns(reading)]
+
+
+def _shuffled(lanes: Sequence[Lane], shuffler: random.Random) -> list[Lane]:
+    """Those likeliest to be compared stay together, since a machine's speed changes within a round."""
+    lots = defaultdict[object, float](shuffler.random)
+
+    def place(lane: Lane) -> list[float]:
+        kin = (lane.contestant.source, lane.aside, lane.contestant.labels()[0].get("operation"), lane)
+        return [lots[kin[: depth + 1]] for depth in range(len(kin))]
+
+    return sorted(lanes, key=place)
 
 
 def _blaming(entries: Entries) -> Entries:
@@ -261,7 +274,8 @@ def _lanes(plan: Plan, journal: Journal, process: int) -> list[Lane]:
             plan.memory and contestant.reads_memory and not process and f"{number} {_MEMORY}" not in journal
         )
         if (repeats or memory) and f"{number} {_FAILURE}" not in journal:
-            lanes.append(Lane(number, contestant, repeats, dict(_proof_of(number, journal)), memory))
+            proof = dict(_proof_of(number, journal))
+            lanes.append(Lane(number, contestant, repeats, proof, memory, contestant in plan.asides))
     return lanes
 
 
@@ -284,7 +298,7 @@ def _uncertain(plan: Plan, journal: Journal, process: int, seconds_left: float) 
         )
 
     running = (lane for lane in _lanes(plan, journal, process) if lane.proof)
-    lanes = sorted((lane for lane in running if lane.contestant not in plan.asides), key=cost)
+    lanes = sorted((lane for lane in running if not lane.aside), key=cost)
     uncertain, chosen = list(filter(is_uncertain, lanes)), list[Lane]()
     settled = [lane for lane in lanes if lane not in uncertain and process % SETTLED_JOIN_EVERY == 0]
     for lane in uncertain + settled:
