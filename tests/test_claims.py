@@ -13,8 +13,9 @@ from cipherbench.results.estimate import Estimate
 from cipherbench.sizes import MiB
 from cipherbench.study import claims
 from cipherbench.study.claims import all_of, ascending, between, faster, is_true, lowest, within
-from cipherbench.study.display import Table
+from cipherbench.study.display import Claims, Table
 from cipherbench.study.results import Printed, Results
+from cipherbench.study.sections import disturbance
 from cipherbench.study.verdicts import PAPERS_NUMBERS, Verdicts, read_verdicts, tally
 
 AES = "aes-128-ecb"
@@ -306,3 +307,19 @@ def test_verdicts_of_the_first_release_are_read_with_the_new_columns_empty(tmp_p
     assert list(old) == list(table)
     assert old["verdict"].tolist() == table["verdict"].tolist()
     assert old[["outcome", "where", "finding", "evidence"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("references", "said"),
+    [
+        ([1.0] * 40 + [1.8] * 60, "For 60% of the samples the machine was slower"),
+        ([1.0] * 90 + [1.8] * 10, None),
+        ([1.0, 1.1, 1.2] * 30, None),
+        ([math.nan] * 10, None),
+    ],
+)
+def test_the_findings_end_by_saying_if_the_machine_was_often_disturbed(references, said):
+    verdicts = Verdicts("reduced")
+    verdicts.judge("C1", "AES is fast", claims.above(ratio(2), 1.05))
+    caveats = disturbance(pd.DataFrame({"reference_seconds": references}))
+    assert Claims(verdicts.table(), caveats=caveats).findings[-1].startswith(said or "What holds")

@@ -92,6 +92,7 @@ class Claims:
     verdicts: pd.DataFrame
     reasons: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=REASON_COLUMNS))
     own_findings: Sequence[str] = ()
+    caveats: Sequence[str] = ()
     anchors: Collection[str] | None = None
     """Those that the page has, if that is known. No link leads to another."""
 
@@ -140,7 +141,7 @@ class Claims:
                 f"The paper prints enough to check {judged} of them: its own numbers bear out "
                 f"{theirs['holds'] or 'none'} and contradict {theirs['fails'] or 'none'}."
             )
-        return [_sentence(each) for each in sentences if each]
+        return [_sentence(each) for each in (*sentences, *self.caveats) if each]
 
     def _quoted(self, verdict: str) -> str:
         """Claims that one measurement decides are quoted once, and a reversal comes before other failures."""

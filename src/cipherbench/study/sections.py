@@ -13,6 +13,7 @@ from cipherbench.cipher import Cipher
 from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import TIMERS, Case
 from cipherbench.measure.running import stacked
+from cipherbench.measure.timing import CALM
 from cipherbench.plots import figures
 from cipherbench.results.estimate import Estimate, rounded
 from cipherbench.results.samples import summarize
@@ -26,6 +27,7 @@ from cipherbench.study.wording import listed
 
 Reasons = Mapping[str, tuple[str, Mapping[str, object]]]
 """By claim: the likely reason if it does not hold, and the measurements that bear on it, by their labels."""
+_OFTEN_DISTURBED = 0.25
 _UNEXPLAINED = {
     Verdict.FAILS: "None is known.",
     Verdict.INCONCLUSIVE: "The interval lies on both sides of the threshold.",
@@ -185,13 +187,26 @@ def show_verdicts(
     `findings` are a sentence or two, computed from this run, to replace the lists of what held and what
     failed. They and the `reasons` reach the report through `study`.
     """
-    claims = Claims(verdicts.table(), _reasons(verdicts, reasons), findings)
+    caveats = disturbance(study.samples[study.samples["machine"] == study.machine_key]) if study else []
+    claims = Claims(verdicts.table(), _reasons(verdicts, reasons), findings, caveats)
     if study is not None:
         study.table("reasons", claims.reasons, None)
         study.table("findings", pd.DataFrame({"finding": findings}), None)
+        study.table("caveats", pd.DataFrame({"caveat": caveats}), None)
     elif reasons or findings:
         raise ValueError("show_verdicts needs the study too, to keep reasons and findings for the report.")
     display(claims, metadata={"claims": True})  # By which the report knows what it has moved to its top.
+
+
+def disturbance(samples: pd.DataFrame) -> list[str]:
+    """A shared core slows some ciphers more than others, which no interval shows."""
+    reference = samples.reindex(columns=["reference_seconds"])["reference_seconds"].dropna()
+    share = (reference > CALM * reference.quantile(0.01)).mean()
+    caveat = (
+        f"For {share:.0%} of the samples the machine was slower than its best, as when its core is shared, "
+        "so a close race may end otherwise on an idle one"
+    )
+    return [caveat] if share > _OFTEN_DISTURBED else []
 
 
 def show_reasons(study: Study, verdicts: Verdicts, reasons: Reasons) -> None:
