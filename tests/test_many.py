@@ -1,5 +1,6 @@
 """`encrypt_many` and `decrypt_many` agree with a library, and release nothing on failure."""
 
+import itertools
 import pickle
 import random
 import tracemalloc
@@ -216,3 +217,15 @@ def test_extra_memory_does_not_grow_with_the_batch(name, backend, in_place):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 50_000
+
+
+@pytest.mark.parametrize(("name", "backend"), offered(["aes-128-ctr", "aes-256-ctr"]))
+def test_counters_carry_wherever_a_message_has_got_to(name, backend):
+    rng, key = random.Random(name), bytes(catalog.SPECS[name].algorithm.key_size)
+    starts = [(5 << bits) - before for bits in (8, 32, 64, 120) for before in (1, 16, 17, 40, 300)]
+    ivs, plain = [], []
+    for start, size in itertools.product(starts, (255, 256, 257, 700, 1024, 40_000)):
+        ivs.append(start.to_bytes(16, "big"))
+        plain.append(rng.randbytes(size))
+    sealed = cb.Cipher(name, key, backend=backend).encrypt_many(plain, ivs=ivs)
+    assert sealed == [expected(name, [key], [iv], each) for iv, each in zip(ivs, plain, strict=True)]

@@ -163,8 +163,8 @@ def _runner_of_jobs(step: Step) -> Callable[[Array], None]:
         return lambda table: loop(round_keys, table, (alone, 0, 0, 0))
     family, key_size, block = algorithm.family, algorithm.key_size, algorithm.block_size
     chained = mode.name == "cbc" and not step.decrypt
-    in_teams = chained and family == "aes" and HAS_AES
-    loop = many.kernel(mode.name, step.decrypt and mode.name == "cbc", block, key_size * in_teams)
+    inlined = (chained or mode.name == "ctr") and family == "aes" and HAS_AES
+    loop = many.kernel(mode.name, step.decrypt and mode.name == "cbc", block, key_size * inlined)
     ecb = address_of(library.kernel(family, key_size, "ecb", step.decrypt))
     plan = functools.partial(many.plan, library.batch_size(family, key_size), block, chained)
     return lambda table: loop(round_keys, table, (alone, ecb, *plan(len(table))))

@@ -15,6 +15,7 @@ from cipherbench.kernels.buffers import load_128, load_word, store_word
 from cipherbench.kernels.compiler import Kernel, inline, splice
 from cipherbench.kernels.simd import instructions
 from cipherbench.kernels.simd.modes import (
+    PREFETCH_DISTANCE,
     Batch,
     Batched,
     BatchFunction,
@@ -24,8 +25,17 @@ from cipherbench.kernels.simd.modes import (
     ctr_access,
     over_span,
 )
-from cipherbench.kernels.simd.pointers import Pointer, pointer_to, scratch
-from cipherbench.kernels.simd.vectors import Vector, block_numbers, load, repeat, reverse_bytes, store
+from cipherbench.kernels.simd.pointers import CACHE_LINE, Pointer, pointer_to, prefetch, scratch
+from cipherbench.kernels.simd.vectors import (
+    Vector,
+    block_numbers,
+    load,
+    load_in_order,
+    repeat,
+    reverse_bytes,
+    store,
+    store_in_order,
+)
 from cipherbench.kernels.words import Array, advance_counter, u64
 
 WIDTH = instructions.AES_WIDTH
@@ -142,6 +152,27 @@ def whole_laps(iv: bytes, size: int) -> tuple[int, int]:
     return start, start + laps * LAP
 
 
+def ctr_without_carry(all_rounds: Rounds, prefetching: bool) -> Callable[..., int]:
+    """Whole batches from `start`, unless the counter's low half wraps. It returns where they end."""
+    prefetched = STATE_SIZE if prefetching else 0
+
+    @inline
+    def run(round_keys: Array, source: Pointer, target: Pointer, iv: bytes, start: int, stop: int) -> int:
+        low, high = counter_lanes(advance_counter(load_128(iv, 0), start // aes.BLOCK_SIZE))
+        stop = stop - (stop - start) % STATE_SIZE if low < ~u64(stop) else start
+        counters = block_numbers(16, STATE_SIZE) + repeat((low, high), 16)
+        for offset in range(start, stop, STATE_SIZE):
+            for line in range(PREFETCH_DISTANCE, PREFETCH_DISTANCE + prefetched, CACHE_LINE):
+                prefetch(source, offset + line)
+                prefetch(target, offset + line)
+            keystream = all_rounds(reverse_bytes(counters, 16), round_keys)
+            store_in_order(target, offset, load_in_order(source, offset, STATE_SIZE) ^ keystream)
+            counters = counters + repeat((u64(STATE_SIZE // aes.BLOCK_SIZE), u64(0)), 16)
+        return stop
+
+    return run
+
+
 def _ctr(all_rounds: Rounds, later_rounds: Rounds, cipher: Batched) -> Kernel:
     """CTR that does the first two rounds once for a message, and not once for each block.
 
@@ -152,19 +183,7 @@ def _ctr(all_rounds: Rounds, later_rounds: Rounds, cipher: Batched) -> Kernel:
     read, write = ctr_access(cipher)
     read_register, _ = ctr_access(cipher._replace(vector_size=WIDTH))
     in_full = over_span(cipher.build(read, write), STATE_SIZE, cipher.prefetch)
-
-    @inline
-    def without_carry(
-        round_keys: Array, source: Pointer, target: Pointer, iv: bytes, start: int, stop: int
-    ) -> int:
-        """Whole batches, unless the counter's low half wraps. Returns where they end."""
-        low, high = counter_lanes(advance_counter(load_128(iv, 0), start // aes.BLOCK_SIZE))
-        stop = stop - (stop - start) % STATE_SIZE if low < ~u64(stop) else start
-        counters = block_numbers(16, STATE_SIZE) + repeat((low, high), 16)
-        for offset in range(start, stop, STATE_SIZE):
-            write((source, target, iv, 0), offset, all_rounds(reverse_bytes(counters, 16), round_keys))
-            counters = counters + repeat((u64(STATE_SIZE // aes.BLOCK_SIZE), u64(0)), 16)
-        return stop
+    without_carry = ctr_without_carry(all_rounds, cipher.prefetch)
 
     @splice
     def run(round_keys: Array, source: memoryview, target: memoryview, iv: bytes) -> None:

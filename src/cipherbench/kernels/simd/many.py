@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from cipherbench.kernels.buffers import load_128, store_block
 from cipherbench.kernels.compiler import ROUND_KEYS, compile_function, inline, splice
 from cipherbench.kernels.simd import aes
-from cipherbench.kernels.simd.jobs import FAILED, JOBS, Job, run_kernel
+from cipherbench.kernels.simd.jobs import BYTE, FAILED, JOBS, Job, run_kernel
 from cipherbench.kernels.simd.lanes import PIECE, swap_halves, transposed
 from cipherbench.kernels.simd.pointers import (
     CACHE_LINE,
@@ -38,7 +39,7 @@ from cipherbench.kernels.simd.vectors import (
     split,
     store,
 )
-from cipherbench.kernels.words import Array, u64
+from cipherbench.kernels.words import Array, advance_counter, u64
 
 INDEX = np.dtype(np.int64)
 TEAM = 16
@@ -170,7 +171,35 @@ def no_team(
     pass
 
 
-def in_lanes(mode: str, decrypt: bool, block_size: int, team: Callable[..., None]) -> Loop:
+def on_entering(encrypt: Callable[[Vector, Array], Vector]) -> Callable[..., int]:
+    """The whole batches of a message in AES-CTR, without the cost of a call to its kernel."""
+    whole_batches = aes.ctr_without_carry(encrypt, prefetching=True)  # Rows in an array follow each other.
+
+    @inline
+    def run(round_keys: Array, job: Job, chain: Pointer) -> int:
+        if not aes.STATE_SIZE <= job.size < aes.FEWEST_LAPS * aes.LAP:
+            return 0
+        counter = array_at(chain, 16, BYTE)
+        done = whole_batches(
+            round_keys, pointer_to(job.source, 0), pointer_to(job.target, 0), counter, 0, job.size
+        )
+        if done < job.size:
+            store_block(counter, 0, advance_counter(load_128(counter, 0), done // 16))
+        return done
+
+    return run
+
+
+@inline
+def no_head_start(round_keys: Array, job: Job, chain: Pointer) -> int:
+    return 0
+
+
+def in_lanes(mode: str, decrypt: bool, block_size: int, aes_key_size: int) -> Loop:
+    """AES in CBC encryption and in CTR has its rounds inlined too, if there is an `aes_key_size`."""
+    rounds = aes.rounds_from(0, aes_key_size) if aes_key_size else None
+    team = in_step(rounds) if rounds and mode == "cbc" else no_team
+    head_start = on_entering(rounds) if rounds and mode == "ctr" else no_head_start
     step, has_iv, any_length = on_a_row(mode, decrypt, block_size), mode != "ecb", mode == "ctr"
     rows_size = PIECE // block_size * ROW
 
@@ -206,11 +235,12 @@ def in_lanes(mode: str, decrypt: bool, block_size: int, team: Callable[..., None
         busy = waiting = 0
         while busy or waiting < len(jobs):
             while busy < lanes and waiting < len(jobs):
-                job, link, done = jobs[waiting], pointer_to(chain, busy * block_size), 0
+                job, link = jobs[waiting], pointer_to(chain, busy * block_size)
                 if has_iv:
                     store(link, 0, load(pointer_to(job.iv, 0), 0, block_size))
-                if job.size >= long:
-                    done = go_alone(kernel, round_keys, job, 0, link)
+                done = head_start(round_keys, job, link)
+                if job.size - done >= long:
+                    done = go_alone(kernel, round_keys, job, done, link)
                 job_of[busy], done_of[busy] = waiting, done
                 busy, waiting = busy + (done < max(job.size, job.result)), waiting + 1
             if busy == 1 and not any_length:
@@ -260,13 +290,12 @@ def _entry(round_keys: Array, jobs: Array, plan: Plan) -> None:
 
 @functools.cache
 def kernel(mode: str | None, decrypt: bool = False, block_size: int = 0, aes_key_size: int = 0) -> Loop:
-    """Without a mode, a plain loop. Ciphers with blocks of one size share a kernel, except in teams."""
+    """Without a mode, a plain loop. Ciphers with blocks of one size share a kernel, unless AES is in it."""
     name = "simd many"
     loop: Loop = each_alone
     if mode:
         cipher = f"aes-{8 * aes_key_size}" if aes_key_size else f"{8 * block_size}-bit"
         name = f"simd many {cipher} {'decrypt' if decrypt else 'encrypt'} {mode}"
-        team = in_step(aes.rounds_from(0, aes_key_size)) if aes_key_size else no_team
-        loop = in_lanes(mode, decrypt, block_size, team)
+        loop = in_lanes(mode, decrypt, block_size, aes_key_size)
     signature = types.void(ROUND_KEYS, JOBS, types.UniTuple(types.intp, 4))
     return compile_function(name, _entry, signature, [__name__], _loop=loop)
