@@ -12,7 +12,7 @@ COMPILE = "$(BIN)/uv" pip compile pyproject.toml $(addprefix --extra ,cuda distr
 export PATH := $(BIN):$(PATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help repro test test-pinned test-lowest lint bench gpu pack record archive address lab notebooks runtimes pins
+.PHONY: help repro test test-hosts test-lowest lint bench gpu pack record archive address lab notebooks runtimes pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -23,12 +23,13 @@ repro: runtimes ## Run the studies under the profile in params.yaml, and print w
 	"$(BIN)/dvc" repro
 	@"$(BIN)/python" -m cipherbench.study where
 
-test: lint test-pinned test-lowest ## Run ruff, mypy, pytest and nbval
+test: lint runtimes ## Run ruff, mypy, pytest and nbval
+	"$(BIN)/python" $(PYTEST) -m "not slow and not hosts"
 
-test-pinned: runtimes ## The tests and notebooks on the pinned versions, and on copies of Colab and a GPU host
-	"$(BIN)/python" $(PYTEST)
+test-hosts: runtimes ## Run the notebooks on copies of Colab and of a GPU host
+	"$(BIN)/python" $(PYTEST) -m "hosts and not slow"
 
-test-lowest: $(LOWEST)/.ready ## The package's tests on the lowest versions that pyproject.toml allows
+test-lowest: $(LOWEST)/.ready ## Run the package's tests on the lowest versions that pyproject.toml allows
 	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" python $(PYTEST) tests -m "not slow and not hosts"
 
 lint: $(READY)

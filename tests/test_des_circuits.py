@@ -44,6 +44,8 @@ def tool(monkeypatch):
 
 
 def searched_source(tool, gate_inputs, box, seed):
+    if gate_inputs == "three" and llvm_version_info < (19,):
+        pytest.skip("this search, which is no part of the package, needs the vector compression of LLVM 19")
     kind = tool.KINDS[gate_inputs]
     gates = tool.netlist(
         kind.annealing, box, tool.search(kind.annealing, box, seed, population=3, rebuilds=4)
@@ -53,8 +55,6 @@ def searched_source(tool, gate_inputs, box, seed):
 
 @pytest.mark.parametrize(("gate_inputs", "most_gates"), [("two", 62), ("three", 29)])
 def test_search_writes_a_small_correct_circuit(tool, gate_inputs, most_gates):
-    if gate_inputs == "three" and llvm_version_info < (19,):
-        pytest.skip("this search, which is no part of the package, needs the vector compression of LLVM 19")
     source = searched_source(tool, gate_inputs, box=4, seed=1)
     names = {"inline": lambda function: function, "Any": object, "Bits": int, "Outputs": tuple}
     exec(source, names)
