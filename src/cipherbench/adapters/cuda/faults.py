@@ -16,6 +16,7 @@ _INSTALL = (
 )
 _GET_A_CARD = "Use a machine with an NVIDIA GPU and its driver; on Colab, change the runtime type to a GPU."
 _UPDATE_DRIVER = "The driver is too old for the installed CUDA compiler. Update the NVIDIA driver."
+_CHECK_CARD = "The driver refused a call. Check that nvidia-smi lists a card."
 _CURES = {
     "NO_DEVICE": f"The driver sees no card. Check CUDA_VISIBLE_DEVICES. {_GET_A_CARD}",
     "STUB_LIBRARY": _GET_A_CARD,
@@ -26,7 +27,8 @@ _CURES = {
     "SYSTEM_DRIVER_MISMATCH": "The driver was updated while it was loaded. Restart the machine.",
     "OUT_OF_MEMORY": "The card's memory is full. Stop other programs that use it, and start Python again.",
     "NUMBA_DISABLE_CUDA": "Unset NUMBA_DISABLE_CUDA.",
-    "CUDA_ERROR_": "The driver refused a call. Check that nvidia-smi lists a card.",
+    "CUDA_ERROR_": _CHECK_CARD,
+    "NULL context": _CHECK_CARD,  # cuda-core 0.7 drops the driver's own error.
 }
 """By what the error says. The first that fits is taken."""
 
