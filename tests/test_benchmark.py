@@ -283,3 +283,34 @@ def test_compare_matches_like_with_like(capsys):
         cb.compare(samples, {"library": "openssl"})
     with pytest.raises(ValueError, match="lacks the columns seconds"):
         cb.summarize(samples.drop(columns="seconds"))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc can be told to reuse pages")
+@pytest.mark.parametrize(("pages", "paying"), [("reused", 0), ("fresh", 2)])
+def test_no_sample_of_a_long_call_pays_for_fresh_pages_if_they_are_to_be_reused(pages, paying):
+    code = f"""
+import resource
+from cipherbench.measure import engine, memory, timing
+from cipherbench.measure.contestant import Contestant, Ready
+
+class Allocating(Contestant):
+    def labels(self):
+        return [{{}}]
+
+    def prepare(self, bench, proof):
+        return Ready(self.time, lambda reading: None)
+
+    def time(self, loops):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        result = b"." * 2**26
+        return timing.Reading(1.0, resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before, result)
+
+    def columns(self, reading):
+        return [{{"faults": reading.cpu_seconds}}]
+
+verified_earlier = {{"loops": 1, "seconds": 1.0}}
+lane = engine.Lane(0, Allocating(), [0, 1], verified_earlier, memory=False, aside=False)
+entries = dict(engine.take_turns([lane], "seed", None, memory.Pages({pages!r})))
+print(sum(entries[f"0 {{repeat}}"][0]["faults"] > 16 for repeat in (0, 1)))
+"""
+    assert int(run_python(code).stdout) == paying

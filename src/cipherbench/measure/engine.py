@@ -16,7 +16,7 @@ from typing import Any
 
 from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
 from cipherbench.measure.journal import Journal, code_digest, digest
-from cipherbench.measure.memory import Pages, available_memory
+from cipherbench.measure.memory import RESOLUTION, Pages, available_memory, resident
 from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, WARM_UP_BELOW_SECONDS, Watch, calibrate
 from cipherbench.progress import progress_bar, say
 from cipherbench.results.estimate import MOST_PROCESSES, Estimate, is_settled, median_of_rounds
@@ -125,7 +125,7 @@ def take_turns(lanes: Sequence["Lane"], seed: str, watch: Watch | None, pages: P
             for repeat in sorted({repeat for lane in heat for repeat in lane.repeats}):
                 for lane in _shuffled(heat, shuffler):
                     if repeat in lane.repeats:
-                        yield from lane.attempt(repeat, functools.partial(lane.sample, watch))
+                        yield from lane.attempt(repeat, functools.partial(lane.sample, watch, pages))
             for lane in heat:
                 lane.ready = None  # That frees its buffers, to make room for the process that reads memory.
             for lane in heat:
@@ -182,7 +182,7 @@ class Lane:
             ready.time(1)
         return self.proof
 
-    def sample(self, watch: Watch | None) -> list[Row]:
+    def sample(self, watch: Watch | None, pages: Pages) -> list[Row]:
         assert self.ready
         timed, loops = self.ready.time, self.proof["loops"]
 
@@ -191,8 +191,15 @@ class Lane:
                 timed(1)
             return timed(loops)
 
-        alone = self.contestant.on_one_thread()
-        reading, disturbance = watch.take(settled_sample, alone) if watch else (settled_sample(), {})
+        def take() -> tuple[Any, Row]:
+            alone = self.contestant.on_one_thread()
+            return watch.take(settled_sample, alone) if watch else (settled_sample(), {})
+
+        mapped = resident()
+        reading, disturbance = take()
+        if pages is Pages.REUSED and self.contestant.looped and resident() - mapped > RESOLUTION:
+            del reading  # It paid for fresh pages, which the next one can reuse.
+            reading, disturbance = take()
         self.ready.check(reading)
         return [{"loops": loops} | row | disturbance for row in self.contestant.columns(reading)]
 

@@ -108,11 +108,12 @@ class InMemory(CaseOnInput):
         if not proof:
             self.qualify(bench)
             return self._ready(buffers, proof, self._first_trial(buffers, proof))
+        buffers.offer_to_encrypt(self, proof)
+        trial = case.timer.bind(case, buffers.input_of(self), buffers.out)
         if proof["seconds"] >= WARM_UP_BELOW_SECONDS:
             case.warm_up(_LONG_WARM_UP * case.threads)
             _ = b"." * (self._results() * size)  # If pages are reused, its results will find theirs mapped.
-        buffers.offer_to_encrypt(self, proof)
-        return self._ready(buffers, proof, case.timer.bind(case, buffers.input_of(self), buffers.out))
+        return self._ready(buffers, proof, trial)
 
     def read_memory(self, bench: Bench, proof: Proof) -> Row:
         buffers = bench.shared(Workbench)
