@@ -47,7 +47,7 @@ Whole = Callable[[Buffer, memoryview | None, bytes, Buffer], bytes]
 """`whole(body, target, iv, tail)` takes one message through one step, in any mode that has no tag.
 
 The result of `body` goes to the start of `target`, which may be longer, and that of `tail` is returned.
-Either may be empty, and the tail always is in a mode that takes no parts. Each is bytes or a flat view, and
+Either may be empty, and one always is in a mode that takes no parts. Each is bytes or a flat view, and
 in all else is as the source of a transform.
 """
 

@@ -104,7 +104,7 @@ class Direct:
         if self._tag_size:
             return self._sealed(function, source, target, iv, aad, size)
         if target is None:
-            if size <= self._short and self._spec.mode.in_parts:
+            if size <= self._short:
                 return function(b"", None, iv, source)
             return fill_bytes(size, _fill, function, source, iv)
         if self._has_kernels:  # They see to overlapping buffers themselves.
