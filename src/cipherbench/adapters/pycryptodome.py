@@ -150,9 +150,11 @@ class PyCryptodome:
                 if target is not None:
                     write(target, cipher, memoryview(source) if decrypt else source)
                     return target
-                if len(source) > short:  # Before version 4 it would copy its result.
-                    size = len(source) - tag_size if decrypt else len(source) + tag_size
-                    return fill_bytes(size, write, cipher, memoryview(source))
+                if len(source) > short:
+                    source = memoryview(source)
+                    if seal_into is not _seal_and_copy:  # Before version 4 it would copy its result.
+                        size = len(source) - tag_size if decrypt else len(source) + tag_size
+                        return fill_bytes(size, write, cipher, source)
                 if decrypt:
                     return cipher.decrypt_and_verify(source[:-tag_size], bytes(source[-tag_size:]))
                 return b"".join(cipher.encrypt_and_digest(source))
