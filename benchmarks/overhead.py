@@ -21,7 +21,7 @@ from peers import SPARE, Call
 import cipherbench as cb
 from cipherbench import catalog
 from cipherbench.cipher import OPERATIONS
-from cipherbench.measure import engine, inputs
+from cipherbench.measure import engine, inputs, machine
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.timing import SAMPLE_SECONDS, Reading, wall_clock
 from cipherbench.measure.verification import require_equal
@@ -151,7 +151,8 @@ def main() -> int:
         )
     if not rows:
         parser.error("no chosen library has a chosen cipher at these sizes")
-    report.publish({"overhead": report.table(rows)}, arguments.update_docs)
+    processor = machine.conditions()["processor"]  # It is run apart from `make bench`.
+    report.publish({"overhead": f"On {processor}:\n\n{report.table(rows)}"}, arguments.update_docs)
     return report.exit_status(checks)
 
 
