@@ -16,6 +16,7 @@ from Crypto.Cipher.ARC4 import ARC4Cipher
 
 import cipherbench as cb
 from cipherbench.measure import timing
+from cipherbench.measure.engine import Lane
 
 PAUSE = 0.01
 ENCRYPT = ARC4Cipher.encrypt
@@ -84,6 +85,21 @@ def test_a_change_of_the_whole_machine_costs_no_run(run, monkeypatch, later):
         run(interrupt_at=14)
     monkeypatch.setattr(timing, "reference_seconds", lambda: later)
     assert kept(earlier := interruption.value.samples, run(2 * later * PAUSE)) == len(earlier)
+
+
+@pytest.mark.parametrize(("samples", "slowness", "resumes"), [(1, 2, True), (1, 5, False), (2, 2, False)])
+def test_one_disturbed_sample_costs_no_run(run, monkeypatch, samples, slowness, resumes):
+    def sample_or_stop(*arguments):
+        if next(taken) == samples:
+            raise KeyboardInterrupt
+        return sample(*arguments)
+
+    taken, sample = itertools.count(), Lane.sample
+    monkeypatch.setattr(timing, "reference_seconds", lambda: 1)
+    monkeypatch.setattr(Lane, "sample", sample_or_stop)
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        run(slowness * 2 * PAUSE)
+    assert kept(interruption.value.samples, run(2 * PAUSE)) == samples * resumes
 
 
 def test_not_if_only_the_long_messages_have_changed(run):

@@ -99,10 +99,10 @@ class Counter:
     def __init__(self, monkeypatch):
         self.taken, self.stop_at, sample = [], None, Lane.sample
 
-        def counted(lane, watch):
+        def counted(*arguments):
             if len(self.taken) == self.stop_at:
                 raise KeyboardInterrupt
-            self.taken.append(sample(lane, watch))
+            self.taken.append(sample(*arguments))
             return self.taken[-1]
 
         monkeypatch.setattr(Lane, "sample", counted)

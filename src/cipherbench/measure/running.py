@@ -37,6 +37,8 @@ LOST = "the machine was lost"
 """How an unfinished case's reason starts when that is why."""
 _TRIES, _REPEATS, _QUICK_SECONDS = 4, 3, 0.5
 """Of the check before resuming. A case that differs is measured again: a disturbance must not cost a run."""
+_LONE_SAMPLE_DOUBT = 2
+"""About what a shared core can add to a time."""
 
 
 class Outcome(NamedTuple):
@@ -199,7 +201,9 @@ def _agree(plan: Plan, contestant: Contestant, kept: pd.DataFrame, fresh: pd.Dat
     hidden = regression.floor_speedup(kept, fresh).high * (1 + regression.TOLERANCE) < 1
     if plan.for_the_gate and (hidden or slower > widest):
         return False
-    return min(mood, 1) / widest <= slower <= max(mood, 1) * widest
+    # A lone sample may have been disturbed, which no number of fresh ones can put right.
+    luck = _LONE_SAMPLE_DOUBT if len(kept) == 1 else 1
+    return min(mood, 1) / widest / luck <= slower <= max(mood, 1) * widest
 
 
 def _reference_path() -> Path:
