@@ -31,6 +31,9 @@ CLAIM_COUNTS = {
 }
 CLAIMS = [f"ML{number}" for number in range(1, 18)]
 GPU_ONLY = {"ML3", "ML4", "ML5", "ML6", "ML7", "ML8", "ML14", "ML17"}
+FIRST_RELEASE = ROOT / "tests/stored/0.1"
+"""Runs of all five studies, as version 0.1 recorded them."""
+RECORDED = [*sorted(ROOT.glob("paper_repro/recorded/[!.]*/")), FIRST_RELEASE]
 AES, DES, CASCADE = "aes-128-ecb", "des-ecb", "des-ecb+aes-128-ecb"
 
 
@@ -74,6 +77,7 @@ class Checkout:
 def checkout(tmp_path_factory):
     """`dvc repro`, killed in the middle of its measurements and then started again."""
     checkout = Checkout(tmp_path_factory.mktemp("a checkout"))
+    shutil.copytree(FIRST_RELEASE, checkout.root / "paper_repro/recorded" / FIRST_RELEASE.name)
     process = checkout.start("dvc", "repro", STAGE)
     while len(checkout.journalled_seconds()) < 70:
         assert process.poll() is None, process.stdout.read()
@@ -225,7 +229,7 @@ def test_the_overview_leads_from_every_claim_to_its_evidence(checkout):
     listed = (
         pd.read_csv(folder / "overview/tables/claims.csv").set_index(["run", "study", "claim"]).sort_index()
     )
-    places = {"this run": folder} | {path.name: path for path in ROOT.glob("paper_repro/recorded/[!.]*/")}
+    places = {"this run": folder} | {path.name: path for path in RECORDED}
     for label, place in places.items():
         for study in (path.parent for path in place.glob("*/verdicts.csv")):
             own = listed.loc[label, study.name]
@@ -237,7 +241,9 @@ def test_the_overview_leads_from_every_claim_to_its_evidence(checkout):
 
 
 @pytest.mark.parametrize(
-    "kept", sorted(ROOT.glob("paper_repro/recorded/[!.]*/[!.]*/")), ids=lambda path: "/".join(path.parts[-2:])
+    "kept",
+    [study for label in RECORDED for study in sorted(label.glob("[!.]*/"))],
+    ids=lambda path: "/".join(path.parts[-2:]),
 )
 def test_the_recorded_samples_still_give_the_recorded_verdicts(checkout, kept, tmp_path):
     checkout.run(

@@ -92,4 +92,5 @@ def _told_apart(first: Estimate, second: Estimate) -> tuple[str, str, list[str]]
 
 
 def _placed(text: str, phrases: Sequence[str]) -> str:
-    return f"{text}, {' '.join(phrases).replace('crypting at ', 'crypting ')}" if phrases else text
+    place = " ".join(phrases).replace("crypting at ", "crypting ").replace("at the ", "on the ")
+    return f"{text}, {place}" if place else text
