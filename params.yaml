@@ -23,7 +23,7 @@ profile: quick
 #   slow_blocks:    its length where each block costs a call from Python, or a new cipher
 #   warm_up:        the seconds for which a language repeats its chain before the warmed pass
 #   file_repeats:   samples of each case on files
-#   slow_repeats:   samples of each sensitivity run, such as those without AES instructions
+#   slow_repeats:   samples of .NET above 1 GB, and of each sensitivity run
 #   storage:        the folder for the files, or null for the user's cache folder
 #   second_storage: a folder on other storage, such as a RAM disk, for the claim AP14
 # key_mode_study
@@ -144,11 +144,11 @@ profiles:
       slow_blocks: 100000
       warm_up: 0.5
       repeats: 18
-      file_repeats: 3
-      slow_repeats: 4
+      file_repeats: 4
+      slow_repeats: 3
       storage: null
       second_storage: null
-      minutes: 2
+      minutes: 1
     key_mode_study:
       sizes: [1 MB, 10 MB, 100 MB, 1000 MB]
       repeats: 36

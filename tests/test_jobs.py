@@ -1,5 +1,6 @@
 """A study's own contestants, and the cases that they leave unfinished."""
 
+import itertools
 import random
 import sys
 from dataclasses import dataclass
@@ -92,6 +93,21 @@ def test_a_slow_case_has_fewer_samples_in_as_many_processes(new_study):
     rounds = results.rows.groupby(["cipher", "process"])["repeat"].agg(list).tolist()
     assert rounds == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9], [0, 1, 2], [5, 6, 7]]
     assert study.unfinished.empty
+
+
+@pytest.mark.parametrize(("counts", "times"), [(False, [2, 3, 4]), (True, [1, 2, 3])])
+def test_the_verifying_call_is_a_sample_only_where_it_counts_and_every_call_is_checked(counts, times):
+    clock, checked = itertools.count(1), []
+
+    class Counter(Runtime):
+        first_call_counts = counts
+
+        def prepare(self, bench, proof):
+            return Ready(lambda loops: Reading(next(clock), 0, None), checked.append)
+
+    [rows] = engine.measure(Plan({Counter("counter"): 3})).values()
+    assert [row["seconds"] for row in rows] == times
+    assert [reading.seconds for reading in checked] == list(range(1, times[-1] + 1))
 
 
 @dataclass(frozen=True)

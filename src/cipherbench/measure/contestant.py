@@ -63,6 +63,8 @@ class Contestant(ABC):
     """Its input, if that takes room. Inputs take turns as far as there is room for them."""
     looped = True
     """Whether a call is warmed up, and looped if it is short. A whole program's run is neither."""
+    first_call_counts = False
+    """Whether the call that verifies it is its first sample too, being long and in need of no warm-up."""
     sample_seconds = SAMPLE_SECONDS
     reads_memory = False
     may_crash = False

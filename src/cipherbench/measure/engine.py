@@ -148,6 +148,7 @@ class Lane:
     aside: bool
     ready: Ready | None = None
     dropped_out: bool = False
+    verified_sample: list[Row] | None = None
 
     @property
     def work(self) -> int:
@@ -174,6 +175,8 @@ class Lane:
             first = ready.time(1)
             ready.check(first)
             loops, seconds = 1, first.seconds
+            if self.contestant.first_call_counts:
+                self.verified_sample = [{"loops": loops} | row for row in self.contestant.columns(first)]
             del first  # It holds a result, which may be large.
             if self.contestant.looped:
                 loops, seconds = calibrate(ready.time, seconds, self.contestant.sample_seconds)
@@ -184,6 +187,9 @@ class Lane:
 
     def sample(self, watch: Watch | None, pages: Pages) -> list[Row]:
         assert self.ready
+        if rows := self.verified_sample:
+            self.verified_sample = None
+            return rows
         timed, loops = self.ready.time, self.proof["loops"]
 
         def settled_sample() -> Any:

@@ -130,13 +130,16 @@ class InMemory(CaseOnInput):
     def _first_trial(self, buffers: "Workbench", proof: Proof) -> Trial:
         """Bound to a ciphertext that the referees made, and to a buffer in which every byte is wrong."""
         case = self.case
-        buffers.encrypt_independently(self)
+        if case.operation == "decrypt":
+            buffers.encrypt_independently(self)
         buffers.offer_to_encrypt(self, proof)
         try:
             trial = case.timer.bind(case, buffers.input_of(self), buffers.out)
         except DecryptionError as error:
             raise VerificationError(f"{self.disagreement()}: {error}") from error
-        buffers.spoil_out(buffers.expected_of(self))
+        if case.timer.uses_out or not trial.is_right:  # A referee can be much slower than what it checks.
+            buffers.encrypt_independently(self)
+            buffers.spoil_out(buffers.expected_of(self))
         return trial
 
     def _ready(self, buffers: "Workbench", proof: Proof, trial: Trial) -> Ready:

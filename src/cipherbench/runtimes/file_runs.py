@@ -25,7 +25,7 @@ from cipherbench.runtimes.entering import (
     reported_seconds,
 )
 from cipherbench.runtimes.program import OPENSSL_CLI, RUNTIMES, Program, ready
-from cipherbench.sizes import MiB
+from cipherbench.sizes import GiB, MiB
 
 COPY = "copy"
 """In the place of a back end: Python's loop with no cipher in it."""
@@ -55,6 +55,10 @@ class FileRun(Contestant):
     @property
     def source(self) -> Input:  # type: ignore[override]
         return random_bytes(self.size)
+
+    @property
+    def first_call_counts(self) -> bool:  # type: ignore[override]
+        return self.size >= GiB
 
     def labels(self) -> list[Row]:
         """A program has a clock of its own, and one runs around its process. `openssl` has only that one."""
