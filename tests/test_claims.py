@@ -283,9 +283,10 @@ def test_the_papers_numbers_are_judged_as_far_as_they_go():
     verdicts = Verdicts("paper")
     verdicts.judge("A", "It is quick", is_true(True, "so"), {PAPERS_NUMBERS: quick(MiB, 9 * MiB)})
     verdicts.judge("B", "It is quick", is_true(True, "so"), {PAPERS_NUMBERS: quick(9 * MiB)})
-    assert verdicts.table().query("variant == @PAPERS_NUMBERS")[["claim", "verdict"]].values.tolist() == [
-        ["A", "holds"]
-    ]
+    verdicts.judge("C", "It is quick", claims.untestable("no card"), {PAPERS_NUMBERS: quick(9 * MiB)})
+    theirs = verdicts.table().query("variant == @PAPERS_NUMBERS").set_index("claim")
+    assert theirs["verdict"].to_dict() == {"A": "holds", "C": "not testable"}
+    assert "prints too few" in theirs.loc["C", "finding"]
     assert (PAPER.time("aes", MiB).low, PAPER.time("aes", MiB).high) == pytest.approx((0.0015, 0.0025))
 
 

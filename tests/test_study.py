@@ -298,8 +298,10 @@ def test_what_the_papers_own_numbers_say(checkout):
         pd.read_csv(checkout.results.with_name(study) / "verdicts.csv") for study in CLAIM_COUNTS
     )
     theirs = tables[tables["variant"] == "the paper's numbers"].set_index("claim")
-    assert set(theirs.index) >= GPU_ONLY
-    assert set(theirs.index[theirs["verdict"] != "holds"]) == {
+    counted = tables[tables["variant"] == "as published"]
+    assert set(theirs.index) >= set(counted.loc[counted["verdict"] == "not testable", "claim"]) >= GPU_ONLY
+    assert {claim[:2] for claim in theirs.index[theirs["verdict"] == "not testable"]} == {"AP"}
+    assert set(theirs.index[theirs["verdict"] == "fails"]) == {
         *("ML2", "ML5", "ML6", "ML7", "ML8", "ML9", "ML10", "ML12", "ML13", "ML15"),
         *("FD5", "FD10", "FD11", "FD12", "KM4", "KM7"),
     }

@@ -110,7 +110,10 @@ class Claims:
         return self.counted["scale"].iloc[0]
 
     def tally(self, variant: str = AS_PUBLISHED) -> dict[str, int]:
-        return tally(self.verdicts[self.verdicts["variant"] == variant].assign(variant=AS_PUBLISHED))
+        """A claim without that variant counts as not testable."""
+        counts = tally(self.verdicts[self.verdicts["variant"] == variant].assign(variant=AS_PUBLISHED))
+        counts["not testable"] += len(self.counted) - sum(counts.values())
+        return counts
 
     def variants(self, claim: str) -> dict[str, Any]:
         rows = self._rows[(self._rows["claim"] == claim) & (self._rows["variant"] != AS_PUBLISHED)]
@@ -136,11 +139,13 @@ class Claims:
             f"Of the paper's {total} claim{'s' * (total > 1)}, run here {SCALES[self.scale]}, {outcomes}."
         ]
         sentences += self.own_findings or [self._quoted("holds"), self._quoted("fails")]
-        if judged := sum(theirs.values()) - theirs["not testable"]:
+        if judged := total - theirs["not testable"]:
             sentences.append(
                 f"The paper prints enough to check {judged} of them: its own numbers bear out "
                 f"{theirs['holds'] or 'none'} and contradict {theirs['fails'] or 'none'}."
             )
+        elif PAPERS_NUMBERS in set(self.verdicts["variant"]):
+            sentences.append("The paper prints too few numbers to check any against them")
         return [_sentence(each) for each in (*sentences, *self.caveats) if each]
 
     def _quoted(self, verdict: str) -> str:

@@ -177,7 +177,7 @@ class Printed(Results):
         if len(rows) > 1:
             raise LookupError(f"The paper has {len(rows)} values of {quantity} where {self.chosen | case}.")
         if rows.empty:
-            return Estimate.unavailable("the paper does not print it")
+            return Estimate.unavailable("the paper prints too few numbers to check it")
         row = rows.iloc[0]
         return (
             Estimate.certain(float(row["value"]), row["rounding"])

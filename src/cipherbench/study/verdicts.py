@@ -51,14 +51,15 @@ class Verdicts:
     ) -> None:
         """`check` tests the claim as the paper words it. `variants` are other readings of it.
 
-        The paper's own numbers are judged on what it prints, and get no row if that is nothing.
+        The paper's own numbers are judged on what it prints. If that is nothing, they get a row only to say
+        so of a claim that is not testable here either.
         """
         if unknown := [name for name in context if name not in Context.__annotations__]:
             raise TypeError(f"judge got {unknown[0]!r}; it takes {', '.join(Context.__annotations__)}.")
         others = {**check.readings, **(variants or {})}
         if PAPERS_NUMBERS in others:
             others[PAPERS_NUMBERS] = others[PAPERS_NUMBERS].as_far_as_known()
-            if others[PAPERS_NUMBERS].verdict == Verdict.NOT_TESTABLE:
+            if others[PAPERS_NUMBERS].verdict == Verdict.NOT_TESTABLE != check.verdict:
                 del others[PAPERS_NUMBERS]
         shared = {"claim": claim, "statement": statement, "where": context.get("where")}
         self._rows[claim] = [
