@@ -154,4 +154,4 @@ profiles:
       repeats: 36
       slow_repeats: 6
       batch_volume: 1 MB
-      minutes: 4
+      minutes: 12

@@ -16,7 +16,7 @@ from cipherbench.study.claims import all_of, ascending, between, faster, is_true
 from cipherbench.study.display import Claims, Table
 from cipherbench.study.results import Printed, Results
 from cipherbench.study.sections import disturbance
-from cipherbench.study.verdicts import PAPERS_NUMBERS, Verdicts, read_verdicts, tally
+from cipherbench.study.verdicts import AS_IF_IDLE, PAPERS_NUMBERS, Verdicts, read_verdicts, tally
 
 AES = "aes-128-ecb"
 
@@ -324,3 +324,35 @@ def test_the_findings_end_by_saying_if_the_machine_was_often_disturbed(reference
     verdicts.judge("C1", "AES is fast", claims.above(ratio(2), 1.05))
     caveats = disturbance(pd.DataFrame({"reference_seconds": references}))
     assert Claims(verdicts.table(), caveats=caveats).findings[-1].startswith(said or "What holds")
+
+
+def on_a_shared_core(disturbed_rounds, cost_to_a):
+    """Left alone, `a` takes 1 s a MiB and `b` 1.2 s. Sharing costs only `a`, and hits each long call."""
+    rows = [
+        {"cipher": cipher, "bytes": size, "repeat": repeat, "reference_seconds": 2 if shared else 1}
+        | {"seconds": size / MiB * (1.2 if cipher == "b" else cost_to_a if shared else 1)}
+        for cipher, size, repeat in itertools.product("ab", (MiB, 100 * MiB), range(12))
+        for shared in [repeat < disturbed_rounds or (size > MiB and disturbed_rounds > 0)]
+    ]
+    template = machine(numba_simd=1).samples.iloc[0].to_dict()
+    return Results(pd.DataFrame([template | row | {"cpu_seconds": row["seconds"]} for row in rows]))
+
+
+@pytest.mark.parametrize(
+    ("disturbed_rounds", "cost", "a_wins", "b_wins"),
+    [(0, 1.5, "holds", "reversed"), (9, 1.1, "holds", "reversed"), (9, 1.5, "noisy", "noisy")],
+)
+def test_a_verdict_that_a_shared_core_caused_is_inconclusive_either_way(
+    disturbed_rounds, cost, a_wins, b_wins
+):
+    results, verdicts = on_a_shared_core(disturbed_rounds, cost), Verdicts("paper")
+    sources = {"as published": results}
+    if idle := results.as_if_idle():
+        assert idle.time("a", 100 * MiB).value == pytest.approx(100)
+        sources[AS_IF_IDLE] = idle
+    assert bool(idle) == bool(disturbed_rounds)
+    for claim in ("ab", "ba"):
+        verdicts.judge_each(
+            sources, claim, "", lambda on, c=claim: faster(*(on.time(n, 100 * MiB) for n in c))
+        )
+    assert verdicts.table().query("variant == 'as published'")["outcome"].tolist() == [a_wins, b_wins]

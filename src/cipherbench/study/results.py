@@ -12,12 +12,15 @@ import pandas as pd
 from cipherbench import adapters, catalog
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.measure.running import UNFINISHED_COLUMNS
+from cipherbench.measure.timing import CALM
 from cipherbench.results.estimate import Estimate, Lack, by_unit, median
 from cipherbench.results.samples import CASE_COLUMNS, median_time, rounds_of
 from cipherbench.sizes import GiB, MiB, format_size
 
 RACE = "at its best"
 """The experiment in which every study races all back ends."""
+OFTEN_DISTURBED = 0.25
+"""A share of the samples."""
 
 
 def from_size(sizes: Sequence[int], least: int, at_least: int = 1) -> list[int]:
@@ -28,6 +31,12 @@ def from_size(sizes: Sequence[int], least: int, at_least: int = 1) -> list[int]:
 def size_in_words(size: int) -> str:
     """A paper's 1,200 MB stay in that unit."""
     return f"{size // MiB:,} MiB" if size % GiB and not size % MiB else format_size(size)
+
+
+def disturbed(samples: pd.DataFrame) -> pd.Series:
+    """Of each sample that has a reference time, whether the machine was slower than its best."""
+    reference = samples.reindex(columns=["reference_seconds"])["reference_seconds"].dropna()
+    return reference > CALM * reference.quantile(0.01)
 
 
 class Words(NamedTuple):
@@ -63,6 +72,23 @@ class Results:
     def worded(self, names: Mapping[str, str] | None = None, **words: Any) -> Self:
         """With these of its `Words` changed."""
         return replace(self, words=self.words._replace(names=names or self.words.names, **words))
+
+    def as_if_idle(self) -> Self | None:
+        """With each time less what a shared core costs its case, or None if the core was seldom shared.
+
+        Only a short call fits into a calm moment, so that cost is read at the smallest size. It is rough:
+        good for doubting a verdict, and not for giving one.
+        """
+        slow = disturbed(self.samples)
+        small = self.samples[self.samples["bytes"] == self.samples["bytes"].min()]
+        calm = small[small.index.isin(slow.index[~slow])]
+        if calm.empty or slow.mean() <= OFTEN_DISTURBED:
+            return None
+        case = [name for name in CASE_COLUMNS if name not in ("bytes", "data")]
+        gains = calm.groupby(case)["seconds"].median() / small.groupby(case)["seconds"].median()
+        gain = self.samples[case].join(gains, on=case)["seconds"].fillna(gains.median())
+        times = {name: self.samples[name] * gain for name in ("seconds", "cpu_seconds")}
+        return replace(self, samples=self.samples.assign(**times))
 
     @functools.cached_property
     def rows(self) -> pd.DataFrame:

@@ -13,21 +13,19 @@ from cipherbench.cipher import Cipher
 from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import TIMERS, Case
 from cipherbench.measure.running import stacked
-from cipherbench.measure.timing import CALM
 from cipherbench.plots import figures
 from cipherbench.results.estimate import Estimate, rounded
 from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size
 from cipherbench.study.claims import Verdict
 from cipherbench.study.display import PAPERS_METHOD, REASON_COLUMNS, Claims
-from cipherbench.study.results import RACE, Results
+from cipherbench.study.results import OFTEN_DISTURBED, RACE, Results, disturbed
 from cipherbench.study.study import Study
 from cipherbench.study.verdicts import AS_PUBLISHED, TODAYS_LIBRARY, Verdicts
 from cipherbench.study.wording import listed
 
 Reasons = Mapping[str, tuple[str, Mapping[str, object]]]
 """By claim: the likely reason if it does not hold, and the measurements that bear on it, by their labels."""
-_OFTEN_DISTURBED = 0.25
 _UNEXPLAINED = {
     Verdict.FAILS: "None is known.",
     Verdict.INCONCLUSIVE: "The interval lies on both sides of the threshold.",
@@ -200,13 +198,12 @@ def show_verdicts(
 
 def disturbance(samples: pd.DataFrame) -> list[str]:
     """A shared core slows some ciphers more than others, which no interval shows."""
-    reference = samples.reindex(columns=["reference_seconds"])["reference_seconds"].dropna()
-    share = (reference > CALM * reference.quantile(0.01)).mean()
+    share = disturbed(samples).mean()
     caveat = (
         f"For {share:.0%} of the samples the machine was slower than its best, as when its core is shared, "
         "so a close race may end otherwise on an idle one"
     )
-    return [caveat] if share > _OFTEN_DISTURBED else []
+    return [caveat] if share > OFTEN_DISTURBED else []
 
 
 def show_reasons(study: Study, verdicts: Verdicts, reasons: Reasons) -> None:

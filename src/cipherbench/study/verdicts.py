@@ -8,11 +8,12 @@ import pandas as pd
 
 from cipherbench.results import csv_files
 from cipherbench.results.estimate import Estimate
-from cipherbench.study.claims import Check, Verdict, all_of
+from cipherbench.study.claims import Check, Verdict, all_of, unless_contradicted
 
 AS_PUBLISHED = "as published"
 PAPERS_NUMBERS = "the paper's numbers"
 ON_THIS_MACHINE = "on this machine"
+AS_IF_IDLE = "corrected for a shared core"
 TODAYS_LIBRARY = "today's PyCryptodome"
 _FIRST_COLUMNS = [
     *("claim", "variant", "statement", "verdict", "scale"),
@@ -52,7 +53,8 @@ class Verdicts:
         """`check` tests the claim as the paper words it. `variants` are other readings of it.
 
         The paper's own numbers are judged on what it prints. If that is nothing, they get a row only to say
-        so of a claim that is not testable here either.
+        so of a claim that is not testable here either. A verdict that `AS_IF_IDLE` contradicts is our
+        machine's, and becomes inconclusive.
         """
         if unknown := [name for name in context if name not in Context.__annotations__]:
             raise TypeError(f"judge got {unknown[0]!r}; it takes {', '.join(Context.__annotations__)}.")
@@ -61,6 +63,8 @@ class Verdicts:
             others[PAPERS_NUMBERS] = others[PAPERS_NUMBERS].as_far_as_known()
             if others[PAPERS_NUMBERS].verdict == Verdict.NOT_TESTABLE != check.verdict:
                 del others[PAPERS_NUMBERS]
+        if AS_IF_IDLE in others:
+            check = unless_contradicted(check, others[AS_IF_IDLE], AS_IF_IDLE)
         shared = {"claim": claim, "statement": statement, "where": context.get("where")}
         self._rows[claim] = [
             shared | self._row(AS_PUBLISHED, check, note) | dict(context),
