@@ -334,7 +334,7 @@ def on_a_shared_core(disturbed_rounds, cost_to_a):
         for cipher, size, repeat in itertools.product("ab", (MiB, 100 * MiB), range(12))
         for shared in [repeat < disturbed_rounds or (size > MiB and disturbed_rounds > 0)]
     ]
-    template = machine(numba_simd=1).samples.iloc[0].to_dict()
+    template = machine(numba_simd=1).samples.iloc[0].to_dict() | {"messages": 1}
     return Results(pd.DataFrame([template | row | {"cpu_seconds": row["seconds"]} for row in rows]))
 
 
