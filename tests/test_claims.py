@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from support import ROOT
 
-from cipherbench.results.estimate import Estimate
+from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import MiB
 from cipherbench.study import claims
 from cipherbench.study.claims import all_of, ascending, between, faster, is_true, lowest, within
@@ -274,6 +274,23 @@ PAPER = Printed(
 )
 def test_a_finding_has_names_and_units(check, finding):
     assert check.finding == finding
+
+
+@pytest.mark.parametrize(
+    ("rounds_of_b", "ending"),
+    [
+        ([1.1, 2.2, 3.3], ""),
+        ([1.01, 2.2, 3.03], ", but round by round the gap was 1%"),
+        ([0.8, 2.2, 2.4], ", but round by round the gap was 25% the other way"),
+    ],
+)
+def test_a_finding_gives_the_gap_that_was_judged_if_its_medians_suggest_another(rounds_of_b, ending):
+    a, b = (
+        median_of_rounds(dict(enumerate(seconds))).named(name, "time", "s")
+        for name, seconds in [("A", [1.0, 2.0, 3.0]), ("B", rounds_of_b)]
+    )
+    start = "A was 10% faster than B (2.00 s against 2.20 s)"
+    assert faster(a, than=b).finding == faster(b, than=a).finding == start + ending
 
 
 def test_the_papers_numbers_are_judged_as_far_as_they_go():

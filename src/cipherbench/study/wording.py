@@ -7,6 +7,8 @@ from cipherbench.results.estimate import Estimate, rounded
 
 _SAME = 1.005
 _AS_FACTOR_FROM = 1.5
+_WORTH_TELLING = 0.025
+"""Between the gap of two medians and the median gap, which is what a test judges."""
 
 
 def listed(items: Sequence[str]) -> str:
@@ -79,7 +81,12 @@ def _comparison(ratio: Estimate) -> str:
         how = "the same as" if same else "above" if factor == math.inf else gap + " above" * (not is_factor)
         whose = f"of {second}" if second.startswith(other.about.name[0]) else second
         text = f"the {quantity} of {first} was {how} that {whose}"
-    return _placed(text + f" ({amount(leader)} against {amount(other)})" * bool(leader.about.unit), shared)
+    text = _placed(text + f" ({amount(leader)} against {amount(other)})" * bool(leader.about.unit), shared)
+    judged = (ratio if large is ratio.about.terms[0] else 1 / ratio).value
+    if is_factor or not abs(judged - factor) > _WORTH_TELLING:
+        return text
+    judged_gap = max(judged, 1 / judged) - 1
+    return f"{text}, but round by round the gap was {judged_gap:.0%}" + " the other way" * (judged < 1)
 
 
 def _told_apart(first: Estimate, second: Estimate) -> tuple[str, str, list[str]]:
