@@ -39,9 +39,12 @@ _STEADY_SECONDS = 0.2
 _NEW_BYTES, _WARMING_CALLS = 16, 4
 _WITH_KEY_SCHEDULE = ("call", "setup")
 """These timers are compared as they are, besides the message under a ready key."""
+_SCRAMBLER, _SCRAMBLED = np.random.default_rng(), 2048
 _LONG_SECONDS = 120
 _UNTIMED_CALLS = 15
 """Roughly, for each case: its verification, and the checks on inputs that it has not seen."""
+Pause = Callable[[], None]
+"""What is done just before a timed call."""
 
 
 def is_own(case: Case) -> bool:
@@ -210,28 +213,39 @@ class SpeedCheck:
                 _compare(case, seen, functools.partial(calls.unseen, part))
             self._vouched = seconds
 
-    def _time_sampled(self) -> float:
+    def _time_sampled(self, pause: Pause) -> float:
         self._sampled(1)
+        pause()
         return self._sampled(1).seconds
 
 
-def _compare(case: Case, time_seen: Callable[[], float], time_unseen: Callable[[], float]) -> None:
-    """Noise only adds time. So code is refused only if no new input at all keeps up with the usual repeat."""
-    seen, unseen = [], math.inf
-    for rounds in range(1, _MOST_ROUNDS + 1):
-        # Many short calls, which also make the processor forget the branches that the repeated one takes.
-        end = time.perf_counter() + SAMPLE_SECONDS
-        unseen = min(unseen, time_unseen())
-        while time.perf_counter() < end:
-            unseen = min(unseen, time_unseen())
-        seen.append(time_seen())
-        if unseen <= MOST_GAIN * min(seen) and (rounds >= _LEAST_ROUNDS or min(seen) > _STEADY_SECONDS):
-            return
-    if (gain := unseen / statistics.median(seen)) > MOST_GAIN:
+def _compare(case: Case, time_seen: Callable[[Pause], float], time_unseen: Callable[[Pause], float]) -> None:
+    """A processor can learn a call's branches in one pass, so a gain must outlast its forgetting them."""
+    gain = _gain(time_seen, time_unseen, lambda: None)
+    if gain > MOST_GAIN and _gain(time_seen, time_unseen, _scramble_branches) > MOST_GAIN:
         raise VerificationError(
             f"{case} is {gain:,.1f} times as fast on a key, IV and message that it has seen as on new ones. "
             "It must not keep a result, a keystream or, where that is timed, a key schedule."
         )
+
+
+def _gain(time_seen: Callable[[Pause], float], time_unseen: Callable[[Pause], float], pause: Pause) -> float:
+    """Noise only adds time. So the best of all new inputs is set against the usual repeat."""
+    seen, unseen = [], math.inf
+    for rounds in range(1, _MOST_ROUNDS + 1):
+        end = time.perf_counter() + SAMPLE_SECONDS
+        unseen = min(unseen, time_unseen(pause))
+        while time.perf_counter() < end:
+            unseen = min(unseen, time_unseen(pause))
+        seen.append(time_seen(pause))
+        if unseen <= MOST_GAIN * min(seen) and (rounds >= _LEAST_ROUNDS or min(seen) > _STEADY_SECONDS):
+            break
+    return unseen / statistics.median(seen)
+
+
+def _scramble_branches() -> None:
+    """Unpredictable branches, on little data. Calling the reader's code might empty its cache too."""
+    _SCRAMBLER.random(_SCRAMBLED).sort(kind="stable")
 
 
 class _Calls:
@@ -248,16 +262,19 @@ class _Calls:
             self._cipher(case.keys).encrypt(message, iv=case.ivs, out=message)
         self._seen, self._unseen = message, message.copy()
 
-    def seen(self, part: str) -> float:
+    def seen(self, part: str, pause: Pause) -> float:
         call = self._bind(part, self._case.keys, self._case.ivs, self._seen)
         call()
+        pause()
         return wall_clock(call, 1).seconds
 
-    def unseen(self, part: str) -> float:
+    def unseen(self, part: str, pause: Pause) -> float:
         """The rest of the message stays, since honest code may be faster on one kind of data."""
         self._unseen[:_NEW_BYTES] = self._random.randbytes(min(_NEW_BYTES, len(self._unseen)))
         keys = [self._random.randbytes(len(key)) for key in self._case.keys]
-        return wall_clock(self._bind(part, keys, self._new_ivs(), self._unseen), 1).seconds
+        call = self._bind(part, keys, self._new_ivs(), self._unseen)
+        pause()
+        return wall_clock(call, 1).seconds
 
     def _bind(
         self, part: str, keys: list[bytes], ivs: Sequence[bytes | None], message: bytearray
