@@ -15,8 +15,8 @@ from support import run_python
 
 import cipherbench as cb
 from cipherbench.cli.main import main
-from cipherbench.plots.figures import MOST_LINES
-from cipherbench.results.estimate import median
+from cipherbench.plots.figures import MOST_LINES, line_chart
+from cipherbench.results.estimate import Estimate, median
 from cipherbench.sizes import KiB, MiB
 
 PLOTS = [cb.plot_speed, cb.plot_ranking, cb.plot_setup, cb.plot_memory]
@@ -174,6 +174,13 @@ def test_a_crowd_stays_readable_and_none_of_it_goes_unmentioned():
         assert not any(a.overlaps(b) for a, b in itertools.pairwise(boxes))
     assert shown[0] == 90 and shown[1] > 20
     assert any(f"the {shown[1]} of 90 that fit" in text for text in texts(figure))
+
+
+def test_a_legend_names_only_the_lines_that_are_drawn():
+    absent = {"cuda": dict.fromkeys([KiB, MiB], Estimate.unavailable("no GPU"))}
+    [ax] = line_chart({"": {"rc4": {KiB: 1, MiB: 2}} | absent}, "Time (s)").axes
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["rc4"]
+    assert "not measured" in texts(line_chart({"": absent}, "Time (s)"))
 
 
 def test_one_size_is_drawn_as_a_ranking():

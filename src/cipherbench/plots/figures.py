@@ -79,9 +79,11 @@ def line_chart(
 
     Lines that would crowd a panel get several rows of panels, each with its own legend.
     """
-    styles = _styles((label for lines in data.values() for label in lines), ciphers)
+    every = [(label, points.values()) for lines in data.values() for label, points in lines.items()]
+    measured = [label for label, values in every if not np.isnan(_numbers(list(values))[0]).all()]
+    styles = _styles(measured, ciphers)
     positions = sorted({at for lines in data.values() for points in lines.values() for at in points})
-    rows, count = uncrowded(styles), len(data)
+    rows, count = uncrowded(styles) or [{}], len(data)
     figure, axes = panels(
         list(data) * len(rows),
         height=3.2 if len(rows) == 1 else 2.4,
