@@ -14,8 +14,10 @@ import pytest
 from support import CPU_BACKENDS, run_python
 
 import cipherbench as cb
-from cipherbench.measure import inputs, machine
-from cipherbench.measure.case import TIMERS, Timer
+from cipherbench.buffers import address
+from cipherbench.measure import engine, inputs, machine
+from cipherbench.measure.case import TIMERS, Case, Timer
+from cipherbench.measure.running import contestants
 from cipherbench.measure.timing import wall_clock
 from cipherbench.measure.workbench import Workbench
 from cipherbench.results.estimate import median
@@ -67,6 +69,21 @@ def test_cases_and_sizes_take_turns_in_changing_order():
     for each in rounds:
         runs = itertools.groupby(each, key=lambda entry: (entry[0].operation, entry[1]))
         assert [len(list(together)) for _, together in runs] == [2] * 4
+
+
+def test_both_directions_read_the_same_buffer_after_the_first_process():
+    places = []
+
+    def noting(case, source, out):
+        places.append(address(source))
+        return TIMERS["cipher"].bind(case, source, out)
+
+    timer = Timer("noting", noting, True)
+    cases = [Case("aes-128-cbc", "openssl", 1, each, timer) for each in ("encrypt", "decrypt")]
+    entered = contestants(cases, [inputs.random_bytes(size) for size in (100, 9000)])
+    samples = engine.measure(engine.Plan(dict.fromkeys(entered, 4), 2))
+    assert list(map(len, samples.values())) == [4] * 4  # Each was checked, so each read its own input.
+    assert len(set(places[-4:])) == 1
 
 
 def test_rows_say_when_a_library_runs_the_key_schedule_for_each_message(tmp_path):

@@ -73,6 +73,16 @@ def test_unfinished_cases_are_kept_and_make_claims_not_testable(new_study):
         measured.where(backend="jav").time(CBC, 64)
 
 
+def test_a_saved_run_shows_a_notebook_only_the_experiments_that_it_has_reached(new_study):
+    study = new_study()
+    for experiment in ("files", "chain"):
+        study.run(experiment, runtimes(2))
+    study.save()
+    again = new_study(samples_from=study.folder)
+    again.run("files", {})
+    assert set(again.analysed_samples["experiment"]) == {"files"}
+
+
 def test_a_later_run_that_finishes_leaves_no_list_of_unfinished_cases(tmp_path):
     storage.write_folder(tmp_path / "study", {"samples.csv": b"", "unfinished.csv": b"old"})
     storage.write_folder(tmp_path / "study", {"samples.csv": b""})
@@ -123,3 +133,20 @@ def test_further_processes_go_to_the_uncertain_cases_and_now_and_then_to_the_oth
     plan = Plan({Runtime("steady", 1e-3): 6, Moody("moody", 1e-3): 6}, 6, extra_seconds=600)
     steady, moody = ([row["process"] for row in rows] for rows in engine.measure(plan).values())
     assert (steady, moody) == ([*range(6), *range(6, 30, 3)], list(range(30)))
+
+
+def test_an_unlucky_calibration_is_not_shared_by_the_later_processes():
+    class Looped(Runtime):
+        looped = True
+
+        def prepare(self, bench, proof):
+            return Ready(lambda loops: Reading(next(clocks[self.backend]), 0, None), lambda reading: None)
+
+    clocks = {
+        "lucky": itertools.repeat(0.003),
+        "unlucky": itertools.chain([0.009] * 2, itertools.repeat(0.003)),
+    }
+    plan = Plan(dict.fromkeys(map(Looped, clocks), 24), 12)
+    lucky, unlucky = ([row["loops"] for row in rows] for rows in engine.measure(plan).values())
+    assert (lucky[0], unlucky[0]) == (2, 1)
+    assert lucky[2:] == unlucky[2:] and set(lucky[2:]) == {2, 3}

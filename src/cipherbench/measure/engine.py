@@ -17,7 +17,13 @@ from typing import Any
 from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
 from cipherbench.measure.journal import Journal, code_digest, digest
 from cipherbench.measure.memory import RESOLUTION, Pages, available_memory, resident
-from cipherbench.measure.timing import SETTLE_BELOW_SECONDS, WARM_UP_BELOW_SECONDS, Watch, calibrate
+from cipherbench.measure.timing import (
+    SETTLE_BELOW_SECONDS,
+    WARM_UP_BELOW_SECONDS,
+    Watch,
+    calibrate,
+    loops_for,
+)
 from cipherbench.progress import progress_bar, say
 from cipherbench.results.estimate import MOST_PROCESSES, Estimate, is_settled, median_of_rounds
 from cipherbench.sizes import KiB
@@ -288,8 +294,21 @@ def _lanes(plan: Plan, journal: Journal, process: int) -> list[Lane]:
         )
         if (repeats or memory) and f"{number} {_FAILURE}" not in journal:
             proof = dict(_proof_of(number, journal))
+            if contestant.looped and (taken := _samples(plan, journal, number)):
+                proof |= _recalibrated(contestant, proof, [rows[0] for _, rows in taken], process)
             lanes.append(Lane(number, contestant, repeats, proof, memory, contestant in plan.asides))
     return lanes
+
+
+def _recalibrated(contestant: Contestant, proof: Proof, so_far: Sequence[Row], process: int) -> Proof:
+    """Caches take several calls to fill, so a sample of fewer calls can read a tenth slower.
+
+    A count from one reading would be the same luck in every process, which no interval shows. So it comes
+    from all samples so far, and the length that is aimed at varies, alike for all cases of a process.
+    """
+    seconds = statistics.median(row["seconds"] for row in so_far) * contestant.labels()[0].get("messages", 1)
+    aim = contestant.sample_seconds * random.Random(process).uniform(1, 1.4)
+    return {"loops": loops_for(proof["loops"], seconds, aim), "seconds": seconds}
 
 
 def _uncertain(plan: Plan, journal: Journal, process: int, seconds_left: float) -> list[Lane]:

@@ -58,10 +58,14 @@ def calibrate(run: Callable[[int], Reading], seconds: float, least: float) -> tu
     if seconds < SETTLE_BELOW_SECONDS:
         seconds = run(1).seconds
     while seconds * loops < least:
-        # Aim a little high, and trust a reading near the clock's resolution only so far.
-        loops = min(100 * loops, math.ceil(1.2 * least / max(seconds, 1e-9)))
+        loops = loops_for(loops, seconds, 1.2 * least)
         seconds = run(loops).seconds
     return loops, seconds
+
+
+def loops_for(loops: int, seconds: float, aim: float) -> int:
+    """How many calls last `aim` seconds. A reading near the clock's resolution is trusted only so far."""
+    return min(100 * loops, math.ceil(aim / max(seconds, 1e-9)))
 
 
 def reference_seconds() -> float:

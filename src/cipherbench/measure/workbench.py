@@ -109,9 +109,9 @@ class InMemory(CaseOnInput):
             self.qualify(bench)
             return self._ready(buffers, proof, self._first_trial(buffers, proof))
         buffers.offer_to_encrypt(self, proof)
-        trial = case.timer.bind(case, buffers.input_of(self), buffers.out)
+        trial = case.timer.bind(case, buffers.placed_input_of(self), buffers.out)
         if proof["seconds"] >= WARM_UP_BELOW_SECONDS:
-            case.warm_up(_LONG_WARM_UP * case.threads)
+            case.warm_up(min(_LONG_WARM_UP * case.threads, size))
             _ = b"." * (self._results() * size)  # If pages are reused, its results will find theirs mapped.
         return self._ready(buffers, proof, trial)
 
@@ -143,8 +143,10 @@ class InMemory(CaseOnInput):
         return trial
 
     def _ready(self, buffers: "Workbench", proof: Proof, trial: Trial) -> Ready:
+        restore_input = buffers.placed_input_of if proof else buffers.input_of
+
         def time(loops: int) -> Reading:
-            buffers.input_of(self)
+            restore_input(self)
             if proof:
                 buffers.nick_out(self.source.size)
             try:
@@ -172,14 +174,14 @@ class InMemory(CaseOnInput):
 
 
 class Workbench:
-    """Each input, one buffer for the ciphertext that is being decrypted or expected, and one for results."""
+    """Each input, one buffer for the message that is being read or expected, and one for results."""
 
     def __init__(self, bench: Bench) -> None:
         ours = [each for each in bench.contestants if isinstance(each, InMemory)]
         room = max(each.case.ciphertext_size(each.source.size) for each in ours)
-        self._ciphertext, self.out = np.ones(room, np.uint8).data, np.ones(room, np.uint8).data
+        self._buffer, self.out = np.ones(room, np.uint8).data, np.ones(room, np.uint8).data
         self._plaintext = functools.cache(_loaded)
-        self._held: tuple[object, ...] = ()  # Whose ciphertext is in the buffer, and which referees made it.
+        self._held: tuple[object, ...] = ()  # What is in the buffer, and which referees made it.
         self._referees: tuple[str, ...] = ()
         self._kept: dict[object, bytes] = {}
         self._encrypters: dict[object, list[tuple[Proof, InMemory]]] = {}
@@ -190,7 +192,7 @@ class Workbench:
 
     def encrypt_independently(self, contestant: InMemory) -> None:
         if (self._held, self._referees) != (_message(contestant), referees(contestant.case)):
-            encrypt_independently(contestant.case, self._plaintext(contestant.source), self._ciphertext)
+            encrypt_independently(contestant.case, self._plaintext(contestant.source), self._buffer)
             self._now_holding(contestant, referees(contestant.case))
 
     def input_of(self, contestant: InMemory) -> memoryview:
@@ -206,9 +208,21 @@ class Workbench:
                 self._ciphertext_of(contestant)[:] = self._kept[message]
             else:
                 _, best = min(self._encrypters[message], key=lambda each: _cost_of_encrypting(*each))
-                best.case.bound("encrypt", plaintext, self._ciphertext)()
+                best.case.bound("encrypt", plaintext, self._buffer)()
             self._now_holding(contestant, ())
         return self._ciphertext_of(contestant).toreadonly()
+
+    def placed_input_of(self, contestant: InMemory) -> memoryview:
+        """A plaintext goes into that buffer too, once verification no longer needs it.
+
+        Where a buffer lies can be the same luck in every process, so both directions must share it.
+        """
+        source = contestant.source
+        if contestant.case.operation != "encrypt":
+            return self.input_of(contestant)
+        if self._held != (source,):
+            self._buffer[: source.size], self._held = self._plaintext(source), (source,)
+        return self._buffer[: source.size].toreadonly()
 
     def expected_of(self, contestant: InMemory) -> memoryview:
         """Straight after `encrypt_independently`."""
@@ -238,7 +252,7 @@ class Workbench:
         self._round_trips.add(implementation)
 
     def _ciphertext_of(self, contestant: InMemory) -> memoryview:
-        return self._ciphertext[: contestant.case.ciphertext_size(contestant.source.size)]
+        return self._buffer[: contestant.case.ciphertext_size(contestant.source.size)]
 
     def _now_holding(self, contestant: InMemory, made_by: tuple[str, ...]) -> None:
         self._held, self._referees = _message(contestant), made_by

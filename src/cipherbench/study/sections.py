@@ -185,7 +185,7 @@ def show_verdicts(
     `findings` are a sentence or two, computed from this run, to replace the lists of what held and what
     failed. They and the `reasons` reach the report through `study`.
     """
-    caveats = disturbance(study.samples[study.samples["machine"] == study.machine_key]) if study else []
+    caveats = disturbance(study.analysed_samples) if study else []
     claims = Claims(verdicts.table(), _reasons(verdicts, reasons), findings, caveats)
     if study is not None:
         study.table("reasons", claims.reasons, None)

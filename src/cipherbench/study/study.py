@@ -35,8 +35,8 @@ from cipherbench.study.results import RACE, Printed, Results
 from cipherbench.study.verdicts import AS_PUBLISHED, PAPERS_NUMBERS, TODAYS_LIBRARY, Verdicts
 
 _DISK_NEEDED = 50 * MiB
-_FEW, _SHARE_OF_AN_ASIDE = 4, 10
-"""An aside gets a tenth of the samples, and at least four."""
+_FEW, _SHARE_OF_AN_ASIDE = 4, 15
+"""An aside gets a fifteenth of the samples, and at least four."""
 
 
 class Study:
@@ -77,7 +77,7 @@ class Study:
         self.folder = self.project.output(self.profile, name, output_dir, reanalysis=not self.measuring)
         require_disk(_DISK_NEEDED, self.folder, "A study")
 
-        self._exhibits, self._begun = Exhibits(), False
+        self._exhibits, self._reached = Exhibits(), set[str]()
         self._files = self._exhibits.files
         self._own_client = connect(scheduler) if self.measuring and isinstance(scheduler, str) else None
         if self.measuring:
@@ -214,11 +214,11 @@ class Study:
         if experiment not in self._experiments:
             if self.measuring:
                 raise ValueError(f"The experiment {experiment!r} has not been run yet.")
-            if not self._begun:
+            if not self._reached:
                 raise ValueError(
                     f"The saved runs lack the experiment {experiment!r}. Are they of {self.name}?"
                 )
-        self._begun = True
+        self._reached.add(experiment)
         return self._experiments.results(experiment, key, saved=not self.measuring)
 
     @functools.cached_property
@@ -281,6 +281,12 @@ class Study:
     def samples(self) -> pd.DataFrame:
         """Every experiment so far, on every machine."""
         return self._experiments.together.samples
+
+    @property
+    def analysed_samples(self) -> pd.DataFrame:
+        """The analysed machine's, up to this point of the notebook, though a saved run has the rest too."""
+        samples = self.samples
+        return samples[(samples["machine"] == self.machine_key) & samples["experiment"].isin(self._reached)]
 
     @property
     def unfinished(self) -> pd.DataFrame:
