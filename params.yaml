@@ -22,7 +22,7 @@ profile: quick
 #   blocks:         the length of the chain
 #   slow_blocks:    its length where each block costs a call from Python, or a new cipher
 #   warm_up:        the seconds for which a language repeats its chain before the warmed pass
-#   file_repeats:   samples of each case on files
+#   file_repeats:   samples of each case on files; four times as many for a close race below 100 MB
 #   slow_repeats:   samples of .NET above 1 GB, and of each sensitivity run
 #   storage:        the folder for the files, or null for the user's cache folder
 #   second_storage: a folder on other storage, such as a RAM disk, for the claim AP14
@@ -106,7 +106,6 @@ profiles:
       slow_repeats: 2
       storage: null
       second_storage: null
-      minutes: 0.1
     key_mode_study:
       sizes: [1 MB, 4 MB]
       repeats: 60
