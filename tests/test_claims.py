@@ -331,6 +331,7 @@ def test_verdicts_of_the_first_release_are_read_with_the_new_columns_empty(tmp_p
     ("references", "said"),
     [
         ([1.0] * 40 + [1.8] * 60, "For 60% of the samples the machine was slower"),
+        ([1.0] + [1.8] * 150, "For 99% of the samples the machine was slower"),
         ([1.0] * 90 + [1.8] * 10, None),
         ([1.0, 1.1, 1.2] * 30, None),
         ([math.nan] * 10, None),

@@ -33,10 +33,10 @@ def size_in_words(size: int) -> str:
     return f"{size // MiB:,} MiB" if size % GiB and not size % MiB else format_size(size)
 
 
-def disturbed(samples: pd.DataFrame) -> pd.Series:
-    """Of each sample that has a reference time, whether the machine was slower than its best."""
+def disturbed(samples: pd.DataFrame, best: float = 0.01) -> pd.Series:
+    """Of each sample that has a reference time, whether the machine was slower than at that quantile."""
     reference = samples.reindex(columns=["reference_seconds"])["reference_seconds"].dropna()
-    return reference > CALM * reference.quantile(0.01)
+    return reference > CALM * reference.quantile(best)
 
 
 class Words(NamedTuple):

@@ -198,7 +198,7 @@ def show_verdicts(
 
 def disturbance(samples: pd.DataFrame) -> list[str]:
     """A shared core slows some ciphers more than others, which no interval shows."""
-    share = disturbed(samples).mean()
+    share = disturbed(samples, best=0).mean()  # On a crowded host, one calm moment may be all there was.
     caveat = (
         f"For {share:.0%} of the samples the machine was slower than its best, as when its core is shared, "
         "so a close race may end otherwise on an idle one"
