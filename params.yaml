@@ -142,12 +142,12 @@ profiles:
       blocks: 1000000
       slow_blocks: 100000
       warm_up: 0.5
-      repeats: 18
-      file_repeats: 4
+      repeats: 12
+      file_repeats: 6
       slow_repeats: 3
       storage: null
       second_storage: null
-      minutes: 1
+      minutes: 4
     key_mode_study:
       sizes: [1 MB, 10 MB, 100 MB, 1000 MB]
       repeats: 36
