@@ -63,7 +63,7 @@ def take_turns(name: str, entrants: Mapping[str, Entrant], out: Any, rounds: int
     """Each entrant's speed in MiB/s. They hold open libraries, so they stay in this process."""
     entered = {label: _Entered(name, label, each, out) for label, each in entrants.items()}
     plan, journal = engine.Plan(dict.fromkeys(entered.values(), rounds), watch=None), Journal()
-    engine.run(plan, journal, lambda share: share(), tqdm(disable=True))
+    engine.run(plan, journal, lambda share: share(), tqdm(total=0, disable=True))
     rows = engine.samples(plan, journal)
     return {
         label: each.entrant.size / MiB / engine.median_seconds(rows[each]) for label, each in entered.items()

@@ -1,5 +1,6 @@
 """A study's own contestants, and the cases that they leave unfinished."""
 
+import io
 import itertools
 import random
 import sys
@@ -9,11 +10,13 @@ import cloudpickle
 import pandas as pd
 import pytest
 from support import study_settings
+from tqdm import tqdm
 
 from cipherbench.measure import engine
 from cipherbench.measure.contestant import Contestant, DroppedOut, Ready
 from cipherbench.measure.engine import Plan
 from cipherbench.measure.inputs import random_bytes
+from cipherbench.measure.journal import Journal
 from cipherbench.measure.timing import Reading
 from cipherbench.study import storage
 from cipherbench.study.claims import faster
@@ -71,6 +74,15 @@ def test_unfinished_cases_are_kept_and_make_claims_not_testable(new_study):
         assert results.values("backend") == ["csharp", "java"]
     with pytest.raises(LookupError):
         measured.where(backend="jav").time(CBC, 64)
+
+
+@pytest.mark.parametrize("processes", [None, 3])
+def test_the_time_left_holds_no_work_of_a_contestant_that_dropped_out(processes):
+    plan, journal = Plan(runtimes(2), processes), Journal()
+    bar = tqdm(total=engine.work_left(plan, journal), file=io.StringIO())
+    half = bar.total // 2
+    engine.run(plan, journal, engine.in_this_process, bar)
+    assert bar.n == bar.total == half
 
 
 def test_a_saved_run_shows_a_notebook_only_the_experiments_that_it_has_reached(new_study):

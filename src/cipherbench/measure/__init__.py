@@ -1,1 +1,1 @@
-"""Verified, interleaved timing and memory readings. `protocol.run` is the method; it knows no paper."""
+"""Verified, interleaved timing and memory readings. `engine.run` is the method; it knows no paper."""

@@ -111,8 +111,12 @@ def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
         work = {f"{lane.number} {step}": lane.work for lane in lanes for step in lane.steps()}
         with closing(_blaming(spawn(functools.partial(_if_unchanged, code_digest(), share)))) as entries:
             for key, value in entries:
+                if key.endswith(_FAILURE):  # Or the time left would hold work that will never be done.
+                    number = int(key.removesuffix(_FAILURE))
+                    bar.total -= sum(work[step] for step in work if step.startswith(f"{number} "))
+                    bar.total -= work_left(plan, journal, process + 1, number)
                 journal[key] = value
-                bar.update(work.get(key, 0))
+                bar.update(work.pop(key, 0))
                 if key.endswith(_FAILURE) and value not in reasons:
                     reasons.add(value)
                     say(f"Left out: {value}.")
@@ -340,9 +344,10 @@ def _uncertain(plan: Plan, journal: Journal, process: int, seconds_left: float) 
     return sorted(chosen, key=lambda lane: lane.number)
 
 
-def work_left(plan: Plan, journal: Journal) -> int:
-    lanes = (lane for process in range(plan.processes or 1) for lane in _lanes(plan, journal, process))
-    return sum(lane.work * len(lane.steps()) for lane in lanes)
+def work_left(plan: Plan, journal: Journal, first: int = 0, number: int | None = None) -> int:
+    """In the planned processes from `first` on, of all contestants or of the one with that number."""
+    lanes = (lane for process in range(first, plan.processes or 1) for lane in _lanes(plan, journal, process))
+    return sum(lane.work * len(lane.steps()) for lane in lanes if number in (None, lane.number))
 
 
 def _proof_of(number: int, journal: Journal) -> Proof:
