@@ -281,6 +281,7 @@ def test_a_finding_has_names_and_units(check, finding):
     [
         ([1.1, 2.2, 3.3], ""),
         ([1.01, 2.2, 3.03], ", but round by round the gap was 1%"),
+        ([0.999, 2.2, 2.997], ", but round by round there was no gap"),
         ([0.8, 2.2, 2.4], ", but round by round the gap was 25% the other way"),
     ],
 )
@@ -291,6 +292,15 @@ def test_a_finding_gives_the_gap_that_was_judged_if_its_medians_suggest_another(
     )
     start = "A was 10% faster than B (2.00 s against 2.20 s)"
     assert faster(a, than=b).finding == faster(b, than=a).finding == start + ending
+
+
+def test_equal_medians_have_no_other_way():
+    a, b = (
+        median_of_rounds(dict(enumerate(seconds))).named(name, "time", "s")
+        for name, seconds in [("A", [1.0, 2.0, 3.0]), ("B", [0.8, 2.002, 2.4])]
+    )
+    ending = "(2.00 s against 2.00 s), but round by round the gap was 25%"
+    assert faster(a, than=b).finding == f"A was as fast as B {ending}"
 
 
 def test_the_papers_numbers_are_judged_as_far_as_they_go():
