@@ -15,6 +15,7 @@ profile: quick
 #   sizes:         of the customer table
 #   large_sizes:   one for each of card_fraud, mobile_payments, fraud_detection and card_transactions
 #   workbook_size: the rows of the Excel file, by their size as CSV
+#   repeats:       three times as many for a short file, and for a close race
 #   slow_repeats:  samples of DES and Blowfish, which take most of the time
 # aes_platforms
 #   sizes:          of the large files; below 1 GB they stand in for the paper's 1 to 10 GB
@@ -22,6 +23,7 @@ profile: quick
 #   blocks:         the length of the chain
 #   slow_blocks:    its length where each block costs a call from Python, or a new cipher
 #   warm_up:        the seconds for which a language repeats its chain before the warmed pass
+#   repeats:        samples of each chain; three times as many for C# against Visual Basic
 #   file_repeats:   samples of each case on files; four times as many for a close race below 100 MB
 #   slow_repeats:   samples of .NET above 1 GB, and of each sensitivity run
 #   storage:        the folder for the files, or null for the user's cache folder
