@@ -155,4 +155,4 @@ profiles:
       repeats: 36
       slow_repeats: 6
       batch_volume: 1 MB
-      minutes: 12
+      minutes: 17

@@ -294,13 +294,13 @@ def test_a_finding_gives_the_gap_that_was_judged_if_its_medians_suggest_another(
     assert faster(a, than=b).finding == faster(b, than=a).finding == start + ending
 
 
-def test_equal_medians_have_no_other_way():
+def test_of_equal_medians_a_finding_names_the_one_that_led_in_the_rounds():
     a, b = (
         median_of_rounds(dict(enumerate(seconds))).named(name, "time", "s")
         for name, seconds in [("A", [1.0, 2.0, 3.0]), ("B", [0.8, 2.002, 2.4])]
     )
-    ending = "(2.00 s against 2.00 s), but round by round the gap was 25%"
-    assert faster(a, than=b).finding == f"A was as fast as B {ending}"
+    ending = "(2.00 s against 2.00 s), but round by round B was 25% ahead"
+    assert faster(a, than=b).finding == faster(b, than=a).finding == f"A was as fast as B {ending}"
 
 
 def test_the_papers_numbers_are_judged_as_far_as_they_go():

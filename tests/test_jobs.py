@@ -19,7 +19,8 @@ from cipherbench.measure.inputs import random_bytes
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.timing import Reading
 from cipherbench.study import storage
-from cipherbench.study.claims import faster
+from cipherbench.study.claims import faster, is_true
+from cipherbench.study.sections import show_reasons
 from cipherbench.study.study import Study
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # As a notebook's classes are.
@@ -105,6 +106,25 @@ def test_a_damaged_list_of_unfinished_cases_is_named(tmp_path):
     pd.DataFrame([CASE]).to_csv(tmp_path / "unfinished.csv")
     with pytest.raises(ValueError, match=r"unfinished\.csv lacks the columns backend, reason"):
         storage.read_unfinished([tmp_path])
+
+
+@pytest.mark.parametrize(("repeats", "samples"), [(None, 4), (lambda case, size: 7, 7)])
+def test_an_experiment_aside_has_few_samples_unless_it_says_how_many(new_study, repeats, samples):
+    study = new_study(processes=1, repeats=9)
+    cases = study.cases(CBC, "pycryptodome", operations="encrypt")
+    assert len(study.measure("race", cases, [random_bytes(64)], repeats=repeats, aside=True).rows) == samples
+
+
+def test_the_reasons_alone_explain_each_claim_that_does_not_hold(new_study):
+    study = new_study(processes=1)
+    study.measure("race", study.cases(CBC, "pycryptodome"), [random_bytes(64)])
+    verdicts = study.verdicts(at_paper_sizes=False)
+    for claim, outcome in {"C1": True, "C2": False}.items():
+        verdicts.judge(claim, "It is so", is_true(outcome, "it is so"))
+    show_reasons(study, verdicts, {"C1": ("Not needed.", {}), "C2": ("It never was.", {"tries": 3})})
+    study.save()
+    reasons = pd.read_csv(study.folder / "tables/reasons.csv")
+    assert reasons.to_numpy().tolist() == [["C2", "fails", "It never was.", "tries: 3"]]
 
 
 def test_a_slow_case_has_fewer_samples_in_as_many_processes(new_study):

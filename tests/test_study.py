@@ -253,6 +253,8 @@ def test_the_recorded_samples_still_give_the_recorded_verdicts(checkout, kept, t
     again, stored = as_published(tmp_path / kept.name), as_published(kept)
     if "outcome" in stored:
         pd.testing.assert_frame_equal(again[columns], stored[columns])
+        speeds = pd.read_csv(tmp_path / kept.name / "tables/at_its_best.csv").filter(like="MiB/s")
+        assert speeds.notna().any().all(), "a cipher of the race could not take the paper's size"
     else:  # Of the first release, whose tests were others.
         assert again.index.equals(stored.index)
 

@@ -261,7 +261,11 @@ def show_changes(
     grid = _verdict_grid(verdicts, {AS_PUBLISHED: PAPERS_METHOD, TODAYS_LIBRARY: f"on {now}"})
     if len(grid.columns) == 2:
         changed = grid[grid.nunique(axis=1) > 1]
-        caption = f"Today's library changes the verdict on {len(changed)} of the {len(grid)} claims put to it"
+        turned = changed.isin([Verdict.HOLDS, Verdict.FAILS]).all(axis=1)
+        caption = (
+            f"Today's library reverses the verdict on {turned.sum()} of the {len(grid)} claims put to it"
+        )
+        caption += ". A claim that only one of them decides may differ by noise" * (not turned.all())
         study.table("verdicts_since_the_paper", changed if len(changed) else grid, caption)
 
 

@@ -140,7 +140,8 @@ class Study:
 
         `cases` may be a function of a machine's record, such as of its `usable_cores`. `repeats` gives the
         samples of a case at a size, which may be 0, where that is not the study's own number. The cases in
-        `aside`, or with True all, only explain the verdicts. They get few samples and no further processes.
+        `aside`, or with True all, only explain the verdicts. They get no further processes, and few samples,
+        unless all are aside and `repeats` says how many.
         """
 
         def plan_for(key: str) -> Plan:
@@ -150,8 +151,9 @@ class Study:
             for each in contestants(own, inputs, memory):
                 count = repeats(each.case, each.source.size) if repeats else self.repeats
                 if aside if isinstance(aside, bool) else each.case in aside:
-                    count = min(count, max(_FEW, self.repeats // _SHARE_OF_AN_ASIDE))
                     asides.add(each)
+                    if not (aside is True and repeats):
+                        count = min(count, max(_FEW, self.repeats // _SHARE_OF_AN_ASIDE))
                 if count:
                     counts[each] = count
             return self._plan(counts, asides, pages)

@@ -85,7 +85,10 @@ def _comparison(ratio: Estimate) -> str:
     judged = (ratio if large is ratio.about.terms[0] else 1 / ratio).value
     if is_factor or not abs(judged - factor) > _WORTH_TELLING:
         return text
-    if (judged := max(judged, 1 / judged) if same else judged) < 1 / _SAME:
+    if same:
+        ahead, judged = first if judged > 1 else second, max(judged, 1 / judged)
+        return f"{text}, but round by round {ahead} was {judged - 1:.0%} ahead"
+    if judged < 1 / _SAME:
         return f"{text}, but round by round the gap was {1 / judged - 1:.0%} the other way"
     left = f"the gap was {judged - 1:.0%}" if judged > _SAME else "there was no gap"
     return f"{text}, but round by round {left}"
