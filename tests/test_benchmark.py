@@ -71,6 +71,12 @@ def test_cases_and_sizes_take_turns_in_changing_order():
         assert [len(list(together)) for _, together in runs] == [2] * 4
 
 
+def test_a_buffer_too_large_for_a_cluster_goes_to_a_process_of_this_machine():
+    options = {"operations": "encrypt", "repeats": 1, "processes": 1, "patience": 0}
+    samples = cb.benchmark("aes-128-ctr", "openssl", data=bytes(2 << 20), **options)
+    assert samples[["data", "bytes", "process"]].to_numpy().tolist() == [["buffer", 2 << 20, 0]]
+
+
 def test_both_directions_read_the_same_buffer_after_the_first_process():
     places = []
 

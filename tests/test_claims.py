@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 from support import ROOT
 
+from cipherbench.results import csv_files
 from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import MiB
 from cipherbench.study import claims
 from cipherbench.study.claims import all_of, ascending, between, faster, is_true, lowest, within
 from cipherbench.study.display import Claims, Table
-from cipherbench.study.results import Printed, Results
+from cipherbench.study.results import Printed, Results, as_printed
 from cipherbench.study.sections import disturbance
 from cipherbench.study.verdicts import AS_IF_IDLE, PAPERS_NUMBERS, Verdicts, read_verdicts, tally
 
@@ -292,6 +293,30 @@ def test_a_finding_gives_the_gap_that_was_judged_if_its_medians_suggest_another(
     )
     start = "A was 10% faster than B (2.00 s against 2.20 s)"
     assert faster(a, than=b).finding == faster(b, than=a).finding == start + ending
+
+
+@pytest.mark.parametrize(("value", "half"), [(14, 0.5), (14.0, 0.5), (1200, 0.5), (1.5, 0.05), (2e-5, 5e-6)])
+def test_a_printed_number_is_good_to_half_of_its_last_digit(value, half):
+    assert (as_printed(value).low, as_printed(value).high) == pytest.approx((value - half, value + half))
+
+
+def test_a_number_can_come_first_in_a_sum_or_a_difference():
+    share = Estimate(0.25, 0.125, 0.5)
+    assert 1 - share == Estimate(0.75, 0.5, 0.875)
+    assert sum([share, share]) == Estimate(0.5, 0.25, 1.0)
+
+
+def test_a_claim_that_compares_nothing_says_why():
+    one = Estimate(2, 1, 3)
+    with pytest.raises(ValueError, match="'EAS' is not among AES, DES"):
+        lowest("EAS", {"AES": one, "DES": one})
+    with pytest.raises(ValueError, match="two estimates or more"):
+        claims.alike([one], 1.1)
+
+
+def test_a_studys_table_keeps_text_that_pandas_takes_for_a_gap():
+    table = pd.DataFrame({"padding": ["None", "NA", "null"], "ms": [1.5, math.nan, 2]})
+    pd.testing.assert_frame_equal(csv_files.read_own(csv_files.csv_bytes(table)), table)
 
 
 def test_of_equal_medians_a_finding_names_the_one_that_led_in_the_rounds():

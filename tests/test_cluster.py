@@ -190,6 +190,18 @@ def test_ctrl_c_stops_the_measuring_and_lets_it_tidy_up(farm, tmp_path):
     assert cluster.call(*cluster.records, lambda: "it goes on") == "it goes on"
 
 
+def test_ctrl_c_gives_the_samples_so_far(farm, tmp_path, monkeypatch):
+    farm.set_up(tmp_path, ("only", "host"), ("only", "host"))
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    after_samples(monkeypatch, 5, "only", interrupt)
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        benchmark(farm, timers=STEADY)
+    assert len(interruption.value.samples) == 5 and interruption.value.samples["partial"].all()
+
+
 def test_a_lost_worker_costs_no_finished_sample(farm, tmp_path, monkeypatch, capsys):
     farm.set_up(tmp_path, ("kept", "first"), ("lost", "second"))
     orphans = []

@@ -60,7 +60,7 @@ class Cipher:
 
     @property
     def unsafe(self) -> bool:
-        """Whether a stage is unsafe for real data: DES, 3DES, Blowfish, RC4, or anything in ECB."""
+        """Whether a stage is unsafe for real data: DES, 3DES, Blowfish, RC4, ECB, or a reader's own."""
         return not all(spec.safe for spec in self._specs)
 
     def __repr__(self) -> str:

@@ -28,12 +28,12 @@ from cipherbench.measure import engine, machine
 from cipherbench.measure.case import Case
 from cipherbench.measure.engine import Plan, Spawn
 from cipherbench.measure.journal import Journal, alone_with, code_digest, digest
-from cipherbench.measure.running import LOST, Machines, Outcome, Record, forget_if_stale
+from cipherbench.measure.running import LOST, Interrupted, Machines, Outcome, Record, forget_if_stale
 from cipherbench.measure.selection import Offers, is_offered, offers_here, select_cases
 from cipherbench.progress import progress_bar, say
 from cipherbench.sizes import MiB, format_size
 
-LARGEST_SENT = 16 * MiB
+LARGEST_SENT, LARGEST_BUFFER = 16 * MiB, MiB
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 30
 """Of a measuring process, to be asked for its next sample. A Dask worker does not notice a client's death."""
@@ -104,7 +104,18 @@ class Cluster(Machines):
 
     def run(self, plans: Mapping[str, Plan], journal: Journal, progress: bool = True) -> Outcome:
         """Hosts work side by side, and the machines of one host take turns."""
-        hosts, parts, losses = defaultdict[str, list[str]](list), {}, {}
+        for source in (each for plan in plans.values() for each in plan.sources):
+            if source.carried > LARGEST_BUFFER:
+                raise ValueError(
+                    f"A cluster is sent no bulk data: {source.label} is {format_size(source.carried)}, and "
+                    f"the limit is {format_size(LARGEST_BUFFER)}. Put it in a file on each machine, and give "
+                    "the path."
+                )
+        hosts, parts, losses = defaultdict[str, list[str]](list), {}, dict[str, str]()
+        # What an earlier run had measured is not given out until it has been checked.
+        trusted = {key: Journal() for key in plans}
+        for each in trusted.values():
+            each["run"] = journal["run"]
         for key, plan in plans.items():
             with suppress(_Lost):  # That will be found again, and recorded.
                 self.call(key, plan.look)
@@ -115,26 +126,27 @@ class Cluster(Machines):
             for key in keys:
                 try:
                     self._on_machine(key, functools.partial(forget_if_stale, plans[key], parts[key]))
-                except _Lost as loss:  # What it had measured is unchecked: kept for later, and not given out.
-                    losses[key], parts[key] = str(loss), Journal()
-                    parts[key]["run"] = journal["run"]
-                    continue
-                try:
+                    trusted[key] = parts[key]
                     self._on_machine(key, functools.partial(engine.run, plans[key], parts[key], bar=bar))
                 except _Lost as loss:
                     losses[key] = str(loss)
 
-        total = sum(engine.work_left(plan, parts[key]) for key, plan in plans.items())
-        with progress_bar(total, progress) as bar:
-            self._side_by_side([functools.partial(take_turns, keys) for keys in hosts.values()])
+        def so_far() -> Outcome:
+            return Outcome.joined(
+                Outcome.of(plan, trusted[key], key, losses.get(key, "")) for key, plan in plans.items()
+            )
 
-        outcomes = {
-            key: Outcome.of(plan, parts[key], key, losses.get(key, "")) for key, plan in plans.items()
-        }
+        total = sum(engine.work_left(plan, parts[key]) for key, plan in plans.items())
+        try:
+            with progress_bar(total, progress) as bar:
+                self._side_by_side([functools.partial(take_turns, keys) for keys in hosts.values()])
+        except KeyboardInterrupt:
+            raise Interrupted(so_far().samples) from None
+        outcome = so_far()
         for key, reason in losses.items():
-            if len(unfinished := outcomes[key].lost):
+            if len(unfinished := outcome.where("machine", key).lost):
                 say(f"{key}: {reason}. Unfinished there:\n{_listing(unfinished)}")
-        return Outcome.joined(outcomes.values())
+        return outcome
 
     def _side_by_side(self, tasks: list[Callable[[], None]]) -> None:
         """The first error, or Ctrl-C, stops them all."""

@@ -15,6 +15,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
+from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, code_digest, digest
 from cipherbench.measure.memory import RESOLUTION, Pages, available_memory, resident
 from cipherbench.measure.timing import (
@@ -71,6 +72,10 @@ class Plan:
     @property
     def needs_a_worker(self) -> bool:
         return bool(self.processes) or any(contestant.may_crash for contestant in self.repeats)
+
+    @property
+    def sources(self) -> set[Input]:
+        return {each.source for each in self.repeats if each.source}
 
     def digest(self) -> str:
         entered = [(contestant.identity(), count) for contestant, count in self.repeats.items()]

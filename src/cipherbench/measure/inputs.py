@@ -19,8 +19,6 @@ from cipherbench.progress import say
 from cipherbench.sizes import MiB, format_size
 
 SEED = 2025
-LARGEST_SENT = MiB
-"""A buffer of up to this size is sent to a cluster's machines as it is."""
 Read = Callable[[int, int], Buffer]
 """`read(start, count)` gives that part of a message."""
 
@@ -38,6 +36,8 @@ class Input:
     """The same for any part, where that can be had without loading the whole."""
     weight: float | None = None
     """In a sample of a folder: how many times its time counts towards that of all the files."""
+    carried: int = field(default=0, compare=False)
+    """The bytes of a buffer that travel with it to another process, for want of a recipe."""
 
     def reader(self) -> Read:
         return self.part or functools.partial(_slice, byte_view(self.load(), self.label))
@@ -63,7 +63,8 @@ def from_buffer(
     """A buffer: whole, cut to `size`, or repeated up to it. `remake` makes it again on another machine."""
     view = byte_view(buffer, "data")[:size]
     version = hashlib.sha256(view).hexdigest()
-    return _fitted(Input(label, len(view), version, _Held(view, label, version, remake)), size)
+    held = _Held(view, label, version, remake)
+    return _fitted(Input(label, len(view), version, held, carried=0 if remake else len(view)), size)
 
 
 @dataclass(frozen=True)
@@ -79,12 +80,6 @@ class _Held:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.remake:
             return functools.partial, (_remade, self.remake, len(self.view), self.label, self.digest)
-        if len(self.view) > LARGEST_SENT:
-            raise ValueError(
-                f"Other processes and machines are sent no bulk data: {self.label} is "
-                f"{format_size(len(self.view))} in this process's memory, and the limit is "
-                f"{format_size(LARGEST_SENT)}. Put it in a file on each machine, and give the path."
-            )
         return functools.partial, (np.frombuffer, bytes(self.view), np.uint8)
 
 
@@ -162,7 +157,7 @@ def _fitted(once: Input, size: int | None) -> Input:
     if not size or size == once.size:
         return once
     load, part = functools.partial(_repeated, once.load, size), functools.partial(_repeated_part, once)
-    return Input(f"{once.label}, repeated", size, once.version, load, part)
+    return Input(f"{once.label}, repeated", size, once.version, load, part, carried=once.carried)
 
 
 def _repeated_part(once: Input, start: int, count: int) -> Buffer:

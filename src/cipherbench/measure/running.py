@@ -19,6 +19,7 @@ from cipherbench.measure.contestant import Contestant, Row
 from cipherbench.measure.engine import Plan, Spawn
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import LIFETIME_SECONDS, Journal, digest
+from cipherbench.measure.memory import require_memory
 from cipherbench.measure.on_file import OnFile
 from cipherbench.measure.selection import select_cases, why_not_size
 from cipherbench.measure.timing import CALM, Watch
@@ -37,6 +38,8 @@ LOST = "the machine was lost"
 """How an unfinished case's reason starts when that is why."""
 _TRIES, _REPEATS, _QUICK_SECONDS = 4, 3, 0.5
 """Of the check before resuming. A case that differs is measured again: a disturbance must not cost a run."""
+_COPIES_IN_TRANSIT = 6
+"""A request is pickled twice over, and so unpickled."""
 _LONE_SAMPLE_DOUBT = 2
 """About what a shared core can add to a time."""
 
@@ -67,7 +70,7 @@ class Outcome(NamedTuple):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C. `samples` has what this machine had measured and verified by then."""
+    """Ctrl-C. `samples` has what had been measured and verified by then."""
 
     def __init__(self, samples: pd.DataFrame) -> None:
         super().__init__()
@@ -127,6 +130,9 @@ class Machines:
         """Run each plan on the machine that its key names, once all have room."""
         [(key, plan)] = plans.items()
         plan.look()
+        if plan.needs_a_worker:
+            carried = sum(source.carried for source in plan.sources)
+            require_memory(_COPIES_IN_TRANSIT * carried, "Sending these buffers to a measuring process")
         spawn: Spawn = worker.iterate if plan.needs_a_worker else engine.in_this_process
         part, trusted = journal.part(digest(key, machine.conditions(), plan.digest())), Journal()
         if plan.watch:

@@ -18,7 +18,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from cipherbench import catalog
-from cipherbench.results.estimate import Estimate, rounded
+from cipherbench.results.estimate import Estimate, Lack, rounded
 from cipherbench.sizes import format_size
 
 Value = Estimate | float
@@ -291,7 +291,7 @@ def _bar_text(value: Value) -> str:
     if not isinstance(value, Estimate):
         return "" if pd.isna(value) else rounded(value)
     if value.missing:
-        return "not offered" if "not offer" in value.missing else "not measured"
+        return "not offered" if value.lack is Lack.NOT_OFFERED else "not measured"
     return rounded(value.value)
 
 

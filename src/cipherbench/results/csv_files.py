@@ -63,7 +63,8 @@ def _as_it_was(value: Any) -> Any:
 
 def read_own(content: bytes) -> pd.DataFrame:
     """The table from which `csv_bytes` made this."""
-    return pd.read_csv(io.BytesIO(content)).rename(columns=_as_it_was).map(_as_it_was)
+    table = pd.read_csv(io.BytesIO(content), keep_default_na=False, na_values=[""])
+    return table.rename(columns=_as_it_was).map(_as_it_was)
 
 
 def write_samples(samples: pd.DataFrame, path: str | os.PathLike[str]) -> None:

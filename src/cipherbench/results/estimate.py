@@ -101,6 +101,11 @@ class Estimate:
             return combined(operator.add, [self, other])
         return self._mapped(lambda value: value + other)
 
+    __radd__ = __add__
+
+    def __rsub__(self, other: float) -> "Estimate":
+        return self._mapped(lambda value: other - value)
+
     def __sub__(self, other: "Estimate | float") -> "Estimate":
         return combined(operator.sub, [self, other]) if isinstance(other, Estimate) else self + -other
 

@@ -66,7 +66,7 @@ def generate(project: Project, arguments: argparse.Namespace) -> None:
 
 def run(project: Project, arguments: argparse.Namespace) -> None:
     """Run one study's notebook, and write its results and report."""
-    _run(project, arguments.study, _parameters(arguments), arguments.update_notebook)
+    _run(project, arguments.study, _parameters(arguments))
 
 
 def measure(project: Project, arguments: argparse.Namespace) -> None:
@@ -223,9 +223,6 @@ def main() -> None:
         "--from", dest="source", type=Path, help="an archive of results, or a folder"
     )
     parsers[record].add_argument("--into", type=Path, help="instead of paper_repro/recorded")
-    parsers[run].add_argument(
-        "--update-notebook", action="store_true", help="save the outputs in the notebook"
-    )
     arguments = parser.parse_args()
     try:
         if arguments.step in (run, measure, report, refresh, publish, index):

@@ -195,12 +195,17 @@ def ascending(estimates: Mapping[str, Estimate]) -> Check:
 
 def _in_order(estimates: Mapping[str, Estimate], pairs: Iterable[tuple[str, str]]) -> Check:
     named = {name: each if each.about.name else each.named(str(name)) for name, each in estimates.items()}
-    return all_of({f"{large} ÷ {small}": lower(named[small], named[large]) for small, large in pairs})
+    try:
+        return all_of({f"{large} ÷ {small}": lower(named[small], named[large]) for small, large in pairs})
+    except KeyError as unknown:
+        raise ValueError(f"{unknown} is not among {', '.join(map(str, estimates))}.") from None
 
 
 def spread(estimates: Iterable[Estimate]) -> Estimate:
     """The largest over the smallest. Either could be any of them, so the interval allows for every pair."""
     ratios = [a / b for a, b in itertools.permutations(estimates, 2)]
+    if not ratios:
+        raise ValueError("It takes two estimates or more to be alike, or to have a spread.")
     if missing := next((ratio for ratio in ratios if ratio.missing), None):
         return missing
     widest = max(ratios, key=lambda ratio: ratio.value)

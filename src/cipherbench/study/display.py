@@ -87,11 +87,10 @@ def anchor_of(file: str) -> str:
 
 @dataclass(frozen=True)
 class Claims:
-    """A table of verdicts, with the likely reasons and the sentences that its notebook adds."""
+    """A table of verdicts, with the likely reasons and the caveats of its run."""
 
     verdicts: pd.DataFrame
     reasons: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=REASON_COLUMNS))
-    own_findings: Sequence[str] = ()
     caveats: Sequence[str] = ()
     anchors: Collection[str] | None = None
     """Those that the page has, if that is known. No link leads to another."""
@@ -130,7 +129,7 @@ class Claims:
 
     @property
     def findings(self) -> list[str]:
-        """The counts, what held and failed (or the notebook's sentences), and the paper's own numbers."""
+        """The counts, what held and failed, and the paper's own numbers."""
         verbs = [("holds", "hold"), ("fails", "fail"), ("is inconclusive", "are inconclusive")]
         counts = zip(self.tally().values(), [*verbs, ("could not be tested",) * 2], strict=True)
         outcomes = listed([f"{count} {verb[count > 1]}" for count, verb in counts if count])
@@ -138,7 +137,7 @@ class Claims:
         sentences = [
             f"Of the paper's {total} claim{'s' * (total > 1)}, run here {SCALES[self.scale]}, {outcomes}."
         ]
-        sentences += self.own_findings or [self._quoted("holds"), self._quoted("fails")]
+        sentences += [self._quoted("holds"), self._quoted("fails")]
         if judged := total - theirs["not testable"]:
             sentences.append(
                 f"The paper prints enough to check {judged} of them: its own numbers bear out "

@@ -213,7 +213,9 @@ class Printed(Results):
 
 
 def as_printed(value: float) -> Estimate:
-    return Estimate.certain(float(value), 10.0 ** int(Decimal(repr(float(value))).as_tuple().exponent) / 2)
+    """Final zeros after the point do not count, since a spreadsheet drops them."""
+    last_digit = min(0, int(Decimal(repr(float(value))).normalize().as_tuple().exponent))
+    return Estimate.certain(float(value), 10.0**last_digit / 2)
 
 
 def _matching(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:

@@ -73,8 +73,8 @@ class Run:
     @functools.cached_property
     def claims(self) -> Claims:
         reasons = self.table("reasons").reindex(columns=REASON_COLUMNS)
-        findings, caveats = (list(self.table(f"{name}s").get(name, ())) for name in ("finding", "caveat"))
-        return Claims(read_verdicts(self.folder / "verdicts.csv"), reasons, findings, caveats)
+        caveats = list(self.table("caveats").get("caveat", ()))
+        return Claims(read_verdicts(self.folder / "verdicts.csv"), reasons, caveats)
 
     @property
     def description(self) -> str:
@@ -155,7 +155,7 @@ class Run:
                 anchor=anchor_of(each.as_posix()),
             )
             for each in sorted(self.folder.glob("tables/*.csv"), key=lambda each: (each.stem != "run", each))
-            if each.stem not in ("reasons", "findings", "caveats")
+            if each.stem not in ("reasons", "caveats")
         ]
         page = TEMPLATES.get_template("page.html").render(
             run=self,

@@ -14,7 +14,7 @@ from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import TIMERS, Case
 from cipherbench.measure.running import stacked
 from cipherbench.plots import figures
-from cipherbench.results.estimate import Estimate, rounded
+from cipherbench.results.estimate import Estimate, Lack, rounded
 from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size
 from cipherbench.study.claims import Verdict
@@ -174,25 +174,15 @@ def show_machines(
     study.table("by_machine", pd.DataFrame(rows), f"The same, at the largest size that {first} has")
 
 
-def show_verdicts(
-    verdicts: Verdicts,
-    study: Study | None = None,
-    reasons: Reasons | None = None,
-    findings: Sequence[str] = (),
-) -> None:
-    """The findings and the claims, with which the report opens.
-
-    `findings` are a sentence or two, computed from this run, to replace the lists of what held and what
-    failed. They and the `reasons` reach the report through `study`.
-    """
+def show_verdicts(verdicts: Verdicts, study: Study | None = None, reasons: Reasons | None = None) -> None:
+    """The findings and the claims, with which the report opens. The `reasons` reach it through `study`."""
     caveats = disturbance(study.analysed_samples) if study else []
-    claims = Claims(verdicts.table(), _reasons(verdicts, reasons), findings, caveats)
+    claims = Claims(verdicts.table(), _reasons(verdicts, reasons), caveats)
     if study is not None:
         study.table("reasons", claims.reasons, None)
-        study.table("findings", pd.DataFrame({"finding": findings}), None)
         study.table("caveats", pd.DataFrame({"caveat": caveats}), None)
-    elif reasons or findings:
-        raise ValueError("show_verdicts needs the study too, to keep reasons and findings for the report.")
+    elif reasons:
+        raise ValueError("show_verdicts needs the study too, to keep the reasons for the report.")
     display(claims, metadata={"claims": True})  # By which the report knows what it has moved to its top.
 
 
@@ -282,7 +272,9 @@ def show_race(study: Study, names: Mapping[str, str]) -> None:
         speeds[backend + detail] = {
             name: on.speed(cipher, size)
             if cipher in on.values("cipher")
-            else Estimate.unavailable("not offered" if cipher in race.values("cipher") else "not in this run")
+            else Estimate.unavailable("not offered", Lack.NOT_OFFERED)
+            if cipher in race.values("cipher")
+            else Estimate.unavailable("not in this run")
             for cipher, name in names.items()
         }
     table = pd.DataFrame(speeds).T.rename_axis("back end")
