@@ -409,3 +409,19 @@ def test_a_verdict_that_a_shared_core_caused_is_inconclusive_either_way(
             sources, claim, "", lambda on, c=claim: faster(*(on.time(n, 100 * MiB) for n in c))
         )
     assert verdicts.table().query("variant == 'as published'")["outcome"].tolist() == [a_wins, b_wins]
+
+
+@pytest.mark.parametrize(
+    ("measured", "corrected", "outcome"),
+    [
+        ((0.93, 0.89, 0.97), (1.04, 1.00, 1.08), "noisy"),
+        ((0.93, 0.89, 0.97), (0.98, 0.90, 1.08), "reversed"),
+        ((0.93, 0.89, 0.97), (1.02, 1.01, 1.03), "reversed"),
+        ((0.99, 0.97, 1.01), (1.04, 1.00, 1.08), "tie"),
+    ],
+)
+def test_a_reversal_stands_only_if_it_may_not_be_the_shared_cores(measured, corrected, outcome):
+    ours, idle = (
+        claims.above(Estimate(*each).described(relative=True), 1.05) for each in (measured, corrected)
+    )
+    assert claims.unless_contradicted(ours, idle, AS_IF_IDLE).outcome == outcome

@@ -283,8 +283,13 @@ def most_of(checks: Mapping[str, Check]) -> Check:
 
 
 def unless_contradicted(check: Check, by: Check, circumstance: str) -> Check:
-    """Undecided, if the same test `by` other numbers comes out on the other side of its threshold."""
+    """Undecided, if the same test `by` other numbers comes out on the other side of its threshold.
+
+    So is a claim that came out reversed, if by them it points the paper's way and does not fail.
+    """
     sides = {each.worst.standing[-1] > 1 for each in (check, by)}
+    if check.outcome == "reversed" and by.verdict == Verdict.INCONCLUSIVE:
+        sides = {each.worst.measured.value > 1 for each in (check, by)}
     decided = check.verdict in (Verdict.HOLDS, Verdict.FAILS) and by.verdict != Verdict.NOT_TESTABLE
     if not decided or len(sides) == 1:
         return check
