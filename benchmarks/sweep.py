@@ -43,22 +43,20 @@ def run(name: str) -> Sweep:
 
 
 def checks(sweeps: Mapping[str, Sweep]) -> dict[str, Check]:
-    def everywhere(entrant: str, other: str, least: float) -> Check:
-        return all_of(
-            {
-                f"`{name}`, {format_size(size)}": above(speeds[entrant] / speeds[other], least)
-                for name, sweep in sweeps.items()
-                for size, speeds in sweep.items()
-                if entrant in speeds and other in speeds and (size == SHORTEST or other != "PyCryptodome")
-            }
-        )
+    def everywhere(entrant: str, other: str, least: float) -> dict[str, Check]:
+        return {
+            f"`{name}`, {format_size(size)}": above(speeds[entrant] / speeds[other], least)
+            for name, sweep in sweeps.items()
+            for size, speeds in sweep.items()
+            if entrant in speeds and other in speeds and (size == SHORTEST or other != "PyCryptodome")
+        }
 
     found = {
         f"Two threads over one, any size: above {1 / MARGIN:.2f}": everywhere(TWO_THREADS, SIMD, 1 / MARGIN),
         f"A call of {SHORTEST} bytes over PyCryptodome's: above 1": everywhere(SIMD, "PyCryptodome", 1),
         f"`{SIMD}` over `{SCALAR}`, any size: above 0.9": everywhere(SIMD, SCALAR, 0.9),
     }
-    return {target: check for target, check in found.items() if check.parts}
+    return {target: all_of(parts) for target, parts in found.items() if parts}
 
 
 def draw(sweeps: Mapping[str, Sweep], processor: str, path: Path) -> None:
