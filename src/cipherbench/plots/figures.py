@@ -30,6 +30,7 @@ AS_TEXT: Style = {"parse_math": False, "usetex": False}
 """For every label that holds a name, so that `$x^2$` is drawn as typed."""
 FONT_SIZE, ROW_INCHES, FRAME_INCHES = 9, 0.24, 1.0
 MOST_LINES = 6
+_LETTER_INCHES, _LETTERS_THAT_FIT = 0.08, 26
 _WIDEST_LINEAR_RANGE = 200
 """Beyond this factor the shortest bars would vanish, so the axis is logarithmic and the bars are points."""
 _PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,.10f}".rstrip("0").rstrip("."))
@@ -121,6 +122,8 @@ def bar_chart(
     styles, by_panel = _styles([*labels, *data], ciphers), set(data) <= set(ciphers or ())
     every = [value for values in data.values() for value in values.values()]
     height, width = FRAME_INCHES + ROW_INCHES * len(labels), 7.5 if len(data) == 1 else 9
+    if len(data) > 2:  # Long labels would leave three panels no room for their titles.
+        width += _LETTER_INCHES * max(0, max(map(len, map(str, labels)), default=0) - _LETTERS_THAT_FIT)
     figure, axes = panels(list(data), height, width, sharey=True)
     for ax, (title, values) in zip(axes, data.items(), strict=True):
         colours = [styles[title if by_panel else label]["color"] for label in labels]
@@ -278,6 +281,9 @@ def bars(
         ax.scatter(numbers, rows, 40, fills, edgecolors=colours, zorder=3)
         ax.set_xlim(least / 2, most * (most / least) ** 0.4)
         log_axis(ax.xaxis, ax.get_xlabel())
+        # The room on the right is for the values, and its long numbers would run into each other.
+        last = min(10 * most, ax.get_xlim()[1])
+        ax.set_xticks([tick for tick in ax.get_xticks() if least / 2 <= tick <= last])
     ax.errorbar(numbers, rows, xerr=errors, fmt="none", ecolor="0.1", linewidth=1, capsize=2)
     ends = np.nan_to_num(numbers + np.nan_to_num(errors[1]), nan=ax.get_xlim()[0])
     for row, text in enumerate(texts or map(_bar_text, values)):
