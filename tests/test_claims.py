@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import runpy
 
 import numpy as np
@@ -11,6 +12,7 @@ from support import ROOT
 
 from cipherbench.results import csv_files
 from cipherbench.results.estimate import Estimate, median_of_rounds
+from cipherbench.results.samples import CASE_COLUMNS
 from cipherbench.sizes import MiB
 from cipherbench.study import claims
 from cipherbench.study.claims import all_of, ascending, between, faster, is_true, lowest, within
@@ -363,20 +365,24 @@ def test_verdicts_of_the_first_release_are_read_with_the_new_columns_empty(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("references", "said"),
+    ("references", "cost", "said"),
     [
-        ([1.0] * 40 + [1.8] * 60, "For 60% of the samples the machine was slower"),
-        ([1.0] + [1.8] * 150, "For 99% of the samples the machine was slower"),
-        ([1.0] * 90 + [1.8] * 10, None),
-        ([1.0, 1.1, 1.2] * 30, None),
-        ([math.nan] * 10, None),
+        ([1.0] * 40 + [1.8] * 60, 1.2, "For 60% of the samples .* took 20% longer"),
+        ([1.0] * 40 + [1.3] * 60, 1, "For 60% of the samples .* took no longer"),
+        ([1.0] * 40 + [1.8] * 60 + [math.nan] * 5, 1.2, "For 60% of the samples .* took 20% longer"),
+        ([1.0] + [1.8] * 150, 1.2, r"For 99% of the samples .* is shared\. "),
+        ([1.0, 1.8, 1.8], 1.2, r"For 67% of the samples .* is shared\. "),
+        ([1.0] * 90 + [1.8] * 10, 1.2, "What holds"),
+        ([1.0, 1.1, 1.2] * 30, 1, "What holds"),
+        ([math.nan] * 10, 1, "What holds"),
     ],
 )
-def test_the_findings_end_by_saying_if_the_machine_was_often_disturbed(references, said):
+def test_the_findings_end_by_saying_how_often_and_how_far_the_machine_was_disturbed(references, cost, said):
     verdicts = Verdicts("reduced")
     verdicts.judge("C1", "AES is fast", claims.above(ratio(2), 1.05))
-    caveats = disturbance(pd.DataFrame({"reference_seconds": references}))
-    assert Claims(verdicts.table(), caveats=caveats).findings[-1].startswith(said or "What holds")
+    case = dict.fromkeys(["experiment", *CASE_COLUMNS], 1)
+    rows = [case | {"reference_seconds": each, "seconds": cost if each > 1 else 1} for each in references]
+    assert re.match(said, Claims(verdicts.table(), caveats=disturbance(pd.DataFrame(rows))).findings[-1])
 
 
 def on_a_shared_core(disturbed_rounds, cost_to_a):

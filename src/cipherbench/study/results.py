@@ -39,6 +39,19 @@ def disturbed(samples: pd.DataFrame, best: float = 0.01) -> pd.Series:
     return reference > CALM * reference.quantile(best)
 
 
+def cost_of_disturbance(samples: pd.DataFrame, slow: pd.Series) -> float:
+    """Its `slow` samples' time over its calm ones', in the middle case. NaN if no case has three of each.
+
+    The reference task also slows for reasons of its own, which cost a cipher nothing.
+    """
+
+    def medians(chosen: pd.Series) -> pd.Series:
+        times = samples.loc[chosen.index[chosen]].groupby(["experiment", *CASE_COLUMNS])["seconds"]
+        return times.median()[times.size() >= 3]
+
+    return float((medians(slow) / medians(~slow)).dropna().median())
+
+
 class Words(NamedTuple):
     """How a finding speaks of a case."""
 

@@ -1,5 +1,6 @@
 """The parts of the story that every notebook tells in the same way."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size
 from cipherbench.study.claims import Verdict
 from cipherbench.study.display import PAPERS_METHOD, REASON_COLUMNS, Claims
-from cipherbench.study.results import OFTEN_DISTURBED, RACE, Results, disturbed
+from cipherbench.study.results import OFTEN_DISTURBED, RACE, Results, cost_of_disturbance, disturbed
 from cipherbench.study.study import Study
 from cipherbench.study.verdicts import AS_PUBLISHED, TODAYS_LIBRARY, Verdicts
 from cipherbench.study.wording import listed
@@ -188,12 +189,16 @@ def show_verdicts(verdicts: Verdicts, study: Study | None = None, reasons: Reaso
 
 def disturbance(samples: pd.DataFrame) -> list[str]:
     """A shared core slows some ciphers more than others, which no interval shows."""
-    share = disturbed(samples, best=0).mean()  # On a crowded host, one calm moment may be all there was.
-    caveat = (
-        f"For {share:.0%} of the samples the machine was slower than its best, as when its core is shared, "
-        "so a close race may end otherwise on an idle one"
-    )
-    return [caveat] if share > OFTEN_DISTURBED else []
+    slow = disturbed(samples, best=0)  # On a crowded host, one calm moment may be all there was.
+    if not slow.mean() > OFTEN_DISTURBED:
+        return []
+    cost, told = cost_of_disturbance(samples, slow), ""
+    if not math.isnan(cost):
+        told = f", and a cipher then typically took {f'{cost - 1:.0%}' if cost > 1.005 else 'no'} longer"
+    return [
+        f"For {slow.mean():.0%} of the samples a reference task was slower than its best, as when the core "
+        f"is shared{told}. A close race may end otherwise on an idle machine"
+    ]
 
 
 def show_reasons(study: Study, verdicts: Verdicts, reasons: Reasons) -> None:
