@@ -76,8 +76,8 @@ pins: ## Resolve the pinned versions and the lowest ones again, from pyproject.t
 	$(COMPILE) --extra dev --output-file requirements.txt
 	$(COMPILE) --extra test --resolution lowest-direct --output-file tests/environments/lowest.txt
 
-# This pip is much faster than the one that comes with Python, and compileall uses every core. As in pip, a file
-# that does not compile is no error.
+# This pip is much faster than the one that comes with Python, and compileall uses every core. It leaves out the
+# libraries' own tests, which nothing imports. As in pip, a file that does not compile is no error.
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else \
 		"The pinned versions need Python 3.11 to 3.13, not %d.%d. Try: make PYTHON=python3.12" % sys.version_info[:2])'
@@ -85,7 +85,7 @@ $(READY): requirements.txt pyproject.toml
 	"$(BIN)/python" -m pip install --quiet pip==26.3.1
 	"$(BIN)/python" -m pip install --quiet --no-deps --no-compile --requirement requirements.txt
 	"$(BIN)/python" -m pip install --quiet --no-deps --no-build-isolation --editable .
-	"$(BIN)/python" -m compileall -qq -j 0 $(VENV)/lib src || true
+	"$(BIN)/python" -m compileall -qq -j 0 -x 'site-packages/.*/tests/' $(VENV)/lib src || true
 	touch $@
 
 # The lowest versions have no wheels for a newer Python. uv fetches 3.11 if the machine has none.
