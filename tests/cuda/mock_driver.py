@@ -21,6 +21,7 @@ from ptx_interpreter import Kernel, find_memory
 from ptx_to_c import CompiledKernel
 
 INVALID_VALUE, OUT_OF_MEMORY, INVALID_CONTEXT, UNKNOWN = 1, 2, 201, 999
+CAN_MAP_HOST_MEMORY, COMPUTE_MODE = 19, 20
 CLOCK_RATE, MULTIPROCESSOR_COUNT, CAPABILITY_MAJOR, CAPABILITY_MINOR, MOST_SHARED_MEMORY = 13, 16, 75, 76, 97
 MEMORY_TYPE, DEVICE_ORDINAL, HOST, DEVICE = 2, 9, 1, 2
 MOST_DYNAMIC_SHARED_MEMORY = 8
@@ -50,6 +51,7 @@ class Driver:
     def __init__(self, capability=(7, 5), memory=64 << 20, failures=None, load=Kernel):
         self.attributes = {
             CLOCK_RATE: 1000,
+            CAN_MAP_HOST_MEMORY: 1,
             MULTIPROCESSOR_COUNT: 1,
             CAPABILITY_MAJOR: capability[0],
             CAPABILITY_MINOR: capability[1],
@@ -192,6 +194,8 @@ class Driver:
         self.allocations[memory.ctypes.data] = memory
         put(pointer, memory.ctypes.data)
 
+    cuMemAllocManaged = cuMemAlloc
+
     def cuMemFree(self, pointer):
         del self.allocations[pointer]
 
@@ -201,7 +205,12 @@ class Driver:
         self.pinned[memory.ctypes.data] = memory
         put(pointer, memory.ctypes.data)
 
+    def cuMemHostGetDevicePointer(self, on_device, pointer):
+        self.allocations[pointer] = self.pinned[pointer]
+        put(on_device, pointer)
+
     def cuMemFreeHost(self, pointer):
+        self.allocations.pop(pointer, None)
         del self.pinned[pointer]
 
     def cuMemcpyHtoDAsync(self, target, source, size, stream):

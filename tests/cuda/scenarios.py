@@ -422,6 +422,43 @@ def work_queued_on_an_array_comes_first(chunk):
 
 
 @scenario
+def work_queued_on_managed_and_mapped_arrays_comes_first(chunk):
+    """They are NumPy arrays too, so any back end can read them, and each must wait for the card."""
+    if cuda.simulated():
+        return "the simulator has no streams"
+    _, device = modules()
+    case, data, stream = Case("aes-128-ctr"), random_bytes(4096), device.new_stream()
+    pinned, expected = device.allocate_pinned(len(data)), case.expected(data)
+    pinned[:] = np.frombuffer(data, np.uint8)
+    ballast = device.allocate_pinned(16 * chunk)
+    [room] = device.allocate(len(ballast), 1)
+
+    def being_filled(make, shape=(len(data),)):
+        """Long copies come first, so that on a real card too the data has not arrived yet."""
+        array = make(shape, np.uint8, stream=stream)
+        np.asarray(array)[:] = 0
+        for _ in range(8):
+            device.upload(room, ballast, len(ballast), stream)
+        device.upload(device.Memory(array.ctypes.data, len(data), array), pinned, len(data), stream)
+        return array
+
+    for backend in "numba-cuda", "openssl":
+        cipher, [iv] = cb.Cipher("aes-128-ctr", case.keys, backend=backend).prepare(), case.ivs
+        for make in device.cuda.managed_array, device.cuda.mapped_array:
+            what = backend, make.__name__
+            assert cipher.encrypt(being_filled(make), iv=iv) == expected, what
+            assert cipher.encrypt(being_filled(make)[:32], iv=iv) == expected[:32], what
+            assert cipher.encrypt_many([being_filled(make)], ivs=[iv]) == [expected], what
+            rows = cipher.encrypt_many(being_filled(make, (1, len(data))), ivs=[iv])
+            assert (to_host(rows) if hasattr(rows, "copy_to_host") else rows.tobytes()) == expected, what
+
+            out = being_filled(make)
+            cipher.encrypt(data, iv=iv, out=out)
+            stream.synchronize()
+            assert bytes(memoryview(out)) == expected, what
+
+
+@scenario
 def wrong_arrays_on_the_card_are_refused_and_nothing_is_written(chunk):
     case, array, out = Case("rc6-ecb", "pkcs7"), to_device(bytes(32)), to_device(bytes(48))
     read_only = foreign(out, data=(modules()[1].interface(out)["data"][0], True))

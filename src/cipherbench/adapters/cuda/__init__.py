@@ -76,6 +76,18 @@ def prepare_many(step: Step) -> Many:
     return RowStage(step, CHUNK_SIZE)
 
 
+def wait_for_card() -> None:
+    """Wait until all work that is queued on the card has ended.
+
+    Managed and mapped arrays are buffers on the host that the card writes too, so whoever reads or writes one
+    must call this first. A slice of one no longer names its stream, which is why this waits for every stream.
+    """
+    from cipherbench.adapters.cuda import device
+
+    with device.current():
+        device.wait_for(None)
+
+
 def simulated() -> bool:
     """Whether Numba's simulator stands in for the card. Its results are right and its times mean nothing."""
     return bool(numba.config.ENABLE_CUDASIM)
