@@ -12,6 +12,7 @@ import textwrap
 import tomllib
 from pathlib import Path
 
+import mock_host
 import pytest
 from hosts import needs_mock
 from packaging.requirements import Requirement
@@ -80,7 +81,8 @@ def over_mock(driver, folder, code, **variables):
         ("Driver(failures={'cuLibraryLoadData': 2})", "memory is full"),
         ("Driver(failures={'cuLaunchKernelEx': 0})", "wrong result"),
         ("Driver(capability=(6, 0))", "6.1 or later"),
-        ("Driver(failures={'cuDevicePrimaryCtxRetain': 46})", "nvidia-smi"),
+        ("Driver(failures={'cuDevicePrimaryCtxRetain': 46})", "one process at a time"),
+        ("Driver(failures={'cuDevicePrimaryCtxRetain': 999})", "nvidia-smi lists a card"),
     ],
 )
 def test_a_card_that_cannot_run_kernels_is_reported_with_the_cure(driver, cure, driver_folder):
@@ -135,6 +137,37 @@ def test_every_timer_passes_verification_on_the_gpu(driver_folder):
         print(*samples["timer"].unique(), len(samples))
     """
     assert over_mock("Driver()", driver_folder, code) == "cipher call setup kernel 8\n"
+
+
+def on_an_exclusive_card(folder, code):
+    """Every process finds the mock by itself, and only one at a time gets a context."""
+    variables = mock_host.with_a_card(folder, os.environ) | {"MOCK_DRIVER_LOCK": str(folder / "card.lock")}
+    return python("-c", "import cipherbench as cb\n" + textwrap.dedent(code), **variables)
+
+
+@needs_numba_cuda
+@needs_mock
+def test_a_card_in_exclusive_process_mode_is_measured_with_its_memory(driver_folder):
+    code = """
+        assert "numba-cuda" in cb.backends()
+        for options in {"processes": 2}, {"memory": True}:
+            samples = cb.benchmark("aes-128-ctr", ["numba-cuda", "openssl"], 64, repeats=1, **options)
+            print(*samples.groupby("backend").size())
+        print(samples["baseline_bytes"].notna().sum())
+    """
+    assert on_an_exclusive_card(driver_folder, code).split() == ["4", "4", "2", "2", "4"]
+
+
+@needs_numba_cuda
+@needs_mock
+def test_an_exclusive_card_that_the_caller_holds_costs_only_its_own_rows(driver_folder):
+    code = """
+        cb.Cipher("aes-128-ctr", bytes(16), backend="numba-cuda").encrypt(b"x", iv=bytes(16))
+        samples = cb.benchmark("aes-128-ctr", ["numba-cuda", "openssl"], 64, repeats=1, processes=1)
+        print(*samples["backend"], samples.attrs["unfinished"])
+    """
+    said = on_an_exclusive_card(driver_folder, code)
+    assert said.startswith("openssl openssl ") and "one process at a time" in said
 
 
 @needs_numba_cuda
@@ -230,7 +263,7 @@ def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
 
 def test_without_numba_cuda_it_says_how_to_install(monkeypatch):
     monkeypatch.setattr(cuda, "simulated", lambda: False)
-    monkeypatch.setattr(cuda, "_obstacle", cuda._obstacle.__wrapped__)
+    monkeypatch.setattr(cuda, "_inspection", cuda._inspection_here.__wrapped__)
     monkeypatch.setattr(faults.ctypes, "CDLL", lambda name: None)
     monkeypatch.setitem(sys.modules, "numba_cuda", None)
     assert 'pip install ".[cuda]"' in adapters.why_unavailable("numba-cuda")

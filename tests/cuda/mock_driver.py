@@ -6,6 +6,7 @@ waits for it, so that a buffer which is reused too soon gives a wrong result.
 """
 
 import ctypes
+import fcntl
 import functools
 import itertools
 import os
@@ -20,7 +21,8 @@ import numpy as np
 from ptx_interpreter import Kernel, find_memory
 from ptx_to_c import CompiledKernel
 
-INVALID_VALUE, OUT_OF_MEMORY, INVALID_CONTEXT, UNKNOWN = 1, 2, 201, 999
+INVALID_VALUE, OUT_OF_MEMORY, DEVICE_UNAVAILABLE, INVALID_CONTEXT, UNKNOWN = 1, 2, 46, 201, 999
+EXCLUSIVE_PROCESS = 3
 CAN_MAP_HOST_MEMORY, COMPUTE_MODE = 19, 20
 CLOCK_RATE, MULTIPROCESSOR_COUNT, CAPABILITY_MAJOR, CAPABILITY_MINOR, MOST_SHARED_MEMORY = 13, 16, 75, 76, 97
 MEMORY_TYPE, DEVICE_ORDINAL, HOST, DEVICE = 2, 9, 1, 2
@@ -48,10 +50,13 @@ def narrow(argument):
 class Driver:
     """Each method whose name starts with `cu` is the driver's function of that name."""
 
-    def __init__(self, capability=(7, 5), memory=64 << 20, failures=None, load=Kernel):
+    def __init__(self, capability=(7, 5), memory=64 << 20, failures=None, load=Kernel, lock=None):
+        """With `lock`, the path of a file, the card is in exclusive-process mode."""
+        self.lock, self.has_context = lock, False
         self.attributes = {
             CLOCK_RATE: 1000,
             CAN_MAP_HOST_MEMORY: 1,
+            COMPUTE_MODE: EXCLUSIVE_PROCESS if lock else 0,
             MULTIPROCESSOR_COUNT: 1,
             CAPABILITY_MAJOR: capability[0],
             CAPABILITY_MINOR: capability[1],
@@ -162,7 +167,17 @@ class Driver:
         put(value, self.attributes[narrow(attribute)], c_int)
 
     def cuDevicePrimaryCtxRetain(self, context):
+        if self.lock and not self.has_context:
+            try:
+                fcntl.flock(os.open(self.lock, os.O_CREAT), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Refusal(DEVICE_UNAVAILABLE) from None
+        self.has_context = True
         put(context, CONTEXT)
+
+    def cuDevicePrimaryCtxGetState(self, device, flags, active):
+        put(flags, 0, c_uint)
+        put(active, self.has_context, c_int)
 
     def cuCtxGetCurrent(self, context):
         put(context, self.stack[-1] if self.stack else 0)
@@ -325,4 +340,4 @@ class Driver:
 def start():
     """For a process on a `mock_host`: a T4's memory, and kernels that run as C."""
     load = functools.partial(CompiledKernel, folder=Path(os.environ["MOCK_DRIVER_FOLDER"]))
-    Driver(memory=15 << 30, load=load).attach()
+    Driver(memory=15 << 30, load=load, lock=os.environ.get("MOCK_DRIVER_LOCK")).attach()

@@ -69,6 +69,8 @@ class Contestant(ABC):
     reads_memory = False
     may_crash = False
     """Whether it runs a reader's machine code. If the process ends while it is at work, it alone is lost."""
+    on_gpu = False
+    """Whether its calls use the GPU, which may serve only one process at a time."""
 
     @abstractmethod
     def labels(self) -> list[Row]:

@@ -14,6 +14,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from cipherbench.errors import BackendUnavailable
 from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, code_digest, digest
@@ -71,7 +72,10 @@ class Plan:
 
     @property
     def needs_a_worker(self) -> bool:
-        return bool(self.processes) or any(contestant.may_crash for contestant in self.repeats)
+        """A process that has timed on a GPU must end before another can read memory on it."""
+        return bool(self.processes) or any(
+            each.may_crash or (each.on_gpu and each.reads_memory) for each in self.repeats
+        )
 
     @property
     def sources(self) -> set[Input]:
@@ -136,7 +140,8 @@ def take_turns(lanes: Sequence["Lane"], seed: str, watch: Watch | None, pages: P
         heat = [lane_of[each] for each in contestants]
         with Bench(contestants, remembered) as bench:
             for lane in sorted(heat, key=lambda lane: lane.contestant.verification_order()):
-                yield from lane.attempt(_PROOF, functools.partial(lane.warm_up, bench))
+                if lane.repeats or not lane.contestant.on_gpu:
+                    yield from lane.attempt(_PROOF, functools.partial(lane.warm_up, bench))
             for repeat in sorted({repeat for lane in heat for repeat in lane.repeats}):
                 for lane in _shuffled(heat, shuffler):
                     if repeat in lane.repeats:
@@ -179,8 +184,8 @@ class Lane:
                 yield _AT_WORK, (self.number, str(self.contestant))
             try:
                 outcome = action()
-            except DroppedOut as failure:
-                self.dropped_out, step, outcome = True, _FAILURE, str(failure)
+            except (DroppedOut, BackendUnavailable) as failure:  # Another process may have taken the GPU.
+                self.dropped_out, step, outcome = True, _FAILURE, str(failure).removesuffix(".")
             yield f"{self.number} {step}", outcome
 
     def warm_up(self, bench: Bench) -> Proof:
@@ -278,7 +283,7 @@ def _schedule(plan: Plan, journal: Journal, bar: Any) -> Iterator[tuple[int, lis
     for process in range(planned):
         while lanes := _lanes(plan, journal, process):  # After a crash, another process does the rest.
             bar.set_description_str(f"Process {process + 1} of {planned}" if planned > 1 else "Measuring")
-            yield process, lanes
+            yield process, _gpu_memory_last(lanes)
     process, spent = journal.get(_EXTRA, (planned, 0))
     while process < MOST_PROCESSES and (
         lanes := _uncertain(plan, journal, process, plan.extra_seconds - spent)
@@ -289,6 +294,17 @@ def _schedule(plan: Plan, journal: Journal, bar: Any) -> Iterator[tuple[int, lis
         yield process, lanes
         process, spent = process + 1, spent + time.perf_counter() - began
         journal[_EXTRA] = process, spent
+
+
+def _gpu_memory_last(lanes: list[Lane]) -> list[Lane]:
+    """Memory is read in a fresh process, which cannot have an exclusive GPU while its parent is using that.
+
+    So as long as any samples are to be taken on the GPU, its memory readings are left to the next share.
+    """
+    if any(lane.contestant.on_gpu and lane.repeats for lane in lanes):
+        for lane in lanes:
+            lane.memory = lane.memory and not lane.contestant.on_gpu
+    return lanes
 
 
 def _lanes(plan: Plan, journal: Journal, process: int) -> list[Lane]:

@@ -50,6 +50,10 @@ class CaseOnInput(Contestant):
         return adapters.load(self.case.backend).TRAITS.may_crash
 
     @property
+    def on_gpu(self) -> bool:  # type: ignore[override]
+        return self.case.backend == adapters.GPU
+
+    @property
     def message(self) -> Input:
         """The first, if the case cuts its input into many. Only its `reader` may be used."""
         return replace(self.source, size=self.source.size // self.case.messages)
@@ -75,7 +79,7 @@ class CaseOnInput(Contestant):
         return self.labels(), self.case.padding, self.case.code(), self.source.version, self.source.weight
 
     def on_one_thread(self) -> bool:
-        return self.case.threads == 1 and self.case.backend != adapters.GPU
+        return self.case.threads == 1 and not self.on_gpu
 
     def disagreement(self) -> str:
         return f"{self.case} disagrees with {' and '.join(dict.fromkeys(referees(self.case)))}"
@@ -118,6 +122,8 @@ class InMemory(CaseOnInput):
     def read_memory(self, bench: Bench, proof: Proof) -> Row:
         buffers = bench.shared(Workbench)
         buffers.out = memoryview(b"")  # No sample follows, and the other process needs the room.
+        if self.on_gpu and self.case.operation == "decrypt":
+            buffers.encrypt_independently(self)  # This process must leave the GPU alone.
         reading = worker.call(self.case.read_peak, buffers.input_of(self))
         require_checksum(reading.pop("checksum"), proof["checksum"], self.case, "in a fresh process")
         return reading

@@ -6,11 +6,12 @@ This module loads on any machine. Whatever needs `numba.cuda` is imported only o
 import functools
 import operator
 import threading
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numba
 
+from cipherbench import worker
 from cipherbench.adapters.batch import Many
 from cipherbench.adapters.cuda import faults
 from cipherbench.adapters.protocol import Step, Traits, Transform
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 TRAITS = Traits(on_gpu=True)
 SLOTS = 4
 CHUNK_SIZE = 4 << 20
+EXCLUSIVE = "exclusive process"
+"""The compute mode, common on clusters, in which a card serves one process at a time."""
 
 _FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6", "chacha20")
 _one_pipeline = threading.Lock()
@@ -39,29 +42,18 @@ def in_parts(spec: Spec) -> bool:
 
 
 def check() -> None:
-    if obstacle := _obstacle():
-        raise BackendUnavailable(f"numba-cuda cannot run here: {obstacle}")
+    """On a card that serves one process at a time, this leaves the card free."""
+    _require(_inspection())
 
 
 def describe() -> dict[str, str]:
     check()
-    if simulated():
-        return {"gpu": "simulator"}
-    from cipherbench.adapters.cuda import device
-
-    card = device.card()
-    return {
-        "gpu": card.name,
-        "compute capability": _dotted(card.compute_capability),
-        "memory": f"{card.memory / 2**30:.1f} GiB",
-        "driver": f"CUDA {_dotted(card.driver_version)}",
-        "device buffers": f"{staging_bytes() / 2**20:g} MiB",
-    }
+    return dict(_inspection().facts)
 
 
 def prepare(steps: Sequence[Step]) -> Transform:
     """The transform also takes a source and a target that are both `device.Memory`, and may overlap."""
-    check()
+    _require(_inspection_here())
     from cipherbench.adapters.cuda.stage import Stage
 
     with _one_pipeline:
@@ -70,7 +62,7 @@ def prepare(steps: Sequence[Step]) -> Transform:
 
 
 def prepare_many(step: Step) -> Many:
-    check()
+    _require(_inspection_here())
     from cipherbench.adapters.cuda.many import RowStage
 
     return RowStage(step, CHUNK_SIZE)
@@ -100,7 +92,7 @@ def staging_bytes() -> int:
 
 def resident(steps: Sequence[Step], source: memoryview, ivs: Sequence[bytes]) -> "Resident":
     """Put a whole message on the card, with room for its result, or raise `MemoryError`."""
-    check()
+    _require(_inspection_here())
     from cipherbench.adapters.cuda.on_card import Resident
     from cipherbench.adapters.cuda.stage import Stage
 
@@ -116,7 +108,7 @@ def chained(step: Step, block: bytes, count: int) -> bytes:
             f"A chain of {step.spec.name} takes a key of {step.spec.algorithm.key_size} bytes, a block of 16 "
             f"and a count of 0 or more; got {len(step.key)}, {len(block)} and {count}."
         )
-    check()
+    _require(_inspection_here())
     from cipherbench.adapters.cuda import on_card
 
     return on_card.chained(step, block, operator.index(count))
@@ -129,24 +121,66 @@ def _pipeline() -> "Pipeline":
     return Pipeline(SLOTS, CHUNK_SIZE)
 
 
+class _Inspection(NamedTuple):
+    obstacle: str | None
+    """Why the card cannot be used, and the cure."""
+    facts: Mapping[str, str] = {}
+
+
+def _require(inspection: _Inspection) -> None:
+    if inspection.obstacle:
+        raise BackendUnavailable(f"numba-cuda cannot run here: {inspection.obstacle}")
+
+
 @functools.cache
-def _obstacle() -> str | None:
-    """The reason and the cure, or None. Only a launch shows that compiler, driver and card work together."""
+def _inspection() -> _Inspection:
+    """A card in exclusive-process mode belongs to the first process that uses it, for as long as that lives.
+
+    Such a card is inspected by a process that then ends, so that the measuring processes can have it.
+    """
+    if simulated() or faults.missing_software():
+        return _inspection_here()
+    try:
+        from cipherbench.adapters.cuda import device
+
+        if device.is_exclusive() and not device.is_open():
+            return worker.call(_inspection_here)
+    except Exception as error:  # Numba and its bindings each have their own kinds.
+        return _Inspection(faults.explain(error))
+    return _inspection_here()
+
+
+@functools.cache
+def _inspection_here() -> _Inspection:
+    """Only a launch shows that compiler, driver and card work together."""
     if not simulated() and (missing := faults.missing_software()):
-        return missing
+        return _Inspection(missing)
     try:
         from cipherbench.adapters.cuda import device
         from cipherbench.adapters.cuda.on_card import probe
 
         card = device.card()
         if not simulated() and card.compute_capability < OLDEST_GPU:
-            return (
+            return _Inspection(
                 f"the {card.name} has compute capability {_dotted(card.compute_capability)}. "
                 f"Use a card of {_dotted(OLDEST_GPU)} or later."
             )
-        return None if probe() else "a test kernel gave a wrong result. Check the card and its driver."
+        if not probe():
+            return _Inspection("a test kernel gave a wrong result. Check the card and its driver.")
     except Exception as error:  # Numba, its bindings and the compiler's libraries each have their own kinds.
-        return faults.explain(error)
+        return _Inspection(faults.explain(error))
+    if simulated():
+        return _Inspection(None, {"gpu": "simulator"})
+    facts = {
+        "gpu": card.name,
+        "compute capability": _dotted(card.compute_capability),
+        "memory": f"{card.memory / 2**30:.1f} GiB",
+        "driver": f"CUDA {_dotted(card.driver_version)}",
+        "device buffers": f"{staging_bytes() / 2**20:g} MiB",
+    }
+    if device.is_exclusive():
+        facts["compute mode"] = EXCLUSIVE
+    return _Inspection(None, facts)
 
 
 def _dotted(version: tuple[int, int]) -> str:

@@ -86,6 +86,22 @@ def card() -> Card:
     )
 
 
+def is_exclusive() -> bool:
+    """Whether the card serves one process at a time. Asking does not take the card."""
+    exclusive = driver.binding.CUcomputemode.CU_COMPUTEMODE_EXCLUSIVE_PROCESS
+    return int(exclusive) == _chosen_gpu().COMPUTE_MODE
+
+
+def is_open() -> bool:
+    """Whether this process is using the card already, through this package or another."""
+    _, active = driver.driver.cuDevicePrimaryCtxGetState(_chosen_gpu().id)
+    return bool(active)
+
+
+def _chosen_gpu() -> Any:
+    return cuda.gpus.current or cuda.gpus[0]
+
+
 @contextlib.contextmanager
 def current() -> Iterator[None]:
     """Give the calling thread the card, and keep other threads waiting."""

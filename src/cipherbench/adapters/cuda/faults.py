@@ -26,6 +26,10 @@ _CURES = {
     "NO_BINARY_FOR_GPU": _UPDATE_DRIVER,
     "SYSTEM_DRIVER_MISMATCH": "The driver was updated while it was loaded. Restart the machine.",
     "OUT_OF_MEMORY": "The card's memory is full. Stop other programs that use it, and start Python again.",
+    "DEVICE_UNAVAILABLE": (
+        "The card serves one process at a time, and another has it: nvidia-smi says which. "
+        "If that is your own Python, start it again, and measure before it uses the GPU for anything else."
+    ),
     "NUMBA_DISABLE_CUDA": "Unset NUMBA_DISABLE_CUDA.",
     "CUDA_ERROR_": _CHECK_CARD,
     "NULL context": _CHECK_CARD,  # cuda-core 0.7 drops the driver's own error.
