@@ -1,4 +1,4 @@
-"""What the GPU kernels compile to, for a T4 and an H100. It needs no card.
+"""What the GPU kernels compile to, for a T4, an H100 and the two kinds of Blackwell card. It needs no card.
 
 Every figure is read from the machine code that numba-cuda would load on that card. The exit status is 1 if a
 kernel uses local memory, does not fit the card, or misses the limits for AES-128.
@@ -23,11 +23,11 @@ import pandas as pd
 from cipherbench import catalog
 from cipherbench.adapters import cuda
 from cipherbench.kernels import scalar
-from cipherbench.kernels.cuda import library
+from cipherbench.kernels.cuda import library, modes
 
-AES_128_LIMITS = {"shared loads": 160, "instructions": 700}
+AES_128_LIMITS = {"shared loads": 160, "instructions": 620}
 REGISTERS = 64 << 10
-"""In a multiprocessor of either card. A warp gets them in multiples of 256."""
+"""In a multiprocessor of each card. A warp gets them in multiples of 256."""
 
 
 class Card(NamedTuple):
@@ -42,7 +42,12 @@ class Card(NamedTuple):
     """The shared memory that the driver takes for each block."""
 
 
-CARDS = {"sm_75": Card((7, 5), 1024, 16, 64 << 10, 0), "sm_90": Card((9, 0), 2048, 32, 228 << 10, 1 << 10)}
+CARDS = {
+    "sm_75": Card((7, 5), 1024, 16, 64 << 10, 0),
+    "sm_90": Card((9, 0), 2048, 32, 228 << 10, 1 << 10),
+    "sm_100": Card((10, 0), 2048, 32, 228 << 10, 1 << 10),
+    "sm_120": Card((12, 0), 1536, 24, 100 << 10, 1 << 10),
+}
 
 
 class Use(NamedTuple):
@@ -54,6 +59,11 @@ class Use(NamedTuple):
     key_words: int
     trips: tuple[int, ...]
     """How often each loop within the loop over the message runs, from the outermost."""
+
+    @property
+    def remembers(self) -> bool:
+        """Whether it makes some lookups only now and then, as AES does in CTR."""
+        return self.parts.own_words == modes.KEPT_WORDS
 
 
 def uses(card: Card) -> Iterator[Use]:
@@ -125,6 +135,13 @@ def executed(sass: str, trips: tuple[int, ...]) -> Counter[str]:
     return total
 
 
+def seldom_executed(sass: str) -> Counter[str]:
+    """The stretch with the fewest lookups that a branch jumps over. A thread runs it once in 64 blocks."""
+    jumps = re.finditer(r"@\S+ BRA.* `\((\S+)\)", sass)
+    stretches = (sass[jump.end() : sass.index(f"{jump[1]}:")] for jump in jumps)
+    return opcodes(min((each for each in stretches if "LDS" in each), key=len))
+
+
 def occupancy(parts: library.Parts, registers: int, card: Card) -> float:
     """The share of a multiprocessor's threads that the kernel can keep running."""
     warps = REGISTERS // 4 // (-(-32 * registers // 256) * 256) * 4  # Each of four schedulers has a quarter.
@@ -135,12 +152,14 @@ def occupancy(parts: library.Parts, registers: int, card: Card) -> float:
 
 def figures(use: Use, sass: str, card: Card) -> dict[str, Any]:
     blocks = 16 * use.parts.rows / use.spec.algorithm.block_size
-    # The two cards' listings state this differently. Some hold a helper of NVIDIA's beside the kernel.
+    # The cards' listings state this differently. Some hold a helper of NVIDIA's beside the kernel.
     stated = re.findall(r"REGISTERS=(\d+)", sass) or re.findall(
         r"REGCOUNT.*?@.*?\.word\s+(0x\w+)", sass, re.S
     )
     registers = max(int(count, 0) for count in stated)
     counts = executed(sass, use.trips)
+    if use.remembers:
+        counts -= seldom_executed(sass)
 
     def count(*kinds: str) -> float:
         return sum(times for name, times in counts.items() if name.split(".")[0] in kinds) / blocks

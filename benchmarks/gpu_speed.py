@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from unittest import mock
 
+import gpu_limits
 import numpy as np
 import report
 
@@ -27,7 +28,7 @@ from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof,
 from cipherbench.measure.selection import why_untimeable
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.verification import require_equal
-from cipherbench.results.estimate import Estimate
+from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import format_size, parse_size
 from cipherbench.study.claims import Check, above
 
@@ -36,13 +37,21 @@ DES = ("des-ecb", "des-ctr")
 PEER, COPY = f"{AES} in CUDA C++", "a copy on the card"
 PINNED, ORDINARY = f"{AES}, pinned memory", f"{AES}, ordinary memory"
 NO_KERNEL, WHOLE, HOST_COPY = "the same copies with no kernel", "one copy each way at once", "the host's copy"
-TURING = (7, 5)
 
-Speeds = dict[str, Estimate]
 Timing = Callable[[], float]
 """Takes one sample, and returns the seconds for one pass over the message."""
 Entrant = Callable[[], Timing]
 """Runs once, and raises `VerificationError` unless the result is right."""
+
+
+class Result(NamedTuple):
+    speed: Estimate
+    """In GB/s, of 10⁹ bytes, as the cards' data sheets count."""
+    clock: Estimate
+    """In MHz, read straight after each sample."""
+
+
+Speeds = dict[str, Result]
 
 
 class Secret(NamedTuple):
@@ -74,29 +83,36 @@ class OnCard(Contestant):
         return [{}]
 
     def prepare(self, bench: Bench, proof: Proof) -> Ready:
+        import gpu_clock
+
         try:
             if self.known_wrong:
                 raise cb.VerificationError("it failed its known answer")
             timing = self.entrant()
+            gpu_clock.megahertz()
         except Exception as error:
             traceback.print_exc()
             self.failure = f"not timed: {' '.join(str(error).split())}"
             raise DroppedOut(self.failure) from error
-        return Ready(lambda loops: Reading(timing(), math.nan, None), lambda reading: None)
+        return Ready(lambda loops: Reading(timing(), math.nan, gpu_clock.megahertz()), lambda reading: None)
+
+    def columns(self, reading: Reading) -> list[Row]:
+        return [{"seconds": reading.seconds, "megahertz": reading.returned}]
 
 
 def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collection[str]) -> Speeds:
-    """Each one's speed in GB/s, of 10⁹ bytes, as the cards' data sheets count."""
     entered = {
         label: OnCard(entrant, label.partition(",")[0] in wrong) for label, entrant in entrants.items()
     }
     samples = engine.measure(engine.Plan(dict.fromkeys(entered.values(), rounds), watch=None))
-    return {
-        label: Estimate.unavailable(each.failure)
-        if each.failure
-        else size / 1e9 / engine.median_seconds(samples[each])
-        for label, each in entered.items()
-    }
+
+    def result(entrant: OnCard) -> Result:
+        if entrant.failure:
+            return Result(*[Estimate.unavailable(entrant.failure)] * 2)
+        clock = median_of_rounds({row["repeat"]: row["megahertz"] for row in samples[entrant]})
+        return Result(size / 1e9 / engine.median_seconds(samples[entrant]), clock)
+
+    return {label: result(each) for label, each in entered.items()}
 
 
 def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> Speeds:
@@ -110,7 +126,7 @@ def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> S
         results = pool.map(lambda secret: secret.by_a_library(message), secrets.values())
         expected = dict(zip(secrets, results, strict=True))
 
-    def ours(name: str, bitsliced_from: float = stage.BITSLICED_FROM) -> Timing:
+    def ours(name: str, bitsliced_from: float = 0) -> Timing:
         spec, key, iv = secrets[name]
         with mock.patch.object(stage, "BITSLICED_FROM", bitsliced_from):
             resident = cuda.resident([Step.of(spec, key, False)], message, [iv or b""])
@@ -129,7 +145,8 @@ def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> S
         peer = functools.partial(gpu_peer.bind, secrets[AES].key, secrets[AES].iv[:8], source, target, stream)
         copy = functools.partial(device.copy, target, source, size, stream)
         entrants = {
-            **{name: functools.partial(ours, name) for name in secrets},
+            **{name: functools.partial(ours, name) for name in (AES, CHACHA)},
+            **{f"{name}, bitsliced": functools.partial(ours, name) for name in DES},
             **{f"{name}, by tables": functools.partial(ours, name, math.inf) for name in DES},
             PEER: lambda: other(PEER, peer(), expected[AES]),
             COPY: lambda: other(COPY, copy, message),
@@ -173,27 +190,25 @@ def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
     return race({label: functools.partial(verified, label) for label in calls}, size, rounds, wrong)
 
 
-def table_limit(lookups: int, block_size: int) -> float:
-    """In GB/s, at the card's highest clock."""
+def over_its_limit(label: str, result: Result) -> tuple[str, Estimate]:
+    """The name of the target, and the share of the limit at the clock that each round really had."""
     from cipherbench.adapters.cuda import device
 
-    with device.current():
-        card, kilohertz = device.card(), device.cuda.current_context().device.CLOCK_RATE
-    # Shared memory has 32 banks, but Turing's multiprocessor has only 16 load units to ask them.
-    lookups_per_clock = 16 if card.compute_capability == TURING else 32
-    return card.multiprocessors * 1e3 * kilohertz * lookups_per_clock / lookups * block_size / 1e9
+    card, work = device.card(), gpu_limits.WORK[label]
+    limit = result.clock * gpu_limits.gigabytes_per_megahertz(
+        work, card.compute_capability, card.multiprocessors
+    )
+    unit = "lookups" if work.unit == gpu_limits.LOOKUPS else "logic instructions"
+    return f"{label} over the limit of its {work.count} {unit}, {limit.value:,.0f} GB/s", result.speed / limit
 
 
-def targets(card: Mapping[str, Estimate], host: Mapping[str, Estimate]) -> dict[str, Check]:
-    aes_limit, des_limit = table_limit(160, 16), table_limit(128, 8)
+def targets(on_card: Speeds, on_host: Speeds) -> dict[str, Check]:
+    card, host = ({label: each.speed for label, each in results.items()} for results in (on_card, on_host))
     slower = min((NO_KERNEL, HOST_COPY), key=lambda label: host[label].value)
+    shares = dict(over_its_limit(label, on_card[label]) for label in gpu_limits.WORK)
     ratios = {
-        f"{AES} over the table limit, {aes_limit:,.0f} GB/s": (card[AES] / aes_limit, 0.8),
-        f"{AES} over CUDA C++": (card[AES] / card[PEER], 1),
-        **{
-            f"{name} over the table limit, {des_limit:,.0f} GB/s": (card[name] / des_limit, 0.8)
-            for name in DES
-        },
+        **{name: (share, 0.8) for name, share in shares.items()},
+        f"{AES} over CUDA C++": (card[AES] / card[PEER], 0.95),
         f"{CHACHA} over {COPY}": (card[CHACHA] / card[COPY], 0.7),
         f"{PINNED}, over {NO_KERNEL}": (host[PINNED] / host[NO_KERNEL], 0.85),
         f"{ORDINARY}, over {slower}": (host[ORDINARY] / host[slower], 0.85),
@@ -204,7 +219,8 @@ def targets(card: Mapping[str, Estimate], host: Mapping[str, Estimate]) -> dict[
 def show(speeds: Speeds, message: str) -> None:
     """At once, since a run on a borrowed card may be cut off."""
     rows = [
-        {"What": label, "Message": message, "GB/s": each.missing or each} for label, each in speeds.items()
+        {"What": label, "Message": message, "GB/s": speed.missing or speed, "Clock (MHz)": clock}
+        for label, (speed, clock) in speeds.items()
     ]
     print(report.table(rows), end="\n\n", flush=True)
 

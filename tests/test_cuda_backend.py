@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import json
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -25,6 +26,7 @@ from cipherbench.kernels.cuda import library
 
 HELPERS = Path(__file__).parent / "cuda"
 SCENARIOS = runpy.run_path(str(HELPERS / "scenarios.py"))["SCENARIOS"]
+LIMITS = runpy.run_path(str(ROOT / "benchmarks/gpu_limits.py"))
 
 needs_numba_cuda = pytest.mark.skipif(
     importlib.util.find_spec("numba_cuda") is None, reason="numba-cuda is not installed"
@@ -202,7 +204,7 @@ def test_kernels_are_cached_until_a_source_changes(driver_folder, tmp_path):
 @needs_numba_cuda
 @needs_mock
 def test_the_benchmark_and_its_peer_in_cpp_are_right_over_the_mock():
-    assert "7 targets were judged" in python("rehearse_benchmark.py")
+    assert "9 targets were judged" in python("rehearse_benchmark.py")
 
 
 @needs_numba_cuda
@@ -218,30 +220,27 @@ def test_a_wrong_kernel_is_not_timed_and_costs_no_other_its_place(driver_folder)
         print(rehearse_benchmark.run(driver, "--leave-out", "chacha20"))
     """
     rows = [line.split("|")[1:] for line in over_mock("Driver()", driver_folder, code).splitlines()]
-    speeds = {row[0].strip(): row[2].strip() for row in rows if len(row) == 4}
+    speeds = {row[0].strip(): row[2].strip() for row in rows if len(row) == 5 and " on the card" in row[1]}
     assert "disagrees with the library" in speeds["aes-128-ctr"]
     assert "failed its known answer" in speeds["chacha20"]
-    assert speeds["des-ecb"][0].isdigit() and speeds["a copy on the card"][0].isdigit()
+    assert speeds["des-ecb, bitsliced"][0].isdigit() and speeds["a copy on the card"][0].isdigit()
+    clocks = {row[3].strip() for row in rows if len(row) == 5 and row[0].startswith(" des")}
+    assert {clock.split()[0] for clock in clocks if clock[0].isdigit()} == {"1,234"}  # The mock's own.
 
 
-@needs_numba_cuda
-@needs_mock
 @pytest.mark.parametrize(
-    ("capability", "multiprocessors", "megahertz", "limit"),
-    [((7, 5), 40, 1590, 102), ((9, 0), 132, 1980, 836)],
-    ids=["T4", "H100"],
+    ("kernel", "capability", "multiprocessors", "megahertz", "limit"),
+    [
+        ("des-ecb, by tables", (7, 5), 40, 1590, 64),
+        ("des-ecb, by tables", (9, 0), 132, 1980, 523),
+        ("aes-128-ctr", (9, 0), 132, 1980, 1006),
+        ("des-ecb, bitsliced", (9, 0), 132, 1980, 984),
+    ],
 )
-def test_the_table_limit_follows_the_card(capability, multiprocessors, megahertz, limit, driver_folder):
-    """A multiprocessor of the T4 has 16 load units, and one of the H100 has 32."""
-    code = f"""
-        import sys, mock_driver
-        sys.path.insert(0, {str(ROOT / "benchmarks")!r})
-        import gpu_speed
-        driver.attributes[mock_driver.MULTIPROCESSOR_COUNT] = {multiprocessors}
-        driver.attributes[mock_driver.CLOCK_RATE] = 1000 * {megahertz}
-        print(round(gpu_speed.table_limit(160, 16)))
-    """
-    assert int(over_mock(f"Driver(capability={capability})", driver_folder, code)) == limit
+def test_a_limit_follows_the_card(kernel, capability, multiprocessors, megahertz, limit):
+    """A multiprocessor of the T4 has 16 load units, and one of the H100 has 32. Both have 64 logic lanes."""
+    per_megahertz = LIMITS["gigabytes_per_megahertz"](LIMITS["WORK"][kernel], capability, multiprocessors)
+    assert round(megahertz * per_megahertz) == limit
 
 
 def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
@@ -270,11 +269,14 @@ def test_without_numba_cuda_it_says_how_to_install(monkeypatch):
 
 
 @needs_numba_cuda
-def test_every_kernel_compiles_for_a_t4_and_an_h100_within_its_limits():
+def test_every_kernel_compiles_for_four_kinds_of_card_within_its_limits():
     """The script itself fails on spills, local memory, a kernel that does not fit, and the limits of AES."""
     rows = json.loads(python(ROOT / "benchmarks/gpu_code.py", "--json"))
     assert {row["kernel"].split(",")[0] for row in rows} == set(adapters.ciphers("numba-cuda"))
-    assert {row["card"] for row in rows} == {"sm_75", "sm_90"}
+    assert {row["card"] for row in rows} == {"sm_75", "sm_90", "sm_100", "sm_120"}
+    on_an_h100 = {row["kernel"]: row for row in rows if row["card"] == "sm_90"}
+    for kernel, work in LIMITS["WORK"].items():
+        assert on_an_h100[kernel.removesuffix(", by tables")][work.unit] == pytest.approx(work.count, abs=1)
     # 16 lookups in each round of AES, 8 of DES and 4 of Blowfish. ChaCha20 loads four vectors of keystream.
     lookups = {"aes-128": 160, "aes-192": 192, "aes-256": 224, "des": 128, "blowfish": 64}
     lookups |= {"des-ede": 384, "des-ede3": 384, "rc6": 0, "chacha20": 4}
@@ -285,7 +287,10 @@ def test_every_kernel_compiles_for_a_t4_and_an_h100_within_its_limits():
                 name
             )  # Two gates take the time of one lookup.
         else:
-            assert 0.9 * lookups[algorithm.name] <= row["shared loads"] <= lookups[algorithm.name], name
+            remembered = 27 if re.fullmatch(r"aes-\d+-ctr", row["kernel"]) else 0
+            assert row["shared loads"] == lookups[algorithm.name] - remembered, name
+        if row["shared loads"] > 50:  # A lookup takes its address from one instruction, on every card.
+            assert row["instructions"] < 4.6 * row["shared loads"], name
         accesses = [opcode for opcode in row["opcodes"] if opcode[:3] in ("LDG", "STG")]
         assert len(accesses) >= 2 and all(".128" in opcode for opcode in accesses), name
         if algorithm.name == "rc6":  # A round is two multiplications, four rotations and six other steps.
@@ -293,7 +298,7 @@ def test_every_kernel_compiles_for_a_t4_and_an_h100_within_its_limits():
 
 
 @needs_numba_cuda
-def test_the_kernels_for_many_messages_compile_for_both_cards_without_spilling():
+def test_the_kernels_for_many_messages_compile_for_every_card_without_spilling():
     code = f"""
         import sys
         sys.path.insert(0, {str(ROOT / "benchmarks")!r})
@@ -309,7 +314,7 @@ def test_the_kernels_for_many_messages_compile_for_both_cards_without_spilling()
                     opcodes = gpu_code.opcodes(gpu_code.disassemble(cubin))
                     print(sum(count for name, count in opcodes.items() if name[:3] in ("LDL", "STL")))
     """
-    assert python("-c", textwrap.dedent(code)).split() == ["0"] * 10
+    assert python("-c", textwrap.dedent(code)).split() == ["0"] * 20
 
 
 def test_a_kernel_beyond_a_limit_is_a_fault():
@@ -321,5 +326,5 @@ def test_a_kernel_beyond_a_limit_is_a_fault():
         "AES_128_LIMITS"
     ]
     assert not list(code["faults"](good))
-    for change in {"local accesses": 1}, {"occupancy": 0}, {"shared loads": 161}, {"instructions": 701}:
+    for change in {"local accesses": 1}, {"occupancy": 0}, {"shared loads": 161}, {"instructions": 621}:
         assert len(list(code["faults"](good | change))) == 1

@@ -13,7 +13,7 @@ from numba.extending import overload
 
 from cipherbench import adapters, catalog
 from cipherbench.kernels import scalar
-from cipherbench.kernels.cuda import aes, banks, bitsliced_des, blowfish, des, instructions, library
+from cipherbench.kernels.cuda import aes, banks, bitsliced_des, blowfish, des, instructions, library, memory
 from cipherbench.kernels.cuda.memory import LANES, ROW_SIZE
 
 T4, H100 = 64 << 10, 227 << 10
@@ -35,6 +35,8 @@ def without_the_instruction(function, operands):
 @pytest.fixture(scope="module", autouse=True)
 def instructions_for_the_cpu():
     overload(instructions.wait_for_warp, target="cpu", strict=False)(lambda: lambda: None)
+    overload(memory.shared_address, target="cpu", strict=False)(lambda shared: memory.shared_address)
+    overload(memory.shared_word, target="cpu", strict=False)(lambda shared, at: memory.shared_word)
     return [
         without_the_instruction(getattr(instructions, name), 4 if name == "gate" else 3)
         for name in ("dot_bytes", "pick_bytes", "gate", "multiply_add", "funnel_left", "funnel_right")

@@ -24,7 +24,7 @@ from ptx_to_c import CompiledKernel
 INVALID_VALUE, OUT_OF_MEMORY, DEVICE_UNAVAILABLE, INVALID_CONTEXT, UNKNOWN = 1, 2, 46, 201, 999
 EXCLUSIVE_PROCESS = 3
 CAN_MAP_HOST_MEMORY, COMPUTE_MODE = 19, 20
-CLOCK_RATE, MULTIPROCESSOR_COUNT, CAPABILITY_MAJOR, CAPABILITY_MINOR, MOST_SHARED_MEMORY = 13, 16, 75, 76, 97
+MULTIPROCESSOR_COUNT, CAPABILITY_MAJOR, CAPABILITY_MINOR, MOST_SHARED_MEMORY = 16, 75, 76, 97
 MEMORY_TYPE, DEVICE_ORDINAL, HOST, DEVICE = 2, 9, 1, 2
 MOST_DYNAMIC_SHARED_MEMORY = 8
 CONTEXT = 0xC0
@@ -54,7 +54,6 @@ class Driver:
         """With `lock`, the path of a file, the card is in exclusive-process mode."""
         self.lock, self.has_context = lock, False
         self.attributes = {
-            CLOCK_RATE: 1000,
             CAN_MAP_HOST_MEMORY: 1,
             COMPUTE_MODE: EXCLUSIVE_PROCESS if lock else 0,
             MULTIPROCESSOR_COUNT: 1,

@@ -12,6 +12,8 @@ import numpy as np
 
 WARP = 32
 ALL_BITS = 2**64 - 1
+MEGAHERTZ, NANOSECONDS_A_READING = 1234, 100_000
+"""The clock of the mock card, and how far each reading of its timer moves that on."""
 PLAIN = {
     "add": operator.add,
     "sub": operator.sub,
@@ -57,8 +59,6 @@ class Kernel:
         self.parameters = {name: int(bits) // 8 for bits, name in re.findall(r"\.param \.u(\d+) (\w+)", head)}
         copies = re.search(r"one_vector_(\d+)", head)
         self.most_turns = WARP // int(copies[1]) if copies else 1
-        if "plain_aes_ctr" in head:  # The benchmark's C++ peer makes no effort to avoid conflicts.
-            self.most_turns = WARP
         self.most_threads = int(re.search(r"\.maxntid (\d+)", head)[1])
         constants = re.search(r"\.const .*\[(\d+)\] = {(.*)}", ptx)
         self.constants = np.zeros(int(constants[1]) if constants else 0, np.uint8)
@@ -93,6 +93,7 @@ class Block:
         self.registers["%tid.x"] = np.arange(threads, dtype=np.uint64)
         self.shared = np.full(shared_size, 0xA5, np.uint8)
         self.shared_is_settled = True
+        self.nanoseconds = 0
 
     def run(self):
         """The threads that are furthest behind go next, which brings them together again after a branch."""
@@ -115,6 +116,10 @@ class Block:
                     break
 
     def read(self, operand):
+        if operand in ("%globaltimer", "%clock64"):
+            self.nanoseconds += NANOSECONDS_A_READING * (operand == "%globaltimer")
+            now = self.nanoseconds if operand == "%globaltimer" else self.nanoseconds * MEGAHERTZ // 1000
+            self.registers[operand] = np.full(self.threads, now, np.uint64)
         if operand not in self.registers:
             assert not operand.startswith("%"), f"{operand} is read before it is written"
             value = 0 if operand.isidentifier() else int(operand, 0)  # One array in each space.

@@ -13,14 +13,16 @@ from mock_driver import Driver
 def run(driver, *arguments):
     """Returns what it printed."""
     sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
+    import gpu_clock
     import gpu_peer
     import gpu_speed
 
     warnings.filterwarnings("ignore", "The CUDA driver version is older")  # The PTX is for the interpreter.
     key = gpu_speed.Secret.of(gpu_speed.AES).key
     driver.ptx[gpu_peer.NAME] = gpu_peer.build(key, (7, 5), "ptx").code.decode()
+    driver.ptx[gpu_clock.NAME] = gpu_clock.build((7, 5), "ptx").code.decode()
     gpu_peer.build(key, (9, 0))
-    sys.argv[1:] = ["--size", "16 KiB", "--host-size", "2 KiB", "--rounds", "1", "--loops", "1", *arguments]
+    sys.argv[1:] = ["--size", "80 KiB", "--host-size", "2 KiB", "--rounds", "1", "--loops", "1", *arguments]
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         gpu_speed.main()
     return printed.getvalue()

@@ -154,6 +154,20 @@ def counters_carry_and_wrap(chunk):
 
 
 @scenario
+def aes_remembers_lookups_only_while_they_hold(chunk):
+    """Each thread takes several blocks, and the upper bytes of the counter change between two of them."""
+    size = 4 * chunk + 9
+    for name in "aes-128-ctr", "aes-256-ctr":
+        case, data = Case(name), random_bytes(size)
+        for carry_at in 2**8, 2**16, 2**24, 2**32:
+            first = (carry_at - size // 16 // 3) % 2**32
+            case.ivs = [random_bytes(12) + first.to_bytes(4)]
+            on_device = case.resident(data)
+            on_device.run()
+            assert on_device.result() == case.expected(data), (name, carry_at)
+
+
+@scenario
 def the_counter_of_chacha20_carries_and_reaches_its_last_value(chunk):
     for first in 2**16 - 1, 2**24 - chunk // 64, 2**31 - 1:
         case = Case("chacha20")
@@ -433,7 +447,7 @@ def work_queued_on_managed_and_mapped_arrays_comes_first(chunk):
     ballast = device.allocate_pinned(16 * chunk)
     [room] = device.allocate(len(ballast), 1)
 
-    def being_filled(make, shape=(len(data),)):
+    def being_filled(make, shape=(4096,)):
         """Long copies come first, so that on a real card too the data has not arrived yet."""
         array = make(shape, np.uint8, stream=stream)
         np.asarray(array)[:] = 0

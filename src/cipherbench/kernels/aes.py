@@ -77,7 +77,10 @@ def substitute(tables: Array, row: int, word: Word) -> Word:
 
 @inline
 def column(tables: Array, lookup: Lookup, row0: Word, row1: Word, row2: Word, row3: Word) -> Word:
-    """A column of the next state, which takes each of its rows from the word given for it."""
+    """A column of the next state, which takes each of its rows from the word given for it.
+
+    The GPU passes a lookup that suits its own layout of the tables.
+    """
     upper = lookup(tables, 0, row0) ^ lookup(tables, 1, row1)
     lower = lookup(tables, 2, row2) ^ lookup(tables, 3, row3)
     return u32(upper ^ lower)
@@ -119,25 +122,23 @@ def inverse_round(state: Block, tables: Array, lookup: Lookup) -> Block:
 
 
 @inline
-def cipher(
-    block: Block, round_keys: Array, one_round: Any, tables: Array, mix: Lookup, last: Lookup
-) -> Block:
-    """Cipher (5.1) or EqInvCipher (5.3.5). The GPU passes lookups that suit its own layout of the tables."""
+def cipher(block: Block, round_keys: Array, one_round: Any, tables: Array) -> Block:
+    """Cipher (5.1) or EqInvCipher (5.3.5)."""
     rounds = len(round_keys) // 4 - 1
     state = add_round_key(block, round_keys, 0)
     for number in range(1, rounds):
         state = add_round_key(one_round(state, tables, mix), round_keys, number)
-    return add_round_key(one_round(state, tables, last), round_keys, rounds)
+    return add_round_key(one_round(state, tables, substitute), round_keys, rounds)
 
 
 @inline
 def encrypt_block(block: Block, round_keys: Array) -> Block:
-    return cipher(block, round_keys, forward_round, in_one_register(ENCRYPT_TABLES), mix, substitute)
+    return cipher(block, round_keys, forward_round, in_one_register(ENCRYPT_TABLES))
 
 
 @inline
 def decrypt_block(block: Block, round_keys: Array) -> Block:
-    return cipher(block, round_keys, inverse_round, in_one_register(DECRYPT_TABLES), mix, substitute)
+    return cipher(block, round_keys, inverse_round, in_one_register(DECRYPT_TABLES))
 
 
 @inline

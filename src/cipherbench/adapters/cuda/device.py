@@ -136,9 +136,7 @@ class Kernel:
         if shared_bytes > _DEFAULT_SHARED_BYTES:
             limit = driver.binding.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
             driver.driver.cuKernelSetAttribute(limit, shared_bytes, self._loaded.handle, card().number)
-        in_context = driver.driver.cuKernelGetFunction(self._loaded.handle)
-        at_once = driver.driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(in_context, threads, shared_bytes)
-        self._most_blocks = card().multiprocessors * max(at_once, 1)
+        self._most_blocks = blocks_at_once(self._loaded.handle, threads, shared_bytes)
 
     def bind(self, stream: Stream, threads: int, *arguments: Any) -> Callable[[], None]:
         """A function that queues the kernel, with so many threads or all that the card runs at once.
@@ -167,6 +165,13 @@ class Kernel:
         arrays = [as_array(each) if isinstance(each, Memory) else each for each in arguments]
         with _unshared, ThreadPoolExecutor(1) as pool:
             pool.submit(self.dispatcher[(*SIMULATED_SHAPE, 0, self._shared_bytes)], *arrays).result()
+
+
+def blocks_at_once(kernel_handle: Any, threads: int, shared_bytes: int) -> int:
+    """How many blocks of so many threads the whole card can run of a loaded kernel."""
+    in_context = driver.driver.cuKernelGetFunction(kernel_handle)
+    on_each = driver.driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(in_context, threads, shared_bytes)
+    return card().multiprocessors * max(on_each, 1)
 
 
 _kernels: dict[tuple[str, int], Kernel] = {}

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 from cipherbench.kernels.compiler import inline
 from cipherbench.kernels.cuda.instructions import dot_bytes
-from cipherbench.kernels.cuda.memory import word_at
+from cipherbench.kernels.cuda.memory import shared_address, shared_word, word_at
 from cipherbench.kernels.words import Array, Block, Word, u32
 
 BANKS = 32
 
 Copy = tuple[Array, Word, Word]
-"""One lane's copy of a table: the shared memory, its first entry's offset, and the step between entries."""
+"""One lane's copy of a table: the shared memory, its first entry's address, and the step between entries."""
 BlockFunction = Callable[[Block, Array, Copy], Block]
 
 
@@ -66,18 +66,21 @@ class GpuCipher(NamedTuple):
     table: Table = from_key(0)
     many_keys: bool = False
     """Two blocks side by side would keep more round keys in registers than there is room for."""
+    encrypt_counter: Callable[[Block, Array, Copy, Array], Block] | None = None
+    """A quicker `transform` for the counters of one message. See `modes.remembering_ctr`."""
 
 
 @inline
 def own_copy(shared: Array, thread: int, copies: int) -> Copy:
-    return shared, u32(u32(thread) % u32(copies) * u32(4)), u32(4 * copies)
+    first = u32(shared_address(shared) + u32(thread) % u32(copies) * u32(4))
+    return shared, first, u32(4 * copies)
 
 
 @inline
 def entry(copy: Copy, word: Word, index: int) -> Word:
     """The entry that byte `index` of `word` names, counting from the most significant.
 
-    One dot product picks the byte, multiplies it by the step and adds the lane's offset.
+    One dot product picks the byte, multiplies it by the step and adds the address of the lane's copy.
     """
     shared, first, step = copy
-    return word_at(shared, dot_bytes(word, u32(step << u32(24 - 8 * index)), first))
+    return shared_word(shared, dot_bytes(word, u32(step << u32(24 - 8 * index)), first))

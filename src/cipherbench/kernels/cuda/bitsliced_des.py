@@ -159,18 +159,20 @@ def ctr(message: Message, offset: int, rounds: Array, iv: Block, thread: Thread)
         )
     encrypt_blocks(slices, keys, rounds[0])
     add_rows(message, offset, 0, slices)
-    add_rows(message, offset, ROWS // 2, slices)
+    add_rows(message, offset, 4, slices)
+    add_rows(message, offset, 8, slices)
+    add_rows(message, offset, 12, slices)
 
 
 @inline
 def add_rows(message: Message, offset: int, first: int, slices: Array) -> None:
-    """Half a tile. Its loads come before its stores, so that they overlap; all 16 would need 64 registers."""
+    """Four rows. Their loads come before their stores, so that they overlap. More would spill registers."""
     source, target, size = message
     room = room_at(offset, size)
-    for index in range(ROWS // 2):
+    for index in range(4):
         row = first + index
         put_row(slices, row, xor_blocks(get_row(slices, row), load_row(source, offset, row, room)))
-    for index in range(ROWS // 2):
+    for index in range(4):
         store_row(target, offset, first + index, room, get_row(slices, first + index))
 
 

@@ -1,5 +1,6 @@
-"""The kernel that every cipher and mode runs in: fill the table, then stride over the message.
+"""The kernel that every cipher and mode runs in: fill the table, then work through the message.
 
+Each block of threads takes one span of the message, and its warps stride over that.
 A warp takes one tile at a time. A tile is one row or several, and a row is a vector of 16 bytes for each
 lane, so a warp always reads and writes 512 bytes in one piece. The last vector is processed whole, so the
 buffers must have room for it. Bytes beyond the message mean nothing.
@@ -17,8 +18,8 @@ from numba import config, cuda, types
 
 from cipherbench.kernels import compiler, sources
 from cipherbench.kernels.cuda.library import Parts
-from cipherbench.kernels.cuda.memory import LANES, VECTOR_SIZE, unpack
-from cipherbench.kernels.words import Array, Block, u32
+from cipherbench.kernels.cuda.memory import LANES, ROW_SIZE, VECTOR_SIZE, unpack
+from cipherbench.kernels.words import Array, Block, u32, u64
 
 _LEAST_THREADS = 384
 """For each multiprocessor: three warps for each of its schedulers."""
@@ -44,18 +45,25 @@ def _entry(
             shared[u32(index)] = _table_entry(key_table, u32(index) // u32(_COPIES))
             index += cuda.blockDim.x
         cuda.syncthreads()
-    thread = number, shared, cuda.local.array(_OWN_WORDS, np.uint32)
+    own = cuda.local.array(_OWN_WORDS, np.uint32)
+    own[0] = 0
+    thread = number, shared, own
 
     # To be rid of this array the compiler unrolls the rounds, and then reads each key where it arrived.
     round_keys = cuda.local.array(_KEY_WORDS, np.uint32)
     unpack(round_keys, key_pairs)
 
+    tile_size = _ROWS * ROW_SIZE
+    tiles = u32(u64(size + tile_size - 1) // u64(tile_size))
+    span = tile_size * np.int64(u32(tiles + u32(cuda.gridDim.x - 1)) // u32(cuda.gridDim.x))
+    end = min(size, span * (cuda.blockIdx.x + 1))
+
     # The lanes of a warp stay together through a tile of several rows, even if some have nothing to store.
     lane = np.int64(u32(number) % u32(LANES)) if _ROWS > 1 else 0
-    start, stride = _ROWS * VECTOR_SIZE * (cuda.grid(1) - lane), _ROWS * VECTOR_SIZE * cuda.gridsize(1)
-    while start < size:
+    start = span * cuda.blockIdx.x + _ROWS * VECTOR_SIZE * (number - lane)
+    while start < end:
         _process((source, target, size), start + VECTOR_SIZE * lane, round_keys, iv, thread)
-        start += stride
+        start += _ROWS * VECTOR_SIZE * cuda.blockDim.x
 
 
 def _probe(target: Array) -> None:

@@ -40,13 +40,17 @@ def gpu_cipher(family: str, decrypt: bool) -> tuple[str, GpuCipher]:
 @functools.cache
 def parts(family: str, mode: str, decrypt: bool, shared_bytes: int, chained: bool = False) -> Parts:
     """For a card with so much shared memory."""
-    module, (transform, table, many_keys) = gpu_cipher(family, decrypt)
+    module, (transform, table, many_keys, encrypt_counter) = gpu_cipher(family, decrypt)
     name, threads = f"{family}_{mode}_{transform.__name__}", 1024 if table.entries else 256
     if mode not in modes.BLOCK_MODES:
         scratch_bytes = 4 * VECTOR_SIZE * threads
         return Parts(name, module, modes.stream(transform), threads, 4, scratch_bytes=scratch_bytes)
 
     block_size, copies = scalar.algorithm(family).BLOCK_SIZE, table.copies(shared_bytes)
+    if mode == "ctr" and encrypt_counter:
+        process, name = modes.remembering_ctr(encrypt_counter, copies), f"{name}_one_vector_{copies}"
+        return Parts(name, module, process, threads, table=table, copies=copies, own_words=modes.KEPT_WORDS)
+
     piece = modes.BLOCK_MODES[mode](transform, block_size)
     if block_size < VECTOR_SIZE:
         piece = modes.in_turn(piece) if many_keys else modes.side_by_side(piece)

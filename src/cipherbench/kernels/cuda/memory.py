@@ -27,6 +27,7 @@ ROW_SIZE = LANES * VECTOR_SIZE
 
 _WORD = ir.IntType(32)
 _VECTOR = ir.VectorType(_WORD, 4)
+_SHARED_POINTER = _WORD.as_pointer(addrspace=3)
 _FOUR_WORDS = types.UniTuple(types.uint32, 4)
 
 
@@ -65,6 +66,19 @@ def word_at(words: Array, offset: Word) -> Word:
     return words.view(np.uint32)[offset // 4]
 
 
+def shared_address(shared: Array) -> Word:
+    """Where a block's shared memory starts. Addresses there have 32 bits, where a pointer has 64."""
+    return u32(0)
+
+
+def shared_word(shared: Array, at: Word) -> Word:
+    """The word at an address that was counted from `shared_address`.
+
+    Given an array and an offset instead, the compiler for Blackwell cards adds the two for every lookup.
+    """
+    return shared[at // 4]
+
+
 def unpack(words: Array, pairs: tuple[int, ...]) -> None:
     """Fill an array of 32-bit words from a tuple of 64-bit ones, low half first."""
     words[:] = np.array(pairs, np.int64).view(np.uint32)
@@ -96,6 +110,23 @@ def _emit_word_at(_: Any, words: Any, offset: Any) -> Any:
         return builder.load(address(context, builder, words, args[0], args[1], _WORD), align=4)
 
     return types.uint32(words, types.intp), build
+
+
+@intrinsic
+def _emit_shared_address(_: Any, shared: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = context.make_array(shared)(context, builder, args[0]).data
+        return builder.ptrtoint(builder.addrspacecast(pointer, _SHARED_POINTER), _WORD)
+
+    return types.uint32(shared), build
+
+
+@intrinsic
+def _emit_shared_word(_: Any, at: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.inttoptr(args[0], _SHARED_POINTER), align=4)
+
+    return types.uint32(types.uint32), build
 
 
 @intrinsic
@@ -135,6 +166,8 @@ def _emit_store(_: Any, message: Any, offset: Any, words: Any) -> Any:
 
 
 overload(word_at, strict=False)(lambda a, b: lambda a, b: _emit_word_at(a, b))
+overload(shared_address, strict=False)(lambda a: lambda a: _emit_shared_address(a))
+overload(shared_word, strict=False)(lambda a, b: lambda a, b: _emit_shared_word(b))
 overload(unpack, strict=False)(lambda a, b: lambda a, b: _emit_unpack(a, b))
 overload(load_words, strict=False)(lambda a, b: lambda a, b: _emit_load(a, b))
 overload(store_words, strict=False)(lambda a, b, c: lambda a, b, c: _emit_store(a, b, c))

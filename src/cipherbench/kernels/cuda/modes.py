@@ -20,6 +20,7 @@ from cipherbench.kernels.cuda.memory import (
     store_row,
     store_vector,
     store_words,
+    swap_vector,
 )
 from cipherbench.kernels.words import Array, Block, advance_counter, u32, u64, xor_blocks
 
@@ -30,12 +31,16 @@ Keystream = Callable[[int, Array, Block], tuple[Block, Block, Block, Block]]
 Message = tuple[Array, Array, int]
 """The source, the target, and the size of each."""
 Thread = tuple[int, Array, Array]
-"""Its number in its block, the block's shared memory, and an array of its own that stays in registers."""
+"""Its number in its block, the block's shared memory, and an array of its own that stays in registers.
+
+That array lasts from one tile to the next, and its first word starts as 0.
+"""
 Process = Callable[[Message, int, Array, Block, Thread], None]
 """`process(message, offset, round_keys, iv, thread)` does a thread's part of the tile at `offset`."""
 
 COUNTER_SPAN = 1 << 32
-"""One launch counts only in the last word of a 128-bit counter, and must end before that word carries."""
+"""The blocks after which the last word of a counter carries."""
+KEPT_WORDS = 6
 
 
 def ecb(transform: BlockFunction, size: int) -> PieceFunction:
@@ -48,21 +53,14 @@ def ecb(transform: BlockFunction, size: int) -> PieceFunction:
     return one_block
 
 
-def ctr(encrypt: BlockFunction, size: int, carries: bool = False) -> PieceFunction:
+def ctr(encrypt: BlockFunction, size: int) -> PieceFunction:
     """Counter: block n is XORed with the encryption of `iv` + n."""
-    advance = _advance_last_word if size == VECTOR_SIZE and not carries else advance_counter
 
     @inline
     def one_block(block: Block, offset: int, round_keys: Array, iv: Block, copy: Copy) -> Block:
-        return xor_blocks(block, encrypt(advance(iv, u64(offset) // u64(size)), round_keys, copy))
+        return xor_blocks(block, encrypt(advance_counter(iv, u64(offset) // u64(size)), round_keys, copy))
 
     return one_block
-
-
-@inline
-def _advance_last_word(counter: Block, blocks: int) -> Block:
-    """With three words fixed, the compiler takes 12 of AES's lookups out of the loop over the message."""
-    return u32(counter[0]), u32(counter[1]), u32(counter[2]), u32(u32(counter[3]) + u32(blocks))
 
 
 BLOCK_MODES: dict[str, Callable[..., PieceFunction]] = {"ecb": ecb, "ctr": ctr}
@@ -97,6 +95,24 @@ def one_vector(piece: PieceFunction, copies: int) -> Process:
         source, target, _ = message
         copy = own_copy(thread[1], thread[0], copies)
         store_vector(target, offset, piece(load_vector(source, offset), offset, round_keys, iv, copy))
+
+    return process
+
+
+def remembering_ctr(encrypt_counter: Callable[[Block, Array, Copy, Array], Block], copies: int) -> Process:
+    """CTR for a 128-bit cipher that saves work by keeping `KEPT_WORDS` from one counter to the next.
+
+    It counts in the last word alone, so a launch must end before that word carries.
+    """
+
+    @inline
+    def process(message: Message, offset: int, round_keys: Array, iv: Block, thread: Thread) -> None:
+        source, target, _ = message
+        number, shared, kept = thread
+        words = load_words(source, offset)  # It arrives while the keystream is being made.
+        counter = u32(iv[0]), u32(iv[1]), u32(iv[2]), u32(u32(iv[3]) + u32(u64(offset) // u64(VECTOR_SIZE)))
+        keystream = encrypt_counter(counter, round_keys, own_copy(shared, number, copies), kept)
+        store_words(target, offset, xor_blocks(words, swap_vector(keystream)))
 
     return process
 
