@@ -12,7 +12,7 @@ COMPILE = "$(BIN)/uv" pip compile pyproject.toml $(addprefix --extra ,cuda distr
 export PATH := $(BIN):$(PATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help repro test test-hosts test-lowest lint bench gpu pack record archive address lab notebooks runtimes pins
+.PHONY: help repro test test-hosts test-lowest lint bench gpu gpu-status pack record archive address lab notebooks runtimes pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -47,6 +47,9 @@ gpu: $(READY) ## Check, race and record on a GPU, as LABEL. STEPS chooses some; 
 
 pack: $(READY) ## Pack the project for a GPU host with no network. FREEZE is its `pip freeze`, HOST_PYTHON its version
 	@"$(BIN)/python" tools/gpu_pack.py $${FREEZE:+--host="$$FREEZE"} $${HOST_PYTHON:+--python="$$HOST_PYTHON"}
+
+gpu-status: ## Say which commands of `make gpu` have no record for the present kernels
+	@$(PYTHON) tools/gpu_run.py --status
 
 record: $(READY) ## Keep the results of `make repro`, or of the archive FROM, in paper_repro/recorded/LABEL
 	@"$(BIN)/python" -m cipherbench.study record $${FROM:+--from="$$FROM"} -- "$$LABEL"

@@ -1,30 +1,38 @@
-"""Pack the project, and the wheels that a GPU host with no network lacks, into dist/cipherbench-gpu.zip.
+"""Pack the project, and what a GPU host with no network lacks, into dist/cipherbench-gpu.zip.
 
-The host needs Linux with glibc 2.28 or later, Python with pip, the driver and the CUDA toolkit. The wheels
-are those of requirements.txt, and also stay in dist/wheels, for whoever would sooner copy the folder.
+That is the packages of requirements.txt that it does not have, and the programs in C#, Visual Basic and Java
+with just enough of their runtimes. Both also stay in dist/for-the-host, for whoever would sooner copy the
+folder. The host needs Linux with glibc 2.28 or later, Python, OpenSSL, the driver and the CUDA toolkit.
 """
 
 import argparse
+import platform
 import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import tomllib
 import zipfile
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
-from gpu_run import ROOT, WHEELS
+from gpu_run import PACKED, ROOT
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from cipherbench.measure.contestant import DroppedOut
+from cipherbench.runtimes import portable
 from cipherbench.sizes import MiB
 
 LIMIT = 64 * MiB
 RECENT = "9999"
 """Stands for a version that is not known. It meets every lower bound, and no upper one."""
+NEVER_IMPORTED = ["jedi"]
+"""IPython requires it, but only to complete what a person types."""
 
 
 def installed_on(host: Path) -> dict[str, str]:
@@ -68,7 +76,8 @@ def download_missing(installed: dict[str, str], python: str, processor: str, fol
     while missing := {
         name
         for each, name in applying(wanted, markers).items()
-        if name not in installed or not each.specifier.contains(installed[name], prereleases=True)
+        if name not in NEVER_IMPORTED
+        and (name not in installed or not each.specifier.contains(installed[name], prereleases=True))
     }:
         if subprocess.run([*pip, *(pins[name] for name in sorted(missing))]).returncode:
             sys.exit(f"pip could not fetch the pinned wheels for Python {python} on {processor}.")
@@ -77,6 +86,32 @@ def download_missing(installed: dict[str, str], python: str, processor: str, fol
             if (name := canonicalize_name((packed := PathDistribution(about)).name)) in missing:
                 installed[name] = packed.version
                 wanted += packed.requires or ()
+
+
+def unpack_wheels(wheels: Path, site: Path) -> None:
+    """Without the packages' own tests. Unpacked, they compress to half the size that they have as wheels."""
+    for wheel in wheels.iterdir():
+        with zipfile.ZipFile(wheel) as opened:
+            names = [name for name in opened.namelist() if not {"tests", "SelfTest"} & set(Path(name).parts)]
+            opened.extractall(site, names)
+
+
+def pack_programs(folder: Path, processor: str) -> bool:
+    """Returns whether it could. The host runs the rest without them."""
+    try:
+        if (sys.platform, platform.machine()) != ("linux", processor):
+            raise DroppedOut(f"they can be packed only on Linux on {processor}")
+        portable.pack(folder)
+    except DroppedOut as failure:
+        print(f".NET and Java are not packed, so AP2 to AP4 need the host's own: {failure}.")
+        return False
+    return True
+
+
+def compress(folder: Path, archive: Path) -> None:
+    with tarfile.open(archive, "w:xz", preset=3) as opened:
+        for entry in sorted(folder.iterdir()):
+            opened.add(entry, entry.name)
 
 
 def tree() -> list[Path]:
@@ -99,16 +134,25 @@ def main() -> None:
     except (OSError, UnicodeError) as error:
         sys.exit(f"{arguments.host} cannot be read: {error}")
 
-    with tempfile.TemporaryDirectory() as fetched:
-        download_missing(installed, arguments.python, arguments.processor, Path(fetched))
-        sizes = {path.name: path.stat().st_size for path in Path(fetched).iterdir()}
-        total = sum(sizes.values()) + sum(path.stat().st_size for path in files)
-        shutil.rmtree(WHEELS, ignore_errors=True)
-        shutil.copytree(fetched, WHEELS)
-    with zipfile.ZipFile(
-        packed := WHEELS.with_name("cipherbench-gpu.zip"), "w", zipfile.ZIP_DEFLATED
-    ) as archive:
-        for path in (*files, *sorted(WHEELS.iterdir())):
+    with tempfile.TemporaryDirectory() as scratch:
+        wheels, site, programs = (Path(scratch, name) for name in ("wheels", "site", "programs"))
+        for folder in (wheels, site, programs):
+            folder.mkdir()
+        download_missing(installed, arguments.python, arguments.processor, wheels)
+        unpack_wheels(wheels, site)
+        archives = {site: PACKED / f"packages-{arguments.python}.tar.xz"}
+        if pack_programs(programs, arguments.processor):
+            archives[programs] = PACKED / "programs.tar.xz"
+        shutil.rmtree(PACKED, ignore_errors=True)
+        PACKED.mkdir(parents=True)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(compress, archives, archives.values()))
+
+    sizes = {path.name: path.stat().st_size for path in archives.values()}
+    total = sum(sizes.values()) + sum(path.stat().st_size for path in files)
+    packed = PACKED.with_name("cipherbench-gpu.zip")
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in (*files, *archives.values()):
             archive.write(path, "cipherbench" / path.relative_to(ROOT))
     print(*(f"{size / MiB:5.1f} MiB  {name}" for name, size in sorted(sizes.items())), sep="\n")
     print(f"{packed.relative_to(ROOT)} holds these and the project, {total / MiB:.1f} MiB. On the host:")

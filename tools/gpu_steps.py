@@ -1,207 +1,276 @@
 """The steps of `gpu_run.py`."""
 
 import argparse
-import contextlib
+import json
 import os
+import runpy
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
+from gpu_processes import PYTHON, Finished, Processes
+from gpu_records import DONE, ROOT, write_outcome
 
+from cipherbench import adapters
+from cipherbench.adapters import GPU, cuda
+from cipherbench.measure.machine import usable_cores
 from cipherbench.study import archive
 from cipherbench.study.notebooks import as_script
 from cipherbench.study.project import Project
 from cipherbench.study.recording import check_label
 
 STUDIES = {
-    "multilevel_gpu": {
-        "image_counts": [1, 10, 100, 1_000, 10_000],
-        "best_count": 1_000,
-        "repeats": 12,
-        "minutes": 0.2,
-    },
+    "multilevel_gpu": {"best_count": 1_000, "repeats": 6, "processes": 6, "minutes": 0},
     "aes_platforms": {
-        "sizes": ["256 MB", "1 GB"],
-        "small_sizes": ["1 MB", "100 MB"],
+        "sizes": ["1 GB", "2 GB", "3 GB", "10 GB"],
         "slow_blocks": 10_000,
-        "warm_up": 0.3,
+        "warm_up": 0.1,
         "repeats": 6,
-        "file_repeats": 3,
-        "slow_repeats": 2,
-        "minutes": 0.2,
+        "minutes": 0,
     },
 }
-"""Where these depart from the `paper` profile, so that the whole takes minutes."""
-KERNELS = {
+"""Where these depart from the `paper` profile, so that each fits its command."""
+TIMED = {
     "speed": ["aes-128-ctr", "des-ecb", "des-ctr", "chacha20"],
     "multilevel_gpu": ["aes-128-ecb", "des-ecb"],
     "aes_platforms": ["aes-128-ecb"],
 }
-"""What each step times."""
-SANITIZED = ["short_messages", "bitsliced_des_takes_long_messages", "known_answers", "cascades"]
-SANITIZED += ["a_chain_feeds_each_block_to_the_next", "arrays_on_the_card_may_be_unaligned_and_overlap"]
+"""The ciphers that each step times."""
+SANITIZED = [
+    "short_messages",
+    "every_cipher_with_padding",
+    "many_messages_of_every_cipher",
+    "bitsliced_des_takes_long_messages",
+    "aes_remembers_lookups_only_while_they_hold",
+    "cascades",
+    "a_chain_feeds_each_block_to_the_next",
+    "arrays_on_the_card_may_be_unaligned_and_overlap",
+]
+"""Between them, these scenarios run every kernel."""
 SCENARIOS, ANSWERS = "tests/cuda/scenarios.py", "tools/gpu_answers.py"
-PYTHON = sys.executable
+ANSWERS_SECONDS = 240
+"""The known answers have a limit of their own, since nothing can run without them."""
+ANALYSIS_SECONDS = 45
+"""A study stops measuring this long before its command's limit, to judge its claims."""
 
 
-class Run:
-    """A command's report is `<name>.txt` in `folder`. What it says on the way goes to `logs/<name>.log`."""
+class Visit:
+    """Each step returns its outcome, and leaves its report in `folder`."""
 
     def __init__(self, project: Project, folder: Path, rehearsal: str | None, scratch: Path) -> None:
         self.project, self.folder, self.rehearsal, self.scratch = project, folder, rehearsal, scratch
-        self.environment = os.environ | {"PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", "MPLBACKEND": "agg"}
-        self.wrong: list[str] = []
-        self.deadline = 0.0
         (folder / "logs").mkdir(parents=True, exist_ok=True)
+        environment = os.environ | {"PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", "MPLBACKEND": "agg"}
+        if rehearsal:
+            environment = _with_a_mock_card(scratch, environment)
+            (folder / archive.REHEARSAL).write_text(
+                "Made over a mock of the driver. No time here is a card's.\n"
+            )
+        self.processes = Processes(folder / "logs", environment)
+        self.answered: dict[tuple[str, str], Finished] = {}
+        self.deadline = 0.0
 
-    def step(self, name: str, seconds: float) -> str | None:
-        """Returns what went wrong, if anything did."""
-        self.deadline = time.monotonic() + seconds
-        if name in STUDIES and (wrong := [each for each in KERNELS[name] if each in self.wrong]):
-            return f"not run, since {' and '.join(wrong)} failed the known answer"
-        if self.study(name) if name in STUDIES else getattr(self, name)():
+    def find_card(self) -> str | None:
+        """Its name, if there is one that works."""
+        [card] = self.processes.run({"card": [PYTHON, ANSWERS]}, time.monotonic() + ANSWERS_SECONDS).values()
+        if not card.succeeded:
             return None
-        if time.monotonic() >= self.deadline:
-            return f"cut off after {seconds:g} s" + "; the same step goes on from there" * (name in STUDIES)
-        return "failed, or missed a target" if name == "speed" else "failed"
+        self._report("card", card.printed)
+        facts = dict(fact.split(": ", 1) for fact in card.printed.strip().split("; "))
+        self.processes.at_once = 1 if facts.get("compute mode") == cuda.EXCLUSIVE else usable_cores()
+        return facts["gpu"]
 
-    def card(self, seconds: float) -> bool:
-        self.deadline = time.monotonic() + seconds
-        return all(self.commands("card", {"card": [PYTHON, ANSWERS]}, shown=True))
+    def answers(self, steps: Sequence[str]) -> str:
+        """Check, and so compile, the kernels that these steps use.
 
-    def answers(self) -> bool:
-        """Each has its own process, since a fault in one kernel spoils all that follow it in that process."""
-        ciphers = sorted({cipher for each in KERNELS.values() for cipher in each})
-        right = self.commands("answers", {each: [PYTHON, ANSWERS, each] for each in ciphers}, shown=True)
-        self.wrong = [cipher for cipher, passed in zip(ciphers, right, strict=True) if not passed]
-        return not self.wrong
+        Each has its own process, so that they compile side by side, and a fault in one spoils no other.
+        """
+        wanted = [(GPU, cipher) for step in steps or TIMED for cipher in TIMED.get(step, ())]
+        for study in set(steps) & set(STUDIES):
+            wanted += [
+                (backend, cipher) for backend in ("numba-scalar", "numba-simd") for cipher in TIMED[study]
+            ]
+        if "tests" in steps and self.rehearsal != "smoke":
+            wanted += [(GPU, cipher) for cipher in adapters.ciphers(GPU)]
+        new = [pair for pair in dict.fromkeys(wanted) if pair not in self.answered]
+        commands = {"-".join(pair): [PYTHON, ANSWERS, *pair] for pair in new}
+        finished = self.processes.run(commands, time.monotonic() + ANSWERS_SECONDS)
+        self.answered |= zip(new, finished.values(), strict=True)
+        for pair, each in zip(new, finished.values(), strict=True):
+            if not each.printed:
+                self.answered[pair] = Finished(False, f"{pair[1]} on {pair[0]} gave no answer.\n")
+        self._report("answers", "".join(each.printed for each in self.answered.values()))
+        return DONE if all(self.answered[pair].succeeded for pair in wanted) else "failed"
 
-    def speed(self) -> bool:
+    def step(self, name: str) -> str:
+        outcome = self.study(name) if name in STUDIES else getattr(self, name)()
+        return (
+            "cut off by the time limit" if outcome != DONE and time.monotonic() >= self.deadline else outcome
+        )
+
+    def _wrong(self, step: str) -> list[str]:
+        return [cipher for cipher in TIMED[step] if not self.answered[GPU, cipher].succeeded]
+
+    def speed(self) -> str:
+        """A missed target is a result, which the table shows. Only a missing figure is a failure."""
         script = "tests/cuda/rehearse_benchmark.py" if self.rehearsal else "benchmarks/gpu_speed.py"
-        command = [PYTHON, script, *["--leave-out"] * bool(self.wrong), *self.wrong]
-        return all(self.commands("speed", {"speed": command}, shown=True))
+        command = [PYTHON, script]
+        if wrong := self._wrong("speed"):
+            command += ["--leave-out", *wrong]
+        [table] = self.processes.run({"speed": command}, self.deadline).values()
+        self._report("speed", table.printed)
+        judged = "Verdict" in table.printed and "not timed" not in table.printed
+        return DONE if table.succeeded or judged else "failed"
 
-    def study(self, name: str) -> bool:
-        settings = (
-            {"profile": "smoke"} if self.rehearsal == "smoke" else {"profile": "paper", **STUDIES[name]}
-        )
-        script = self.folder / "logs" / f"{name}.py"
-        script.write_text(
-            as_script(self.project.notebook(name), settings | {"output_dir": str(self.folder)}), "utf-8"
-        )
-        return all(self.commands(f"logs/{name}", {name: [PYTHON, str(script)]}))
+    def study(self, name: str) -> str:
+        """The counted cases, then the variants while there is time, and then the verdicts."""
+        if wrong := self._wrong(name):
+            return f"not run, since {' and '.join(wrong)} failed the known answer"
+        profile = "smoke" if self.rehearsal == "smoke" else "paper"
+        settings = {"profile": profile} if profile == "smoke" else {"profile": profile, **STUDIES[name]}
+        measured = self.folder / "measured" / name
+        shutil.rmtree(measured, ignore_errors=True)
+        minutes = max(1, self.deadline - time.monotonic() - ANALYSIS_SECONDS) / 60
+        settings |= {"counted_only": True, "time_limit": minutes, "output_dir": str(measured.parent)}
 
-    def tests(self) -> bool:
+        measuring = as_script(self.project.notebook(name), settings, only_measuring=True)
+        ending = "study.save()\nstudy.measure_variants()\n"
+        whole = self._run_script(f"measure_{name}", measuring + ending, self.deadline)
+        if not (measured / "samples.csv").exists():
+            return "failed"
+        outcome = DONE if whole or time.monotonic() >= self.deadline else "failed on a variant"
+
+        settings = {"profile": profile, "samples_from": str(measured), "output_dir": str(self.folder)}
+        judging = as_script(self.project.notebook(name), settings)
+        if not self._run_script(f"judge_{name}", judging, time.monotonic() + 4 * ANALYSIS_SECONDS):
+            return "measured, but the verdicts failed"
+        shutil.rmtree(measured)  # The study's own folder now has the same samples.
+        return outcome
+
+    def _run_script(self, name: str, code: str, deadline: float) -> bool:
+        (script := self.folder / "logs" / f"{name}.py").write_text(code, "utf-8")
+        return self.processes.run({name: [PYTHON, str(script)]}, deadline)[name].succeeded
+
+    def tests(self) -> str:
         platform = ["mock", str(self.scratch)] if self.rehearsal else ["card", "."]
-        few = SANITIZED[:1] * (self.rehearsal == "smoke")
-        return all(self.commands("tests", {"tests": [PYTHON, SCENARIOS, *platform, *few]}))
+        names = (
+            SANITIZED[:1] if self.rehearsal == "smoke" else runpy.run_path(str(ROOT / SCENARIOS))["SCENARIOS"]
+        )
+        commands = {name: [PYTHON, SCENARIOS, *platform, name] for name in names}
+        finished = self.processes.run(commands, self.deadline)
+        self._report(
+            "tests", "".join(f"{name}: {_scenario_outcome(name, each)}\n" for name, each in finished.items())
+        )
+        return DONE if all(each.succeeded for each in finished.values()) else "failed"
 
-    def sanitizer(self) -> bool:
-        if self.rehearsal or not shutil.which("compute-sanitizer"):
-            print("compute-sanitizer is not run. It needs a card, and comes with the CUDA toolkit.")
-            return True
-        # Asking whether memory is pinned fails if it is not.
-        under = ["compute-sanitizer", "--error-exitcode", "1", "--report-api-errors", "no", "--tool"]
-        scenarios = [PYTHON, SCENARIOS, "card", ".", *SANITIZED]
-        passed = [
-            self.commands(tool, {tool: [*under, tool, *scenarios]}) for tool in ("memcheck", "racecheck")
-        ]
-        return all(map(all, passed))
+    def sanitizer(self) -> str:
+        if self.rehearsal:
+            return DONE  # It needs a real card. A rehearsal is never recorded, so this vouches for nothing.
+        if not shutil.which("compute-sanitizer"):
+            return "not run, since compute-sanitizer is not on PATH. It comes with the CUDA toolkit"
+        # Asking whether memory is pinned fails if it is not, which is no error of a kernel.
+        options = ["--error-exitcode", "1", "--report-api-errors", "no"]
+        commands = {
+            f"{tool}-{name}": [
+                "compute-sanitizer",
+                *options,
+                "--tool",
+                tool,
+                PYTHON,
+                SCENARIOS,
+                "card",
+                ".",
+                name,
+            ]
+            for tool in ("racecheck", "memcheck")
+            for name in SANITIZED
+        }
+        finished = self.processes.run(commands, self.deadline)
+        self._report("sanitizer", "".join(f"{name}: {_summary(each)}\n" for name, each in finished.items()))
+        return DONE if all(each.succeeded for each in finished.values()) else "failed"
 
-    def commands(self, report: str, commands: Mapping[str, Sequence[str]], shown: bool = False) -> list[bool]:
-        """Side by side, until the step's deadline. Returns whether each succeeded."""
-        path = self.folder / f"{report}.txt"
-        with path.open("wb") as printed, ThreadPoolExecutor(len(commands)) as pool:
-            limit = threading.Timer(self.deadline - time.monotonic(), _end_all_commands)
-            try:
-                processes = {name: self._start(name, words, printed) for name, words in commands.items()}
-                limit.start()
-                passed = list(pool.map(self._follow, processes, processes.values()))
-            finally:
-                limit.cancel()
-                _end_all_commands()
-        if shown:
-            print(path.read_text("utf-8"), end="", flush=True)
-        return passed
-
-    def _start(self, name: str, words: Sequence[str], printed: object) -> subprocess.Popen[bytes]:
-        print(f"{name}: {shlex.join('python' if word == PYTHON else word for word in words)}", flush=True)
-        streams = {"stdin": subprocess.DEVNULL, "stdout": printed, "stderr": subprocess.PIPE}
-        return subprocess.Popen(words, cwd=self.project.root, env=self.environment, **streams)
-
-    def _follow(self, name: str, process: subprocess.Popen[bytes]) -> bool:
-        with process, (self.folder / "logs" / f"{name}.log").open("wb", buffering=0) as log:
-            while said := process.stderr.read1():
-                log.write(said)
-                os.write(sys.stderr.fileno(), said)
-        return not process.returncode
+    def _report(self, name: str, text: str) -> None:
+        (self.folder / f"{name}.txt").write_text(text, "utf-8")
+        print(text, end="", flush=True)
 
     def pack(self, path: Path) -> None:
         archive.write(path, sorted(self.folder.glob("[!.]*")))
 
 
-def _end_all_commands() -> None:
-    for process in psutil.Process().children(recursive=True):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+def _scenario_outcome(name: str, finished: Finished) -> str:
+    if not finished.succeeded:
+        return "FAILED, or was cut off; its log says which"
+    reason = json.loads(finished.printed)[name]["skipped"]
+    return f"skipped, as {reason}" if reason else "passed"
 
 
-def _rehearse(work: Run) -> None:
-    sys.path.insert(0, str(work.project.root / "tests/cuda"))
+def _summary(finished: Finished) -> str:
+    """The sanitizer's own last word, after that of the scenario."""
+    summaries = [line.strip("= ") for line in finished.printed.splitlines() if "SUMMARY" in line]
+    return "; ".join(["passed" if finished.succeeded else "FAILED", *summaries])
+
+
+def _with_a_mock_card(scratch: Path, environment: Mapping[str, str]) -> Mapping[str, str]:
+    sys.path.insert(0, str(ROOT / "tests/cuda"))
     import mock_host
 
     if not mock_host.POSSIBLE:
         sys.exit(f"There can be no rehearsal here: {mock_host.NEEDS}.")
-    work.environment = mock_host.with_a_card(work.scratch, work.environment)
-    (work.folder / archive.REHEARSAL).write_text(
-        "Made over a mock of the driver. No time here is a card's.\n"
-    )
+    return mock_host.with_a_card(scratch, environment)
 
 
-def run(root: Path, arguments: argparse.Namespace, scratch: Path) -> int:
-    project, began, problems = Project(root), time.monotonic(), {}
+def _run_commands(
+    visit: Visit, arguments: argparse.Namespace, began: float, outcomes: dict[str, str]
+) -> None:
+    """The first command's time runs from `began`, so it holds the unpacking too."""
+    if not (card := visit.find_card()):
+        sys.exit("Nothing was run. To try every step without a card: make gpu REHEARSE=smoke")
+    for steps in arguments.commands:
+        visit.deadline = began + arguments.limit
+        for name in ("answers", *steps):
+            step_began = time.monotonic()
+            outcome = visit.answers(steps) if name == "answers" else visit.step(name)
+            if (
+                outcomes.get(name, DONE) == DONE
+            ):  # One command's right answers do not undo another's wrong one.
+                outcomes[name] = outcome
+            write_outcome(visit.folder, name, outcomes[name], card, time.monotonic() - step_began)
+            visit.pack(arguments.out)
+            print(f"{name}: {outcome}, {time.monotonic() - began:.0f} s into its command", flush=True)
+        began = time.monotonic()
+
+
+def run(arguments: argparse.Namespace, scratch: Path, began: float) -> int:
+    project, outcomes = Project(ROOT), dict[str, str]()
     folder = project.results / ("gpu-rehearsal" if arguments.rehearse else "gpu")
-    out = (arguments.out or folder.with_name(f"results-{folder.name}.zip")).absolute()
+    out = arguments.out = (arguments.out or folder.with_name(f"results-{folder.name}.zip")).absolute()
     try:
         check_label(arguments.label)
-        work = Run(project, folder, arguments.rehearse, scratch)
-        if arguments.rehearse:
-            _rehearse(work)
-        work.pack(out)  # A place that cannot be written to is named now.
+        visit = Visit(project, folder, arguments.rehearse, scratch)
+        visit.pack(out)  # A place that cannot be written to is named now.
     except (ValueError, OSError) as error:
         sys.exit(str(error))
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        if not work.card(arguments.limits["answers"]):
-            sys.exit("Nothing was run. To try every step without a card: make gpu REHEARSE=smoke")
-        for name, seconds in arguments.limits.items():
-            problems[name] = work.step(name, seconds)
-            work.pack(out)
-            print(
-                f"{name}: {problems[name] or 'done'}, {time.monotonic() - began:.0f} s into the run",
-                flush=True,
-            )
+        _run_commands(visit, arguments, began, outcomes)
     except KeyboardInterrupt:
-        problems["the run"] = "interrupted"
+        outcomes["the run"] = "interrupted"
     finally:
-        work.pack(out)
+        visit.pack(out)
 
     record = [PYTHON, "-m", "cipherbench.study", "record", arguments.label, "--from", out]
     record += ["--into", folder / ".recorded"] if arguments.rehearse else []
-    if subprocess.run(record, cwd=root).returncode:
-        problems["record"] = "failed"
+    if subprocess.run(record, cwd=ROOT).returncode:
+        outcomes["record"] = "failed"
     print(f"The results are in {project.shown(out)}. To keep them in another checkout, run there:")
     print(f"    make record LABEL={arguments.label} FROM={shlex.quote(out.name)}")
+    problems = {name: outcome for name, outcome in outcomes.items() if outcome != DONE}
     for name, problem in problems.items():
-        if problem:
-            print(f"{name}: {problem}.")
-    return int(any(problems.values()))
+        print(f"{name}: {problem}.")
+    return int(bool(problems))

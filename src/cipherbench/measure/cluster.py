@@ -28,7 +28,15 @@ from cipherbench.measure import engine, machine
 from cipherbench.measure.case import Case
 from cipherbench.measure.engine import Plan, Spawn
 from cipherbench.measure.journal import Journal, alone_with, code_digest, digest
-from cipherbench.measure.running import LOST, Interrupted, Machines, Outcome, Record, forget_if_stale
+from cipherbench.measure.running import (
+    LOST,
+    OUT_OF_TIME,
+    Interrupted,
+    Machines,
+    Outcome,
+    Record,
+    forget_if_stale,
+)
 from cipherbench.measure.selection import Offers, is_offered, offers_here, select_cases
 from cipherbench.progress import progress_bar, say
 from cipherbench.sizes import MiB, format_size
@@ -133,7 +141,8 @@ class Cluster(Machines):
 
         def so_far() -> Outcome:
             return Outcome.joined(
-                Outcome.of(plan, trusted[key], key, losses.get(key, "")) for key, plan in plans.items()
+                Outcome.of(plan, trusted[key], key, losses.get(key, OUT_OF_TIME))
+                for key, plan in plans.items()
             )
 
         total = sum(engine.work_left(plan, parts[key]) for key, plan in plans.items())

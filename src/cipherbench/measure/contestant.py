@@ -92,6 +92,10 @@ class Contestant(ABC):
         """If it `reads_memory`: the columns of one call in a fresh process."""
         raise NotImplementedError
 
+    def memory_readings_at_once(self) -> int:
+        """How many calls of `read_memory`, its own and those of others like it, may run side by side."""
+        return 1
+
     def look(self, size: int) -> None:  # noqa: B027, since many need nothing.
         """Raise an error, quickly, if the machine lacks room for it beside inputs of `size` bytes in all."""
 

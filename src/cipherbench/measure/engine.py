@@ -10,6 +10,7 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -64,6 +65,8 @@ class Plan:
     """Whether two runs may be compared by their best samples, so that a stale one could hide a change."""
     asides: frozenset[Contestant] = frozenset()
     """Those that get no further processes, however uncertain they are."""
+    deadline: float = math.inf
+    """By `time.monotonic`. No process is started that is expected to end after it."""
 
     @functools.cached_property
     def rounds(self) -> int:
@@ -148,12 +151,24 @@ def take_turns(lanes: Sequence["Lane"], seed: str, watch: Watch | None, pages: P
                         yield from lane.attempt(repeat, functools.partial(lane.sample, watch, pages))
             for lane in heat:
                 lane.ready = None  # That frees its buffers, to make room for the process that reads memory.
-            for lane in heat:
-                if lane.memory:
-                    read = functools.partial(lane.contestant.read_memory, bench, lane.proof)
-                    yield from lane.attempt(_MEMORY, read)
+            yield from _memory_readings([lane for lane in heat if lane.memory], bench)
     if watch:
         yield _WATCH, asdict(watch)
+
+
+def _memory_readings(lanes: Sequence["Lane"], bench: Bench) -> Entries:
+    readings = [
+        lane.attempt(_MEMORY, functools.partial(lane.contestant.read_memory, bench, lane.proof))
+        for lane in lanes
+    ]
+    at_once = min((lane.contestant.memory_readings_at_once() for lane in lanes), default=1)
+    if at_once == 1:
+        for reading in readings:
+            yield from reading
+        return
+    with ThreadPoolExecutor(at_once) as pool:
+        for entries in pool.map(lambda reading: list(reading), readings):
+            yield from entries
 
 
 @dataclass(eq=False)
@@ -174,6 +189,11 @@ class Lane:
     def work(self) -> int:
         """The weight of each of its steps, from which the time left is estimated."""
         return max(self.contestant.source.size if self.contestant.source else 0, _LEAST_WORK)
+
+    @property
+    def expected_seconds(self) -> float:
+        """For its samples, with a call to spare for each. It is 0 until the contestant has been verified."""
+        return self.proof["seconds"] * (self.proof["loops"] + 1) * len(self.repeats) if self.proof else 0
 
     def steps(self) -> list[int | str]:
         return [_PROOF, *self.repeats, *[_MEMORY] * self.memory]
@@ -282,11 +302,15 @@ def _schedule(plan: Plan, journal: Journal, bar: Any) -> Iterator[tuple[int, lis
     planned = plan.processes or 1
     for process in range(planned):
         while lanes := _lanes(plan, journal, process):  # After a crash, another process does the rest.
+            if time.monotonic() + sum(lane.expected_seconds for lane in lanes) > plan.deadline:
+                return
             bar.set_description_str(f"Process {process + 1} of {planned}" if planned > 1 else "Measuring")
             yield process, _gpu_memory_last(lanes)
     process, spent = journal.get(_EXTRA, (planned, 0))
     while process < MOST_PROCESSES and (
-        lanes := _uncertain(plan, journal, process, plan.extra_seconds - spent)
+        lanes := _uncertain(
+            plan, journal, process, min(plan.extra_seconds - spent, plan.deadline - time.monotonic())
+        )
     ):
         bar.total += sum(lane.work * len(lane.steps()) for lane in lanes)
         bar.set_description_str(f"Settling, process {process + 1}")
@@ -341,9 +365,6 @@ def _uncertain(plan: Plan, journal: Journal, process: int, seconds_left: float) 
     if seconds_left <= 0:
         return []
 
-    def cost(lane: Lane) -> float:
-        return lane.proof["seconds"] * (lane.proof["loops"] + 1) * len(lane.repeats)
-
     def is_uncertain(lane: Lane) -> bool:
         times: dict[tuple[int, int], list[float]] = {}
         for repeat, rows in _samples(plan, journal, lane.number):
@@ -355,13 +376,13 @@ def _uncertain(plan: Plan, journal: Journal, process: int, seconds_left: float) 
         )
 
     running = (lane for lane in _lanes(plan, journal, process) if lane.proof)
-    lanes = sorted((lane for lane in running if not lane.aside), key=cost)
+    lanes = sorted((lane for lane in running if not lane.aside), key=lambda lane: lane.expected_seconds)
     uncertain, chosen = list(filter(is_uncertain, lanes)), list[Lane]()
     settled = [lane for lane in lanes if lane not in uncertain and process % SETTLED_JOIN_EVERY == 0]
     for lane in uncertain + settled:
-        if cost(lane) <= seconds_left and (chosen or lane in uncertain):
+        if lane.expected_seconds <= seconds_left and (chosen or lane in uncertain):
             chosen.append(lane)
-            seconds_left -= cost(lane)
+            seconds_left -= lane.expected_seconds
     return sorted(chosen, key=lambda lane: lane.number)
 
 

@@ -36,6 +36,7 @@ Record = dict[str, Any]
 UNFINISHED_COLUMNS = [*CASE_COLUMNS, "reason", "run", "machine"]
 LOST = "the machine was lost"
 """How an unfinished case's reason starts when that is why."""
+OUT_OF_TIME = "the time limit came before its last sample"
 _TRIES, _REPEATS, _QUICK_SECONDS = 4, 3, 0.5
 """Of the check before resuming. A case that differs is measured again: a disturbance must not cost a run."""
 _COPIES_IN_TRANSIT = 6
@@ -49,7 +50,7 @@ class Outcome(NamedTuple):
     unfinished: pd.DataFrame
 
     @classmethod
-    def of(cls, plan: Plan, journal: Journal, machine_key: str, why_ended: str = "") -> "Outcome":
+    def of(cls, plan: Plan, journal: Journal, machine_key: str, why_ended: str = OUT_OF_TIME) -> "Outcome":
         shared = {"messages": 1, "run": journal["run"], "machine": machine_key}
         samples = [shared | row for rows in engine.samples(plan, journal).values() for row in rows]
         unfinished = [shared | row for row in engine.unfinished(plan, journal, why_ended)]

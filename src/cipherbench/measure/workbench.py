@@ -14,7 +14,8 @@ from cipherbench.measure import own_checks
 from cipherbench.measure.case import TIMERS, Case, Trial
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.memory import require_memory
+from cipherbench.measure.machine import usable_cores
+from cipherbench.measure.memory import available_memory, require_memory
 from cipherbench.measure.timing import WARM_UP_BELOW_SECONDS, Reading
 from cipherbench.measure.verification import (
     checked_by,
@@ -24,12 +25,14 @@ from cipherbench.measure.verification import (
     require_checksum,
     require_equal,
 )
-from cipherbench.sizes import MiB, format_size
+from cipherbench.sizes import GiB, MiB, format_size
 
 KEPT_CIPHERTEXT = 128 * MiB
 """Ciphertexts are kept for the decryption cases up to this much in all. Others are made again when needed."""
 _BATCH = replace(TIMERS["cipher"], name="batch")
 _TAG_AND_IV = 32
+_GPU_PROCESS = GiB
+"""More than a process holds once it has opened a GPU."""
 _LONG_WARM_UP = MiB
 """For each thread: enough to take the path of a long message."""
 
@@ -120,13 +123,25 @@ class InMemory(CaseOnInput):
         return self._ready(buffers, proof, trial)
 
     def read_memory(self, bench: Bench, proof: Proof) -> Row:
-        buffers = bench.shared(Workbench)
-        buffers.out = memoryview(b"")  # No sample follows, and the other process needs the room.
-        if self.on_gpu and self.case.operation == "decrypt":
-            buffers.encrypt_independently(self)  # This process must leave the GPU alone.
-        reading = worker.call(self.case.read_peak, buffers.input_of(self))
+        if self.on_gpu:  # This process must leave the GPU alone, and other readings run beside this one.
+            source = _loaded(self.source)
+            if self.case.operation == "decrypt":
+                room = memoryview(bytearray(self.case.ciphertext_size(len(source))))
+                source = encrypt_independently(self.case, source, room)
+        else:
+            buffers = bench.shared(Workbench)
+            buffers.out = memoryview(b"")  # No sample follows, and the other process needs the room.
+            source = buffers.input_of(self)
+        reading = worker.call(self.case.read_peak, source)
         require_checksum(reading.pop("checksum"), proof["checksum"], self.case, "in a fresh process")
         return reading
+
+    def memory_readings_at_once(self) -> int:
+        """A process takes seconds to open a GPU, and its peak memory does not depend on its neighbours."""
+        if not self.on_gpu or "compute mode" in adapters.load(adapters.GPU).describe():
+            return 1
+        room_for = available_memory() // (_GPU_PROCESS + 6 * self.source.size)
+        return max(1, min(usable_cores() // 2, room_for))
 
     def _results(self) -> int:
         """How many buffers of the message's size a call allocates."""

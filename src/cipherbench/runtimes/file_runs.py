@@ -1,6 +1,5 @@
 """The same AES job from one file to another, in each runtime and on Python's back ends."""
 
-import functools
 import os
 import time
 from dataclasses import dataclass
@@ -13,9 +12,8 @@ from cipherbench.measure.case import CHUNK
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.files import FilePair, Split, Streamer, scratch_files
 from cipherbench.measure.inputs import Input, random_bytes, random_part
-from cipherbench.measure.on_file import check_file, chunks_of, independent_ciphertext
+from cipherbench.measure.on_file import chunks_of
 from cipherbench.measure.timing import Reading
-from cipherbench.measure.verification import referees
 from cipherbench.runtimes.entering import (
     CIPHER,
     blaming,
@@ -24,6 +22,7 @@ from cipherbench.runtimes.entering import (
     qualify_backend,
     reported_seconds,
 )
+from cipherbench.runtimes.file_checks import check_output
 from cipherbench.runtimes.program import OPENSSL_CLI, RUNTIMES, Program, ready
 from cipherbench.sizes import GiB, MiB
 
@@ -121,13 +120,10 @@ class FileRun(Contestant):
         return [{"seconds": seconds + flush} | Split(reading, ciphering, writing + flush)._asdict(), whole]
 
     def _check(self, pair: FilePair, proof: Proof) -> None:
-        case = python_case(self.backend)
-        expected = functools.partial(independent_ciphertext, case, random_part, self.size)
-        problem = f"{self.backend} disagrees with {referees(case)[0]} on a file of {self.size:,} bytes"
-        if self.backend == COPY:
-            expected, problem = functools.partial(chunks_of, random_part, self.size), "The copy is wrong"
         with blaming(self.backend):
-            check_file(pair, proof, expected, self.backend, problem)
+            check_output(
+                pair, self.backend, None if self.backend == COPY else python_case(self.backend), proof
+            )
 
 
 def _filled_files(bench: Bench, size: int, folder: Path) -> FilePair:

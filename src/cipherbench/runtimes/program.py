@@ -1,5 +1,6 @@
 """A runtime's program: built on first use, kept in the user's cache folder, and run."""
 
+import json
 import math
 import os
 import platform
@@ -10,7 +11,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import platformdirs
 from filelock import FileLock
@@ -25,6 +26,8 @@ OPENSSL_CLI = "openssl-cli"
 LANGUAGES = ("csharp", "visual-basic", "java")
 RUNTIMES = (*LANGUAGES, OPENSSL_CLI)
 SOURCES = Path(__file__).parent / "programs"
+PACKED_VARIABLE, MANIFEST = "CIPHERBENCH_PROGRAMS", "programs.json"
+"""The variable names a folder that `portable.pack` filled. Its programs are then run, and none is built."""
 _BUILD_SECONDS = 280
 
 
@@ -58,35 +61,53 @@ def ready(name: str, aes_instructions: bool = True) -> Program:
         on_openssl = found.version.startswith("OpenSSL")
         masks = {} if aes_instructions else _masks(name, on_openssl)
         return Program(name, found.version, (found.commands["openssl"],), None, ENVIRONMENT | masks)
-    return _java(aes_instructions) if name == "java" else _dotnet(name, aes_instructions)
-
-
-def _java(aes_instructions: bool) -> Program:
-    found = JDK.find()
-    build = [found.commands["javac"], "--release", str(JDK.oldest), "Program.java"]
-    folder = _built("java", found, {"Program.java": "Program.java"}, build, ENVIRONMENT)
-    switches = ["-XX:-UsePerfData", *([] if aes_instructions else ["-XX:-UseAES"])]
-    command = (found.commands["java"], *switches, "-cp", ".", "Program")
-    return Program("java", found.version, command, folder, ENVIRONMENT)
-
-
-def _dotnet(name: str, aes_instructions: bool) -> Program:
-    found, source = DOTNET.find(), {"csharp": "Program.cs", "visual-basic": "Program.vb"}[name]
+    launcher, version, folder = _packed(name) if os.environ.get(PACKED_VARIABLE) else _built_here(name)
+    if name == "java":
+        switches = ["-XX:-UsePerfData", *([] if aes_instructions else ["-XX:-UseAES"])]
+        return Program(name, version, (launcher, *switches, "-cp", ".", "Program"), folder, ENVIRONMENT)
     # .NET calls the system's library, which is OpenSSL everywhere but on Windows and macOS.
     masks = {} if aes_instructions else _masks(name, sys.platform not in ("win32", "darwin"))
+    command = launcher, str(Path("out", "Program.dll"))
+    return Program(name, version, command, folder, _dotnet_environment(launcher) | masks)
+
+
+class _Build(NamedTuple):
+    launcher: str
+    """The path of `java` or `dotnet`."""
+    version: str
+    folder: Path
+
+
+def _packed(name: str) -> _Build:
+    folder = Path(os.environ[PACKED_VARIABLE]).absolute()
+    try:
+        entry = json.loads((folder / MANIFEST).read_bytes())[name]
+    except (OSError, ValueError, KeyError):
+        raise DroppedOut(f"{PACKED_VARIABLE} names no folder with a packed program of {name}") from None
+    return _Build(str(folder / entry["launcher"]), entry["version"], folder / name)
+
+
+def _built_here(name: str) -> _Build:
+    if name == "java":
+        found = JDK.find()
+        build = [found.commands["javac"], "--release", str(JDK.oldest), "Program.java"]
+        folder = _built("java", found, {"Program.java": "Program.java"}, build, ENVIRONMENT)
+        return _Build(found.commands["java"], found.version, folder)
+
+    found, source = DOTNET.find(), {"csharp": "Program.cs", "visual-basic": "Program.vb"}[name]
     dotnet = found.commands["dotnet"]
-    environment = ENVIRONMENT | {"DOTNET_ROOT": str(Path(dotnet).resolve().parent)}
     build = [
         *(dotnet, "build", "--configuration", "Release", "--output", "out"),
         *("--disable-build-servers", "--verbosity", "quiet", f"-p:SdkMajor={found.major}"),
         *("-p:ImportDirectoryBuildProps=false", "-p:ImportDirectoryBuildTargets=false"),
     ]
     sources = {source: source, f"{source}proj": "Program.proj", "nuget.config": "nuget.config"}
-    folder, command = (
-        _built(name, found, sources, build, environment),
-        (dotnet, str(Path("out", "Program.dll"))),
-    )
-    return Program(name, f".NET SDK {found.version}", command, folder, environment | masks)
+    folder = _built(name, found, sources, build, _dotnet_environment(dotnet))
+    return _Build(dotnet, f".NET SDK {found.version}", folder)
+
+
+def _dotnet_environment(launcher: str) -> dict[str, str]:
+    return ENVIRONMENT | {"DOTNET_ROOT": str(Path(launcher).resolve().parent)}
 
 
 def _masks(name: str, on_openssl: bool) -> dict[str, str]:

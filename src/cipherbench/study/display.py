@@ -106,7 +106,8 @@ class Claims:
 
     @property
     def scale(self) -> str:
-        return self.counted["scale"].iloc[0]
+        """That of the whole run. A claim that needs only some of the paper's sizes may have a fuller one."""
+        return min(self.counted["scale"], key=list(SCALES).index)
 
     def tally(self, variant: str = AS_PUBLISHED) -> dict[str, int]:
         """A claim without that variant counts as not testable."""

@@ -11,7 +11,7 @@ import yaml
 
 MEASURE = "measure"
 """The tag of each cell that can change a sample. The pipeline's measuring stage runs no others."""
-NO_SETTINGS = ("profile", "samples_from", "output_dir", "scheduler", "machine")
+NO_SETTINGS = ("profile", "samples_from", "output_dir", "scheduler", "machine", "counted_only", "time_limit")
 """The parameters that have no entry in `params.yaml`."""
 _INJECTED = "# Parameters\n"
 
@@ -41,10 +41,10 @@ def measuring_code(notebook: Path) -> list[str]:
         raise ValueError(f"A cell of {notebook.name} is not Python: {error.msg}: {error.text}") from None
 
 
-def as_script(notebook: Path, parameters: Mapping[str, Any]) -> str:
+def as_script(notebook: Path, parameters: Mapping[str, Any], only_measuring: bool = False) -> str:
     """Its code cells in order, with these values after the cell of parameters."""
     pieces = []
-    for cell in code_cells(notebook):
+    for cell in measuring_cells(notebook) if only_measuring else code_cells(notebook):
         pieces.append(_source(cell))
         if "parameters" in _tags(cell):
             _refuse_undeclared(parameters, pieces[-1])

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -14,9 +15,9 @@ from cipherbench.cipher import positive_count
 from cipherbench.measure.case import Case, source_code
 from cipherbench.measure.cluster import Cluster, connect
 from cipherbench.measure.contestant import Contestant
-from cipherbench.measure.engine import Plan
+from cipherbench.measure.engine import Plan, work_left
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.journal import digest, journal_path, open_journal
+from cipherbench.measure.journal import Journal, digest, journal_path, open_journal
 from cipherbench.measure.memory import Pages, require_disk
 from cipherbench.measure.running import Machines, Outcome, Record, contestants
 from cipherbench.measure.selection import listed, why_untimeable
@@ -25,7 +26,7 @@ from cipherbench.progress import say
 from cipherbench.results import csv_files
 from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, parse_size
-from cipherbench.study import archive, storage
+from cipherbench.study import archive, postponing, storage
 from cipherbench.study.display import Exhibits, Table
 from cipherbench.study.experiments import Experiments
 from cipherbench.study.notebooks import NO_SETTINGS, as_meant, parameter_names, refuse_unknown_parameters
@@ -48,6 +49,8 @@ class Study:
     With `scheduler`, the address of a Dask scheduler or a client of one, they run on its cluster instead of
     here. `machines` has the record of every machine by its key. Verdicts never mix machines, so one is
     analysed, `machine_key`: the one that `machine` names by key or label, else the one with most to show.
+    With `counted_only`, the cases that only a variant needs are left out, until `measure_variants`.
+    With `time_limit`, in minutes from now, an experiment takes only as many of its processes as fit.
     """
 
     def __init__(self, name: str, namespace: Mapping[str, Any] | None = None, **parameters: Any) -> None:
@@ -60,7 +63,7 @@ class Study:
                 each: namespace[each] for each in parameter_names(self.project.notebook(name))
             } | parameters
         settings = {key: as_meant(value) for key, value in parameters.items()}
-        profile, samples_from, output_dir, scheduler, machine = (
+        profile, samples_from, output_dir, scheduler, machine, self._counted_only, time_limit = (
             settings.pop(each, None) for each in NO_SETTINGS
         )
         given = [key for key, value in (settings | {"scheduler": scheduler}).items() if value is not None]
@@ -72,6 +75,9 @@ class Study:
         self.processes = self.count("processes")
         if not isinstance(minutes := self.settings["minutes"], int | float) or not 0 <= minutes < math.inf:
             raise ValueError(f"minutes must be a number, 0 or more; got {minutes!r}.")
+        if time_limit is not None and not (isinstance(time_limit, int | float) and time_limit > 0):
+            raise ValueError(f"time_limit must be a number of minutes above 0; got {time_limit!r}.")
+        self._deadline = time.monotonic() + 60 * (time_limit or math.inf)
         self.reported = read_reported(self.project.reported(name)).reset_index(drop=True)
         self.measuring = samples_from is None
         self.folder = self.project.output(self.profile, name, output_dir, reanalysis=not self.measuring)
@@ -79,6 +85,7 @@ class Study:
 
         self._exhibits, self._reached = Exhibits(), set[str]()
         self._files = self._exhibits.files
+        self._postponed: dict[str, dict[str, Plan]] = {}
         self._own_client = connect(scheduler) if self.measuring and isinstance(scheduler, str) else None
         if self.measuring:
             self._journal = journal_path(
@@ -135,14 +142,19 @@ class Study:
         repeats: Callable[[Case, int], int] | None = None,
         aside: Collection[Case] | bool = False,
         pages: Pages = Pages.REUSED,
+        variants: Collection[Case] = (),
     ) -> Results:
         """Verify and time every case on every input, and read the memory of the cases in `memory`.
 
         `cases` may be a function of a machine's record, such as of its `usable_cores`. `repeats` gives the
         samples of a case at a size, which may be 0, where that is not the study's own number. The cases in
         `aside`, or with True all, only explain the verdicts. They get no further processes, and few samples,
-        unless all are aside and `repeats` says how many.
+        unless all are aside and `repeats` says how many. No counted verdict needs the cases in `variants`,
+        or any of an experiment that is all aside.
         """
+
+        def is_variant(contestant: Any) -> bool:
+            return aside is True or contestant.case in variants
 
         def plan_for(key: str) -> Plan:
             own = self._where.runnable(key, cases(self.machines[key]) if callable(cases) else cases)
@@ -158,7 +170,7 @@ class Study:
                     counts[each] = count
             return self._plan(counts, asides, pages)
 
-        return self._run(experiment, plan_for)
+        return self._run(experiment, plan_for, is_variant)
 
     def race(self, ciphers: Iterable[str], source: Input, padding: str | None = "pkcs7") -> Results:
         """Every back end under the `cipher` timer, on one core and on all, and a GPU's kernel alone."""
@@ -177,28 +189,56 @@ class Study:
         return self.measure(RACE, cases, [source], aside=True)
 
     def run(
-        self, experiment: str, entered: Mapping[Contestant, int], aside: Iterable[Contestant] = ()
+        self,
+        experiment: str,
+        entered: Mapping[Contestant, int],
+        aside: Iterable[Contestant] = (),
+        variants: Collection[Contestant] = (),
     ) -> Results:
         """Measure any contestants, each with its number of samples, or look them up in the saved runs.
 
         Like `measure`, it returns the analysed machine's part. `by_machine` gives the other machines'
         results, and `unfinished` what had to be left.
         """
-        return self._run(experiment, lambda key: self._plan(entered, aside, Pages.REUSED))
+        plan = self._plan(entered, aside, Pages.REUSED)
+        return self._run(experiment, lambda key: plan, lambda contestant: contestant in variants)
+
+    def measure_variants(self) -> None:
+        """What `counted_only` left out, the least work first. The study is saved after each experiment."""
+
+        def work(experiment: str) -> int:
+            return sum(work_left(plan, Journal()) for plan in self._postponed[experiment].values())
+
+        for experiment in sorted(filter(work, self._postponed), key=work):
+            variants = self._take_samples(experiment, self._postponed.pop(experiment), {})
+            self._experiments[experiment] = postponing.completed(self._experiments[experiment], variants)
+            self.save()
 
     def _plan(self, counts: Mapping[Contestant, int], asides: Iterable[Contestant], pages: Pages) -> Plan:
         extra = 60 * self.settings["minutes"]
-        return Plan(counts, self.processes, extra, pages=pages, asides=frozenset(asides))
+        return Plan(
+            counts, self.processes, extra, pages=pages, asides=frozenset(asides), deadline=self._deadline
+        )
 
-    def _run(self, experiment: str, plan_for: Callable[[str], Plan]) -> Results:
+    def _take_samples(self, experiment: str, plans: Mapping[str, Plan], later: Mapping[str, Plan]) -> Outcome:
+        """The cases of the `later` plans are listed as unfinished."""
+        with open_journal(self._journal) as journal:
+            say(f"Experiment: {experiment}")
+            outcomes = [self._where.run(plans, journal.part(experiment))]
+            outcomes += [postponing.postponed(plan, journal["run"], key) for key, plan in later.items()]
+        labels = {"experiment": experiment, "profile": self.profile}
+        return Outcome(*(table.assign(**labels) for table in Outcome.joined(outcomes)))
+
+    def _run(
+        self, experiment: str, plan_for: Callable[[str], Plan], is_variant: Callable[[Contestant], bool]
+    ) -> Results:
         if self.measuring:
             plans = {key: plan_for(key) for key in self.machines}
-            with open_journal(self._journal) as journal:
-                say(f"Experiment: {experiment}")
-                outcome = self._where.run(plans, journal.part(experiment))
-            self._experiments[experiment] = Outcome(
-                *(table.assign(experiment=experiment, profile=self.profile) for table in outcome)
-            )
+            later = self._postponed[experiment] = {}
+            if self._counted_only:
+                for key in self.machines:
+                    plans[key], later[key] = postponing.split(plans[key], is_variant)
+            outcome = self._experiments[experiment] = self._take_samples(experiment, plans, later)
             if len(outcome.lost) and self.samples.empty:
                 raise ConnectionError("Every machine was lost before it finished a case.")
             if len(self._experiments) == 1:  # Later, the notebook has built on the choice.

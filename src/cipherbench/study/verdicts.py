@@ -32,6 +32,8 @@ class Context(TypedDict, total=False):
     """A choice of ours on which the verdict rests."""
     same_as: str
     """The claims that the same measurement decides."""
+    at_paper_sizes: bool
+    """True if the run has the sizes that this claim's test needs, though it lacks others of the paper's."""
 
 
 class Verdicts:
@@ -66,10 +68,13 @@ class Verdicts:
         if AS_IF_IDLE in others:
             check = unless_contradicted(check, others[AS_IF_IDLE], AS_IF_IDLE)
         shared = {"claim": claim, "statement": statement, "where": context.get("where")}
+        has_its_sizes = context.pop("at_paper_sizes", False) and self.scale == "reduced"
         self._rows[claim] = [
             shared | self._row(AS_PUBLISHED, check, note) | dict(context),
             *(shared | self._row(name, other) for name, other in others.items()),
         ]
+        if has_its_sizes:
+            self._rows[claim] = [row | {"scale": "paper"} for row in self._rows[claim]]
 
     def judge_each(
         self,

@@ -1,0 +1,56 @@
+"""Taking the built programs to a Linux host that has neither .NET nor Java, with just enough of each.
+
+What is left out is never loaded by the programs, so it changes no time but that of starting a process.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+from cipherbench.runtimes import toolchains
+from cipherbench.runtimes.program import LANGUAGES, MANIFEST, Program, ready
+
+_DOTNET_FILES = [
+    *("Microsoft.NETCore.App.deps.json", "Microsoft.NETCore.App.runtimeconfig.json"),
+    *("libhostpolicy.so", "libcoreclr.so", "libclrjit.so"),
+    *("libSystem.Native.so", "libSystem.Security.Cryptography.Native.OpenSsl.so"),
+    *("Microsoft.VisualBasic.Core.dll", "System.Private.CoreLib.dll", "System.Security.Cryptography.dll"),
+    *("System.Collections.dll", "System.Collections.Concurrent.dll", "System.Console.dll"),
+    *("System.Memory.dll", "System.Runtime.dll", "System.Runtime.InteropServices.dll"),
+    *("System.Text.Encoding.Extensions.dll", "System.Threading.dll", "System.Threading.Thread.dll"),
+]
+"""Of the shared framework. .NET takes AES from the host's own OpenSSL."""
+
+
+def pack(folder: Path) -> None:
+    """Fill a folder that `CIPHERBENCH_PROGRAMS` can then name, wherever it is moved to."""
+    programs = {name: ready(name) for name in LANGUAGES}
+    launchers = dict.fromkeys(LANGUAGES, _trimmed_dotnet(programs["csharp"], folder / "dotnet"))
+    launchers["java"] = _trimmed_java(programs["java"], folder / "jre")
+    manifest = {}
+    for name, program in programs.items():
+        assert program.folder
+        shutil.copytree(program.folder, folder / name, ignore=shutil.ignore_patterns("obj"))
+        launcher = launchers[name].relative_to(folder).as_posix()
+        manifest[name] = {"launcher": launcher, "version": f"{program.version}, trimmed"}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), "utf-8")
+
+
+def _trimmed_dotnet(program: Program, target: Path) -> Path:
+    """The newest runtime of the installation, which is the one that its SDK builds for."""
+    root = Path(program.command[0]).resolve().parent
+    versions = root.glob("shared/Microsoft.NETCore.App/*")
+    framework = max(versions, key=lambda path: int(path.name.partition(".")[0]))
+    shutil.copytree(root / "host", target / "host")
+    (kept := target / framework.relative_to(root)).mkdir(parents=True)
+    for name in _DOTNET_FILES:
+        shutil.copy(framework / name, kept)
+    return Path(shutil.copy(root / "dotnet", target))
+
+
+def _trimmed_java(program: Program, target: Path) -> Path:
+    """The JDK's own tool makes a runtime of the one module that has `javax.crypto`."""
+    jlink = Path(program.command[0]).resolve().with_name("jlink")
+    options = ["--add-modules", "java.base", "--strip-debug", "--no-header-files", "--no-man-pages"]
+    toolchains.run("jlink", [jlink, *options, "--output", target], allowance=120)
+    return target / "bin/java"
