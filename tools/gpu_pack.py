@@ -109,7 +109,7 @@ def pack_programs(folder: Path, processor: str) -> bool:
 
 
 def compress(folder: Path, archive: Path) -> None:
-    with tarfile.open(archive, "w:xz", preset=3) as opened:
+    with tarfile.open(archive, "w:xz", preset=5) as opened:
         for entry in sorted(folder.iterdir()):
             opened.add(entry, entry.name)
 

@@ -19,8 +19,10 @@ from gpu_records import DONE, ROOT, write_outcome
 from cipherbench import adapters
 from cipherbench.adapters import GPU, cuda
 from cipherbench.measure.machine import usable_cores
-from cipherbench.study import archive
+from cipherbench.measure.running import OUT_OF_TIME
+from cipherbench.study import archive, storage
 from cipherbench.study.notebooks import as_script
+from cipherbench.study.postponing import POSTPONED
 from cipherbench.study.project import Project
 from cipherbench.study.recording import check_label
 
@@ -144,6 +146,9 @@ class Visit:
         if not (measured / "samples.csv").exists():
             return "failed"
         outcome = DONE if whole or time.monotonic() >= self.deadline else "failed on a variant"
+        unfinished = storage.read_unfinished([measured])
+        if len(lost := unfinished[~unfinished["reason"].isin([POSTPONED, OUT_OF_TIME])]):
+            outcome = f"measured without {', '.join(lost['backend'].unique())}; unfinished.csv says why"
 
         settings = {"profile": profile, "samples_from": str(measured), "output_dir": str(self.folder)}
         judging = as_script(self.project.notebook(name), settings)

@@ -9,17 +9,22 @@ from pathlib import Path
 
 from cipherbench.runtimes import toolchains
 from cipherbench.runtimes.program import LANGUAGES, MANIFEST, Program, ready
+from cipherbench.sizes import KiB
 
-_DOTNET_FILES = [
-    *("Microsoft.NETCore.App.deps.json", "Microsoft.NETCore.App.runtimeconfig.json"),
+_SMALL = 128 * KiB
+"""All smaller files of .NET's shared framework are kept. Most of them only forward to the large ones."""
+_LARGE_AND_NEEDED = [
     *("libhostpolicy.so", "libcoreclr.so", "libclrjit.so"),
     *("libSystem.Native.so", "libSystem.Security.Cryptography.Native.OpenSsl.so"),
     *("Microsoft.VisualBasic.Core.dll", "System.Private.CoreLib.dll", "System.Security.Cryptography.dll"),
-    *("System.Collections.dll", "System.Collections.Concurrent.dll", "System.Console.dll"),
-    *("System.Memory.dll", "System.Runtime.dll", "System.Runtime.InteropServices.dll"),
-    *("System.Text.Encoding.Extensions.dll", "System.Threading.dll", "System.Threading.Thread.dll"),
+    *(
+        "System.Collections.dll",
+        "System.Collections.Concurrent.dll",
+        "System.Console.dll",
+        "System.Memory.dll",
+    ),
 ]
-"""Of the shared framework. .NET takes AES from the host's own OpenSSL."""
+""".NET takes AES from the host's own OpenSSL."""
 
 
 def pack(folder: Path) -> None:
@@ -43,8 +48,9 @@ def _trimmed_dotnet(program: Program, target: Path) -> Path:
     framework = max(versions, key=lambda path: int(path.name.partition(".")[0]))
     shutil.copytree(root / "host", target / "host")
     (kept := target / framework.relative_to(root)).mkdir(parents=True)
-    for name in _DOTNET_FILES:
-        shutil.copy(framework / name, kept)
+    for path in framework.iterdir():
+        if path.stat().st_size < _SMALL or path.name in _LARGE_AND_NEEDED:
+            shutil.copy(path, kept)
     return Path(shutil.copy(root / "dotnet", target))
 
 
