@@ -1,7 +1,9 @@
 """Taking a caller's objects as raw bytes, and making results without a second copy."""
 
 import ctypes
+import functools
 import io
+import re
 from collections.abc import Callable
 from pickle import PickleBuffer
 from typing import Any
@@ -9,39 +11,68 @@ from typing import Any
 Buffer = Any
 """Anything with the buffer protocol. Python 3.11 has no name for that."""
 
+CARD_MARK = "__cuda_ndarray__"
+"""The attribute of every array of Numba's that a GPU can reach, and of every slice of one."""
+
 # Unlike `bytes(size)`, this does not first fill them with zeros, which takes a third as long as AES does.
 _blank_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssize_t)(
     ("PyBytes_FromStringAndSize", ctypes.pythonapi)
 )
 
 
-def byte_view(buffer: Buffer, role: str) -> memoryview:
-    """A flat view of the bytes of any contiguous buffer. `role` names it in an error."""
+def typed_view(buffer: Buffer, role: str) -> memoryview:
+    """A view of any buffer that holds its own data, in the buffer's shape. `role` names it in an error."""
     try:
-        # Before 3.12.7, Python crashes on collecting a cycle in which a view has lent its buffer to another.
-        if type(buffer) is memoryview and buffer.c_contiguous and (buffer.nbytes or buffer.ndim == 1):
-            return buffer.cast("B")
-        return PickleBuffer(buffer).raw()
+        view = memoryview(buffer)
     except TypeError:
         raise TypeError(
             f"{role} must be bytes, a bytearray, an array or another buffer; got {type(buffer).__name__}."
         ) from None
-    except BufferError:
-        raise ValueError(
-            f"{role} must be contiguous; got a strided {type(buffer).__name__}. "
-            "numpy.ascontiguousarray makes a contiguous copy."
-        ) from None
+    except ValueError:
+        if not hasattr(buffer, "dtype"):
+            raise
+        if buffer.dtype.hasobject:
+            raise holds_objects(role) from None
+        # The buffer protocol has no format for NumPy's dates, so they are viewed as items of raw bytes.
+        return memoryview(buffer.view(f"V{buffer.itemsize}"))
+    if view.format != "B" and _has_pointers(view.format):
+        raise holds_objects(role)
+    return view
 
 
-def writable_view(out: Buffer) -> memoryview:
-    if (target := byte_view(out, "out")).readonly:
-        raise ValueError(f"out must be writable, like a bytearray; got a read-only {type(out).__name__}.")
-    return target
+@functools.lru_cache(maxsize=256)
+def _has_pointers(item_format: str) -> bool:
+    """Whether a format of PEP 3118 has a Python object, a C string or any other pointer in it."""
+    without_field_names = re.sub(":[^:]*:", "", item_format)
+    return re.search("[OPXz&]|Z(?![efdg])", without_field_names) is not None  # "Zd" is a complex number.
 
 
-def is_on_device(array: Any) -> bool:
-    """The second name is all that marks an array of Numba's simulator."""
-    return hasattr(array, "__cuda_array_interface__") or hasattr(array, "__cuda_ndarray__")
+def holds_objects(role: str) -> TypeError:
+    return TypeError(
+        f"{role} must hold its own bytes; got an array of objects, which holds only their addresses. "
+        "Join them into bytes, or give encrypt_many a list with the bytes of each."
+    )
+
+
+def flattened(view: memoryview) -> memoryview:
+    """The bytes of a view that is contiguous and in row order."""
+    try:
+        return view.cast("B")
+    except TypeError:  # Python casts no view that has a zero in its shape.
+        return memoryview(b"" if view.readonly else bytearray())
+
+
+def byte_view(buffer: Buffer, role: str) -> memoryview:
+    """The bytes of a contiguous buffer as they lie in memory, for uses that do not depend on their order."""
+    view = typed_view(buffer, role)
+    if view.c_contiguous:
+        return flattened(view)
+    if view.f_contiguous:
+        return PickleBuffer(buffer).raw()
+    raise ValueError(
+        f"{role} must be contiguous; got a strided {type(buffer).__name__}. "
+        "numpy.ascontiguousarray makes a contiguous copy."
+    )
 
 
 def _start_field() -> int:
@@ -64,6 +95,11 @@ def overlap(source: memoryview, target: memoryview) -> int | None:
     """How far after `source` the other starts, which is 0 in place. None if they share no memory."""
     ahead = _word_at(id(target) + _START).value - _word_at(id(source) + _START).value
     return ahead if -len(target) < ahead < len(source) else None
+
+
+def wipe(target: memoryview) -> None:
+    """Fill a flat, writable view with zeros, without allocating as many."""
+    ctypes.memset(address(target), 0, len(target))
 
 
 def fill_bytes(size: int, fill: Callable[..., int], *args: Any) -> bytes:

@@ -77,15 +77,15 @@ def _seal(round_keys: Array, seal: Any, source: Buffer, target: Any, iv: bytes, 
     return target if seal(round_keys, source, target, iv, aad or b"") else None
 
 
-def shortcut_to(prepared: Any, step: Step, longest: int) -> Callable[..., bool]:
-    """`shortcut(data, iv, aad, out)` takes a caller's own objects, and says whether `out` holds the result.
+def shortcut_to(prepared: Any, step: Step, longest: int) -> Callable[..., int]:
+    """`shortcut(data, iv, aad, out)` takes a caller's own objects, and gives the result's length or -1.
 
     It shares the round keys of the step's transform, whole or sealer, and is for a message without padding
     of at most `longest` bytes. Where it gives no result, `data` is as it was.
     """
     (iv_size, shortest, most, unit, growth), _ = _lengths(step, False)
     lengths = iv_size, shortest, min(most, longest), unit, growth, step.spec.mode.counter_size
-    settings = struct.pack("8q", *_addresses(step), *lengths)
+    settings = struct.pack("12q", *_addresses(step), *lengths, *shortcut.PYTHON_OBJECTS)
     return functools.partial(shortcut.take(), settings, prepared.args[0], None)
 
 

@@ -109,7 +109,9 @@ def prepare_whole(step: Step) -> Whole:
             context = new(iv)
         if keeps and iv:
             context.reset_nonce(iv)
-        if body:
+        if 0 < (size := len(body)) <= _SHORT:
+            target[:size] = context.update(body)
+        elif size:
             update(context, spare, body, target)
         result = context.update(tail) if tail else b""
         if keeps:

@@ -69,7 +69,7 @@ class Traits(NamedTuple):
     library: bool = False
     """Each call has a price, and the key may not outlast it. `prepare` of one step gives a `Whole`."""
     kernels: bool = False
-    """Compiled by Numba for the CPU. The buffers of its transforms may overlap in any way."""
+    """Compiled by Numba for the CPU."""
     on_gpu: bool = False
     may_crash: bool = False
     """It runs a reader's machine code, which can end the process."""
@@ -112,10 +112,10 @@ class Backend(Protocol):
     def prepare_many(self, step: Step) -> Many:
         """If it does better on many messages than a loop would, for every cipher that it offers."""
 
-    def shortcut_to(self, prepared: object, step: Step, longest: int) -> Callable[..., bool]:
+    def shortcut_to(self, prepared: object, step: Step, longest: int) -> Callable[..., int]:
         """If it has one: `shortcut(data, iv, aad, out)` on a caller's own objects, checks included.
 
-        That is True if all of `out` now holds the result. Otherwise `data` is as it was.
+        It gives the length of the result that `out` now starts with, or else -1 with every input as it was.
         """
 
     def key_objection(self, spec: Spec, key: bytes) -> str | None:

@@ -13,9 +13,10 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 
-from cipherbench.buffers import Buffer, byte_view, fill_bytes
+from cipherbench.buffers import Buffer, fill_bytes
 from cipherbench.errors import DecryptionError
 from cipherbench.hybrid.certificates import certified_key
+from cipherbench.messages.arguments import flat_bytes
 
 KEY_SIZE, NONCE_SIZE, TAG_SIZE = 32, 12, 16
 _OAEP = padding.OAEP(padding.MGF1(hashes.SHA256()), hashes.SHA256(), label=None)
@@ -101,7 +102,7 @@ def decrypt(key: bytes, nonce: bytes, ciphertext: bytes, tag: bytes) -> bytes:
 
 def _through(context: CipherContext, data: Buffer) -> bytes:
     """`update` would write the result and then copy it, which takes longer than the cipher does."""
-    source = byte_view(data, "data")
+    source = flat_bytes(data, "data")
     return fill_bytes(len(source), lambda result: context.update_into(source, result))
 
 

@@ -1,199 +1,175 @@
 """The usual call to one stage, in as few steps as Python allows, and the fewest calls to the back end.
 
-The `Runner` costs as much as AES does on 100 KiB. This takes only calls that are plainly in order, and leaves
-the rest to it untouched, so mistakes in the arguments are still explained in one place.
+The `Runner` costs as much as AES does on 100 KiB. What this cannot do sooner, it leaves to that untouched.
 """
 
-from pickle import PickleBuffer
+from collections.abc import Callable
 from typing import Any
 
 from cipherbench.adapters.protocol import Sealer, Transform, Whole
-from cipherbench.buffers import Buffer, byte_view, fill_bytes, overlap
-from cipherbench.messages.layout import wrong_tag
+from cipherbench.buffers import Buffer, fill_bytes
+from cipherbench.messages.layout import room_in, wrong_tag
 from cipherbench.messages.padding import PADDINGS, padding_length
-from cipherbench.messages.runner import Runner, room_in
+from cipherbench.messages.runner import Runner
 
 SHORT = 4096
-"""Bytes. Copying this much is quicker than setting a tail apart."""
-_TINY = 1024
-"""And this much, than asking where a buffer lies."""
+"""Below this many bytes, copying a message is faster than setting its tail apart."""
+
+Path = Callable[[Buffer, Any, int, bytes, Any, bool, bool], Any]
+"""`path(source, target, most, iv, aad, decrypt, in_place)` takes arguments that have passed the door.
+
+`source` is bytes or a flat view. `most` is the length of the result, with any padding that has yet to be
+removed. It returns the result, or None with nothing changed.
+"""
 
 
 class Direct:
-    """Each method returns the result, or None with nothing changed. A source is bytes or a flat view."""
-
     def __init__(self, runner: Runner) -> None:
         [spec], traits = runner.layout.specs, runner.backend.TRAITS
-        mode, block_size = spec.mode, spec.algorithm.block_size
         self._runner, self._spec, self._traits = runner, spec, traits
-        self._iv_size, self._tag_size, self._counter_size = spec.iv_size, mode.tag_size, mode.counter_size
-        self._unit = block_size if mode.whole_blocks else 1
-        self._block = block_size if mode.whole_blocks and runner.layout.padded else 0
-        alone = 2 * runner.least_share - 1 if mode.seekable else mode.longest
-        self._shortest, self._longest = mode.shortest, min(alone, traits.longest_call)
-        self._short = traits.worth_copying
+        self._tag_size = spec.mode.tag_size
+        self._padded_block = runner.layout.lengths[0].padded_block
+        # A longer message is shared among threads, or is too long for one call to a library.
+        for_one_thread = 2 * runner.least_share - 1 if spec.mode.seekable else traits.longest_call
+        self._longest = min(for_one_thread, traits.longest_call)
+        self._worth_copying = traits.worth_copying
         self._functions: list[Any] = [None, None]
-        self.shortcuts: list[Any] = [None, None]
-        """Made for the first call that one would have served, and False if the back end has none."""
         self._kernels: list[Any] = [None, None]
-        self._has_kernels = traits.kernels and mode.seekable and not self._block
+        """The transforms of a kernel that can seek. Calling one saves the step through its `Whole`."""
 
     def function(self, decrypt: bool) -> Any:
         """A `Sealer` or a `Whole`."""
         if self._functions[decrypt] is None:
-            if self._spec.mode.seekable:  # The runner shares it, so the key is scheduled only once.
-                transform = self._kernels[decrypt] = self._runner.transform((0,), decrypt)
-                self._functions[decrypt] = transform if self._traits.library else _as_whole(transform)
-            else:
+            if not self._spec.mode.seekable:
                 kind = "sealer" if self._tag_size else "whole"
                 self._functions[decrypt] = self._runner.function(kind, 0, decrypt)
+            elif self._traits.library:  # The runner shares it, so the key is scheduled only once.
+                self._functions[decrypt] = self._runner.transform((0,), decrypt)
+            else:
+                transform = self._runner.transform((0,), decrypt)
+                if self._traits.kernels:
+                    self._kernels[decrypt] = transform
+                self._functions[decrypt] = _as_whole(transform)
         return self._functions[decrypt]
 
-    def run(self, data: Buffer, iv: Any, aad: Any, out: Any, decrypt: bool) -> Any:
-        try:
-            if type(iv) is list and len(iv) == 1:
-                iv = iv[0]
-            if not self._iv_size:
-                if iv is not None:
-                    return None
-                iv = b""
-            elif len(iv if type(iv) is bytes else (iv := memoryview(iv).tobytes())) != self._iv_size:
-                return None
-            if aad is not None and not (
-                self._tag_size and len(aad := byte_view(aad, "aad")) <= self._traits.longest_call
-            ):
-                return None
-            if type(data) is bytes:
-                source: Any = data
-            else:
-                source = data.cast("B") if type(data) is memoryview else PickleBuffer(data).raw()
-            target = None
-            if out is not None:
-                target = out.cast("B") if type(out) is memoryview else PickleBuffer(out).raw()
-                if target.readonly:
-                    return None
-        except (TypeError, ValueError, BufferError):
-            return None
-        size, block = len(source), self._block
-        if not self._shortest <= size <= self._longest or (size % self._unit and (decrypt or not block)):
-            return None
-        # A short message can exhaust only a counter whose top bit is set.
-        if (
-            self._counter_size
-            and (iv[self._counter_size - 1] > 0x7F or size > SHORT)
-            and size > self._spec.room_after(iv)
-        ):
-            return None
+    def shortcut(self, decrypt: bool) -> Any:
+        """The back end's compiled guard, or False if it has none. None of them pads."""
+        return not self._padded_block and self._runner.shortcut(decrypt, self._longest)
 
-        function = self._functions[decrypt] or self.function(decrypt)
-        if block:
-            if decrypt:
-                return self._unpadded(function, source, target, iv)
-            padding = PADDINGS[block - size % block]
-            if target is None and size <= self._short:
-                return function(b"", None, iv, b"".join((source, padding)))
-            return self._padded(function, source, target, iv, padding)
-        if self._tag_size and (size := size - self._tag_size if decrypt else size + self._tag_size) < 0:
-            return None
-        if target is not None and len(target) != size:
-            if len(target) < size:
-                return None
-            target = target[:size]
-        elif target is not None and self.shortcuts[decrypt] is None:
-            self.shortcuts[decrypt] = self._runner.shortcut(decrypt, self._longest)
+    def path(self) -> Path:
+        """The one method that this stage needs."""
         if self._tag_size:
-            return self._sealed(function, source, target, iv, aad, size)
-        if target is None:
-            if size <= self._short:
-                return function(b"", None, iv, source)
-            return fill_bytes(size, _fill, function, source, iv)
-        if self._has_kernels:  # They see to overlapping buffers themselves.
-            self._kernels[decrypt](memoryview(source) if source is data else source, target, iv)
-        elif size <= _TINY:
-            function(bytes(source), target, iv, b"")
-        elif source is not data and overlap(source, target):
+            return self._with_tag
+        return self._with_padding if self._padded_block else self._plain
+
+    def _plain(
+        self, source: Buffer, target: Any, most: int, iv: bytes, aad: None, decrypt: bool, in_place: bool
+    ) -> Any:
+        if most > self._longest:
             return None
+        whole = self._functions[decrypt] or self.function(decrypt)
+        kernel = self._kernels[decrypt]
+        if target is None:
+            if most > self._worth_copying:
+                return fill_bytes(most, _fill, whole, source, iv)
+            if not kernel:
+                return whole(b"", None, iv, source)
+            result = bytearray(most)
+            kernel(source, result, iv)
+            return bytes(result)
+        if kernel:
+            kernel(source, target, iv)
         else:
-            function(source, target, iv, b"")
+            whole(source, target, iv, b"")
         return target
 
-    def _sealed(self, sealer: Sealer, source: Buffer, target: Any, iv: bytes, aad: Any, size: int) -> Any:
-        """`size` is that of the result."""
-        kernels = self._traits.kernels
-        if target is None and kernels:
-            if size > SHORT:
-                return fill_bytes(size, _length_of, self._sealed, sealer, source, iv, aad, size)
-            result = sealer(source, memoryview(bytearray(size)), iv, aad)
-            result = None if result is None else result.tobytes()
-        elif target is not None and size <= _TINY and not kernels:
-            if (result := sealer(source, None, iv, aad)) is not None:
-                target[:], result = result, target
-        elif target is None or type(source) is bytes or (ahead := overlap(source, target)) is None:
-            if (result := sealer(source, target, iv, aad)) is None and target is not None:
-                target[:] = bytes(size)
-        elif kernels and not ahead:
-            result = sealer(source, target, iv, aad)
-        else:
+    def _with_tag(
+        self, source: Buffer, target: Any, most: int, iv: bytes, aad: Any, decrypt: bool, in_place: bool
+    ) -> Any:
+        if len(source) > self._longest or (aad and len(aad) > self._longest):
             return None
+        sealer = self._functions[decrypt] or self.function(decrypt)
+        if not self._traits.kernels:
+            if in_place:  # A library's one-shot call cannot be undone.
+                return None
+            result = sealer(source, target, iv, aad)
+        elif target is not None:  # In place, the kernel undoes a failed decryption itself.
+            result = sealer(source, target, iv, aad)
+        elif most <= SHORT:
+            result = sealer(source, bytearray(most), iv, aad)
+            result = None if result is None else bytes(result)
+        else:
+            return fill_bytes(most, self._seal_into, sealer, source, iv, aad)
         if result is None:
             raise wrong_tag(self._spec)
         return result
 
-    def _padded(self, whole: Whole, source: Buffer, target: Any, iv: bytes, padding: bytes) -> Buffer | None:
+    def _seal_into(self, blank: memoryview, sealer: Sealer, source: Buffer, iv: bytes, aad: Any) -> int:
+        if sealer(source, blank, iv, aad) is None:
+            raise wrong_tag(self._spec)
+        return len(blank)
+
+    def _with_padding(
+        self, source: Buffer, target: Any, most: int, iv: bytes, aad: None, decrypt: bool, in_place: bool
+    ) -> Any:
         size = len(source)
-        end = size + len(padding)
-        if target is None:
-            return fill_bytes(end, _length_of, self._padded, whole, source, iv, padding)
-        if len(target) != end:
-            if len(target) < end:
-                return None
-            target = target[:end]
-        if size <= self._short:
-            whole(b"".join((source, padding)), target, iv, b"")
-        elif type(source) is not bytes and overlap(source, target):
+        if size > self._longest:
             return None
+        whole = self._functions[decrypt] or self.function(decrypt)
+        if decrypt:
+            return self._unpadded(whole, source, target, iv, in_place)
+        if size > self._worth_copying:
+            return self._padded(whole, source, target, iv, most)
+        padded = b"".join((source, PADDINGS[most - size]))
+        if target is None:
+            return whole(b"", None, iv, padded)
+        if kernel := self._kernels[decrypt]:
+            kernel(padded, target, iv)
         else:
-            source, body = memoryview(source), end - self._block
-            target[body:] = whole(source[:body], target, iv, b"".join((source[body:], padding)))
+            whole(padded, target, iv, b"")
         return target
 
-    def _unpadded(self, whole: Whole, source: Buffer, target: memoryview | None, iv: bytes) -> Buffer | None:
+    def _padded(self, whole: Whole, source: Buffer, target: Any, iv: bytes, size: int) -> Buffer:
+        """Encrypt a long message, of which only the last block is copied. `size` is that of the result."""
+        if target is None:
+            return fill_bytes(size, _length_of, self._padded, whole, source, iv, size)
+        source, body = memoryview(source), size - self._padded_block
+        last_block = b"".join((source[body:], PADDINGS[size - len(source)]))
+        target[body:] = whole(source[:body], target, iv, last_block)
+        return target
+
+    def _unpadded(
+        self, whole: Whole, source: Buffer, target: memoryview | None, iv: bytes, in_place: bool
+    ) -> Buffer | None:
         """Nothing is left changed beyond the plaintext, whose end shows only in the last block."""
-        size = len(source)
-        body = size - self._block
-        if not size or (target is not None and len(target) < body):
-            return None
-        if size <= (self._short if target is None else SHORT):
+        size, block = len(source), self._padded_block
+        if size <= (self._worth_copying if target is None else SHORT):
             result = whole(b"", None, iv, source)
-            result = result[: -padding_length(result, self._block, self._spec.name)]
+            result = result[: -padding_length(result, block, self._spec.name)]
             if target is None:
                 return result
-            if len(target) < len(result):
-                return None
-            target = target[: len(result)]
+            target = room_in(target, len(result), len(result))
             target[:] = result
             return target
         if target is None:
-            return fill_bytes(size, _length_of, self._unpadded, whole, source, iv)
-
-        if type(source) is not bytes and overlap(source, target):
+            return fill_bytes(size, _length_of, self._unpadded, whole, source, iv, False)
+        if in_place:  # After bad padding, the runner puts the message back.
             return None
-        if len(target) >= size:  # One call is enough, if what the last block covers is put back.
-            ending = target[body:size]
+
+        body = size - block
+        if len(target) == size:  # One call is enough, if what the last block covers is put back.
+            ending = target[body:]
             before = ending.tobytes()
             whole(source, target, iv, b"")
-            last, ending[:] = ending.tobytes(), before
+            last_block = ending.tobytes()
+            ending[:] = before
         else:
             source = memoryview(source)
-            last = whole(source[:body], target, iv, source[body:])
-        try:
-            end = size - padding_length(last, self._block, self._spec.name)
-            target = room_in(target, end, end)
-        except ValueError:  # Encrypted again, no plaintext is left, and a message in place is not lost.
-            self.function(False)(target[:body], target[:body], iv, b"")
-            raise
-        target[body:] = last[: end - body]
-        return target
+            last_block = whole(source[:body], target, iv, source[body:])
+        end = size - padding_length(last_block, block, self._spec.name)
+        result_room: memoryview = room_in(target, end, end)
+        result_room[body:] = last_block[: end - body]
+        return result_room
 
 
 def _fill(blank: memoryview, whole: Whole, source: Buffer, iv: bytes) -> int:

@@ -25,18 +25,76 @@ class Tail(bytearray):
             stream.update(view, view)
 
 
+class Lengths:
+    """The lengths that one stage takes, and what its padding or tag does to them."""
+
+    def __init__(self, stage: int, spec: Spec, padded: bool) -> None:
+        mode, block_size = spec.mode, spec.algorithm.block_size
+        self.stage, self.spec = stage, spec
+        self.padded_block = block_size if padded and mode.whole_blocks else 0
+        """The multiple to which a message is padded, or 0 if it is not."""
+        self._unit = block_size if mode.whole_blocks else 1
+        self._tag_size, self._shortest, self._longest = mode.tag_size, mode.shortest, mode.longest
+        self._counter_size = mode.counter_size
+        self._half_counter = block_size * (1 << 8 * mode.counter_size) // 2
+
+    def result_sizes(self, size: int, ivs: Sequence[bytes], decrypt: bool) -> tuple[int, int]:
+        """As `Layout.result_sizes`, for this stage alone. `ivs` are those of all stages, or empty."""
+        block = self.padded_block
+        if decrypt:
+            if block and (not size or size % block):
+                raise DecryptionError(
+                    f"A padded {self.spec.name} ciphertext is one or more blocks, "
+                    f"a multiple of {block} bytes; got {size:,} bytes."
+                )
+            if size < self._tag_size:
+                raise DecryptionError(
+                    f"A ciphertext of {self.spec.name} ends in a tag of {self._tag_size} bytes; "
+                    f"got {size} bytes."
+                )
+            size -= self._tag_size
+        elif block:
+            size += block - size % block
+
+        if size % self._unit:
+            raise ValueError(
+                f"{self.spec.name} with padding=None needs a multiple of {self._unit} bytes; got {size:,}."
+            )
+        if not self._shortest <= size <= self._longest:
+            limit = f"at least {self._shortest}" if size < self._shortest else f"at most {self._longest:,}"
+            raise ValueError(f"A message of {self.spec.name} has {limit} bytes; got {size:,}.")
+        if self._counter_size and ivs:
+            # A counter whose top bit is clear has half of its range left, which saves working out the room.
+            iv = ivs[self.stage]
+            if iv[self._counter_size - 1] > 0x7F or size > self._half_counter:
+                self.check_counter(size, iv)
+
+        if decrypt:
+            return size - block, size
+        size += self._tag_size
+        return size, size
+
+    def check_counter(self, size: int, iv: bytes) -> None:
+        if size > (room := self.spec.room_after(iv)):
+            raise ValueError(
+                f"The {8 * self._counter_size}-bit counter of {self.spec.name} would wrap: "
+                f"this IV leaves room for {room:,} bytes; got {size:,}."
+            )
+
+
 class Layout:
     """What follows from a cipher's stages and padding alone."""
 
     def __init__(self, specs: tuple[Spec, ...], padded: bool) -> None:
         self.specs, self.padded = specs, padded
         self.stages = tuple(range(len(specs)))
+        self.lengths = [Lengths(stage, spec, padded) for stage, spec in enumerate(specs)]
+        self.with_counters = [each for each in self.lengths if each.spec.mode.counter_size]
         self.seekable = all(spec.mode.seekable for spec in specs)
-        self.authenticates = any(spec.mode.tag_size for spec in specs)
+        self._tag_sizes = sum(spec.mode.tag_size for spec in specs)
+        self.authenticates = self._tag_sizes > 0
         self.alignment = math.lcm(*(spec.algorithm.block_size for spec in specs))
-        self.most_growth = sum(
-            spec.algorithm.block_size if self.pads(spec) else spec.mode.tag_size for spec in specs
-        )
+        self.most_growth = self._tag_sizes + sum(each.padded_block for each in self.lengths)
 
     def pads(self, spec: Spec) -> bool:
         return self.padded and spec.mode.whole_blocks
@@ -48,43 +106,34 @@ class Layout:
         return max(0, size - self.most_growth if decrypt else size) // self.alignment * self.alignment
 
     def result_sizes(self, size: int, ivs: Sequence[bytes], decrypt: bool) -> tuple[int, int]:
-        """The least and the most, which differ only while padding is unread. Refuses an impossible size."""
+        """The least and the most, which differ only while padding is unread. Refuses an impossible size.
+
+        Without `ivs`, no counter is checked.
+        """
         if not decrypt:
             return (size := self.encrypted_size(size, ivs)), size
-        self.check_ciphertext(self.specs[-1], size, ivs[-1])
-        tags = sum(spec.mode.tag_size for spec in self.specs)
-        return max(0, size - self.most_growth), max(0, size - tags)
+        self.lengths[-1].result_sizes(size, ivs, decrypt)
+        least = max(0, size - self.most_growth)
+        # What an inner stage is given shows only later, but its counter must not wrap before then.
+        for lengths in self.with_counters if ivs else ():
+            lengths.check_counter(least, ivs[lengths.stage])
+        return least, max(0, size - self._tag_sizes)
 
     def encrypted_size(self, size: int, ivs: Sequence[bytes] = ()) -> int:
         """Raises `ValueError` if a stage cannot take what it would be given."""
-        for stage, spec in enumerate(self.specs):
-            if self.pads(spec):
-                size += spec.algorithm.block_size - size % spec.algorithm.block_size
-            _check_length(spec, size, ivs[stage] if ivs else b"")
-            size += spec.mode.tag_size
+        for lengths in self.lengths:
+            size, _ = lengths.result_sizes(size, ivs, False)
         return size
-
-    def check_ciphertext(self, spec: Spec, size: int, iv: bytes) -> None:
-        block_size = spec.algorithm.block_size
-        if self.pads(spec) and (not size or size % block_size):
-            raise DecryptionError(
-                f"A padded {spec.name} ciphertext is one or more blocks, a multiple of {block_size} bytes; "
-                f"got {size:,} bytes."
-            )
-        if size < spec.mode.tag_size:
-            raise DecryptionError(
-                f"A ciphertext of {spec.name} ends in a tag of {spec.mode.tag_size} bytes; got {size} bytes."
-            )
-        _check_length(spec, size - spec.mode.tag_size, iv)
 
     def finish(
         self, tail: Any, body: int, streams: Sequence[Stream], ivs: Sequence[bytes], decrypt: bool
     ) -> None:
         """Take a `Tail` through the stages, whose streams stand at the end of `body` bytes."""
-        for spec, stream, iv in list(zip(self.specs, streams, ivs, strict=True))[:: -1 if decrypt else 1]:
+        for stage in self.stages[:: -1 if decrypt else 1]:
+            spec, stream = self.specs[stage], streams[stage]
             block_size, tag = spec.algorithm.block_size, b""
             if decrypt:
-                self.check_ciphertext(spec, body + len(tail), iv)
+                self.lengths[stage].result_sizes(body + len(tail), ivs, decrypt)  # It may be impossible.
                 tag = tail.last(spec.mode.tag_size)
                 tail.drop(len(tag))
             elif self.pads(spec):
@@ -112,17 +161,9 @@ def wrong_tag(spec: Spec) -> DecryptionError:
     )
 
 
-def _check_length(spec: Spec, size: int, iv: bytes) -> None:
-    mode, block_size = spec.mode, spec.algorithm.block_size
-    if mode.whole_blocks and size % block_size:
-        raise ValueError(
-            f"{spec.name} with padding=None needs a multiple of {block_size} bytes; got {size:,}."
-        )
-    if not mode.shortest <= size <= mode.longest:
-        limit = f"at least {mode.shortest}" if size < mode.shortest else f"at most {mode.longest:,}"
-        raise ValueError(f"A message of {spec.name} has {limit} bytes; got {size:,}.")
-    if iv and mode.counter_size and size > (room := spec.room_after(iv)):
-        raise ValueError(
-            f"The {8 * mode.counter_size}-bit counter of {spec.name} would wrap: "
-            f"this IV leaves room for {room:,} bytes; got {size:,}."
-        )
+def room_in(out: Any, least: int, most: int) -> Any:
+    """The part of `out` that a result may fill."""
+    if len(out) < least:
+        size = f"{least:,}" if least == most else f"{least:,} or more"
+        raise ValueError(f"out must hold the {size} bytes of the result; got room for {len(out):,}.")
+    return out[:most]

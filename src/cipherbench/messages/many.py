@@ -1,4 +1,4 @@
-"""Many messages in one call, with the result of a loop over them.
+"""Many messages in one call, with the result of a loop over them. The columns have passed the door.
 
 A back end's `Many` does what it can of a chunk, and names the positions that it did not do. Those go through
 the call for one message, which does them or says what is wrong. So mistakes are explained in one place.
@@ -12,21 +12,21 @@ from typing import Any
 import numpy as np
 
 from cipherbench.adapters.batch import Batch, Column, Many
-from cipherbench.buffers import Buffer, byte_view, writable_view
-from cipherbench.errors import DecryptionError
+from cipherbench.buffers import Buffer
+from cipherbench.messages.arguments import flat_bytes
 from cipherbench.messages.direct import Direct
+from cipherbench.messages.failures import Failures, Ragged
 from cipherbench.messages.padding import PADDINGS, padding_length
-from cipherbench.messages.runner import Runner, room_in
+from cipherbench.messages.runner import Runner
 from cipherbench.messages.threads import share_out
 
-One = Callable[[Buffer, Any, Any, bool], bytes]
-"""`one(message, iv, aad, decrypt)`"""
-Failures = dict[int, Exception]
+One = Callable[[Buffer, Any, Any, None, bool], bytes]
+"""`one(message, iv, aad, None, decrypt)` takes a caller's own objects through the door, without an `out`."""
 
 CHUNK, LOOPED_CHUNK = 1 << 24, 1 << 17
 """Bytes. A loop copies its rows in and out, so its chunk must stay in the cache."""
 _MOST_MESSAGES = 1 << 14
-_SAMPLED, _NAMED = 16, 8
+_SAMPLED = 16
 
 
 class Batcher:
@@ -37,65 +37,50 @@ class Batcher:
         self._threads = runner.threads if self._native else 1
         self._loops: dict[tuple[int, bool], Many] = {}
 
-    def run(self, messages: Any, ivs: Any, aads: Any, out: Any, decrypt: bool) -> Any:
-        sources = as_column(messages, "messages")
-        ivs, aads = (one_for_each(each, role, len(sources)) for each, role in ((ivs, "ivs"), (aads, "aads")))
-        if out is None and type(sources) is list:
-            return self._into(sources, ivs, aads, [None] * len(sources), decrypt)
-        if isinstance(out, list | tuple):
-            outs = list(map(writable_view, one_for_each(out, "out", len(sources))))
-            return _copied(self._into(sources, ivs, aads, [None] * len(sources), decrypt), outs)
-        targets = _rows_in(out, len(sources), self._width(sources, ivs, aads, decrypt))
-        if out is None or not _share_memory(sources, targets):
-            return self._into(sources, ivs, aads, targets, decrypt)
-        if type(sources) is list or _placement(sources) != _placement(targets):
-            copies = sources.copy() if type(sources) is not list else [_kept(each) for each in sources]
-            return self._into(copies, ivs, aads, targets, decrypt)
-        return self._in_place(sources, ivs, aads, targets, decrypt)
-
-    def _width(self, sources: Column, ivs: Any, aads: Any, decrypt: bool) -> int:
-        """That of the first result. If there is none, each message will say why."""
+    def result_width(self, sources: Column, ivs: Any, aads: Any, decrypt: bool) -> int:
+        """The length of the first result. If there is none, each message will say why."""
         if type(sources) is not list:
             with suppress(ValueError):
-                least, most = self._layout.result_sizes(sources.shape[1], [b""] * len(self._stages), decrypt)
+                least, most = self._layout.result_sizes(sources.shape[1], (), decrypt)
                 if least == most or not len(sources):
                     return least
         for at in range(len(sources)):
             with suppress(ValueError, TypeError):
-                return len(self._one(sources[at], _item(ivs, at), _item(aads, at), decrypt))
+                return len(self._one(sources[at], _item(ivs, at), _item(aads, at), None, decrypt))
         return 0
 
-    def _into(self, sources: Column, ivs: Any, aads: Any, targets: Column, decrypt: bool) -> Column:
-        failures: Failures = {}
+    def apart(self, sources: Column, ivs: Any, aads: Any, targets: Column, decrypt: bool) -> Column:
+        """Into targets that share no byte with the other columns. After a failure they may hold plaintext."""
+        failures = Failures(len(sources))
         for span in self._spans(sources, targets):
             part = targets[span]
-            failures |= self._chunk(span, sources, ivs, aads, part, decrypt)
+            self._chunk(span, sources, ivs, aads, part, decrypt, failures)
             if type(targets) is list:
                 targets[span] = part
-        if failures:
-            if type(targets) is not list:
-                targets[:] = 0
-            raise explained(failures, len(sources))
+        failures.raise_if_any()
         return targets
 
-    def _in_place(self, sources: Column, ivs: Any, aads: Any, targets: Column, decrypt: bool) -> Column:
-        """A chunk is made aside, and written while all goes well. A failure undoes those before it."""
-        failures: Failures = {}
+    def in_place(self, sources: Column, ivs: Any, aads: Any, targets: Column, decrypt: bool) -> Column:
+        """Each chunk is made aside, and written while all goes well. A failure undoes those before it."""
+        failures = Failures(len(sources))
         written = []
-        for span in self._spans(sources, targets):
-            results = np.empty(targets[span].shape, np.uint8)
-            failures |= self._chunk(span, sources, ivs, aads, results, decrypt)
-            if not failures:
-                targets[span] = results
-                written.append(span)
-        if not failures:
-            return targets
-        width = min(sources.shape[1], targets.shape[1])
-        for span in written:
-            before = np.empty(sources[span].shape, np.uint8)
-            self._chunk(span, targets, ivs, aads, before, not decrypt)
-            targets[span, :width] = before[:, :width]
-        raise explained(failures, len(sources))
+        try:
+            for span in self._spans(sources, targets):
+                results = np.empty(targets[span].shape, np.uint8)
+                self._chunk(span, sources, ivs, aads, results, decrypt, failures)
+                if not failures:
+                    targets[span] = results
+                    written.append(span)
+            failures.raise_if_any()
+        except BaseException:
+            width = min(sources.shape[1], targets.shape[1])
+            for span in written:
+                before = np.empty(sources[span].shape, np.uint8)
+                self._chunk(span, targets, ivs, aads, before, not decrypt, Failures(len(sources)))
+                targets[span, :width] = before[:, :width]
+            targets[:, width:] = 0  # The room for tags and padding, of which only some rows were written.
+            raise
+        return targets
 
     def _spans(self, sources: Column, targets: Column) -> Iterator[slice]:
         """A power of two of messages in each, which fills a kernel's lanes."""
@@ -105,24 +90,30 @@ class Batcher:
         return (slice(start, start + step) for start in range(0, len(sources), step))
 
     def _chunk(
-        self, span: slice, sources: Column, ivs: Any, aads: Any, targets: Column, decrypt: bool
-    ) -> Failures:
+        self,
+        span: slice,
+        sources: Column,
+        ivs: Any,
+        aads: Any,
+        targets: Column,
+        decrypt: bool,
+        failures: Failures,
+    ) -> None:
         """`targets` are those of the span alone."""
-        failures: Failures = {}
         for at in self._quickly(sources[span], _item(ivs, span), _item(aads, span), targets, decrypt):
             position = span.start + at
             try:
-                result = self._one(sources[position], _item(ivs, position), _item(aads, position), decrypt)
+                iv, aad = _item(ivs, position), _item(aads, position)
+                result = self._one(sources[position], iv, aad, None, decrypt)
             except (ValueError, TypeError) as error:
-                failures[position] = error.with_traceback(None)
+                failures.add([position], error)
                 continue
             if type(targets) is list:
                 targets[at] = result
             elif len(result) == targets.shape[1]:
                 targets[at] = np.frombuffer(result, np.uint8)
             else:
-                failures[position] = Ragged(len(result), targets.shape[1])
-        return failures
+                failures.add([position], Ragged(len(result), targets.shape[1]))
 
     def _quickly(self, sources: Column, ivs: Any, aads: Any, targets: Column, decrypt: bool) -> Sequence[int]:
         """A stage at a time. Returns the positions that are left to do."""
@@ -180,82 +171,6 @@ class Batcher:
         return left
 
 
-class Ragged(ValueError):
-    def __init__(self, size: int, width: int) -> None:
-        super().__init__(
-            f"Its result has {size:,} bytes and the first has {width:,}, so they cannot form an array. "
-            "Give the messages as a list, without an array as out."
-        )
-
-
-def explained(failures: Failures, count: int) -> Exception:
-    """A mistake in the arguments comes before a bad tag, and that before results of different lengths."""
-    by_rank: dict[int, list[int]] = {}
-    for position, error in sorted(failures.items()):
-        rank = 2 if isinstance(error, Ragged) else int(isinstance(error, DecryptionError))
-        by_rank.setdefault(rank, []).append(position)
-    positions = by_rank[min(by_rank)]
-    first = failures[positions[0]]
-    message = f"{len(positions):,} of {count:,} messages failed, at {_listed(positions)}. The first: {first}"
-    if isinstance(first, DecryptionError):
-        return DecryptionError(message, positions)
-    return (TypeError if isinstance(first, TypeError) else ValueError)(message)
-
-
-def _listed(positions: Sequence[int]) -> str:
-    more = f" and {len(positions) - _NAMED:,} more" if len(positions) > _NAMED else ""
-    return f"position{'s' * (len(positions) > 1)} {', '.join(map(str, positions[:_NAMED]))}{more}"
-
-
-def as_column(items: Any, role: str) -> Column:
-    """A list, or the raw bytes of each row of an array."""
-    if type(items) is list:
-        return items
-    if not isinstance(items, np.ndarray):
-        if isinstance(items, bytes | bytearray | str) or not hasattr(items, "__iter__"):
-            raise _not_many(items, role)
-        return as_column(np.asarray(items), role) if isinstance(items, memoryview) else list(items)
-    if items.dtype == np.uint8 and items.ndim == 2 and items.strides[1] == 1:
-        return items
-    if items.dtype == object:
-        return _stacked(items, role)
-    if items.ndim < 2 and (not items.ndim or items.dtype.kind not in "SV"):
-        raise _not_many(items, role)
-    if not items.size:
-        return np.empty((len(items), items.itemsize * int(np.prod(items.shape[1:]))), np.uint8)
-    if not items[:1].flags.c_contiguous:
-        raise ValueError(f"Each row of {role} must be contiguous. numpy.ascontiguousarray makes such a copy.")
-    return items.reshape(len(items), -1).view(np.uint8)
-
-
-def _not_many(items: Any, role: str) -> ValueError:
-    return ValueError(
-        f"{role} must be a list or an array with a row for each message; got one {type(items).__name__}."
-    )
-
-
-def _stacked(items: Any, role: str) -> Column:
-    """An array of objects, which NumPy makes of rows that differ in length."""
-    rows = [byte_view(each, role) for each in items]
-    if odd := [at for at, row in enumerate(rows) if len(row) != len(rows[0])]:
-        raise ValueError(f"{role} is ragged: it differs from its first row at {_listed(odd)}. Give a list.")
-    return np.frombuffer(bytearray().join(rows), np.uint8).reshape(len(rows), len(rows[0]) if rows else 0)
-
-
-def one_for_each(items: Any, role: str, count: int) -> Column:
-    if items is None:
-        return None
-    if isinstance(items, np.ndarray) and items.dtype == object:
-        items = list(items)
-    if len(column := as_column(items, role)) != count:
-        odd = range(min(count, len(column)), max(count, len(column)))
-        raise ValueError(
-            f"{role} must have one item for each of the {count:,} messages; got {len(column):,}, "
-            f"which leaves {_listed(odd)} {'without one' if len(column) < count else 'over'}."
-        )
-    return column
-
-
 def _item(column: Column | None, at: int | slice) -> Any:
     return None if column is None else column[at]
 
@@ -274,7 +189,7 @@ def _usual_size(sources: Column) -> int:
 def _as_bytes(column: Column) -> Column:
     if type(column) is not list or set(map(type, column)) == {bytes}:
         return column
-    return [byte_view(each, "An item").tobytes() for each in column]
+    return [flat_bytes(each, "An item").tobytes() for each in column]
 
 
 def _optional(column: Column | None) -> Column | None:
@@ -365,45 +280,3 @@ def fill(targets: Column, results: list[bytes]) -> bool:
     else:
         return False
     return True
-
-
-def _rows_in(out: Any, count: int, width: int) -> Column:
-    """Where the results go: the start of each row of an array, or packed into a flat buffer."""
-    if out is None:
-        return np.empty((count, width), np.uint8)
-    if not isinstance(out, np.ndarray) or out.ndim == 1:
-        flat = room_in(writable_view(out), count * width, count * width)
-        return np.asarray(flat).reshape(count, width)
-    rows = as_column(out, "out")
-    if not out.flags.writeable or len(rows) != count or rows.shape[1] < width:
-        raise ValueError(
-            f"out must be writable, with {count:,} rows of at least {width:,} bytes; got "
-            f"{len(rows):,} {'rows' if out.flags.writeable else 'read-only rows'} of {rows.shape[1]:,}."
-        )
-    return rows[:, :width]
-
-
-def _copied(results: list[bytes], outs: list[memoryview]) -> list[memoryview]:
-    if short := [at for at, result in enumerate(results) if len(outs[at]) < len(result)]:
-        raise ValueError(f"out has no room for the result at {_listed(short)}.")
-    views = [out[: len(result)] for out, result in zip(outs, results, strict=True)]
-    for view, result in zip(views, results, strict=True):
-        view[:] = result
-    return views
-
-
-def _kept(message: Any) -> Any:
-    """A copy. What is no buffer stays, to be explained."""
-    with suppress(ValueError, TypeError):
-        return byte_view(message, "data").tobytes()
-    return message
-
-
-def _placement(rows: Column) -> tuple[int, int]:
-    return rows.ctypes.data, rows.strides[0]
-
-
-def _share_memory(sources: Column, targets: Column) -> bool:
-    if type(sources) is not list:
-        return np.may_share_memory(sources, targets)
-    return set(map(type, sources)) != {bytes}

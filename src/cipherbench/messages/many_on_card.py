@@ -8,28 +8,31 @@ import numpy as np
 from cipherbench.adapters.cuda import arrays, device
 from cipherbench.adapters.cuda.device import Memory
 from cipherbench.adapters.cuda.many import Rows
-from cipherbench.buffers import is_on_device
-from cipherbench.catalog import Spec
-from cipherbench.errors import DecryptionError
-from cipherbench.messages.many import Ragged, explained, one_for_each
+from cipherbench.messages.arguments import is_on_card, is_only_on_card
+from cipherbench.messages.columns import one_for_each
+from cipherbench.messages.door import Door
+from cipherbench.messages.failures import Failures, Ragged
+from cipherbench.messages.layout import room_in
 from cipherbench.messages.padding import bad_padding
-from cipherbench.messages.runner import Runner, room_in
+from cipherbench.messages.runner import Runner
 
 
-def run(runner: Runner, messages: Any, ivs: Any, out: Any, decrypt: bool, checked_ivs: Any) -> Any:
-    """`checked_ivs(iv)` gives one message's IV for each stage. A cascade has a buffer between its stages."""
+def run(door: Door, messages: Any, ivs: Any, aads: Any, out: Any, decrypt: bool) -> Any:
+    """A cascade has a buffer between its stages, and so has a call that is neither in place nor apart."""
+    runner = door.runner
     stages = list(enumerate(runner.alone if len(runner.layout.specs) > 1 else [runner]))
     with device.current():
         source = _rows_of(messages, "messages")
-        stage_ivs = _ivs_by_stage(runner.layout.specs, ivs, source.number, checked_ivs)
+        stage_ivs = _ivs_by_stage(door, ivs, source.number)
+        _refuse_aads(door, aads, source.number)
         for number, stage in stages[:: -1 if decrypt else 1]:
-            on_rows = stage.function("many", 0, decrypt)
-            width = _result_width(stage, on_rows, source, stage_ivs[number], decrypt)
+            on_rows, own_ivs = stage.function("many", 0, decrypt), stage_ivs[number]
+            width = _result_width(stage, on_rows, source, own_ivs, decrypt)
             size, is_last = source.number * width, number == (0 if decrypt else len(stages) - 1)
             given = _room_in(out, source.number, width) if is_last and out is not None else None
-            direct = given is not None and _is_apart_or_same(source, given, width)
+            direct = given is not None and _is_apart_or_in_place(source, own_ivs, given, width)
             target = given if given is not None and direct else device.allocate(size, 1)[0]
-            on_rows.run(source, target, width, stage_ivs[number])
+            on_rows.run(source, target, width, own_ivs)
             if given is not None and not direct:
                 arrays.copy(given, target)
                 target = given
@@ -39,16 +42,17 @@ def run(runner: Runner, messages: Any, ivs: Any, out: Any, decrypt: bool, checke
 
 def _rows_of(array: Any, role: str) -> Rows:
     memory, interface = arrays.memory_of(array, role), device.interface(array)
-    shape, strides = interface["shape"], interface.get("strides")
+    shape = interface["shape"]
+    if len(shape) < 2:
+        raise ValueError(f"{role} must be an array with a row for each message; got a flat one.")
     width = math.prod(shape[1:]) * np.dtype(interface["typestr"]).itemsize
-    if len(shape) < 2 or (strides and memory and shape[0] > 1 and strides[0] != width):
-        raise ValueError(f"{role} must be an array in C's order, with a row for each message.")
     return Rows(memory, shape[0], width, width)
 
 
-def _ivs_by_stage(specs: tuple[Spec, ...], ivs: Any, count: int, checked_ivs: Any) -> list[Any]:
+def _ivs_by_stage(door: Door, ivs: Any, count: int) -> list[Any]:
     """`Memory`, rows on the host or None, for each."""
-    if is_on_device(ivs):
+    specs = door.runner.layout.specs
+    if is_only_on_card(ivs):
         given = _rows_of(ivs, "ivs")
         if len(specs) > 1 or (given.number, given.width) != (count, specs[0].iv_size):
             raise ValueError(
@@ -58,43 +62,57 @@ def _ivs_by_stage(specs: tuple[Spec, ...], ivs: Any, count: int, checked_ivs: An
         if not specs[0].mode.counter_size:
             return [given.memory]
         ivs = np.frombuffer(arrays.read(given.memory), np.uint8).reshape(count, given.width)  # To check them.
+    managed = is_on_card(ivs)
     ivs = one_for_each(ivs, "ivs", count)
     if isinstance(ivs, np.ndarray) and len(specs) == 1 and 0 < specs[0].iv_size == ivs.shape[1]:
-        return [ivs]
-    checked, failures = [], dict[int, Exception]()
+        return [ivs.copy() if managed else ivs]  # Managed memory might lie inside `out`.
+    checked, failures = [], Failures(count)
     for at in range(count if ivs is not None or any(spec.iv_size for spec in specs) else 0):
         try:
-            checked.append(checked_ivs(None if ivs is None else ivs[at]))
+            checked.append(door.ivs(None if ivs is None else ivs[at], []))
         except ValueError as error:
-            failures[at] = error
-    if failures:
-        raise explained(failures, count)
+            failures.add([at], error)
+    failures.raise_if_any()
     return [
         np.frombuffer(b"".join(each[at] for each in checked), np.uint8).reshape(count, size) if size else None
         for at, size in enumerate(spec.iv_size for spec in specs)
     ]
 
 
+def _refuse_aads(door: Door, aads: Any, count: int) -> None:
+    """No cipher on the card authenticates, so each item must be None."""
+    column, failures = one_for_each(aads, "aads", count), Failures(count)
+    for at, aad in enumerate([] if column is None else column):
+        try:
+            door.aads(aad, None, [])
+        except ValueError as error:
+            failures.add([at], error)
+    failures.raise_if_any()
+
+
 def _result_width(stage: Runner, on_rows: Any, source: Rows, ivs: Any, decrypt: bool) -> int:
     [spec], layout, count = stage.layout.specs, stage.layout, source.number
-    failures: dict[int, Exception] = {}
+    failures = Failures(count)
     try:
-        least, most = layout.result_sizes(source.width, [b""], decrypt)
-    except DecryptionError as error:
-        if count:
-            raise explained(dict.fromkeys(range(count), error), count) from None
+        least, most = layout.result_sizes(source.width, (), decrypt)
+    except ValueError as error:
+        failures.add(range(count), error)
+        failures.raise_if_any()
         return 0
     if size := spec.mode.counter_size:
         room = ((1 << 8 * size) - ivs[:, :size].view(f"<u{size}")[:, 0].astype(np.int64)) * layout.alignment
-        wraps = ValueError(f"The counter of {spec.name} would wrap.")
-        failures = dict.fromkeys(np.flatnonzero(room < source.width).tolist(), wraps)
+        for at in np.flatnonzero(room < source.width).tolist():
+            try:
+                layout.lengths[0].check_counter(source.width, ivs[at].tobytes())
+            except ValueError as error:
+                failures.add([at], error)
     elif least < most and count:
         lengths = on_rows.padding_lengths(source)
         least = most - int(lengths[0])
-        for at in np.flatnonzero((lengths != lengths[0]) | (lengths == 0)).tolist():
-            failures[at] = Ragged(most - lengths[at], least) if lengths[at] else bad_padding(spec.name)
-    if failures:
-        raise explained(failures, count)
+        failures.add(np.flatnonzero(lengths == 0), bad_padding(spec.name))
+        if not failures and len(odd := np.flatnonzero(lengths != lengths[0])):
+            failures.add(odd, Ragged(most - lengths[odd[0]], least))
+    failures.raise_if_any()
     return least
 
 
@@ -108,6 +126,12 @@ def _room_in(out: Any, count: int, width: int) -> Memory:
     return room_in(arrays.memory_of(out, "out"), count * width, count * width)
 
 
-def _is_apart_or_same(source: Rows, target: Memory, width: int) -> bool:
-    ahead = target.address - source.memory.address
-    return (ahead, width) == (0, source.stride) or not -len(target) < ahead < len(source.memory)
+def _is_apart_or_in_place(source: Rows, ivs: Any, target: Memory, width: int) -> bool:
+    if isinstance(ivs, Memory) and _overlap(ivs, target):
+        return False
+    same_rows = (target.address, width) == (source.memory.address, source.stride)
+    return same_rows or not _overlap(source.memory, target)
+
+
+def _overlap(first: Memory, second: Memory) -> bool:
+    return -len(second) < second.address - first.address < len(first)

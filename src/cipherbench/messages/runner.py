@@ -15,12 +15,13 @@ from typing import Any
 
 from cipherbench import adapters
 from cipherbench.adapters.protocol import Step, Stream, Transform
-from cipherbench.buffers import Buffer, fill_bytes, overlap
+from cipherbench.buffers import Buffer, fill_bytes
 from cipherbench.errors import DecryptionError
-from cipherbench.messages.layout import Layout, Tail, layout_for, wrong_tag
+from cipherbench.messages.layout import Layout, Tail, layout_for, room_in, wrong_tag
 from cipherbench.messages.threads import least_share, share_out
 
-Aads = Sequence[memoryview | None]
+Aads = Sequence[Buffer | None]
+"""For each stage: bytes, a flat view or None."""
 
 
 class Runner:
@@ -96,45 +97,46 @@ class Runner:
         ]
 
     def run(
-        self, source: memoryview, out: memoryview | None, ivs: list[bytes], aads: Aads, decrypt: bool
+        self,
+        source: memoryview,
+        target: memoryview | None,
+        most: int,
+        ivs: list[bytes],
+        aads: Aads,
+        decrypt: bool,
     ) -> bytes | memoryview:
-        least, most = self.layout.result_sizes(len(source), ivs, decrypt)
+        """A call that has passed the door, in place or apart. The result has at most `most` bytes."""
         if not all(map(self.backend.in_parts, self._specs)):
-            if out is None:
-                return self._whole(source, most, ivs, aads, decrypt)
-            room_in(out, least, most)
             result = self._whole(source, most, ivs, aads, decrypt)
-            target = room_in(out, len(result), len(result))
-            target[:] = result
-            return target
+            if target is None:
+                return result
+            written: memoryview = room_in(target, len(result), len(result))
+            written[:] = result
+            return written
 
         body = self.layout.body(len(source), decrypt)
         tail = Tail(source[body:])
         if self.layout.seekable:
-            least = most = self._tail_first(tail, body, ivs, decrypt)
-        if out is None:
+            most = self._tail_first(tail, body, ivs, decrypt)
+            target = None if target is None else room_in(target, most, most)
+        if target is None:
             return fill_bytes(most, self._write, source[:body], tail, ivs, aads, decrypt)
-        target = room_in(out, least, most)
-        if overlap(source, target):
-            target[:body] = source[:body]  # Moved like memmove, and then processed in place.
-            source = target
         return target[: self._write(target, source[:body], tail, ivs, aads, decrypt)]
 
-    def run_on_card(self, data: Any, out: Any, ivs: list[bytes], decrypt: bool) -> Any:
-        """For arrays on the GPU. Returns a flat Numba array of the bytes written, once the card is done."""
+    def run_on_card(self, source: Any, target: Any, ivs: list[bytes], decrypt: bool) -> Any:
+        """From one `device.Memory` to another, or to a new one. Returns the part that was written.
+
+        This belongs inside `with device.current():`.
+        """
         from cipherbench.adapters.cuda import arrays, device
 
-        with device.current():
-            source = arrays.memory_of(data, "data")
-            self.layout.result_sizes(len(source), ivs, decrypt)
-            body = self.layout.body(len(source), decrypt)
-            tail = arrays.Tail(source[body:], self.layout.alignment + self.layout.most_growth)
-            size = self._tail_first(tail, body, ivs, decrypt)
-            target = device.allocate(size, 1)[0] if out is None else arrays.memory_of(out, "out")
-            target = room_in(target, size, size)
-            self._seek(self._stages, source[:body], target[:body], ivs, decrypt)
-            arrays.copy(target[body:], tail.memory())
-            return device.as_array(target)
+        body = self.layout.body(len(source), decrypt)
+        tail = arrays.Tail(source[body:], self.layout.alignment + self.layout.most_growth)
+        size = self._tail_first(tail, body, ivs, decrypt)
+        target = device.allocate(size, 1)[0] if target is None else room_in(target, size, size)
+        self._seek(self._stages, source[:body], target[:body], ivs, decrypt)
+        arrays.copy(target[body:], tail.memory())
+        return target
 
     def _tail_first(self, tail: Any, body: int, ivs: list[bytes], decrypt: bool) -> int:
         """Returns the size of the whole result."""
@@ -192,7 +194,9 @@ class Runner:
         if len(self._specs) > 1:
             result: Buffer = source
             for stage in self._stages[:: -1 if decrypt else 1]:
-                result = self.alone[stage].run(memoryview(result), None, [ivs[stage]], [aads[stage]], decrypt)
+                _, most = self.layout.lengths[stage].result_sizes(len(result), ivs, decrypt)
+                alone = self.alone[stage]
+                result = alone.run(memoryview(result), None, most, [ivs[stage]], [aads[stage]], decrypt)
             return result
         if (given := max(len(source), len(aads[0] or b""))) > (limit := self.backend.TRAITS.longest_call):
             raise ValueError(
@@ -212,11 +216,3 @@ class Runner:
             self.function("whole", stage, decrypt)(source, target, iv, b"")
         elif self.function("sealer", stage, decrypt)(source, target, iv, aad) is None:
             raise wrong_tag(self._specs[stage])
-
-
-def room_in(out: Any, least: int, most: int) -> Any:
-    """The part of `out` that a result may fill."""
-    if len(out) < least:
-        size = f"{least:,}" if least == most else f"{least:,} or more"
-        raise ValueError(f"out must hold the {size} bytes of the result; got room for {len(out):,}.")
-    return out[:most]

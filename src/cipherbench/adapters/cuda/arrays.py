@@ -8,49 +8,57 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import descr_to_dtype
 
 from cipherbench.adapters import protocol
 from cipherbench.adapters.cuda import device
 from cipherbench.adapters.cuda.device import Memory, Stream
+from cipherbench.buffers import holds_objects
 
 
 def memory_of(array: Any, role: str) -> Memory:
-    """The raw bytes of `data` or `out`, once the work that its owner has queued is done.
+    """The raw bytes of an argument, by the rules for a buffer on the host, once its queued work is done.
 
     The interface lets an array name no stream. PyTorch never names one, though it may have work under way,
-    so we then wait for the whole card.
+    so we then wait for the whole card. So we do for a managed or mapped array, as everywhere.
     """
     interface = device.interface(array)
     (address, read_only), shape = interface["data"], interface["shape"]
-    item_size = np.dtype(interface["typestr"]).itemsize
-    memory = Memory(int(address or 0), int(item_size * math.prod(shape)), array)
+    item_type = np.dtype(interface["typestr"])
+    memory = Memory(int(address or 0), int(item_type.itemsize * math.prod(shape)), array)
     kind = type(array).__name__
+    if item_type.hasobject or ("descr" in interface and descr_to_dtype(interface["descr"]).hasobject):
+        raise holds_objects(role)
     if interface.get("mask") is not None:
         raise ValueError(f"{role} must have no mask; got a masked {kind}.")
     if role == "out" and read_only:
         raise ValueError(f"out must be writable; got a read-only {kind}.")
     if memory:
-        if not _contiguous(shape, interface.get("strides"), item_size):
-            raise ValueError(f"{role} must be contiguous; got a strided {kind}. Make a contiguous copy.")
+        if not _in_row_order(shape, interface.get("strides"), item_type.itemsize):
+            raise ValueError(
+                f"{role} must be contiguous and in row order; got a {kind} that is strided or in column "
+                "order. Make such a copy."
+            )
         if (holder := device.card_holding(memory)) != device.card().number:
             place = "in no card's memory" if holder is None else f"on card {holder}"
             raise ValueError(
                 f"{role} is {place}, and numba-cuda runs on card {device.card().number}. "
                 "Move it there, or choose the card with CUDA_VISIBLE_DEVICES."
             )
-        device.wait_for(interface.get("stream"))
+        device.wait_for(None if isinstance(array, np.ndarray) else interface.get("stream"))
     return memory
 
 
-def _contiguous(shape: tuple[int, ...], strides: tuple[int, ...] | None, item_size: int) -> bool:
-    """In C's order or in Fortran's, as for a buffer on the host."""
+def _in_row_order(shape: tuple[int, ...], strides: tuple[int, ...] | None, item_size: int) -> bool:
+    """Whether the items follow each other with no gap, the last index counting fastest."""
     if strides is None:
         return True
-    axes = [(length, stride) for length, stride in zip(shape, strides, strict=True) if length > 1]
-    return any(
-        all(stride == item_size * math.prod(n for n, _ in order[:i]) for i, (_, stride) in enumerate(order))
-        for order in (axes, axes[::-1])
-    )
+    step = item_size
+    for length, stride in zip(shape[::-1], strides[::-1], strict=True):
+        if length > 1 and stride != step:
+            return False
+        step *= length
+    return True
 
 
 @functools.cache

@@ -1,0 +1,62 @@
+"""The messages of a batch that failed, and the one error that tells of them."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+
+from cipherbench.errors import DecryptionError
+
+_MOST_NAMED = 8
+
+
+class Ragged(ValueError):
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__(
+            f"Its result has {size:,} bytes and the first has {width:,}, so they cannot form an array. "
+            "Give the messages as a list, without an array as out."
+        )
+
+
+class Failures:
+    """Keeps only what the error will say, since every message fails under a wrong key.
+
+    That is the first error of the gravest kind, and the positions of all of that kind.
+    """
+
+    def __init__(self, batch_size: int) -> None:
+        self._batch_size = batch_size
+        self._first: Exception | None = None
+        self._positions = array("q")
+
+    def __bool__(self) -> bool:
+        return bool(self._positions)
+
+    def add(self, positions: Iterable[int], error: Exception) -> None:
+        """These messages failed with this error. Positions must come in ascending order."""
+        if not self._positions or _gravity(error) > _gravity(self._first):
+            self._first, self._positions = error.with_traceback(None), array("q", positions)
+        elif _gravity(error) == _gravity(self._first):
+            self._positions.extend(positions)
+
+    def raise_if_any(self) -> None:
+        if not self._positions:
+            return
+        message = (
+            f"{len(self._positions):,} of {self._batch_size:,} messages failed, "
+            f"at {listed(self._positions)}. The first: {self._first}"
+        )
+        if isinstance(self._first, DecryptionError):
+            raise DecryptionError(message, self._positions)
+        raise (TypeError if isinstance(self._first, TypeError) else ValueError)(message)
+
+
+def _gravity(error: Exception | None) -> int:
+    """A mistake in the arguments comes before a bad tag, and that before results of different lengths."""
+    if isinstance(error, Ragged):
+        return 0
+    return 1 if isinstance(error, DecryptionError) else 2
+
+
+def listed(positions: Sequence[int]) -> str:
+    noun = "positions" if len(positions) > 1 else "position"
+    more = f" and {len(positions) - _MOST_NAMED:,} more" if len(positions) > _MOST_NAMED else ""
+    return f"{noun} {', '.join(map(str, positions[:_MOST_NAMED]))}{more}"
