@@ -42,6 +42,10 @@ def _spans(size: int, alignment: int, threads: int, shortest: int) -> deque[tupl
     return deque(itertools.pairwise([*edges, size]))
 
 
+def _no_span(start: int, stop: int) -> None:
+    """Takes the place of a call's work once that has ended."""
+
+
 def share_out(
     run_span: Callable[[int, int], object], size: int, alignment: int, threads: int, least: int
 ) -> None:
@@ -70,5 +74,8 @@ def share_out(
         spans.clear()
         started = [future for future in others if not future.cancel()]
         wait(started)  # No thread may go on writing to the caller's buffer after the call has ended.
+        # The pool may hold `work` a while longer. It must not hold the buffers too, since Python cannot
+        # resize one while a view of it is alive.
+        run_span = _no_span
     for future in started:
         future.result()
