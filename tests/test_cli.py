@@ -28,6 +28,9 @@ def test_bench_saves_plots_and_recommends_only_what_is_safe(command, tmp_path):
     assert samples[["reference_seconds", "baseline_bytes"]].gt(0).all(axis=None)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert all(("unsafe" in line) == ("ecb" in line) for line in printed.out.splitlines())
+    rows = [line for line in printed.out.splitlines() if line.startswith("aes-")]
+    assert rows and all(("no tag" in row) == ("ecb" in row) for row in rows)
+    assert "\nno tag: the cipher authenticates nothing" in printed.out
     assert "maintained library to encrypt all 68 KiB: aes-256-gcm on openssl." in printed.out
 
 

@@ -15,6 +15,7 @@ from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, format_size
 
 MOST_INPUTS_LISTED = 8
+NO_TAG = "no tag"
 
 
 def report(samples: pd.DataFrame, as_json: bool, interrupted: bool) -> None:
@@ -62,19 +63,32 @@ def _print(table: pd.DataFrame, what: str, slowest: pd.Series, fastest: pd.Serie
         cells["messages/s"] = table["messages_per_s"].map(rounded, na_action="ignore").fillna("")
     if table["peak_mib"].notna().any():
         cells["peak MiB"] = table["peak_mib"].map("{:,.1f}".format, na_action="ignore").fillna("")
-    marks = map(ranking.safety, table["cipher"], table["backend"])
-    cells[""] = [
-        ", ".join([mark] * (mark != ranking.SAFE) + ["rekeys"] * rekeys + ["noisy"] * noisy)
-        for mark, rekeys, noisy in zip(marks, table["rekeys"], table["noisy"], strict=True)
-    ]
+    cells[""] = list(map(_marks, table["cipher"], table["backend"], table["rekeys"], table["noisy"]))
     print(f"Median time of {what} ({common})\n")
     output.print_table(
         cells, ["size", "threads", "messages", "time", "MiB/s", "95% interval", "messages/s", "peak MiB"]
     )
+    legend = []
+    if not all(map(catalog.authenticates, table["cipher"])):
+        legend.append(f"{NO_TAG}: the cipher authenticates nothing, so a changed ciphertext goes unnoticed.")
     if table["rekeys"].any():
-        print("\nrekeys: the library runs the key schedule again for each message, inside the timer.")
+        legend.append("rekeys: the library runs the key schedule again for each message, inside the timer.")
+    if legend:
+        print("", *legend, sep="\n")
     if noisy := table["noisy"].sum():
         say(f"{noisy} of {len(table)} cases are noisy. `cipherbench doctor` may say why.")
+
+
+def _marks(cipher: str, backend: str, rekeys: bool, noisy: bool) -> str:
+    """What a reader should know before comparing this row with another."""
+    safety = ranking.safety(cipher, backend)
+    applies = {
+        safety: safety != ranking.SAFE,
+        NO_TAG: not catalog.authenticates(cipher),
+        "rekeys": rekeys,
+        "noisy": noisy,
+    }
+    return ", ".join(mark for mark, shown in applies.items() if shown)
 
 
 def _advice(ranks: pd.DataFrame) -> str:
