@@ -189,7 +189,7 @@ def test_any_contiguous_buffer_is_taken_as_its_bytes(backend):
     cipher = cb.Cipher("AES-128-ECB", np.zeros(4, np.uint32), backend=backend)
     for data, raw in [
         (grid, grid.tobytes()),
-        (np.asfortranarray(grid), grid.tobytes("F")),
+        (np.arange(3).astype("datetime64[s]"), np.arange(3, dtype=np.int64).tobytes()),
         (array.array("H", range(9)), array.array("H", range(9)).tobytes()),
         (np.zeros((0, 3)), b""),
     ]:

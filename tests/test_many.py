@@ -61,7 +61,9 @@ def no_single_calls(monkeypatch):
     """A batch that is in order must not be done a message at a time."""
 
     def forbid(sample):
-        monkeypatch.setattr(sample.cipher._batcher, "_one", lambda *_: pytest.fail("a message went alone"))
+        monkeypatch.setattr(
+            sample.cipher._batch_door._batcher, "_one", lambda *_: pytest.fail("a message went alone")
+        )
 
     return forbid
 

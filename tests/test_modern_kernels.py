@@ -14,6 +14,7 @@ from cipherbench import catalog
 from cipherbench.adapters import numba_simd
 from cipherbench.adapters.batch import Batch
 from cipherbench.adapters.protocol import Step
+from cipherbench.kernels.simd.shortcut import DECLINED
 
 if sys.platform == "win32":
     pytest.skip("needs mprotect", allow_module_level=True)
@@ -139,21 +140,24 @@ def shortcut_of(name, decrypt=False):
 
 def test_the_shortcut_takes_only_what_is_plainly_in_order():
     (seal, key), iv, room = shortcut_of("aes-128-gcm"), bytes(12), memoryview(bytearray(8192))
-    data, out = b"x" * 32, room[:48]
+    data, out, objects = b"x" * 32, room[:48], np.zeros(4, object)
     for arguments in [
         *((each, iv, None, out) for each in ("x" * 32, None, np.zeros(64, np.uint8)[::2], room[1:33])),
-        *((data, each, None, out) for each in (None, bytes(11), bytes(33), 12, [iv])),
-        *((data, iv, each, out) for each in ("aad", room[47:50])),
-        *((data, iv, None, each) for each in (None, room[:47], room[:49], out.toreadonly(), room[:96:2])),
+        *((each, iv, None, out) for each in (objects, np.zeros((4, 8), np.uint8, order="F"))),
+        *((data, each, None, out) for each in (None, bytes(11), bytes(33), 12, [iv, iv], room[40:52])),
+        *((data, iv, each, out) for each in ("aad", objects, room[47:50])),
+        *((data, iv, None, each) for each in (None, room[:47], out.toreadonly(), room[:96:2])),
         *((data, iv, None, each) for each in (out.cast("I"), out.cast("b"), out.cast("B", (2, 24)))),
         (bytes(4097), iv, None, room[:4113]),
     ]:
-        assert not seal(*arguments)
+        assert seal(*arguments) == DECLINED
         assert not any(room)
+    assert seal(data, [iv], None, room) == 48
+    assert room == AESGCM(key).encrypt(iv, data, None).ljust(len(room), b"\0")
     buffers = [bytearray(data), bytearray(iv), bytearray(b"aad"), bytearray(48)]
-    assert seal(*buffers)
+    assert seal(*buffers) == 48
     assert buffers[3] == AESGCM(key).encrypt(iv, data, b"aad")
-    assert not seal(*buffers[:3], None)
+    assert seal(*buffers[:3], None) == DECLINED
     for buffer in buffers:
         buffer.clear()  # Which a view that was never released would forbid.
 
@@ -164,15 +168,15 @@ def test_the_shortcut_knows_each_modes_rules():
         shortcut_of("chacha20"),
         shortcut_of("aes-128-gcm", decrypt=True),
     )
-    assert ecb(bytes(16), None, None, bytearray(16))
-    assert not ecb(bytes(17), None, None, bytearray(17))
-    assert not ecb(bytes(16), b"", None, bytearray(16))
-    assert not ecb(bytes(16), None, b"", bytearray(16))
-    assert chacha(bytes(64), b"\xff" * 16, None, bytearray(64))
-    assert not chacha(bytes(65), b"\xff" * 16, None, bytearray(65))
-    assert not unseal(bytes(15), bytes(12), None, bytearray())
+    assert ecb(bytes(16), None, None, bytearray(16)) == 16
+    assert ecb(bytes(17), None, None, bytearray(17)) == DECLINED
+    assert ecb(bytes(16), b"", None, bytearray(16)) == DECLINED
+    assert ecb(bytes(16), None, b"", bytearray(16)) == DECLINED
+    assert chacha(bytes(64), b"\xff" * 16, None, bytearray(64)) == 64
+    assert chacha(bytes(65), b"\xff" * 16, None, bytearray(65)) == DECLINED
+    assert unseal(bytes(15), bytes(12), None, bytearray()) == DECLINED
     message = memoryview(bytearray(sealed := AESGCM(key).encrypt(bytes(12), b"secret", b"aad")))
-    assert not unseal(message, bytes(12), None, message[:6])
+    assert unseal(message, bytes(12), None, message[:6]) == DECLINED
     assert message == sealed
-    assert unseal(message, bytes(12), b"aad", message[:6])
+    assert unseal(message, bytes(12), b"aad", message[:6]) == 6
     assert message[:6] == b"secret"

@@ -24,7 +24,7 @@ def typed_view(buffer: Buffer, role: str) -> memoryview:
     """A view of any buffer that holds its own data, in the buffer's shape. `role` names it in an error."""
     try:
         view = memoryview(buffer)
-    except TypeError:
+    except (TypeError, BufferError):  # The second is for an array that cannot lend its memory to the host.
         raise TypeError(
             f"{role} must be bytes, a bytearray, an array or another buffer; got {type(buffer).__name__}."
         ) from None

@@ -394,7 +394,7 @@ def arrays_on_the_card_may_be_unaligned_and_overlap(chunk):
 @scenario
 def an_array_on_the_card_is_taken_as_its_raw_bytes(chunk):
     case, data = Case("rc6-ctr"), random_bytes(96)
-    for strides in None, (16, 4, 4), (4, 999, 24):
+    for strides in None, (16, 4, 4), (16, 999, 4):
         array = foreign(to_device(data), shape=(6, 1, 4), typestr="<f4", strides=strides)
         assert to_host(case.cipher.encrypt(array, iv=case.ivs)) == case.expected(data)
 
@@ -433,7 +433,7 @@ def work_queued_on_managed_and_mapped_arrays_comes_first(chunk):
     ballast = device.allocate_pinned(16 * chunk)
     [room] = device.allocate(len(ballast), 1)
 
-    def being_filled(make, shape=(len(data),)):
+    def being_filled(make, shape=pinned.shape):
         """Long copies come first, so that on a real card too the data has not arrived yet."""
         array = make(shape, np.uint8, stream=stream)
         np.asarray(array)[:] = 0
@@ -457,6 +457,18 @@ def work_queued_on_managed_and_mapped_arrays_comes_first(chunk):
             stream.synchronize()
             assert bytes(memoryview(out)) == expected, what
 
+            from_data = reference(case.specs[0], case.keys[0], data[:16], data)
+            assert cipher.encrypt(data, iv=being_filled(make)[:16]) == from_data, what
+            assert cipher.encrypt_many([data], ivs=being_filled(make, (256, 16))[:1]) == [from_data], what
+            assert cipher.encrypt(memoryview(being_filled(make)), iv=iv) == expected, what
+
+    for make in device.cuda.managed_array, device.cuda.mapped_array:  # With an array that only the card has.
+        on_card = case.cipher.encrypt(being_filled(make), iv=iv, out=to_device(bytes(len(data))))
+        assert to_host(on_card) == expected, make.__name__
+        case.cipher.encrypt(to_device(data), iv=iv, out=(out := being_filled(make)))
+        stream.synchronize()
+        assert bytes(memoryview(out)) == expected, make.__name__
+
 
 @scenario
 def wrong_arrays_on_the_card_are_refused_and_nothing_is_written(chunk):
@@ -464,6 +476,11 @@ def wrong_arrays_on_the_card_are_refused_and_nothing_is_written(chunk):
     read_only = foreign(out, data=(modules()[1].interface(out)["data"][0], True))
     for error, words, data, target in (
         (ValueError, "contiguous", foreign(array, shape=(16,), strides=(2,)), out),
+        (ValueError, "row order", foreign(array, shape=(4, 8), strides=(1, 4)), out),
+        (ValueError, "row order", array, foreign(out, shape=(4, 12), strides=(1, 4))),
+        (TypeError, "array of objects", foreign(array, shape=(4,), typestr="|O"), out),
+        (TypeError, "array of objects", array, foreign(out, shape=(6,), typestr="|O")),
+        (TypeError, "array of objects", foreign(array, shape=(4,), typestr="|V8", descr=[("a", "|O")]), out),
         (ValueError, "mask", foreign(array, mask=array), out),
         (ValueError, "writable", array, read_only),
         (ValueError, "48 bytes of the result", array, foreign(out, 1)),
@@ -579,6 +596,49 @@ def a_failed_batch_names_its_positions(chunk):
         for place in (np.copy, to_card):
             with pytest.raises(ValueError, match=text):
                 Case("chacha20").cipher.encrypt_many(place(np.zeros((2, 65), np.uint8)), ivs=ivs)
+
+
+@scenario
+def a_batch_on_the_card_follows_the_rules_of_the_host(chunk):
+    case, to_card = Case("rc6-ctr"), modules()[1].cuda.to_device
+    messages, ivs, ciphertexts = batch_of(case, [48] * 40)
+    on_card = to_card(as_rows(messages))
+    flat = to_device(b"".join(messages))
+    for error, words, given, options in (
+        (ValueError, "row order", foreign(flat, shape=(40, 48), strides=(1, 40)), {}),
+        (TypeError, "array of objects", foreign(flat, shape=(40, 6), typestr="|O"), {}),
+        (ValueError, "position 1.*aad must be None", on_card, {"aads": [None, b"x", *[None] * 38]}),
+        (ValueError, "aads must have one item", on_card, {"aads": [None]}),
+    ):
+        with pytest.raises(error, match=words):
+            case.cipher.encrypt_many(given, ivs=ivs, out=flat, **options)
+    assert to_host(flat) == b"".join(messages)
+
+    def refilled(nonce):
+        for nonce[:] in ivs:
+            yield nonce
+
+    encrypted = case.cipher.encrypt_many(on_card, ivs=refilled(bytearray(16)))
+    assert to_host(encrypted) == b"".join(ciphertexts)
+
+    # The results of the first messages land on the IVs of later ones.
+    out = to_device(b"".join(ivs).ljust(40 * 48))
+    case.cipher.encrypt_many(on_card, ivs=foreign(out, shape=(40, 16)), out=out)
+    assert to_host(out) == b"".join(ciphertexts)
+
+
+@scenario
+def a_failed_call_on_the_card_leaves_an_overlapping_input_whole(chunk):
+    case = Case("rc6-ecb", "pkcs7")
+    before = bytes(16) + reference(case.specs[0], case.keys[0], None, bytes(96))  # Its padding is bad.
+    array = to_device(before)
+    for start in 0, 16, 21:
+        out = foreign(array, start)
+        with pytest.raises(cb.DecryptionError):
+            case.cipher.decrypt(foreign(array, 16), out=out)
+        with pytest.raises(cb.DecryptionError):
+            case.cipher.decrypt_many(foreign(array, 16, shape=(3, 32)), out=out)
+        assert to_host(array) == before, start
 
 
 @scenario

@@ -109,10 +109,11 @@ def prepare_whole(step: Step) -> Whole:
             context = new(iv)
         if keeps and iv:
             context.reset_nonce(iv)
-        if 0 < (size := len(body)) <= _SHORT:
-            target[:size] = context.update(body)
-        elif size:
-            update(context, spare, body, target)
+        if body:
+            if (size := len(body)) <= _SHORT:
+                target[:size] = context.update(body)
+            else:
+                update(context, spare, body, target)
         result = context.update(tail) if tail else b""
         if keeps:
             idle.append(context)

@@ -17,8 +17,8 @@ def flat_bytes(buffer: Buffer, role: str) -> memoryview:
         view = buffer if type(buffer) is memoryview else memoryview(buffer)
         if view.format == "B" and not hasattr(view.obj, CARD_MARK):
             return view.cast("B")
-    except (TypeError, ValueError):
-        pass
+    except (TypeError, ValueError, BufferError):
+        pass  # What follows takes it, or says what is wrong.
     view = typed_view(buffer, role)
     if hasattr(view.obj, CARD_MARK):
         wait_for_card()
@@ -81,22 +81,21 @@ def one_for_each_stage(value: Any, role: str, specs: Sequence[Spec]) -> Sequence
 
 def checked_key(spec: Spec, value: Any) -> bytes:
     """A copy, so that a later change to the caller's buffer does not change the cipher."""
-    key = bytes(of_size(value, "key", spec, spec.algorithm.key_sizes))
+    try:
+        key = value if type(value) is bytes else flat_bytes(value, "key").tobytes()
+    except TypeError:
+        key = b""
+    if len(key) not in spec.algorithm.key_sizes:
+        raise wrong_size(value, "key", spec, spec.algorithm.key_sizes)
     if spec.mode.two_keys and key[: len(key) // 2] == key[len(key) // 2 :]:
         raise ValueError(f"The two halves of a key of {spec.name} must differ.")
     return key
 
 
-def of_size(value: Any, role: str, spec: Spec, sizes: Sequence[int]) -> bytes | memoryview:
-    """The bytes of a key or an IV, which must have one of these sizes."""
-    try:
-        content = value if type(value) is bytes else flat_bytes(value, role)
-    except TypeError:
-        content = b""
-    if len(content) not in sizes:
-        allowed = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
-        raise ValueError(f"The {role} of {spec.name} must be {allowed} bytes; got {describe(value)}.")
-    return content
+def wrong_size(value: Any, role: str, spec: Spec, sizes: Sequence[int]) -> ValueError:
+    """The error for a key or an IV that is no buffer of one of these sizes."""
+    allowed = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
+    return ValueError(f"The {role} of {spec.name} must be {allowed} bytes; got {describe(value)}.")
 
 
 def describe(value: Any) -> str:

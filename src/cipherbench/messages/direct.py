@@ -34,8 +34,9 @@ class Direct:
         self._longest = min(for_one_thread, traits.longest_call)
         self._worth_copying = traits.worth_copying
         self._functions: list[Any] = [None, None]
-        self._kernels: list[Any] = [None, None]
-        """The transforms of a kernel that can seek. Calling one saves the step through its `Whole`."""
+        self._has_kernel = traits.kernels and spec.mode.seekable
+        """Whether its transform is a kernel. Calling that directly saves the step through a `Whole`."""
+        self._transforms: list[Any] = [None, None]
 
     def function(self, decrypt: bool) -> Any:
         """A `Sealer` or a `Whole`."""
@@ -46,9 +47,7 @@ class Direct:
             elif self._traits.library:  # The runner shares it, so the key is scheduled only once.
                 self._functions[decrypt] = self._runner.transform((0,), decrypt)
             else:
-                transform = self._runner.transform((0,), decrypt)
-                if self._traits.kernels:
-                    self._kernels[decrypt] = transform
+                transform = self._transforms[decrypt] = self._runner.transform((0,), decrypt)
                 self._functions[decrypt] = _as_whole(transform)
         return self._functions[decrypt]
 
@@ -68,7 +67,7 @@ class Direct:
         if most > self._longest:
             return None
         whole = self._functions[decrypt] or self.function(decrypt)
-        kernel = self._kernels[decrypt]
+        kernel = self._has_kernel and self._transforms[decrypt]
         if target is None:
             if most > self._worth_copying:
                 return fill_bytes(most, _fill, whole, source, iv)
@@ -123,8 +122,8 @@ class Direct:
         padded = b"".join((source, PADDINGS[most - size]))
         if target is None:
             return whole(b"", None, iv, padded)
-        if kernel := self._kernels[decrypt]:
-            kernel(padded, target, iv)
+        if self._has_kernel:
+            self._transforms[decrypt](padded, target, iv)
         else:
             whole(padded, target, iv, b"")
         return target

@@ -19,7 +19,7 @@ from cipherbench.catalog import Spec
 from cipherbench.messages import arguments
 from cipherbench.messages.arguments import flat_bytes
 from cipherbench.messages.direct import Direct
-from cipherbench.messages.layout import room_in
+from cipherbench.messages.layout import Layout, Lengths, room_in
 from cipherbench.messages.runner import Aads, Runner
 
 ALWAYS_COPIED = 4096
@@ -37,10 +37,10 @@ class Door:
         self._specs = specs = layout.specs
         self._nothing = [None] * len(specs)
         if len(specs) == 1:
-            self._result_sizes = layout.lengths[0].result_sizes
+            self._lengths: Lengths | Layout = layout.lengths[0]
             self._lone_iv_size = specs[0].iv_size
         else:
-            self._result_sizes = layout.result_sizes
+            self._lengths = layout
             self._lone_iv_size = -1  # No IV has this size.
         self.shortcuts: list[Any] = [None, None]
         """The compiled guards that may stand in front of the door, for encrypting and for decrypting.
@@ -61,18 +61,19 @@ class Door:
             return self._run_on_card(data, iv, aad, out, decrypt)
 
         copies: Copies = []
+        iv_size = self._lone_iv_size
         lone_iv = iv[0] if type(iv) is list and len(iv) == 1 else iv
-        if type(lone_iv) is bytes and len(lone_iv) == self._lone_iv_size > 0:
+        if lone_iv is None:
+            ivs = [b""] if iv_size == 0 else self.ivs(iv, copies)
+        elif type(lone_iv) is bytes and len(lone_iv) == iv_size and iv_size:
             ivs = [lone_iv]
-        elif lone_iv is None and self._lone_iv_size == 0:
-            ivs = [b""]
-        elif self._lone_iv_size > 0 and not isinstance(iv, (list, tuple)):
+        elif iv_size > 0 and not isinstance(iv, (list, tuple)):
             ivs = [_stage_iv(self._specs[0], iv, copies)]
         else:
             ivs = self.ivs(iv, copies)
         aads = self._nothing if aad is None else self.aads(aad, target, copies)
         size = len(source)
-        least, most = self._result_sizes(size, ivs, decrypt)
+        least, most = self._lengths.result_sizes(size, ivs, decrypt)
 
         in_place = False
         if target is not None:
@@ -97,8 +98,9 @@ class Door:
                     source = copy
 
         try:
-            if self._quick_path:
-                result = self._quick_path(source, target, most, ivs[0], aads[0], decrypt, in_place)
+            quick_path = self._quick_path
+            if quick_path is not None:
+                result = quick_path(source, target, most, ivs[0], aads[0], decrypt, in_place)
                 if result is not None:
                     return result
             return self.runner.run(memoryview(source), target, most, ivs, aads, decrypt)
@@ -170,7 +172,7 @@ class Door:
             ivs = self.ivs(iv, [])
             if aad is not None:
                 self.aads(aad, None, [])  # No cipher on the card authenticates, so this refuses it.
-            least, most = self._result_sizes(len(source), ivs, decrypt)
+            least, most = self._lengths.result_sizes(len(source), ivs, decrypt)
             if target is not None:
                 target = room_in(target, least, most)
             return device.as_array(self.runner.run_on_card(source, target, ivs, decrypt))
@@ -181,8 +183,13 @@ def _stage_iv(spec: Spec, iv: Any, copies: Copies) -> bytes:
         if iv is not None:
             raise ValueError(f"{spec.name} takes no IV, so iv must be None; got {arguments.describe(iv)}.")
         return b""
-    content = arguments.of_size(iv, "IV", spec, (spec.iv_size,))
-    return content if isinstance(content, bytes) else _copied(content, copies)
+    try:
+        content = iv if type(iv) is bytes else _copied(flat_bytes(iv, "iv"), copies)
+    except TypeError:
+        content = b""
+    if len(content) != spec.iv_size:
+        raise arguments.wrong_size(iv, "IV", spec, [spec.iv_size])
+    return content
 
 
 def _aad_apart(aad: Buffer, target: memoryview | None, copies: Copies) -> Buffer:
