@@ -225,10 +225,10 @@ def test_a_crash_while_it_is_added_is_an_error(tmp_path):
 @needs_compiler
 def test_a_library_that_is_built_again_runs_its_new_code(tmp_path):
     def encrypt():
-        return cb.Cipher("chacha20-poly1305", bytes(32), backend="built").encrypt(bytes(77), iv=bytes(12))
+        return cb.Cipher("chacha20-poly1305", bytes(32), backend="built").encrypt(bytes(777), iv=bytes(12))
 
     add_built(tmp_path)
-    assert len(encrypt()) == 93
-    add_built(tmp_path, "if (mlen == 77) return 5")
-    with pytest.raises(ValueError, match="refused 77 bytes, with status 5"):
+    assert len(encrypt()) == 793
+    add_built(tmp_path, "if (mlen == 777) return 5")
+    with pytest.raises(ValueError, match="refused 777 bytes, with status 5"):
         encrypt()

@@ -4,20 +4,23 @@ Adding a name again replaces it. If the new functions are refused the old ones a
 can be taken for one of the edited code.
 """
 
+import functools
 import os
 import re
 import struct
 import time
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from cipherbench import adapters, catalog, spellings, worker
-from cipherbench.adapters.own import c_library
+from cipherbench.adapters.own import c_library, fingerprint
 from cipherbench.adapters.own.implementation import Implementation, is_numba
 from cipherbench.catalog import Algorithm, KnownAnswer, Spec
 from cipherbench.cipher import Cipher
 from cipherbench.errors import VerificationError
-from cipherbench.measure import own_checks
+from cipherbench.measure import every_length, own_checks
 from cipherbench.measure.verification import check_forgeries, check_known_answer, how_checked
 from cipherbench.sizes import KiB
 
@@ -29,6 +32,17 @@ _ON_A_MESSAGE = ("key", "iv", "plaintext", "ciphertext")
 _WITH_A_TAG = ("key", "iv", "aad", "plaintext", "ciphertext")
 _ENOUGH_SECONDS, _ENOUGH_BYTES = 0.01, 256 * KiB
 """To judge a speed roughly."""
+
+
+class _Record(NamedTuple):
+    """For each time that a script adds something, whether that passes its checks."""
+
+    passed: list[bool]
+    passed_before: Sequence[bool]
+
+
+_record: _Record | None = None
+_times_added: Counter[tuple[str, str]] = Counter()
 
 
 def add_block_cipher(
@@ -150,16 +164,19 @@ def add_library(
         raise ValueError(f"The crypto_aead interface is for a cipher with a tag; got {cipher!r}.")
     referees = adapters.needed_for(specs, name)
 
-    def check() -> Implementation:
+    def load(checked: bool) -> Implementation:
         encrypt, decrypt = c_library.find(file, prefix)
-        encrypt.require_tag_size(tag_size, specs[0].name)
-        for each in referees:
-            adapters.install(each)
-        _check(new := Implementation(name, specs, encrypt, decrypt, None, None, True, defines), answer)
+        new = Implementation(name, specs, encrypt, decrypt, whole_messages=True, defines_cipher=defines)
+        if not checked:
+            c_library.check_bounds(encrypt, decrypt, specs[0].name, tag_size, every_length.MESSAGE_LENGTHS)
+            for each in referees:
+                adapters.install(each)
+            _check(new, answer)
         return new
 
     try:
-        adapters.install(new := worker.call(check))
+        with _recorded() as checked:
+            adapters.install(new := worker.call(functools.partial(load, checked)))
     except worker.Crash as crash:
         raise VerificationError(f"{file} crashed while it was checked, with status {crash.status}.") from None
     except (ValueError, VerificationError) as error:
@@ -177,6 +194,30 @@ def remove_own(name: str | None = None) -> None:
     defining = [each for each in adapters.OWN if each.defines_cipher]
     gone = {each.algorithm.name for each in defining if name in (each.backend, each.algorithm.name)}
     adapters.remove(lambda each: each.backend == name or each.algorithm.name in gone)
+
+
+@contextmanager
+def recording_checks(passed_before: Sequence[bool]) -> Iterator[list[bool]]:
+    """For a script that is run several times. The list says which of the things that it added passed.
+
+    Given that list, a later run skips those checks. What was refused is refused again, as the script expects.
+    """
+    global _record
+    _record = _Record([], passed_before)
+    try:
+        yield _record.passed
+    finally:
+        _record = None
+
+
+@contextmanager
+def _recorded() -> Iterator[bool]:
+    """Goes around the checks of one addition, and says whether an earlier run has already passed them."""
+    passed, passed_before = _record or _Record([], ())
+    number = len(passed)
+    passed.append(False)
+    yield number < len(passed_before) and passed_before[number]
+    passed[number] = True
 
 
 def _checked_name(name: str, role: str) -> str:
@@ -276,7 +317,16 @@ def _label(function: Function) -> str:
 
 def _add(new: Implementation, answer: KnownAnswer | None = None) -> None:
     _check_functions(new)
-    _check(new, answer)
+    as_given = new.fingerprint()  # Before the checks fill any cache or counter of the functions.
+    with _recorded() as checked:
+        if checked:
+            adapters.install(new)
+        else:
+            _check(new, answer)
+    _times_added[new.backend, new.algorithm.name] += 1
+    times = _times_added[new.backend, new.algorithm.name]
+    # The checks have run the functions, so whatever those import has been loaded by now.
+    new.edition = fingerprint.of_values(as_given, times, fingerprint.of_loaded_files())
     _announce(new)
 
 
@@ -289,6 +339,7 @@ def _check(new: Implementation, answer: KnownAnswer | None) -> None:
             check_known_answer(spec, new.backend, each)
         check_forgeries(spec, new.backend)
         own_checks.check_new(spec, new.backend)
+        every_length.check(spec, new.backend)
         new.bytes_per_second = _rough_speed(spec, new.backend)
     except BaseException:
         adapters.remove(lambda each: each is new)

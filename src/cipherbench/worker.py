@@ -5,6 +5,8 @@ its input closes, as when its parent dies. This module imports little, since mem
 """
 
 import _thread
+import atexit
+import io
 import mmap
 import os
 import pickle
@@ -31,6 +33,7 @@ UNASKED = 75
 _GRACE_SECONDS = 10
 """For a process that is being stopped, to tidy up."""
 _ITEM, _SAID, _RAISED, _FINISHED = range(4)
+_runs_exit_handlers = False
 
 
 class Crash(ChildProcessError):
@@ -69,11 +72,15 @@ class Worker:
             return pickle.load(self._output)
         except (EOFError, pickle.UnpicklingError):
             status = self._process.wait()
-        self._printed.seek(0)
-        last_lines = self._printed.read().decode(errors="replace").splitlines()[-12:]
+        last_lines = self.printed().splitlines()[-12:]
         crash = Crash("\n".join([f"The measuring process ended with status {status}.", *last_lines]))
         crash.status = status
         return pickle.dumps((_RAISED, crash))
+
+    def printed(self) -> str:
+        """All that the process has written to its standard output and standard error."""
+        self._printed.seek(0)
+        return self._printed.read().decode(errors="replace")
 
     def stop(self) -> None:
         with suppress(OSError):
@@ -90,11 +97,26 @@ class Worker:
             self._input.flush()
 
 
-def iterate(steps: Callable[..., Iterator[Item]], data: Buffer | None = None) -> Generator[Item, None, None]:
-    """What `steps()` yields in a fresh process. What it says is said here, and what it raises is raised."""
-    worker = Worker(cloudpickle.dumps(steps), data)
+def iterate(
+    steps: Callable[..., Iterator[Item]], data: Buffer | None = None, *, show_printed: bool = False
+) -> Generator[Item, None, None]:
+    """What `steps()` yields in a fresh process. What it says is said here, and what it raises is raised.
+
+    With `show_printed`, whatever it has printed during a step is said here too.
+    """
+    worker, shown = Worker(cloudpickle.dumps(steps), data), 0
+
+    def next_message() -> bytes:
+        nonlocal shown
+        try:
+            return worker.next_message()
+        finally:
+            if show_printed and (new := worker.printed()[shown:]):
+                shown += len(new)
+                progress.say(new.removesuffix("\n"))
+
     try:
-        yield from items_of(worker.next_message, progress.say)
+        yield from items_of(next_message, progress.say)
     finally:
         worker.stop()
 
@@ -123,6 +145,12 @@ def call(function: Callable[..., Item], data: Buffer | None = None) -> Item:
     """What `function()` returns in a fresh process. It is given `data`, if any, as a view of one copy."""
     [returned] = iterate(as_steps(function), data)
     return returned
+
+
+def run_exit_handlers_at_the_end() -> None:
+    """For a fresh process that runs a reader's script, which may count on them to delete its files."""
+    global _runs_exit_handlers
+    _runs_exit_handlers = True
 
 
 def resident_pages(size: int) -> memoryview:
@@ -162,6 +190,7 @@ def _serve(patience: float | None) -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(line_buffering=True)  # Nothing flushes it at the end.
     request, size = pickle.load(requests)
     data = [] if size is None else [resident_pages(size)]
     for view in data:
@@ -183,9 +212,13 @@ def _serve(patience: float | None) -> None:
     try:
         threading.Thread(target=_listen, args=(requests, asked), daemon=True).start()
         asked.acquire()
-        with closing(pickle.loads(request)(*data)) as items:
-            for item in items:
-                send_and_wait(_ITEM, item)
+        try:
+            with closing(pickle.loads(request)(*data)) as items:
+                for item in items:
+                    send_and_wait(_ITEM, item)
+        finally:  # Before the last message, after which the parent may stop this process.
+            if _runs_exit_handlers:
+                atexit._run_exitfuncs()
         send(_FINISHED, None)
     except Exception as error:
         send(_RAISED, _portable(error))

@@ -2,18 +2,15 @@
 
 import argparse
 import sys
-import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from pathlib import Path
 
 import pandas as pd
 
 from cipherbench import adapters
 from cipherbench.cipher import OPERATIONS
-from cipherbench.cli import BROKEN, DONE, INTERRUPTED, saving
+from cipherbench.cli import BROKEN, DONE, INTERRUPTED, plugins, saving
 from cipherbench.cli.bench_report import report
-from cipherbench.errors import VerificationError
 from cipherbench.measure.benchmark import PATIENCE, benchmark
 from cipherbench.measure.running import Interrupted
 from cipherbench.progress import say
@@ -28,8 +25,11 @@ SIZES = ["1 KiB", "256 KiB"]
 
 def run(arguments: argparse.Namespace) -> int:
     saving.check(arguments)
-    for path in arguments.plugin or ():
-        _run_plugin(path)
+    with plugins.installed(arguments.plugin or ()):
+        return _measure_and_report(arguments)
+
+
+def _measure_and_report(arguments: argparse.Namespace) -> int:
     samples, interrupted = pd.DataFrame(), False
 
     def save(measured: pd.DataFrame) -> None:
@@ -58,23 +58,6 @@ def run(arguments: argparse.Namespace) -> int:
         say("Interrupted: this is what was measured so far. The same command goes on from here.")
         return INTERRUPTED
     return BROKEN if samples.attrs.get("unfinished") else DONE
-
-
-def _run_plugin(path: Path) -> None:
-    """It is no module that another process could import, so its functions travel as a notebook's do."""
-    source = path.read_bytes()
-    sys.path.append(str(path.resolve().parent))  # For its own modules. Last, so that none poses as a library.
-    try:
-        with redirect_stdout(sys.stderr):
-            exec(compile(source, path, "exec"), {"__name__": "__plugin__", "__file__": str(path)})
-    except VerificationError:
-        raise
-    except (Exception, SystemExit) as error:
-        lines = [
-            each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == str(path)
-        ]
-        place = f"{path}, line {lines[-1]}" if lines else path
-        raise ValueError(f"In {place}: {type(error).__name__}: {error}") from error
 
 
 def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]) -> pd.DataFrame:

@@ -134,7 +134,7 @@ def _bench_options(bench: argparse.ArgumentParser) -> None:
     several("--timer", "NAME", "cipher, call, setup, kernel or file (default: cipher)", type=str.lower)
     several("--threads", "N", "(default: 1)", type=_count)
     several("--messages", "N", "to a call (default: 1); with more, sizes default to 64 and 1KiB", type=_count)
-    several("--plugin", "FILE.py", "run this first, to add ciphers, back ends or libraries", type=_file)
+    several("--plugin", "FILE.py", "a script that adds ciphers, back ends or libraries", type=_file)
 
     method = bench.add_argument_group("how")
     method.add_argument(

@@ -1,15 +1,14 @@
 """A reader's functions for one cipher, and the back end that they make up."""
 
 import functools
-import hashlib
+import math
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cipherbench.adapters.chain import chain, in_two_parts
-from cipherbench.adapters.own import modes
+from cipherbench.adapters.own import fingerprint, modes
 from cipherbench.adapters.own.c_library import CFunction
 from cipherbench.adapters.protocol import Opener, Sealer, Step, Stream, Traits, Transform, Whole
 from cipherbench.buffers import Buffer, byte_view
@@ -25,6 +24,14 @@ def is_numba(function: Any) -> bool:
     return type(function).__module__.startswith("numba.")
 
 
+class Origin(NamedTuple):
+    """Stands in for functions that are not sent to another process, but made again there."""
+
+    make_again: Callable[[], "Implementation"]
+    description: str
+    version: str
+
+
 @dataclass(eq=False)
 class Implementation:
     backend: str
@@ -32,14 +39,17 @@ class Implementation:
     encrypt: Any
     decrypt: Any
     """Both are Python functions, Numba functions or `CFunction`s."""
-    expand_key: Callable[[bytes], Any] | None
+    expand_key: Callable[[bytes], Any] | None = None
     words: str | None = None
     whole_messages: bool = False
     """The functions are `(data, keys, iv)` or `(data, keys, iv, aad)`, and not `(block, keys)`."""
     defines_cipher: bool = False
     """It came with the cipher, so nothing else can check it."""
-    bytes_per_second: float = 0.0
+    bytes_per_second: float = math.inf
     """Roughly, to warn of a long run. It is in no result."""
+    edition: str = ""
+    """A digest of the functions and the reader's files as they were added. Adding them again changes it."""
+    origin: Origin | None = None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     _loops: dict[tuple[str, bool], Callable[[Any], modes.Loop]] = field(default_factory=dict, repr=False)
 
@@ -47,15 +57,28 @@ class Implementation:
     def algorithm(self) -> Algorithm:
         return self.specs[0].algorithm
 
+    @property
+    def is_library(self) -> bool:
+        return isinstance(self.encrypt, CFunction)
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_loops": {}}
+        state: dict[str, Any] = vars(self) | {"_loops": {}}
+        if self.origin:
+            state.update(encrypt=None, decrypt=None, expand_key=None)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.origin:
+            made = self.origin.make_again()
+            self.encrypt, self.decrypt, self.expand_key = made.encrypt, made.decrypt, made.expand_key
 
     def pickled(self) -> bytes:
-        """The functions, with all that they refer to. Raises `ValueError` if they cannot be sent."""
+        """With all that the functions refer to. Raises `ValueError` if they cannot be sent."""
         import cloudpickle
 
         try:
-            return cloudpickle.dumps((self.encrypt, self.decrypt, self.expand_key))
+            return cloudpickle.dumps(self)
         except Exception as error:
             raise ValueError(
                 f"The functions of {self.algorithm.name} on {self.backend} cannot be sent to another "
@@ -63,15 +86,21 @@ class Implementation:
             ) from error
 
     def version(self) -> str:
-        """Changes when the functions are added again, or a helper or constant of theirs is redefined."""
-        try:
-            return self.token + hashlib.sha256(self.pickled()).hexdigest()
-        except ValueError:
-            return uuid.uuid4().hex
+        """The same in the next process that runs the same code, so that it can resume this one's run."""
+        return self.origin.version if self.origin else self.edition + self.fingerprint()
+
+    def fingerprint(self) -> str:
+        """Changes when a function, or a helper or constant that it names, is redefined."""
+        answers = [spec.known_answer for spec in self.specs]
+        if self.is_library:
+            return fingerprint.of_values(self.description(), self.encrypt.symbol, repr(answers))
+        return fingerprint.of_values(self.encrypt, self.decrypt, self.expand_key, self.words, repr(answers))
 
     def description(self) -> str:
-        if isinstance(self.encrypt, CFunction):
-            return f"{Path(self.encrypt.path).name}, SHA-256 {self.encrypt.digest}"
+        if self.origin:
+            return self.origin.description
+        if self.is_library:
+            return self.encrypt.build.description()
         return "Numba" if is_numba(self.encrypt) else "Python"
 
     def prepare_sealer(self, step: Step) -> Sealer:
@@ -165,7 +194,7 @@ class OwnBackend:
 
     def __init__(self, implementations: Sequence[Implementation]) -> None:
         self._by_spec = {spec: each for each in implementations for spec in each.specs}
-        self.TRAITS = Traits(may_crash=any(isinstance(each.encrypt, CFunction) for each in implementations))
+        self.TRAITS = Traits(may_crash=any(each.is_library for each in implementations))
 
     def offers(self, spec: Spec) -> bool:
         return spec.plain in self._by_spec
