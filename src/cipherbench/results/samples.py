@@ -9,6 +9,7 @@ import pandas as pd
 from cipherbench import catalog
 from cipherbench.progress import say
 from cipherbench.results.estimate import Estimate, Round, median_of_rounds, spans_processes
+from cipherbench.results.process_time import clock_tick, share_from_ticks
 from cipherbench.sizes import MiB, parse_size
 
 CASE_COLUMNS = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes", "messages"]
@@ -89,13 +90,21 @@ def summarize(samples: pd.DataFrame) -> pd.DataFrame:
         summary = (
             *(len(group), time.value, time.low, time.high),
             math.nan if row["timer"] == "setup" else row["bytes"] / MiB / time.value,
-            100 * group["cpu_seconds"].sum(skipna=False) / group["seconds"].sum(),
+            _cpu_percent(group),
             group["peak_bytes"].astype(float).dropna().median() / MiB,
             *(is_noisy(time), unit_of(time), flagged(group, "rekeys")),
             math.nan if row["timer"] == "setup" else 1 / time.value,
         )
         rows.append([*case, *summary])
     return _with_warning(pd.DataFrame(rows, columns=[*_CASE, *_SUMMARY_COLUMNS]))
+
+
+def _cpu_percent(samples: pd.DataFrame) -> float:
+    """The summary gives it no interval, so it is left empty where a coarse clock makes it a guess."""
+    if tick := clock_tick(samples):
+        share = share_from_ticks(samples, tick)
+        return math.nan if is_noisy(share) else 100 * share.value
+    return 100 * samples["cpu_seconds"].sum(skipna=False) / samples["seconds"].sum()
 
 
 def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Asking a run's samples, or a paper's printed numbers, for estimates that can say what they are of."""
 
 import functools
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -13,7 +14,8 @@ from cipherbench import adapters, catalog
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.measure.running import UNFINISHED_COLUMNS
 from cipherbench.measure.timing import CALM
-from cipherbench.results.estimate import Estimate, Lack, by_unit, median
+from cipherbench.results.estimate import Estimate, Lack, by_unit, combined, median
+from cipherbench.results.process_time import clock_tick, share_from_ticks
 from cipherbench.results.samples import CASE_COLUMNS, median_time, rounds_of
 from cipherbench.sizes import GiB, MiB, format_size
 
@@ -21,6 +23,7 @@ RACE = "at its best"
 """The experiment in which every study races all back ends."""
 OFTEN_DISTURBED = 0.25
 """A share of the samples."""
+UNARRANGED_PAGES = "on a system that itself decides whether memory is reused"
 
 
 def from_size(sizes: Sequence[int], least: int, at_least: int = 1) -> list[int]:
@@ -101,6 +104,8 @@ class Results:
         gains = calm.groupby(case)["seconds"].median() / small.groupby(case)["seconds"].median()
         gain = self.samples[case].join(gains, on=case)["seconds"].fillna(gains.median())
         times = {name: self.samples[name] * gain for name in ("seconds", "cpu_seconds")}
+        if "loops" in self.samples:  # The samples lasted as long as they did, which shows a clock's ticks.
+            times["loops"] = self.samples["loops"] / gain
         return replace(self, samples=self.samples.assign(**times))
 
     @functools.cached_property
@@ -168,6 +173,8 @@ class Results:
         at = worded_size(size) if size else ""
         name = tuple(filter(None, (subject, doing, at and f"at {at}", place)))
         found = self._read(quantity, read, {"cipher": cipher, "bytes": size, "operation": operation})
+        if quantity == "time" and "pages" in self.rows and self.rows["pages"].notna().any():
+            caveat = "; ".join(filter(None, (caveat, UNARRANGED_PAGES)))
         return found.described(name=name, quantity=quantity, unit=unit, caveat=caveat)
 
     def _read(self, quantity: str, read: Callable[..., Estimate], case: dict[str, Any]) -> Estimate:
@@ -239,12 +246,15 @@ def _matching(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _cpu_percent(rows: pd.DataFrame) -> Estimate:
-    """From each process's mean, because Windows counts process time in ticks of 16 ms."""
+    if tick := clock_tick(rows):
+        return 100 * share_from_ticks(rows, tick)
     shares = dict(zip(rounds_of(rows), 100 * rows["cpu_seconds"] / rows["seconds"], strict=True))
     return median(float(np.mean(unit)) for unit in by_unit(shares))
 
 
 def _cpu_time(rows: pd.DataFrame) -> Estimate:
+    if tick := clock_tick(rows):
+        return combined(operator.mul, [share_from_ticks(rows, tick), median_time(rows)])
     return median_time(rows.assign(seconds=rows["cpu_seconds"]))
 
 
