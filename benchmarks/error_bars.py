@@ -2,7 +2,11 @@
 
 Every run is taken as `cipherbench bench` takes it, under two timers: five calls, and six of the same calls,
 which is a real slowdown of 20%. Each run is compared with the next. The exit status is 1 unless, beside each
-number of busy neighbours, at most 1 comparison in 20 raises an alarm and 19 slowdowns in 20 are caught.
+number of busy neighbours, at most 1 comparison in 20 raises an alarm and 19 slowdowns in 20 are caught, and
+unless with no neighbour at most 1 comparison in 10 cannot be judged (status 4 of `cipherbench compare`).
+
+With `--recorded` nothing is measured. The processes of each recorded study are dealt at random into two runs
+instead. Those share a machine's mood more than two real runs do, so these figures are the kinder ones.
 """
 
 import argparse
@@ -14,6 +18,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import report
 from tqdm import trange
@@ -23,10 +28,14 @@ from cipherbench.cli.main import PROCESSES, REPEATS
 from cipherbench.measure import machine
 from cipherbench.measure.case import TIMERS, Case, Timer, Trial
 from cipherbench.results import regression
+from cipherbench.results.samples import CASE_COLUMNS
 
 CIPHERS, BACKENDS, SIZES = ["aes-128-ctr", "chacha20"], ["openssl", "numba-simd"], ["1 KiB", "256 KiB"]
 USUAL, SLOWED = "5 calls", "6 calls"
-MOST_ALARMS, LEAST_CAUGHT = 1 / 20, 19 / 20
+MOST_ALARMS, LEAST_CAUGHT, MOST_UNJUDGED = 1 / 20, 19 / 20, 1 / 10
+CASES, SLOWDOWN = 8, 6 / 5
+Runs = tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]
+"""A baseline, a second run of the same code, and a second run that does 20% more work."""
 Method = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 NEIGHBOUR = """
 import hashlib, random, time
@@ -81,14 +90,51 @@ def share(outcomes: Iterable[bool]) -> str:
     return f"{sum(every)} of {len(every)}"
 
 
-def judge(method: Method, runs: list[pd.DataFrame]) -> tuple[dict[str, str], bool]:
-    limit, pairs = 1 + regression.TOLERANCE, list(itertools.pairwise(runs))
-    same = [method(under(a), under(b)) for a, b in pairs]
-    alarms = [(table["ci_high"] * limit < 1).any() for table in same]
-    caught = [high * limit < 1 for a, b in pairs for high in method(under(a), under(b, SLOWED))["ci_high"]]
-    unjudged = [(table["ci_low"] * regression.WIDEST_DOUBT <= 1).any() for table in same]
+def judge(method: Method, comparisons: list[Runs], quiet: bool) -> tuple[dict[str, str], bool]:
+    """A row of the table, and whether it meets the targets."""
+    alarms, caught, unjudged = [], [], []
+    for before, same, slowed in comparisons:
+        unchanged = method(before, same)
+        alarms.append(surely_slower(unchanged).any())
+        ruled_out = unchanged["ci_low"] * (1 + 2 * regression.TOLERANCE) >= 1
+        unjudged.append(not alarms[-1] and not ruled_out.all())
+        caught += surely_slower(method(before, slowed)).tolist()
     row = {"False alarms": share(alarms), "Caught": share(caught), "Not judged": share(unjudged)}
-    return row, sum(alarms) <= MOST_ALARMS * len(alarms) and sum(caught) >= LEAST_CAUGHT * len(caught)
+    met = np.mean(alarms) <= MOST_ALARMS and np.mean(caught) >= LEAST_CAUGHT
+    return row, bool(met and (not quiet or np.mean(unjudged) <= MOST_UNJUDGED))
+
+
+def surely_slower(table: pd.DataFrame) -> pd.Series:
+    return table["ci_high"] * (1 + regression.TOLERANCE) < 1
+
+
+def dealt_runs(samples: pd.DataFrame, count: int) -> list[Runs]:
+    """From up to 8 of an experiment's cases that have about as many samples as two runs of `bench`."""
+    samples = samples[samples["process"] < 2 * PROCESSES]
+    cases = [
+        rows.groupby("process").head(REPEATS)
+        for _, rows in samples.groupby(CASE_COLUMNS)
+        if (rows["process"].value_counts() >= REPEATS - 1).sum() == 2 * PROCESSES
+    ]
+    rng, comparisons = np.random.default_rng(0), []
+    for _ in range(count if cases else 0):
+        chosen = pd.concat(cases[at] for at in rng.permutation(len(cases))[:CASES])
+        is_first = chosen["process"].isin(rng.permutation(2 * PROCESSES)[:PROCESSES])
+        same = chosen[~is_first]
+        comparisons.append((chosen[is_first], same, same.assign(seconds=SLOWDOWN * same["seconds"])))
+    return comparisons
+
+
+def judge_recorded(folder: Path, count: int) -> str:
+    rows = []
+    for path in sorted(folder.glob("*/*/samples.csv.gz")):
+        for experiment, samples in cb.read_samples(path).groupby("experiment"):
+            if comparisons := dealt_runs(samples, count):
+                source = {"Machine": path.parts[-3], "Study": f"`{path.parts[-2]}`", "Experiment": experiment}
+                rows.append(source | judge(by_floors, comparisons, quiet=True)[0])
+    if not rows:
+        raise SystemExit(f"No run under {folder} has a case with {2 * PROCESSES} processes.")
+    return report.table(rows)
 
 
 def main() -> int:
@@ -97,7 +143,12 @@ def main() -> int:
     parser.add_argument("--neighbours", type=int, nargs="+", default=[0, machine.usable_cores()])
     parser.add_argument("--keep", type=Path, help="a folder for the runs; those that it holds are used again")
     parser.add_argument("--update-docs", action="store_true", help="also write the table into docs/method.md")
-    arguments = parser.parse_args()
+    parser.add_argument("--recorded", type=Path, help="judge the runs in paper_repro/recorded, or the like")
+    arguments, page = parser.parse_args(), report.PAGE.with_name("method.md")
+    if arguments.recorded:
+        text = judge_recorded(arguments.recorded, arguments.comparisons)
+        report.publish({"recorded error bars": text}, arguments.update_docs, page)
+        return 0
     if arguments.keep:
         arguments.keep.mkdir(parents=True, exist_ok=True)
     rows, met = [], True
@@ -111,13 +162,15 @@ def main() -> int:
                 runs.append(cb.read_samples(path) if path and path.exists() else take_run())
                 if path:
                     cb.write_samples(runs[-1], path)
-        (medians, _), (floors, own_met) = judge(by_medians, runs), judge(by_floors, runs)
+        comparisons = [(under(a), under(b), under(b, SLOWED)) for a, b in itertools.pairwise(runs)]
+        medians, _ = judge(by_medians, comparisons, quiet=count == 0)
+        floors, own_met = judge(by_floors, comparisons, quiet=count == 0)
         rows.append({"Neighbours": count, "Method": "Medians, as `cb.compare`"} | medians)
         rows.append({"Neighbours": count, "Method": "Floors, as `cipherbench compare`"} | floors)
         met = met and own_met
     record = machine.conditions()
     text = f"{record['processor']}, {record['usable_cores']} cores:\n\n{report.table(rows)}"
-    report.publish({"error bars": text}, arguments.update_docs, report.PAGE.with_name("method.md"))
+    report.publish({"error bars": text}, arguments.update_docs, page)
     return int(not met)
 
 

@@ -99,7 +99,7 @@ def test_a_mistake_gives_one_line_and_status_2(command, words, message):
 
 def test_only_a_sure_slowdown_beyond_the_limit_gives_status_1(command):
     noisy = made_up_run(1)
-    noisy["seconds"] *= 1.1 ** noisy["process"]
+    noisy["seconds"] *= 1.07 ** noisy["process"]
     for name, run in {"before": made_up_run(0), "slower": made_up_run(1, 1.2), "noisy": noisy}.items():
         cb.write_samples(run, name)
     assert "2 slower" in command("compare", "before", "slower", "--fail-slower", "5%", status=1).out

@@ -4,9 +4,10 @@ import gzip
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from support import made_up_run
+from support import ROOT, made_up_run
 
 import cipherbench as cb
 
@@ -49,8 +50,108 @@ def test_json_says_why_and_only_the_gate_fails(command):
 
 
 def test_narrow_noise_and_a_new_case_pass(command):
-    save(made_up_run(0).query("cipher == 'chacha20'"), one_lucky_process(1.4))
+    save(made_up_run(0).query("cipher == 'chacha20'"), one_lucky_process(1.08))
     assert "1 too noisy, 1 only after" in command(*GATE).out
+
+
+def best_times(*micros, run="run"):
+    """One case, with one sample from each process."""
+    rows = made_up_run(0).head(len(micros)).drop(columns="cpu_seconds")
+    numbers = range(len(micros))
+    return rows.assign(seconds=np.array(micros) * 1e-6, process=numbers, repeat=numbers, run=run)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "tolerance", "status"),
+    [
+        ((1, 1.001), (1.052, 1.3), "5%", 1),
+        ((1, 1.001), (1.049, 1.099), "5%", 0),
+        ((1, 1.001), (1.049, 1.101), "5%", 4),
+        ((1, 1.3), (1.35, 1.45), "5%", 4),
+        ((1, 1.3), (1.35, 1.45), "22%", 4),
+        ((1, 1.3), (1.35, 1.45), "23%", 0),
+        ((1, 1.001), (1, 1.001), "0%", 4),
+        ((1, 1.001), (0.9, 0.99), "0%", 0),
+    ],
+)
+def test_a_case_passes_only_if_twice_the_tolerance_is_ruled_out(command, before, after, tolerance, status):
+    save(best_times(*before), best_times(*after))
+    printed = command(*GATE[:-1], tolerance, status=status)
+    assert ("twice the --processes" in printed.err) == (status == 4)
+
+
+def test_a_faster_machine_hides_no_slowdown(command):
+    save(made_up_run(0), made_up_run(1).assign(reference_seconds=0.85e-4))
+    assert "the machine itself was faster" in command(*GATE, status=4).err
+
+
+def test_a_case_that_met_no_calm_moment_raises_no_alarm(command):
+    after = made_up_run(1)
+    after.loc[after["cipher"] == "chacha20", ["seconds", "reference_seconds"]] *= 1.6
+    save(made_up_run(0), after)
+    assert "the machine itself was slower" in command(*GATE, status=4).err
+
+
+def test_a_quiet_machine_is_seldom_too_noisy_to_judge():
+    """Its reference task scatters by a quarter, though its ciphers repeat to a per cent or two."""
+    recorded = cb.read_samples(ROOT / "paper_repro/recorded/zen-3/symmetric_comparison/samples.csv.gz")
+    case = ["cipher", "backend", "operation", "timer", "bytes"]
+    image = recorded.query("experiment == 'image' and process < 12")
+    image = image[image.groupby(case)["process"].transform("nunique") == 12]
+    image, rng = image.groupby([*case, "process"]).head(4), np.random.default_rng(0)
+    assert len(image) >= 4 * 12 * 4
+    for _ in range(8):
+        is_first = image["process"].isin(rng.permutation(12)[:6])
+        assert cb.compare_runs(image[is_first], image[~is_first])["ci_low"].min() > 1 / 1.1
+
+
+SLOW = made_up_run(2, 10)
+TWO_RUNS = {
+    "named": pd.concat([made_up_run(1), SLOW]),
+    "the slow one first": pd.concat([SLOW, made_up_run(1)]),
+    "of one name": pd.concat([made_up_run(1), SLOW]).assign(run="nightly"),
+    "of no name": pd.concat([made_up_run(1), SLOW]).drop(columns="run"),
+    "one of a single process": pd.concat([made_up_run(1), SLOW.query("process == 0")]),
+    "one without processes": pd.concat([made_up_run(1), SLOW.drop(columns="process")]),
+    "two experiments": pd.concat([made_up_run(1).assign(experiment="a"), SLOW.assign(experiment="b")]),
+}
+
+
+@pytest.mark.parametrize("how", TWO_RUNS)
+def test_a_fast_run_in_the_same_file_hides_no_slow_one(command, how):
+    save(made_up_run(0), TWO_RUNS[how])
+    assert "second file holds several runs" in command(*GATE, status=4).err
+
+
+def test_a_baseline_of_two_runs_raises_no_alarm_on_one_of_them(command):
+    save(TWO_RUNS["named"], made_up_run(3, 10))
+    assert "first file holds several runs" in command(*GATE, status=4).err
+
+
+@pytest.mark.parametrize(
+    ("appended", "status"),
+    [
+        (made_up_run(1), 0),
+        (SLOW, 1),
+        (SLOW.assign(machine="other"), 1),
+        (made_up_run(1).query("cipher == 'chacha20'"), 4),
+    ],
+)
+def test_a_run_that_was_appended_to_the_baseline_is_judged_alone(command, appended, status):
+    save(made_up_run(0), pd.concat([made_up_run(0), appended]))
+    assert "Both tables hold the run run-0" in command(*GATE, status=status).err
+
+
+def test_runs_that_agree_count_together(command):
+    save(pd.concat(made_up_run(seed).query("process == 0") for seed in (0, 1, 2)), made_up_run(3))
+    assert "2 no slower" in command(*GATE).out
+    assert "2 no slower" in command("compare", "after", "after", *GATE[3:]).out
+
+
+def test_the_wait_of_a_whole_batch_in_an_older_file_lowers_no_floor():
+    run = made_up_run(0).assign(messages=10)
+    run = run.assign(cpu_seconds=0.95 * run["seconds"], waited_seconds=10 * 0.05 * run["seconds"])
+    assert cb.compare_runs(run, run)["before_s"].tolist() == pytest.approx([0.95e-6, 2.85e-3], rel=0.01)
 
 
 def test_a_slowdown_counts_for_more_than_a_doubt(command):

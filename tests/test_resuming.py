@@ -166,18 +166,14 @@ def bench(command, tmp_path, monkeypatch):
 
 def test_a_killed_run_leaves_no_process_and_resumes(bench, tmp_path):
     (tmp_path / "site/pause").write_text(str(PAUSE))
-    line = [
-        sys.executable,
-        "-m",
-        "cipherbench",
-        "bench",
-        *CASE.split(),
-        "--processes",
-        "2",
-        "--repeats",
-        "50",
-    ]
-    options = {"cwd": tmp_path, "env": os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path))}
+    # No variable moves the cache folder on every system, so the program is told of it directly.
+    start = (
+        "import pathlib, platformdirs\n"
+        "platformdirs.user_cache_path = lambda name: pathlib.Path('cache', name)\n"
+        "import cipherbench.__main__"
+    )
+    line = [sys.executable, "-c", start, "bench", *CASE.split(), "--processes", "2", "--repeats", "50"]
+    options = {"cwd": tmp_path}
 
     def journalled():
         text = "".join(path.read_text() for path in tmp_path.rglob("*.jsonl"))

@@ -15,13 +15,13 @@ def run(arguments: argparse.Namespace) -> int:
     tolerance = regression.TOLERANCE if arguments.fail_slower is None else arguments.fail_slower
     before, after = read_samples(arguments.before), read_samples(arguments.after)
     try:
-        table = regression.compare_runs(before, after, tolerance)
+        table, doubts = regression.comparison(before, after, tolerance)
     except regression.NothingInCommon as error:
         if arguments.fail_slower is None:
             raise
         say(printable(f"Not judged. {error}"))
         return NOT_JUDGED
-    counts, doubts = table["verdict"].value_counts().to_dict(), regression.doubts(before, after, table)
+    counts = table["verdict"].value_counts().to_dict()
     if arguments.json:
         summary = {"tolerance": tolerance, "verdicts": counts, "not_judged": doubts}
         output.print_json(summary | {"cases": output.records(table)})
@@ -33,13 +33,14 @@ def run(arguments: argparse.Namespace) -> int:
         say(printable(f"Not judged: {'; '.join(doubts)}."))
     elif noisy := counts.get(regression.TOO_NOISY):
         say(
-            f"The machine was too noisy to tell for {noisy} of {len(table)} cases, but none of them takes "
-            f"{regression.WIDEST_DOUBT} times as long. Measure with more --processes, or see "
-            "`cipherbench doctor`."
+            f"The machine was too noisy to tell for {noisy} of {len(table)} cases, but none of them is "
+            f"more than {200 * tolerance:g}% slower, which is twice the tolerance."
         )
     if arguments.fail_slower is None:
         return DONE
-    return SLOWER if regression.SLOWER in counts else NOT_JUDGED if doubts else DONE
+    if regression.SLOWER in counts:
+        return SLOWER
+    return NOT_JUDGED if doubts else DONE
 
 
 def _print(table: pd.DataFrame) -> None:

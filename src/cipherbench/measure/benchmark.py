@@ -114,12 +114,14 @@ def benchmark(
             say(f"Left out on {key}, which lacks them: {', '.join(left_out)}.")
         if own:
             plans[key] = plan_of(own)
-    whole, labels = plan_of(set(cases)), {}
+    whole = plan_of(set(cases))
     if client is None:
         whole.look()  # Before any notice, so that a size which cannot fit gets the only line.
-        if variables := machine.hindering_variables():
-            say(f"These times are taken with {variables}, and the samples say so.")
-            labels["variables"] = variables
+    hindered = {}
+    for key in plans:
+        if variables := machine.hindering_variables(machines.records[key]["variables"]):
+            hindered[key], place = variables, "" if client is None else f" on {key}"
+            say(f"These times are taken with {variables}{place}, and the samples say so.")
     _give_notice(cases, sources, repeats * (processes or 1))
 
     folder = platformdirs.user_cache_path("cipherbench") / "journals"
@@ -133,9 +135,9 @@ def benchmark(
         try:
             outcome = machines.run(plans, journal, progress)
         except Interrupted as interruption:
-            interruption.samples = interruption.samples.assign(**labels, **{PARTIAL: True})
+            interruption.samples = _with_variables(interruption.samples, hindered).assign(**{PARTIAL: True})
             raise
-        samples = outcome.samples.assign(**labels)
+        samples = _with_variables(outcome.samples, hindered)
         if samples.empty and len(outcome.lost):
             raise ConnectionError("Every machine was lost before it finished a sample.")
         if samples.empty:
@@ -150,6 +152,10 @@ def benchmark(
         if journal.path and not len(outcome.lost):
             journal.path.unlink(missing_ok=True)
     return samples
+
+
+def _with_variables(samples: pd.DataFrame, by_machine: dict[str, str]) -> pd.DataFrame:
+    return samples.assign(variables=samples["machine"].map(by_machine)) if by_machine else samples
 
 
 def _give_notice(cases: list[Case], sources: list[Input], repeats: int) -> None:

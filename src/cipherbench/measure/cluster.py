@@ -24,7 +24,7 @@ import cloudpickle
 import pandas as pd
 
 from cipherbench import worker
-from cipherbench.measure import engine, machine
+from cipherbench.measure import allocator, engine, machine
 from cipherbench.measure.case import Case
 from cipherbench.measure.engine import Plan, Spawn
 from cipherbench.measure.journal import Journal, alone_with, code_digest, digest
@@ -276,6 +276,8 @@ def _listing(unfinished: pd.DataFrame) -> str:
 # The rest runs on the other machine.
 
 _processes: dict[str, worker.Worker] = {}
+_starting = threading.Lock()
+"""Two clients may start a process at once, and the environment belongs to all threads."""
 
 
 def _identity() -> bytes:
@@ -289,7 +291,12 @@ def _identity() -> bytes:
 
 async def _start(name: str, request: bytes) -> None:
     logging.getLogger("distributed.worker").addFilter(_is_not_a_sample)
-    _processes[name] = await asyncio.to_thread(worker.Worker, request, None, PATIENCE_SECONDS)
+    _processes[name] = await asyncio.to_thread(_measuring_process, request)
+
+
+def _measuring_process(request: bytes) -> worker.Worker:
+    with _starting, allocator.without_dasks_setting():
+        return worker.Worker(request, None, PATIENCE_SECONDS)
 
 
 async def _next_message(name: str) -> bytes:

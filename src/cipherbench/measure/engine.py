@@ -8,7 +8,7 @@ import math
 import random
 import statistics
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
@@ -17,7 +17,7 @@ from typing import Any
 from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, code_digest, digest
-from cipherbench.measure.memory import RESOLUTION, Pages, available_memory, resident
+from cipherbench.measure.memory import RESOLUTION, Pages, available_memory, require_memory, resident
 from cipherbench.measure.timing import (
     SETTLE_BELOW_SECONDS,
     WARM_UP_BELOW_SECONDS,
@@ -32,6 +32,10 @@ from cipherbench.worker import UNASKED, Crash
 
 SETTLED_JOIN_EVERY = 3
 """Of the further processes, so that the uncertain cases are still seen beside the others."""
+MOST_SAMPLES, MOST_PLANNED_PROCESSES = 1_000_000, 10_000
+"""For one case. Either takes well over an hour, and far fewer make an interval as narrow as it can get."""
+_SAMPLE_BYTES = 2 * KiB
+"""The memory that a sample takes in the journal, in its row and in the table together."""
 _MOST_INPUTS, _SHARE_OF_MEMORY = 32, 1 / 16
 """Of the inputs that take turns. Each needs a few times its size, or two open files."""
 _LEAST_WORK = 256 * KiB
@@ -64,10 +68,25 @@ class Plan:
     asides: frozenset[Contestant] = frozenset()
     """Those that get no further processes, however uncertain they are."""
 
+    def __post_init__(self) -> None:
+        if (self.processes or 1) > MOST_PLANNED_PROCESSES:
+            raise ValueError(f"processes must be at most {MOST_PLANNED_PROCESSES:,}; got {self.processes:,}.")
+        if (most := max(self.repeats.values(), default=0)) > MOST_SAMPLES:
+            raise ValueError(
+                f"A case takes at most {MOST_SAMPLES:,} samples, in all its processes together; "
+                f"these repeats would make {most:,}."
+            )
+
     @functools.cached_property
     def rounds(self) -> int:
         """In each process. A sample's `repeat` is its process times this, plus its round."""
         return math.ceil(max(self.repeats.values(), default=1) / (self.processes or 1))
+
+    def share(self, contestant: Contestant, process: int) -> range:
+        """The `repeat` of each of its samples in a process. A further process takes as many as the first."""
+        planned = self.processes or 1
+        count = len(range(process if process < planned else 0, self.repeats[contestant], planned))
+        return range(process * self.rounds, process * self.rounds + count)
 
     @property
     def needs_a_worker(self) -> bool:
@@ -82,6 +101,8 @@ class Plan:
         return digest(entered, self.processes, self.pages)
 
     def look(self) -> None:
+        count = sum(self.repeats.values())
+        require_memory(count * _SAMPLE_BYTES, f"Keeping {count:,} samples", "Ask for fewer repeats or cases.")
         for heat in _heats(list(self.repeats)):
             size = sum(source.size for source in {each.source for each in heat} if source)
             for contestant in heat:
@@ -129,17 +150,20 @@ def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
 
 def take_turns(lanes: Sequence["Lane"], seed: str, watch: Watch | None, pages: Pages) -> Entries:
     """One process's share: verify, warm up and calibrate; sample in shuffled rounds; read memory apart."""
-    pages.arrange()
+    # Where the allocator cannot be told, the rows must not pass for what was asked.
+    unarranged: Row = {} if pages.arrange() else {"pages": str(Pages.AS_THEY_COME)}
+    pages = Pages.AS_THEY_COME if unarranged else pages
     shuffler, remembered = random.Random(seed), dict[Any, Any]()
     lane_of = {lane.contestant: lane for lane in lanes}
     for contestants in _heats(list(lane_of)):
         heat = [lane_of[each] for each in contestants]
         with Bench(contestants, remembered) as bench:
             for lane in sorted(heat, key=lambda lane: lane.contestant.verification_order()):
-                yield from lane.attempt(_PROOF, functools.partial(lane.warm_up, bench))
-            for repeat in sorted({repeat for lane in heat for repeat in lane.repeats}):
+                yield from lane.attempt(_PROOF, functools.partial(lane.warm_up, bench, unarranged))
+            wanted = {lane: set(lane.repeats) for lane in heat}
+            for repeat in sorted(set[int]().union(*wanted.values())):
                 for lane in _shuffled(heat, shuffler):
-                    if repeat in lane.repeats:
+                    if repeat in wanted[lane]:
                         yield from lane.attempt(repeat, functools.partial(lane.sample, watch, pages))
             for lane in heat:
                 lane.ready = None  # That frees its buffers, to make room for the process that reads memory.
@@ -168,7 +192,7 @@ class Lane:
     @property
     def work(self) -> int:
         """The weight of each of its steps, from which the time left is estimated."""
-        return max(self.contestant.source.size if self.contestant.source else 0, _LEAST_WORK)
+        return _work(self.contestant)
 
     def steps(self) -> list[int | str]:
         return [_PROOF, *self.repeats, *[_MEMORY] * self.memory]
@@ -183,7 +207,7 @@ class Lane:
                 self.dropped_out, step, outcome = True, _FAILURE, str(failure)
             yield f"{self.number} {step}", outcome
 
-    def warm_up(self, bench: Bench) -> Proof:
+    def warm_up(self, bench: Bench, process_facts: Row) -> Proof:
         verified = bool(self.proof)
         self.ready = ready = self.contestant.prepare(bench, self.proof)
         if not verified:
@@ -195,7 +219,7 @@ class Lane:
             del first  # It holds a result, which may be large.
             if self.contestant.looped:
                 loops, seconds = calibrate(ready.time, seconds, self.contestant.sample_seconds)
-            self.proof.update(loops=loops, seconds=seconds, facts=dict(ready.facts))
+            self.proof.update(loops=loops, seconds=seconds, facts=dict(ready.facts) | process_facts)
         elif self.contestant.looped and SETTLE_BELOW_SECONDS <= self.proof["seconds"] < WARM_UP_BELOW_SECONDS:
             ready.time(1)
         return self.proof
@@ -222,7 +246,13 @@ class Lane:
             del reading  # It paid for fresh pages, which the next one can reuse.
             reading, disturbance = take()
         self.ready.check(reading)
+        if disturbance:  # Like the other times of a row, the wait is that of one message.
+            disturbance["waited_seconds"] /= self.contestant.labels()[0].get("messages", 1)
         return [{"loops": loops} | row | disturbance for row in self.contestant.columns(reading)]
+
+
+def _work(contestant: Contestant) -> int:
+    return max(contestant.source.size if contestant.source else 0, _LEAST_WORK)
 
 
 def _shuffled(lanes: Sequence[Lane], shuffler: random.Random) -> list[Lane]:
@@ -292,21 +322,21 @@ def _schedule(plan: Plan, journal: Journal, bar: Any) -> Iterator[tuple[int, lis
 
 
 def _lanes(plan: Plan, journal: Journal, process: int) -> list[Lane]:
-    """What the journal lacks of a process's share. A further process's is as large as the first one's."""
-    planned, lanes = plan.processes or 1, []
-    for number, (contestant, count) in enumerate(plan.repeats.items()):
-        rounds = len(range(process if process < planned else 0, count, planned))
-        wanted = range(process * plan.rounds, process * plan.rounds + rounds)
-        repeats = [repeat for repeat in wanted if f"{number} {repeat}" not in journal]
-        memory = (
-            plan.memory and contestant.reads_memory and not process and f"{number} {_MEMORY}" not in journal
-        )
+    """What the journal lacks of a process's share."""
+    lanes, taken_so_far = [], _samples_so_far(journal)
+    for number, contestant in enumerate(plan.repeats):
+        repeats = [repeat for repeat in plan.share(contestant, process) if repeat not in taken_so_far[number]]
+        memory = process == 0 and _lacks_memory(plan, journal, number, contestant)
         if (repeats or memory) and f"{number} {_FAILURE}" not in journal:
             proof = dict(_proof_of(number, journal))
-            if contestant.looped and (taken := _samples(plan, journal, number)):
-                proof |= _recalibrated(contestant, proof, [rows[0] for _, rows in taken], process)
+            if contestant.looped and (taken := taken_so_far[number]):
+                proof |= _recalibrated(contestant, proof, [rows[0] for rows in taken.values()], process)
             lanes.append(Lane(number, contestant, repeats, proof, memory, contestant in plan.asides))
     return lanes
+
+
+def _lacks_memory(plan: Plan, journal: Journal, number: int, contestant: Contestant) -> bool:
+    return plan.memory and contestant.reads_memory and f"{number} {_MEMORY}" not in journal
 
 
 def _recalibrated(contestant: Contestant, proof: Proof, so_far: Sequence[Row], process: int) -> Proof:
@@ -324,13 +354,14 @@ def _uncertain(plan: Plan, journal: Journal, process: int, seconds_left: float) 
     """The uncertain cases that there is time for, cheapest first, and now and then the settled ones too."""
     if seconds_left <= 0:
         return []
+    taken_so_far = _samples_so_far(journal)
 
     def cost(lane: Lane) -> float:
         return lane.proof["seconds"] * (lane.proof["loops"] + 1) * len(lane.repeats)
 
     def is_uncertain(lane: Lane) -> bool:
         times: dict[tuple[int, int], list[float]] = {}
-        for repeat, rows in _samples(plan, journal, lane.number):
+        for repeat, rows in taken_so_far[lane.number].items():
             for clock, row in enumerate(rows):
                 times.setdefault((clock, repeat // plan.rounds), []).append(row["seconds"])
         return not all(
@@ -351,8 +382,27 @@ def _uncertain(plan: Plan, journal: Journal, process: int, seconds_left: float) 
 
 def work_left(plan: Plan, journal: Journal, first: int = 0, number: int | None = None) -> int:
     """In the planned processes from `first` on, of all contestants or of the one with that number."""
-    lanes = (lane for process in range(first, plan.processes or 1) for lane in _lanes(plan, journal, process))
-    return sum(lane.work * len(lane.steps()) for lane in lanes if number in (None, lane.number))
+    steps = _steps_left(plan, journal, first)
+    return sum(_work(each) * steps[at] for at, each in enumerate(plan.repeats) if number in (None, at))
+
+
+def _steps_left(plan: Plan, journal: Journal, first: int = 0) -> list[int]:
+    """Of each contestant, in the planned processes from `first` on.
+
+    They are counted and not listed, so that a long plan starts at once, and Ctrl-C ends it at once.
+    """
+    counts, taken_so_far = [], _samples_so_far(journal)
+    for number, contestant in enumerate(plan.repeats):
+        taken = Counter(repeat // plan.rounds for repeat in taken_so_far[number])
+        steps = 0
+        for process in range(first, plan.processes or 1):
+            lacking = len(plan.share(contestant, process)) - taken[process]
+            if process == 0 and _lacks_memory(plan, journal, number, contestant):
+                lacking += 1
+            if lacking:
+                steps += 1 + lacking  # A process first warms the contestant up.
+        counts.append(0 if f"{number} {_FAILURE}" in journal else steps)
+    return counts
 
 
 def _proof_of(number: int, journal: Journal) -> Proof:
@@ -367,29 +417,34 @@ def watch_after(journal: Journal) -> Watch:
 def samples(plan: Plan, journal: Journal) -> dict[Contestant, list[Row]]:
     """The rows of every sample so far, of each contestant that has not dropped out."""
     found: dict[Contestant, list[Row]] = {contestant: [] for contestant in plan.repeats}
+    taken_so_far = _samples_so_far(journal)
     for number, contestant in enumerate(plan.repeats):
         if f"{number} {_FAILURE}" in journal:
             continue
         common = journal.get(f"{number} {_MEMORY}", {}) | _proof_of(number, journal).get("facts", {})
         for clock, labels in enumerate(contestant.labels()):
-            for repeat, rows in _samples(plan, journal, number):
+            for repeat, rows in sorted(taken_so_far[number].items()):
                 process = {"process": repeat // plan.rounds} if plan.processes else {}
                 found[contestant].append(labels | {"repeat": repeat} | rows[clock] | common | process)
     return found
 
 
-def _samples(plan: Plan, journal: Journal, number: int) -> list[tuple[int, list[Row]]]:
-    processes, _ = journal.get(_EXTRA, (plan.processes or 1, 0))
-    keys = ((repeat, f"{number} {repeat}") for repeat in range(processes * plan.rounds))
-    return [(repeat, journal[key]) for repeat, key in keys if key in journal]
+def _samples_so_far(journal: Journal) -> defaultdict[int, dict[int, list[Row]]]:
+    """The rows of each sample, by the number of its contestant and then by its `repeat`."""
+    found = defaultdict[int, dict[int, list[Row]]](dict)
+    for key, rows in journal.items():
+        number, _, step = key.partition(" ")
+        if number.isdigit() and step.isdigit():
+            found[int(number)][int(step)] = rows
+    return found
 
 
 def unfinished(plan: Plan, journal: Journal, why_ended: str) -> list[Row]:
     """The labels of each contestant that dropped out or lacks a planned sample, with the `reason`."""
-    lacking = {lane.number for each in range(plan.processes or 1) for lane in _lanes(plan, journal, each)}
+    steps_left = _steps_left(plan, journal)
     return [
         labels | {"reason": journal.get(f"{number} {_FAILURE}", why_ended)}
         for number, contestant in enumerate(plan.repeats)
-        if number in lacking or f"{number} {_FAILURE}" in journal
+        if steps_left[number] or f"{number} {_FAILURE}" in journal
         for labels in contestant.labels()
     ]

@@ -19,7 +19,7 @@ from cipherbench.measure.memory import require_disk, require_memory
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.messages.chunked import Chunked, open_stream
 from cipherbench.messages.layout import layout_of
-from cipherbench.sizes import MiB, format_size
+from cipherbench.sizes import KiB, MiB, format_size
 
 _MOST_CHUNKS = 32
 """Each thread gets a chunk at a time, up to this many, which bounds the memory."""
@@ -73,11 +73,20 @@ class FilePair:
         return os.fstat(self.source.fileno()).st_size, os.fstat(self.target.fileno()).st_size
 
 
+def temporary_folder() -> Path:
+    """The folder that `TMPDIR` names, or else the system's, whether or not it can be used.
+
+    `tempfile` passes over a folder that is missing or full, and another disk would then be timed.
+    """
+    named = next(filter(None, map(os.environ.get, ("TMPDIR", "TEMP", "TMP"))), None)
+    return Path(named or ("/tmp" if os.name == "posix" else tempfile.gettempdir()))
+
+
 @contextmanager
 def scratch_files(folder: Path | None = None) -> Iterator[FilePair]:
     """In `folder`, or else the temporary folder. They have no names, so they end when the process does."""
     # Unbuffered, so that another program that is handed a file starts where this one left it.
-    options: dict[str, Any] = {"buffering": 0, "prefix": "cipherbench-", "dir": folder}
+    options: dict[str, Any] = {"buffering": 0, "prefix": "cipherbench-", "dir": folder or temporary_folder()}
     with tempfile.TemporaryFile(**options) as source, tempfile.TemporaryFile(**options) as target:
         yield FilePair(cast(io.FileIO, source), cast(io.FileIO, target))
 
@@ -140,9 +149,15 @@ def start_message(case: Case, size: int, operation: str) -> Chunked:
 
 
 def require_room(size: int, folder: Path | None = None) -> None:
-    """For an input of this size and its output, in `folder` or else the system's temporary folder."""
-    folder = folder or Path(tempfile.gettempdir())
+    """For an input of this size and its output, in `folder` or else the temporary folder."""
+    cure = "" if folder else " Set TMPDIR to a folder on the disk that is to be timed."
+    folder = folder or temporary_folder()
     needed, purpose = 2 * size + MiB, f"Encrypting a file of {format_size(size)}"
+    try:  # Only a write shows a read-only disk, or a quota that is used up.
+        with scratch_files(folder) as pair:
+            pair.fill([bytes(4 * KiB)])
+    except OSError as error:
+        raise OSError(f"{purpose} needs to write in {folder}: {error.strerror}.{cure}") from error
     require_disk(needed, folder, purpose)
     if file_system(folder) in _RAM_DISKS:
         require_memory(needed, f"{purpose} on the RAM disk {folder}")

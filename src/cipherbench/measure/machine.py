@@ -4,13 +4,13 @@ import functools
 import hashlib
 import importlib.metadata
 import json
-import math
 import os
 import platform
 import re
 import subprocess
 import sys
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from numba.core.codegen import get_host_cpu_features
 
 from cipherbench import adapters
 from cipherbench.kernels import compiler
+from cipherbench.measure import allocator, cgroups
 from cipherbench.measure.journal import code_digest
 from cipherbench.measure.selection import timeable_backends, why_untimeable
 from cipherbench.sizes import GiB
@@ -60,6 +61,11 @@ HINDERING = {
     "OPENSSL_ia32cap": "hides instructions from OpenSSL",
     "OPENSSL_armcap": "hides instructions from OpenSSL",
     "CUDA_LAUNCH_BLOCKING": "keeps a GPU's transfers and kernels from overlapping",
+    "MALLOC_TRIM_THRESHOLD_": "changes when a large result has to take fresh pages",
+    "MALLOC_MMAP_THRESHOLD_": "changes when a large result has to take fresh pages",
+    "MALLOC_MMAP_MAX_": "changes when a large result has to take fresh pages",
+    "MALLOC_TOP_PAD_": "changes when a large result has to take fresh pages",
+    "MALLOC_PERTURB_": "fills every allocation with a pattern",
     "PYTHONDEVMODE": "slows every allocation",
     "PYTHONTRACEMALLOC": "slows every allocation",
 }
@@ -93,20 +99,23 @@ def conditions() -> dict[str, Any]:
 
 
 def variables() -> dict[str, str]:
-    """Those that are set. A value that could hold a path, a host or a user's name is given as a digest."""
+    """Those that a measuring process has. A value that could hold a path or a name is given as a digest."""
+    environment = dict(os.environ)
+    if allocator.has_dasks_setting(environment):
+        del environment[allocator.VARIABLE]
     return {
         name: value
         if name in _KEYWORDS or not _NUMBERS.sub("", value)
         else f"sha256:{hashlib.sha256(os.fsencode(value)).hexdigest()[:12]}"
-        for name, value in sorted(os.environ.items())
+        for name, value in sorted(environment.items())
         if _STEERING.fullmatch(name)
     }
 
 
-def hindering_variables() -> str:
-    """Those under which a time is not the library's usual one, as `NAME=value` and a space between."""
+def hindering_variables(among: Mapping[str, str]) -> str:
+    """Those of a record under which a time is not the library's usual one, as `NAME=value NAME=value`."""
     names = {name.upper() for name in HINDERING}
-    return " ".join(f"{name}={value}" for name, value in variables().items() if name.upper() in names)
+    return " ".join(f"{name}={value}" for name, value in among.items() if name.upper() in names)
 
 
 def record() -> dict[str, Any]:
@@ -119,9 +128,7 @@ def record() -> dict[str, Any]:
 def usable_cores() -> int:
     """Those that this process may use, which in a container or a batch job can be few of the machine's."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count()
-    limit = Path("/sys/fs/cgroup/cpu.max")
-    quota, period = limit.read_text().split() if limit.exists() else ("max", "")
-    return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
+    return min([cores, *cgroups.core_quotas()])
 
 
 @functools.cache

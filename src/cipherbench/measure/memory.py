@@ -15,6 +15,7 @@ from typing import Any
 
 import psutil
 
+from cipherbench.measure import cgroups
 from cipherbench.sizes import KiB, MiB, format_size
 from cipherbench.worker import resident_pages
 
@@ -24,7 +25,6 @@ UNREADABLE = "this system does not keep a process's peak memory"
 STATUS = Path("/proc/self/status")
 _PROBE = 4 * MiB
 _LARGE_BUFFER = 512 * KiB
-_CGROUP = Path("/sys/fs/cgroup")
 
 
 class InsufficientMemory(MemoryError, ValueError):
@@ -33,9 +33,7 @@ class InsufficientMemory(MemoryError, ValueError):
 
 def available_memory() -> int:
     process, available = psutil.Process(), [psutil.virtual_memory().available]
-    limit = _CGROUP / "memory.max"  # A container's limit, of which the system's figure knows nothing.
-    if limit.exists() and (text := limit.read_text().strip()).isdigit():
-        available.append(int(text) - process.memory_info().rss)
+    available += cgroups.memory_left(resident())
     if psutil.LINUX:  # `ulimit -v` and `ulimit -d`
         for kind, used in {psutil.RLIMIT_AS: "vms", psutil.RLIMIT_DATA: "data"}.items():
             if (most := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
@@ -43,11 +41,11 @@ def available_memory() -> int:
     return max(0, min(available))
 
 
-def require_memory(needed: int, purpose: str) -> None:
+def require_memory(needed: int, purpose: str, cure: str = "Choose a smaller size.") -> None:
     if needed > (available := available_memory()):
         raise InsufficientMemory(
             f"{purpose} needs about {format_size(needed)} of memory, "
-            f"and {format_size(available)} is available. Choose a smaller size."
+            f"and {format_size(available)} is available. {cure}"
         )
 
 
@@ -70,16 +68,18 @@ class Pages(StrEnum):
     REUSED = "reused"
     FRESH = "fresh"
 
-    def arrange(self) -> None:
-        """For the rest of this process. Only glibc can be told."""
+    def arrange(self) -> bool:
+        """For the rest of this process. False if the allocator cannot be told, which only glibc's can."""
         trim_threshold, mmap_threshold, mmap_max = -1, -3, -4
         settings = {
             Pages.REUSED: {mmap_max: 0, trim_threshold: -1},
             Pages.FRESH: {mmap_threshold: _LARGE_BUFFER, trim_threshold: 2 * _LARGE_BUFFER},
         }
-        if self in settings and platform.libc_ver()[0] == "glibc":
-            for parameter, value in settings[self].items():
-                ctypes.CDLL(None).mallopt(parameter, value)
+        if self not in settings:
+            return True
+        if platform.libc_ver()[0] != "glibc":
+            return False
+        return all(ctypes.CDLL(None).mallopt(parameter, value) for parameter, value in settings[self].items())
 
 
 def resident() -> int:
@@ -101,13 +101,14 @@ def high_water_mark() -> int:
 
 def growth_during(call: Callable[[], Any]) -> tuple[dict[str, int | None], Any]:
     """`baseline_bytes` and `peak_bytes`, and what the call returned. The peak is None if it is unreadable."""
+    room_for_ballast = available_memory() // 2
     baseline, modules = resident(), len(sys.modules)
 
     # Loading libraries may have left the mark above what is resident now, and growth below the mark would go
     # unseen. Not every system can reset it, so ballast fills the gap. A bit more shows that the mark moves.
     mark = high_water_mark()
     gap = max(0, mark - baseline)
-    ballast = resident_pages(gap + _PROBE if gap < psutil.virtual_memory().available // 2 else 0)
+    ballast = resident_pages(gap + _PROBE if gap < room_for_ballast else 0)
     before = high_water_mark()
     returned = call()
     growth = max(0, high_water_mark() - before) if before - mark > _PROBE // 2 else None

@@ -13,7 +13,7 @@ import pandas as pd
 import platformdirs
 
 from cipherbench import worker
-from cipherbench.measure import engine, machine
+from cipherbench.measure import allocator, engine, machine
 from cipherbench.measure.case import Case
 from cipherbench.measure.contestant import Contestant, Row
 from cipherbench.measure.engine import Plan, Spawn
@@ -25,7 +25,8 @@ from cipherbench.measure.selection import select_cases, why_not_size
 from cipherbench.measure.timing import CALM, Watch
 from cipherbench.measure.workbench import CaseOnInput, InMemory
 from cipherbench.progress import progress_bar, say
-from cipherbench.results import regression
+from cipherbench.results.floors import floor
+from cipherbench.results.regression import TOLERANCE
 from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
 from cipherbench.sizes import format_size
 from cipherbench.whole_files import write_whole
@@ -40,6 +41,8 @@ _TRIES, _REPEATS, _QUICK_SECONDS = 4, 3, 0.5
 """Of the check before resuming. A case that differs is measured again: a disturbance must not cost a run."""
 _COPIES_IN_TRANSIT = 6
 """A request is pickled twice over, and so unpickled."""
+_WIDEST_CHANGE = 1.5
+"""A run resumes only if fresh samples are within this factor of the kept ones."""
 _LONE_SAMPLE_DOUBT = 2
 """About what a shared core can add to a time."""
 
@@ -124,25 +127,28 @@ class Machines:
 
     def call(self, key: str, function: Callable[[], Any]) -> Any:
         """What a function returns on one machine, while nothing else is measured there."""
-        return function()
+        with allocator.without_dasks_setting():
+            return function()
 
     def run(self, plans: Mapping[str, Plan], journal: Journal, progress: bool = True) -> Outcome:
         """Run each plan on the machine that its key names, once all have room."""
         [(key, plan)] = plans.items()
         plan.look()
-        if plan.needs_a_worker:
+        in_a_worker = plan.needs_a_worker or allocator.started_under_dasks_setting()
+        if in_a_worker:
             carried = sum(source.carried for source in plan.sources)
             require_memory(_COPIES_IN_TRANSIT * carried, "Sending these buffers to a measuring process")
-        spawn: Spawn = worker.iterate if plan.needs_a_worker else engine.in_this_process
+        spawn: Spawn = worker.iterate if in_a_worker else engine.in_this_process
         part, trusted = journal.part(digest(key, machine.conditions(), plan.digest())), Journal()
         if plan.watch:
             plan = dataclasses.replace(plan, watch=dataclasses.replace(plan.watch, best=_usual_reference()))
         try:
-            forget_if_stale(plan, part, spawn)
-            trusted = part  # Ctrl-C during the check must give no sample that it might have refused.
-            total = engine.work_left(plan, part)
-            with progress_bar(total, progress and total > 0) as bar:
-                engine.run(plan, part, spawn, bar)
+            with allocator.without_dasks_setting():
+                forget_if_stale(plan, part, spawn)
+                trusted = part  # Ctrl-C during the check must give no sample that it might have refused.
+                total = engine.work_left(plan, part)
+                with progress_bar(total, progress and total > 0) as bar:
+                    engine.run(plan, part, spawn, bar)
         except KeyboardInterrupt:
             raise Interrupted(Outcome.of(plan, trusted, key).samples) from None
         if plan.watch:
@@ -202,14 +208,14 @@ def _agree(plan: Plan, contestant: Contestant, kept: pd.DataFrame, fresh: pd.Dat
         return False
     if not contestant.looped:  # The time of a disk or a whole program varies too much to tell.
         return True
-    old, new, widest = regression.floor(kept), regression.floor(fresh), regression.WIDEST_DOUBT
-    slower, mood = new.seconds / old.seconds, old.mood_of(new)
-    hidden = regression.floor_speedup(kept, fresh).high * (1 + regression.TOLERANCE) < 1
-    if plan.for_the_gate and (hidden or slower > widest):
+    old, new = floor(kept), floor(fresh)
+    slower, mood = new.seconds / old.seconds, old.machine_slowdown(new)
+    hidden = old.speedup_to(new).high * (1 + TOLERANCE) < 1
+    if plan.for_the_gate and (hidden or slower > _WIDEST_CHANGE):
         return False
     # A lone sample may have been disturbed, which no number of fresh ones can put right.
     luck = _LONE_SAMPLE_DOUBT if len(kept) == 1 else 1
-    return min(mood, 1) / widest / luck <= slower <= max(mood, 1) * widest
+    return min(mood, 1) / _WIDEST_CHANGE / luck <= slower <= max(mood, 1) * _WIDEST_CHANGE
 
 
 def _reference_path() -> Path:
