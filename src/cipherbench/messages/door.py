@@ -49,7 +49,10 @@ class Door:
         """
 
     def run(self, data: Buffer, iv: Any, aad: Any, out: Any, decrypt: bool) -> Any:
-        """One message. On a short one each Python call costs as much as the cipher, so there are few."""
+        """Check one message's arguments, and take it through the cipher.
+
+        The steps are not split into methods, since each Python call costs as much as AES does on 2 KiB.
+        """
         try:
             source: Buffer = data if type(data) is bytes else flat_bytes(data, "data")
             target = None if out is None else flat_bytes(out, "out")
@@ -61,6 +64,7 @@ class Door:
             return self._run_on_card(data, iv, aad, out, decrypt)
 
         copies: Copies = []
+        # `self.ivs` takes every form of IV. The other branches reach its answer sooner for a lone stage.
         iv_size = self._lone_iv_size
         lone_iv = iv[0] if type(iv) is list and len(iv) == 1 else iv
         if lone_iv is None:
@@ -75,6 +79,7 @@ class Door:
         size = len(source)
         least, most = self._lengths.result_sizes(size, ivs, decrypt)
 
+        # Cut `out` to the room that the result may fill, and see that the call is in place or apart.
         in_place = False
         if target is not None:
             if target.readonly:
