@@ -226,6 +226,44 @@ def test_a_packet_is_sealed_and_opened_over_its_own_header(backend, size):
     assert gcm.decrypt(**parts) == body
 
 
+def sealed_batch(count):
+    """Rows of nonces, of aads, of plaintexts and of their ciphertexts."""
+    rng = np.random.default_rng(0)
+    nonces, aads, plain = (rng.integers(0, 256, (count, width), np.uint8) for width in (12, 20, 64))
+    sealed = b"".join(
+        AESGCM(KEY).encrypt(*map(bytes, each)) for each in zip(nonces, plain, aads, strict=True)
+    )
+    return nonces, aads, plain, np.frombuffer(bytearray(sealed), np.uint8).reshape(count, -1)
+
+
+@pytest.mark.parametrize("backend", GCM_BACKENDS)
+def test_one_bad_tag_loses_no_ciphertext_of_a_batch(backend, small_shares):
+    gcm, (nonces, aads, _, rows) = cb.Cipher("aes-128-gcm", KEY, backend=backend), sealed_batch(100)
+    rows[57, 0] ^= 1
+    before = rows.copy()
+    for messages, out in itertools.product([rows, list(rows)], [rows, rows.reshape(-1), list(rows)]):
+        with pytest.raises(cb.DecryptionError) as caught:
+            gcm.decrypt_many(messages, ivs=nonces, aads=aads, out=out)
+        assert caught.value.indices == [57]
+        np.testing.assert_array_equal(rows, before)
+
+
+@pytest.mark.parametrize("backend", GCM_BACKENDS)
+@pytest.mark.parametrize("role", ["ivs", "aads"])
+@pytest.mark.parametrize("form", [np.asarray, list])
+def test_results_may_land_on_the_ivs_or_aads_of_later_messages(backend, role, form, small_shares):
+    nonces, aads, plain, sealed = sealed_batch(20)
+    given, out = {"ivs": nonces, "aads": aads}, np.zeros_like(plain)
+    inside_out = out[::-1, : given[role].shape[1]]
+    inside_out[:] = given[role]
+    given[role], before = form(inside_out), out.copy()
+    with pytest.raises(cb.DecryptionError):
+        cb.Cipher("aes-128-gcm", KEY[::-1], backend=backend).decrypt_many(sealed, out=out, **given)
+    np.testing.assert_array_equal(out, before)
+    cb.Cipher("aes-128-gcm", KEY, backend=backend).decrypt_many(sealed, out=out, **given)
+    np.testing.assert_array_equal(out, plain)
+
+
 def test_threads_let_go_of_the_buffers_when_the_call_ends(small_shares):
     """The pool is kept busy, so that the call's own work is still in its queue after the call."""
     ctr, message, release = cb.Cipher("aes-128-ctr", KEY, threads=2), bytearray(8192), threading.Event()
