@@ -57,9 +57,8 @@ def test_the_page_leads_from_a_table_to_a_report(tmp_path):
     assert (tmp_path / "paper_repro/recorded/mine/my_paper/verdicts.csv").exists()
 
 
-@pytest.mark.parametrize("name", ["first", "../up", "My Paper", "overview", "no", ""])
+@pytest.mark.parametrize("name", ["first", "../up", "My Paper", "overview", "no", "aux", ""])
 def test_a_taken_or_unusable_name_changes_nothing(tmp_path, name):
-    (tmp_path / ".dvc").mkdir()
     new.start("first", tmp_path)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     with pytest.raises((ValueError, FileExistsError), match="name"):
@@ -121,3 +120,58 @@ def test_a_slip_names_its_line(tmp_path, right, wrong, message):
     with pytest.raises(ValueError, match=message) as error:
         read_printed(tmp_path / "reported.csv")
     assert "line 3" in str(error.value)
+
+
+def last_row(tmp_path, text):
+    (tmp_path / "reported.csv").write_text(text)
+    row = read_printed(tmp_path / "reported.csv").rows.iloc[-1]
+    return row["bytes"], row["operation"], pytest.approx(row["value"])
+
+
+@pytest.mark.parametrize(
+    ("size", "value", "meant"),
+    [
+        ("1.000;KB", "1,5", (1000 * KiB, 1.5)),
+        ("1.000 KB;", "1,5", (1000 * KiB, 1.5)),
+        ("1,125;MB", "1,5", (1152 * KiB, 1.5)),
+        ("1,000;KB", "1.5", (1000 * KiB, 1.5)),
+        ("0,5 MB;", "1.250", (512 * KiB, 1250)),
+        ("1.048.576;B", "1,250", (MiB, 1.25)),
+        ("1,048,576;B", "1,250", (MiB, 1250)),
+    ],
+)
+def test_one_number_in_the_file_settles_the_decimal_mark_for_all(tmp_path, size, value, meant):
+    text = HEADER.replace(",", ";") + f"T1;aes-128-cbc;decrypt;{size};time;{value};s\n"
+    assert last_row(tmp_path, text) == (meant[0], "decrypt", meant[1])
+
+
+@pytest.mark.parametrize(
+    ("separator", "size"), [(";", "1.000;KB"), (";", "1,125;MB"), (";", "1.000 KB;"), (",", '"1,125",MB')]
+)
+def test_a_size_that_reads_in_two_ways_is_refused(tmp_path, separator, size):
+    text = (HEADER + "T1,aes-128-cbc,encrypt,SIZE,time,140,ms\n").replace(",", separator)
+    with pytest.raises(ValueError, match=r"line 2 has 1.* size, which may have decimals or thousands"):
+        last_row(tmp_path, text.replace("SIZE", size))
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        *(("size_unit", each) for each in ("size_units", "SizeUnit", "unit of size")),
+        *(("operation", each) for each in ("operations", "opertaion", "direction")),
+    ],
+)
+def test_a_column_under_another_name_is_not_passed_over(tmp_path, right, wrong):
+    with pytest.raises(ValueError, match=f"'{wrong}'.*'{right}'"):
+        last_row(tmp_path, HEADER.replace(right, wrong) + GOOD.replace("encrypt", "decrypt"))
+
+
+@pytest.mark.parametrize(("cells", "column"), [(",16,MB", "operation"), ("decrypt,16,", "size_unit")])
+def test_merged_cells_are_refused_where_they_would_change_a_row(tmp_path, cells, column):
+    rows = f"T1,aes-128-cbc,decrypt,8,MB,time,14,s\n,aes-128-cbc,{cells},time,28,s\n"
+    with pytest.raises(ValueError, match=f"line 3: Its {column} is empty"):
+        last_row(tmp_path, HEADER + rows)
+
+
+def test_empty_cells_are_read_where_they_can_mean_only_one_thing(tmp_path):
+    assert last_row(tmp_path, HEADER + GOOD + ",aes-128-cbc,,16 MB,,time,28,s\n") == (16 * MiB, "encrypt", 28)

@@ -97,6 +97,11 @@ def corrections(name: str) -> set[str]:
     return _swaps(name) | {each for each in _edits(name) if broken.issuperset(re.findall(_BROKEN, each))}
 
 
+def one_slip_apart(typed: str, meant: str) -> bool:
+    """Whether one letter added, changed, dropped or swapped with its neighbour makes the difference."""
+    return abs(len(typed) - len(meant)) <= 1 and meant in _swaps(typed) | _edits(typed)
+
+
 def _swaps(text: str) -> set[str]:
     return {text[:at] + text[at + 1] + text[at] + text[at + 2 :] for at in range(len(text) - 1)}
 

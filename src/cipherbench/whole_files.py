@@ -1,16 +1,18 @@
-"""Replacing a file whole or not at all."""
+"""Replacing a file, or several, whole or not at all."""
 
 import errno
 import os
 import re
 import shutil
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 STANDARD_INPUT, STANDARD_OUTPUT = Path("/dev/stdin"), Path("/dev/stdout")
 _STANDARD = [STANDARD_INPUT, STANDARD_OUTPUT, Path("/dev/stderr")]
+DRAFT_SUFFIX = ".tmp"
 
 
 def descriptor(path: Path) -> int | None:
@@ -32,18 +34,57 @@ def is_stream(path: Path) -> bool:
 
 def write_whole(path: Path, content: bytes) -> None:
     """A full disk or a second writer leaves the earlier file, or one of the new ones, and never a mixture."""
-    try:
+    with _errors_naming(path):
         if is_stream(path):
             with opened(path, "wb") as stream:
                 stream.write(content)
         else:
-            _replace(Path(os.path.realpath(path)), content)
+            target = Path(os.path.realpath(path))
+            with _draft(target, content) as draft:
+                draft.replace(target)
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """Write all of these files, with the folders that they need, or after an error none.
+
+    Each is on the disk in full before the first takes its place. They do so in their order, so the last one
+    shows that all are there, even after a kill.
+    """
+    with ExitStack() as undoing, ExitStack() as drafts:
+        ready = {}
+        for path, content in files.items():
+            with _errors_naming(path):
+                target = Path(os.path.realpath(path))
+                for folder in reversed([each for each in target.parents if not each.exists()]):
+                    folder.mkdir()
+                    undoing.callback(folder.rmdir)
+                ready[target] = drafts.enter_context(_draft(target, content))
+        for target, draft in ready.items():
+            undoing.callback(_put_back, target, target.read_bytes() if target.exists() else None)
+            draft.replace(target)
+        undoing.pop_all()
+
+
+def _put_back(path: Path, earlier: bytes | None) -> None:
+    if earlier is None:
+        path.unlink(missing_ok=True)
+    elif path.read_bytes() != earlier:
+        write_whole(path, earlier)
+
+
+@contextmanager
+def _errors_naming(path: Path) -> Iterator[None]:
+    """The system's own error would name the draft, or no file at all."""
+    try:
+        yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def _replace(target: Path, content: bytes) -> None:
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+@contextmanager
+def _draft(target: Path, content: bytes) -> Iterator[Path]:
+    """A hidden file beside the target, which is deleted afterwards unless it has been renamed."""
+    draft = target.with_name(f".{uuid.uuid4().hex}{DRAFT_SUFFIX}")
     try:
         with draft.open("xb") as file:
             with suppress(FileNotFoundError):
@@ -51,7 +92,7 @@ def _replace(target: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 

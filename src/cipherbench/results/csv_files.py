@@ -1,6 +1,7 @@
 """Tables as CSV: written so that a spreadsheet runs none of their text, and read back from one."""
 
 import csv
+import functools
 import gzip
 import io
 import math
@@ -16,6 +17,7 @@ import pandas as pd
 from cipherbench.progress import say
 from cipherbench.results.samples import CASE_COLUMNS, DISTURBANCE_COLUMNS, SAMPLE_COLUMNS, with_columns
 from cipherbench.sizes import KiB
+from cipherbench.spellings import one_slip_apart
 from cipherbench.whole_files import opened, write_whole
 
 _SEPARATORS = ",;\t"
@@ -37,12 +39,20 @@ _TEXT = [
     "checked_by",
 ]
 _OF_A_PAPER = ["source", "algorithm", "platform", "size", "size_unit", "metric", "value", "unit"]
-_KNOWN = [*_TEXT, *_COUNTS, *_TIMES, "partial", "rekeys", *_OF_A_PAPER]
+_FLAGS = ["partial", "rekeys"]
+_KNOWN = [*_TEXT, *_COUNTS, *_TIMES, *_FLAGS, *_OF_A_PAPER]
+_OF_SAMPLES = [*_TEXT, *_COUNTS, *_TIMES, *_FLAGS]
 _REQUIRED = [*CASE_COLUMNS, "seconds"]
 _ABOVE_ZERO = ("threads", "bytes", "messages", "seconds")
 _HEAD = 64 * KiB
 _STANDARD_TIMERS = ("cipher", "call", "setup", "kernel", "file")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_LEADING_NUMBER = re.compile(r"\s*([+-]?[.,]?\d(?:[\d.,'’\s]*\d)?(?:[eE][+-]?\d+)?)(.*)", re.DOTALL)  # noqa: RUF001
+_EMPTY = ["", "nan", "na", "n/a", "#n/a", "null"]
+_TRUE = "true 1 1.0 1,0 wahr vrai verdadero vero verdadeiro waar sant sand tosi prawda pravda igaz истина"
+_FALSE = "false 0 0.0 0,0 falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda hamis ложь"
+_TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+"""A spreadsheet saves these in its own language."""
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -76,7 +86,7 @@ def write_samples(samples: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 def read_samples(path: str | os.PathLike[str], also: Sequence[str] = ()) -> pd.DataFrame:
     """A table of samples, even if it went through a spreadsheet. `also` names more columns it must have."""
     path = Path(path).expanduser()
-    samples = read_table(path, list(dict.fromkeys([*_REQUIRED, *also])))
+    samples = read_table(path, list(dict.fromkeys([*_REQUIRED, *also])), optional=_OF_SAMPLES)
     if samples.empty:
         raise ValueError(f"{path} has a header and no samples.")
     for column in CASE_COLUMNS:
@@ -92,14 +102,29 @@ def read_samples(path: str | os.PathLike[str], also: Sequence[str] = ()) -> pd.D
     return samples.reindex(columns=columns).astype({"threads": int, "bytes": int}).reset_index(drop=True)
 
 
-def read_table(path: Path, required: Sequence[str], decimals: Sequence[str] = _TIMES) -> pd.DataFrame:
-    """The rows below the header, indexed by their lines in the file. `decimals` may hold fractions."""
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    decimals: Sequence[str] = _TIMES,
+    amounts: Sequence[str] = (),
+    optional: Sequence[str] = (),
+) -> pd.DataFrame:
+    """The rows below the header, indexed by their lines in the file.
+
+    The columns in `decimals` hold numbers that may be fractions. So do those in `amounts`, but there a unit
+    may follow the number, or a word stand in its place. Those in `optional` may be absent, but not misspelt.
+    """
     try:
         separator, cells = _cells(_content(path).decode("utf-8-sig"), path, required)
     except (UnicodeError, csv.Error) as error:
         raise ValueError(f"{path} is not a CSV file in UTF-8 ({error}). Save it as CSV UTF-8.") from None
-    mark = _decimal_mark(cells, separator, path, decimals)
-    columns = {name: _column(cells[name], mark, path, name in decimals) for name in cells}
+    _refuse_misspelt_columns(list(cells), optional, path)
+    mark = _decimal_mark(cells, separator, path, [*decimals, *amounts])
+    for name in set(amounts) & set(cells):
+        cells[name] = cells[name].map(functools.partial(_without_thousands, mark=mark))
+    columns = {
+        name: _column(cells[name], "." if name in amounts else mark, path, name in decimals) for name in cells
+    }
     table = pd.DataFrame(columns, index=cells.index)
     return with_columns(table, ()) if "messages" in required else table
 
@@ -166,33 +191,71 @@ def _column_name(cell: str) -> str:
     return plain if plain in _KNOWN else cell.strip()
 
 
+def _refuse_misspelt_columns(names: Sequence[str], optional: Sequence[str], path: Path) -> None:
+    """Such a column would be passed over, and its default taken in place of what it says."""
+    for name in (each for each in names if each not in _KNOWN):
+        letters = re.sub(r"[\W_]", "", name.lower())
+        for meant in (each for each in optional if each not in names):
+            if one_slip_apart(letters, meant.replace("_", "")):
+                raise ValueError(
+                    f"{path} has a column {name!r}, and none named {meant!r}. "
+                    "Correct its name or, if it holds something else, give it a name less alike."
+                )
+
+
 def _decimal_mark(cells: pd.DataFrame, separator: str, path: Path, columns: Sequence[str]) -> str:
     """Whichever these columns use. Only a value such as 1,024 can be read in two ways."""
-    numbers = [(line, name, cell) for name in columns if name in cells for line, cell in cells[name].items()]
-    marks = {
-        found[1]: (line, cell)
-        for line, _, cell in reversed(numbers)
-        if (found := re.search(r"([.,])[^.,]*$", cell)) and not _EITHER_WAY.fullmatch(cell.strip())
-    }
-    if len(marks) > 1:
-        examples = " and ".join(f"line {line} has {cell}" for line, cell in marks.values())
+    shown_by, doubtful = dict[str, str](), []
+    for name in (each for each in columns if each in cells):
+        for line, cell in cells[name].drop_duplicates().items():
+            number = found[1] if (found := _LEADING_NUMBER.match(cell)) else ""
+            if _EITHER_WAY.fullmatch(number):
+                # Between commas, 1.024 is how every program writes a fraction.
+                if separator != "," or "," in number:
+                    doubtful.append((line, name, number))
+            elif mark := _mark_shown_by(number):
+                shown_by.setdefault(mark, f"line {line} has {cell}")
+    if len(shown_by) > 1:
+        examples = " and ".join(shown_by.values())
         raise ValueError(f"{path} mixes decimal points and decimal commas: {examples}. Use one throughout.")
-    if not marks and separator != ",":
-        for line, name, cell in numbers:
-            if _EITHER_WAY.fullmatch(cell.strip()):
-                raise ValueError(
-                    f"In {path}, line {line} has {cell} {name}, which may have decimals or thousands. "
-                    "Save the numbers with more decimals."
-                )
-    return next(iter(marks), ".")
+    if doubtful and not shown_by:
+        line, name, number = doubtful[0]
+        raise ValueError(
+            f"In {path}, line {line} has {number} {name}, which may have decimals or thousands. "
+            f"Write {re.sub('[.,]', '', number)} for thousands, or save the numbers with more decimals."
+        )
+    return next(iter(shown_by), ".")
+
+
+def _mark_shown_by(number: str) -> str | None:
+    """Its last mark is the decimal one, unless that is repeated, as only the one between thousands is."""
+    marks = re.findall("[.,]", number)
+    if marks and marks.count(marks[-1]) > 1:
+        return "." if marks[-1] == "," else ","
+    return marks[-1] if marks else None
+
+
+def _without_thousands(cell: str, mark: str) -> str:
+    """With its number as Python writes it: where the decimal mark is a comma, `1.000,5 KB` is `1000.5 KB`."""
+    found = _LEADING_NUMBER.match(cell)
+    if not found or math.isnan(number := _number(found[1], mark)):
+        return cell
+    return f"{number!r}".removesuffix(".0") + found[2]
 
 
 def _column(cells: pd.Series, mark: str, path: Path, decimal: bool) -> pd.Series:
     name = str(cells.name)
     if name in _TEXT:
         return cells.map({cell: _text(cell, name) for cell in cells.unique()}).infer_objects()
+    words = cells.str.strip().str.lower()
+    empty = words.isin(_EMPTY)
+    if name in _FLAGS:
+        truths = words.map(_TRUTHS)
+        if (unknown := truths.isna() & ~empty).any():
+            line = unknown.idxmax()
+            raise ValueError(f"In {path}, {name} must be True or False; line {line} has {cells[line]}.")
+        return truths.infer_objects()
     numbers = cells.map({cell: _number(cell, mark) for cell in cells.unique()}).astype(float)
-    empty = cells.str.strip().str.lower().isin(["", "nan", "na", "n/a", "#n/a", "null"])
     wrong = numbers.isna() & ~empty
     if name in _COUNTS:
         wrong |= (numbers % 1 != 0) & ~empty
@@ -201,7 +264,7 @@ def _column(cells: pd.Series, mark: str, path: Path, decimal: bool) -> pd.Series
         return numbers.astype(int) if whole else numbers
     if name in _COUNTS or decimal:
         raise ValueError(_not_a_number(path, name, wrong.idxmax(), cells[wrong.idxmax()]))
-    truths = cells.str.strip().str.lower().map({"true": True, "false": False})
+    truths = words.map({"true": True, "false": False})
     return (truths if (truths.notna() | empty).all() else cells.map(_text)).infer_objects()
 
 

@@ -1,6 +1,7 @@
 """A paper's numbers as people type them into `reported.csv`."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from cipherbench.sizes import KiB, MiB, parse_size
 from cipherbench.study.results import Printed, as_printed
 
 COLUMNS = ["algorithm", "metric", "value", "unit"]
+_DEFAULTS = {"operation": "encrypt", "size_unit": "B", "platform": ""}
+"""What an empty cell means in each of the columns that may be left out."""
 _BYTES = {"B": 1 / MiB} | {
     f"{prefix}{binary}B": KiB**power / MiB for power, prefix in enumerate("KMG", 1) for binary in ("", "i")
 }
@@ -33,14 +36,21 @@ _METRICS: dict[str, tuple[str, dict[str, float]]] = {
 
 def read_reported(path: Path) -> pd.DataFrame:
     """As it is, even if it went through a spreadsheet. The index is each row's line."""
-    return csv_files.read_table(path, COLUMNS, decimals=["value"])
+    return csv_files.read_table(
+        path, COLUMNS, decimals=["value"], amounts=["size"], optional=["size", *_DEFAULTS]
+    )
 
 
 def read_printed(path: Path) -> Printed:
     """Every row must be a measurement of a cipher."""
-    rows, lines = [], dict[tuple[Any, ...], int]()
-    for line, row in read_reported(path).astype(object).fillna("").to_dict("index").items():
+    table = read_reported(path).astype(object).fillna("")
+    _refuse_unread_column(table, "operation", check_operation, path)
+    _refuse_unread_column(table, "size_unit", _size_of_unit, path)
+    rows, lines, above = [], dict[tuple[Any, ...], int](), dict[str, Any]()
+    for line, row in table.to_dict("index").items():
         try:
+            _refuse_merged_cells(row, above)
+            above |= {name: row[name] for name in _DEFAULTS if row.get(name)}
             rows.append(_understood(row))
             case = tuple(rows[-1][name] for name in ("cipher", "bytes", "operation", "metric", "platform"))
             if lines.setdefault(case, line) != line:
@@ -49,6 +59,38 @@ def read_printed(path: Path) -> Printed:
             raise ValueError(f"In {path}, line {line}: {error}") from None
     columns = ["cipher", "bytes", "operation", "metric", "platform", "value", "rounding"]
     return Printed(pd.DataFrame(rows, columns=columns))
+
+
+def _refuse_unread_column(table: pd.DataFrame, name: str, read: Callable[[str], object], path: Path) -> None:
+    """Without the column `name`, one of another name that holds its values would be passed over."""
+
+    def fits(cell: object) -> bool:
+        try:
+            read(str(cell))
+        except ValueError:
+            return False
+        return True
+
+    if name not in table:
+        for other in table.columns.difference([*COLUMNS, "size", "source"]):
+            cells = [cell for cell in table[other] if cell != ""]
+            if cells and all(map(fits, cells)):
+                raise ValueError(f"In {path}, the column {other!r} holds {cells[0]}, so name it {name!r}.")
+
+
+def _size_of_unit(unit: str) -> int:
+    return parse_size(f"1 {unit}")
+
+
+def _refuse_merged_cells(row: dict[str, Any], above: dict[str, Any]) -> None:
+    """A spreadsheet saves merged cells as one value above empty cells, which have a meaning of their own."""
+    for name, value in above.items():
+        has_own_unit = name == "size_unit" and str(row.get("size", ""))[-1:].isalpha()
+        if row[name] == "" and str(value).lower() != _DEFAULTS[name].lower() and not has_own_unit:
+            raise ValueError(
+                f"Its {name} is empty, below a row that has {value}. If the cells were merged, "
+                "unmerge them and fill in each row."
+            )
 
 
 def _understood(row: dict[str, Any]) -> dict[str, Any]:

@@ -128,7 +128,8 @@ class Verdicts:
 
 def read_verdicts(path: Path) -> pd.DataFrame:
     """A `verdicts.csv` of any release. The columns that it lacks are empty."""
-    return csv_files.read_table(path, _FIRST_COLUMNS).reindex(columns=COLUMNS)
+    table = csv_files.read_table(path, _FIRST_COLUMNS, amounts=["measured", "ci_low", "ci_high"])
+    return table.reindex(columns=COLUMNS)
 
 
 def with_estimates(verdicts: pd.DataFrame) -> pd.DataFrame:
