@@ -33,6 +33,9 @@ stages:
 
   # Each study has two stages. The first runs only the notebook's cells that are tagged `measure`. The second
   # runs all of it on those samples, so new prose, figures or tables measure nothing.
+  #
+  # People also write into a study's folder, and so do JupyterLab and `study run`. `persist` keeps DVC from
+  # deleting it when its stage starts, and `cache: false` from putting an older copy in its place.
   measure_multilevel_gpu:
     cmd: python -m cipherbench.study measure multilevel_gpu --profile ${profile}
     deps:
@@ -50,10 +53,13 @@ stages:
       - notebooks/01_multilevel_gpu.ipynb
       - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/inputs/multilevel_gpu.json
+      - paper_repro/${profile}/inputs/multilevel_gpu.report.json
       - paper_repro/${profile}/measured/multilevel_gpu
       - src/cipherbench
     outs:
-      - paper_repro/${profile}/multilevel_gpu
+      - paper_repro/${profile}/multilevel_gpu:
+          persist: true
+          cache: false
 
   measure_symmetric_comparison:
     cmd: python -m cipherbench.study measure symmetric_comparison --profile ${profile}
@@ -72,10 +78,13 @@ stages:
       - notebooks/02_symmetric_comparison.ipynb
       - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/inputs/symmetric_comparison.json
+      - paper_repro/${profile}/inputs/symmetric_comparison.report.json
       - paper_repro/${profile}/measured/symmetric_comparison
       - src/cipherbench
     outs:
-      - paper_repro/${profile}/symmetric_comparison
+      - paper_repro/${profile}/symmetric_comparison:
+          persist: true
+          cache: false
 
   measure_financial_datasets:
     cmd: python -m cipherbench.study measure financial_datasets --profile ${profile}
@@ -95,10 +104,13 @@ stages:
       - notebooks/03_financial_datasets.ipynb
       - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/inputs/financial_datasets.json
+      - paper_repro/${profile}/inputs/financial_datasets.report.json
       - paper_repro/${profile}/measured/financial_datasets
       - src/cipherbench
     outs:
-      - paper_repro/${profile}/financial_datasets
+      - paper_repro/${profile}/financial_datasets:
+          persist: true
+          cache: false
 
   measure_aes_platforms:
     cmd: python -m cipherbench.study measure aes_platforms --profile ${profile}
@@ -118,10 +130,13 @@ stages:
       - notebooks/04_aes_platforms.ipynb
       - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/inputs/aes_platforms.json
+      - paper_repro/${profile}/inputs/aes_platforms.report.json
       - paper_repro/${profile}/measured/aes_platforms
       - src/cipherbench
     outs:
-      - paper_repro/${profile}/aes_platforms
+      - paper_repro/${profile}/aes_platforms:
+          persist: true
+          cache: false
 
   measure_key_mode_study:
     cmd: python -m cipherbench.study measure key_mode_study --profile ${profile}
@@ -140,10 +155,13 @@ stages:
       - notebooks/05_key_mode_study.ipynb
       - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/inputs/key_mode_study.json
+      - paper_repro/${profile}/inputs/key_mode_study.report.json
       - paper_repro/${profile}/measured/key_mode_study
       - src/cipherbench
     outs:
-      - paper_repro/${profile}/key_mode_study
+      - paper_repro/${profile}/key_mode_study:
+          persist: true
+          cache: false
 
   write_index:
     cmd: python -m cipherbench.study index --profile ${profile}
@@ -157,5 +175,9 @@ stages:
       - paper_repro/recorded
       - src/cipherbench
     outs:
-      - paper_repro/${profile}/index.html
-      - paper_repro/${profile}/overview
+      - paper_repro/${profile}/index.html:
+          persist: true
+          cache: false
+      - paper_repro/${profile}/overview:
+          persist: true
+          cache: false

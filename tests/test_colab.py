@@ -15,6 +15,7 @@ from hosts import needs_mock, run
 from support import ROOT
 
 from cipherbench.study import storage
+from cipherbench.study.notebooks import heading
 from cipherbench.study.project import Project
 
 NOTEBOOKS = [*Project(ROOT).notebooks().values(), ROOT / "notebooks/your_data.ipynb", Project(ROOT).overview]
@@ -195,7 +196,7 @@ def test_one_command_gives_the_project_its_address(tmp_path):
         assert nbformat.read(copy, 4).cells[0].source.count(link) == 1
         assert (root / "README.md").read_text("utf-8").count(link) == 1
         assert '\nREPOSITORY = "https://github.com/someone/copy"\n' in first_code(copy)
-    assert Project(root).titles() == Project(ROOT).titles()
+        assert heading(copy) == heading(path)
     assert (root / "CITATION.cff").read_text().count(
         "repository-code: https://github.com/someone/copy\n"
     ) == 1

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -414,47 +413,6 @@ def test_profiles_and_settings(tmp_path, monkeypatch):
         project.profile("c")
     with pytest.raises(ValueError, match="must set repeats; it sets repeets"):
         project.settings("b", "s", {"repeats": None})
-
-
-def test_results_are_replaced_whole_or_not_at_all(tmp_path):
-    folder = tmp_path / "study"
-    storage.write_folder(folder, {"samples.csv": b"old", "tables/gone.csv": b"old"})
-    (folder / "my notes.txt").write_bytes(b"mine")
-    with pytest.raises(OSError):
-        storage.write_folder(folder, {"samples.csv": b"new", "samples.csv/cannot be written": b""})
-    assert (folder / "samples.csv").read_bytes() == b"old"
-    storage.write_folder(folder, {"samples.csv": b"new"})
-    assert {path.name: path.read_bytes() for path in folder.iterdir()} == {
-        "samples.csv": b"new",
-        "my notes.txt": b"mine",
-    }
-
-
-def test_a_failed_rename_puts_the_earlier_results_back(tmp_path, monkeypatch):
-    folder, rename = tmp_path / "study", Path.rename
-    storage.write_folder(folder, {"samples.csv": b"old"})
-
-    def unless_new(source, target):
-        if (source / "samples.csv").read_bytes() == b"new":
-            raise OSError("No space left on device")
-        return rename(source, target)
-
-    monkeypatch.setattr(Path, "rename", unless_new)
-    with pytest.raises(OSError, match="No space"):
-        storage.write_folder(folder, {"samples.csv": b"new"})
-    assert (folder / "samples.csv").read_bytes() == b"old"
-
-
-def test_two_writers_at_once_leave_one_whole_result(tmp_path):
-    def write(number):
-        storage.write_folder(
-            tmp_path / "study", dict.fromkeys(["samples.csv", "tables/a.csv"], b"%d" % number)
-        )
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(write, range(40)))
-    first, second = (path.read_bytes() for path in tmp_path.rglob("*.csv"))
-    assert first == second
 
 
 def test_damaged_saved_results_are_named(checkout, tmp_path):

@@ -1,9 +1,6 @@
 """The steps of the pipeline: `python -m cipherbench.study --help`."""
 
 import argparse
-import hashlib
-import json
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +16,8 @@ except ValueError as lack:
 
 import yaml
 
-from cipherbench.study.notebooks import NO_SETTINGS, as_script, measuring_code, parameter_names
+from cipherbench.study.helper_code import helper_files
+from cipherbench.study.notebooks import NO_SETTINGS, as_script, code_cells, parameter_names, syntax_trees
 from cipherbench.study.project import Project
 from cipherbench.whole_files import write_whole
 
@@ -28,6 +26,8 @@ _USER_ERRORS = (
     "ValueError",
     "OSError",
     "FileNotFoundError",
+    "NotADirectoryError",
+    "PermissionError",
     "InsufficientMemory",
     "VerificationError",
 )
@@ -35,23 +35,9 @@ _USER_ERRORS = (
 
 def describe(project: Project, arguments: argparse.Namespace) -> None:
     """Write down all that a study's samples depend on, and that DVC cannot see or tell from the rest."""
-    from cipherbench.measure import machine
-    from cipherbench.measure.journal import code_digest, digest
+    from cipherbench.study import pipeline
 
-    profile = project.profile(arguments.profile)
-    folder = project.results / profile
-    _write_json(folder / "conditions.json", {"machine": machine.conditions(), "code": code_digest()})
-    # A record for each study, so that a reader's own file or cell reruns only that one.
-    for study, settings in project.params()["profiles"][profile].items():
-        # Storage is a place to work in, whose content is no input.
-        inputs = [value for name, value in settings.items() if not name.endswith("storage")]
-        values = [each for value in inputs for each in (value if type(value) is list else [value])]
-        paths = {value: project.resolve(value) for value in values if isinstance(value, str) and value}
-        files = {value: _content_digest(path) for value, path in paths.items() if path.exists()}
-        cells = digest(measuring_code(project.notebook(study)))
-        record = {"settings": str(settings), "files": files, "measuring cells": cells}
-        _write_json(folder / "inputs" / f"{study}.json", record)
-        project.measured(profile, study).mkdir(parents=True, exist_ok=True)  # Even with no stage to fill it.
+    pipeline.describe(project, project.profile(arguments.profile))
 
 
 def generate(project: Project, arguments: argparse.Namespace) -> None:
@@ -72,37 +58,60 @@ def run(project: Project, arguments: argparse.Namespace) -> None:
 def measure(project: Project, arguments: argparse.Namespace) -> None:
     """Run only the measuring cells of one study's notebook, and keep the samples for `report`."""
     from cipherbench.study import execution
+    from cipherbench.study.typed_input import check_cells
 
+    check_cells(project, arguments.study)
     with _notebook_errors():
         execution.measure(project, arguments.study, _parameters(arguments))
 
 
 def report(project: Project, arguments: argparse.Namespace) -> None:
-    """Run one study's notebook on the samples that `measure` kept, or else in full, and write its report."""
+    """Run one study's notebook on its newest samples, or else in full, and write its report."""
+    from cipherbench.study import pipeline, storage
+
     profile = project.profile(arguments.profile)
-    measured = project.measured(profile, arguments.study)
-    saved = {"samples_from": str(measured)} if any(measured.glob("samples.*")) else {}
-    _run(project, arguments.study, {"profile": profile, "output_dir": str(project.results / profile)} | saved)
+    project.notebook(arguments.study)  # An unknown name is refused before a folder is made for it.
+    parameters = {"profile": profile, "output_dir": str(project.results / profile)}
+    if saved := pipeline.samples_to_report(project, profile, arguments.study):
+        parameters["samples_from"] = str(saved)
+        analysed, *others = storage.read_machines(saved)
+        if others:  # The run was on a cluster, and keeps the machine that was chosen for it.
+            parameters["machine"] = analysed
+    _run(project, arguments.study, parameters)
 
 
 def _run(project: Project, study: str, parameters: dict[str, Any], update_notebook: bool = False) -> None:
     from cipherbench.study.execution import execute, save
     from cipherbench.study.report import study_page
+    from cipherbench.study.storage import REPORT
+    from cipherbench.study.typed_input import check_cells
 
     notebook, profile = project.notebook(study), project.profile(parameters["profile"])
+    check_cells(project, study)
     reanalysis = parameters.get("samples_from") is not None
-    page = project.output(profile, study, parameters.get("output_dir"), reanalysis) / "report.html"
+    page = project.output(profile, study, parameters.get("output_dir"), reanalysis) / REPORT
+    earlier = _version_of(page)
     with _notebook_errors():
         executed = execute(project, notebook, parameters | {"profile": profile})
+    if _version_of(page) in (None, earlier):  # Else this notebook would be shown under older verdicts.
+        raise ValueError(f"{notebook.name} wrote no results. Its last cell must call study.finish(verdicts).")
     write_whole(page, study_page(executed, page.parent).encode())
     if update_notebook:
         save(executed, notebook)
     print(f"Report: {page}")
 
 
+def _version_of(path: Path) -> tuple[int, int] | None:
+    """Something that changes whenever the file is replaced."""
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
 def export(project: Project, arguments: argparse.Namespace) -> None:
-    """Write one study's notebook as a script, which needs no Jupyter and writes no report."""
-    arguments.script.write_text(as_script(project.notebook(arguments.study), _parameters(arguments)), "utf-8")
+    """Write one study's notebook as a script, which needs no Jupyter."""
+    notebook = project.notebook(arguments.study)
+    has_helpers = helper_files(syntax_trees(code_cells(notebook)), project.module_folders)
+    script = as_script(notebook, _parameters(arguments), project.module_folders if has_helpers else ())
+    write_whole(arguments.script, script.encode())
 
 
 def refresh(project: Project, arguments: argparse.Namespace) -> None:
@@ -180,20 +189,6 @@ def _notebook_errors() -> Iterator[None]:
 
 def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
     return {"profile": arguments.profile} | {name: yaml.safe_load(text) for name, text in arguments.parameter}
-
-
-def _write_json(path: Path, content: Any) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(content, indent=2) + "\n", "utf-8")
-
-
-def _content_digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    for each in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if each.is_file() and os.access(each, os.R_OK):  # The study names what it cannot read.
-            with each.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-    return digest.hexdigest()
 
 
 def main() -> None:

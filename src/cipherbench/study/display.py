@@ -106,7 +106,8 @@ class Claims:
 
     @property
     def scale(self) -> str:
-        return self.counted["scale"].iloc[0]
+        """Empty while the study judges no claim."""
+        return next(iter(self.counted["scale"]), "")
 
     def tally(self, variant: str = AS_PUBLISHED) -> dict[str, int]:
         """A claim without that variant counts as not testable."""
@@ -130,6 +131,8 @@ class Claims:
     @property
     def findings(self) -> list[str]:
         """The counts, what held and failed, and the paper's own numbers."""
+        if self.counted.empty:
+            return [_sentence(each) for each in ("The study judges no claim yet", *self.caveats)]
         verbs = [("holds", "hold"), ("fails", "fail"), ("is inconclusive", "are inconclusive")]
         counts = zip(self.tally().values(), [*verbs, ("could not be tested",) * 2], strict=True)
         outcomes = listed([f"{count} {verb[count > 1]}" for count, verb in counts if count])

@@ -3,58 +3,95 @@
 import ast
 import itertools
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
+from cipherbench.study import cell_code
+
 MEASURE = "measure"
-"""The tag of each cell that can change a sample. The pipeline's measuring stage runs no others."""
+"""The tag of each cell that can change a sample. The measuring stage runs these, and what they need."""
 NO_SETTINGS = ("profile", "samples_from", "output_dir", "scheduler", "machine")
 """The parameters that have no entry in `params.yaml`."""
 _INJECTED = "# Parameters\n"
 
 
-def code_cells(notebook: Path) -> list[dict[str, Any]]:
-    """Less the one that installs the package in Colab."""
-    cells = json.loads(notebook.read_bytes())["cells"]
-    return [cell for cell in cells if cell["cell_type"] == "code" and "colab" not in _tags(cell)]
+class Cell(NamedTuple):
+    position: int
+    """Among all the cells of its notebook."""
+    source: str
+    tags: frozenset[str]
 
 
-def measuring_cells(notebook: Path) -> list[dict[str, Any]]:
-    """With the parameters. In a notebook that tags none, any cell may measure."""
-    cells = code_cells(notebook)
-    if not any(MEASURE in _tags(cell) for cell in cells):
-        return cells
-    return [cell for cell in cells if {MEASURE, "parameters"} & _tags(cell)]
-
-
-def measuring_code(notebook: Path) -> list[str]:
-    """Without comments and layout, which change no sample."""
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    as_python = TransformerManager().transform_cell
+def read_cells(notebook: Path) -> list[dict[str, Any]]:
     try:
-        return [ast.unparse(ast.parse(as_python(_source(cell)))) for cell in measuring_cells(notebook)]
-    except SyntaxError as error:
-        raise ValueError(f"A cell of {notebook.name} is not Python: {error.msg}: {error.text}") from None
+        return json.loads(notebook.read_bytes())["cells"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{notebook} is not a whole notebook ({error}).") from None
 
 
-def as_script(notebook: Path, parameters: Mapping[str, Any]) -> str:
+def code_cells(notebook: Path) -> list[Cell]:
+    """Less the one that installs the package in Colab, and one that papermill left from an earlier run."""
+    cells = [
+        Cell(position, "".join(cell["source"]), frozenset(cell["metadata"].get("tags", ())))
+        for position, cell in enumerate(read_cells(notebook))
+        if cell["cell_type"] == "code"
+    ]
+    return [cell for cell in cells if not cell.tags & {"colab", "injected-parameters"}]
+
+
+def syntax_trees(cells: Iterable[Cell]) -> list[ast.Module]:
+    return [cell_code.parse_or_quote(cell.source) for cell in cells]
+
+
+def heading(notebook: Path) -> str:
+    """The first heading of its prose, or nothing."""
+    prose = ("".join(cell["source"]) for cell in read_cells(notebook) if cell["cell_type"] == "markdown")
+    lines = (line for text in prose for line in text.splitlines())
+    return next((line.lstrip("# ") for line in lines if line.startswith("#")), "")
+
+
+def measuring_cells(notebook: Path) -> list[Cell]:
+    """The cells with the tag, and those that they need. In a notebook that tags none, any cell may measure.
+
+    They need every cell above the first of them, since one may add a cipher or change `sys.path`. Further
+    down they need each cell that sets or changes a variable which they read.
+    """
+    cells = code_cells(notebook)
+    first = next((cell.position for cell in cells if MEASURE in cell.tags), None)
+    if first is None:
+        return cells
+    chosen, wanted = list[Cell](), set[str]()
+    for cell in reversed(cells):
+        tree = cell_code.parse_or_quote(cell.source)
+        is_tagged = not cell.tags.isdisjoint({MEASURE, "parameters"})
+        if is_tagged or cell.position < first or cell_code.changed_names(tree) & wanted:
+            chosen.insert(0, cell)
+            wanted = (wanted - cell_code.surely_bound_names(tree)) | cell_code.needed_names(tree)
+    return chosen
+
+
+def as_script(notebook: Path, parameters: Mapping[str, Any], module_folders: Sequence[Path] = ()) -> str:
     """Its code cells in order, with these values after the cell of parameters."""
-    pieces = []
+    pieces = [finding_modules_in(module_folders)] if module_folders else []
     for cell in code_cells(notebook):
-        pieces.append(_source(cell))
-        if "parameters" in _tags(cell):
-            _refuse_undeclared(parameters, pieces[-1])
+        pieces.append(cell.source)
+        if "parameters" in cell.tags:
+            _refuse_undeclared(parameters, cell.source)
             pieces.append("\n".join(f"{name} = {value!r}" for name, value in parameters.items()))
     return "".join(f"# %%\n{piece}\n\n" for piece in pieces)
 
 
+def finding_modules_in(folders: Sequence[Path]) -> str:
+    """Code that adds them to the search path. They come last, so a file there cannot pose as a library."""
+    return f"import sys\n\nsys.path += {[str(folder) for folder in folders]!r}"
+
+
 def parameter_names(notebook: Path) -> list[str]:
-    cells = (cell for cell in code_cells(notebook) if "parameters" in _tags(cell))
-    return [name for cell in cells for name in _assigned(_source(cell))]
+    cells = (cell for cell in code_cells(notebook) if "parameters" in cell.tags)
+    return [name for cell in cells for name in _assigned(cell.source)]
 
 
 def as_meant(value: Any) -> Any:
@@ -76,13 +113,8 @@ def _refuse_undeclared(names: Iterable[str], parameters_cell: str) -> None:
 
 
 def _assigned(code: str) -> list[str]:
-    names = (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name))
-    return [name.id for name in names if isinstance(name.ctx, ast.Store)]
-
-
-def _tags(cell: Mapping[str, Any]) -> set[str]:
-    return set(cell["metadata"].get("tags", ()))
-
-
-def _source(cell: Mapping[str, Any]) -> str:
-    return "".join(cell["source"])
+    """An import or a function in the cell of parameters is no parameter."""
+    statements = cell_code.parse_or_quote(code).body
+    definitions = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
+    others = [each for each in statements if not isinstance(each, definitions)]
+    return cell_code.bound_names(ast.Module(others, type_ignores=[]))

@@ -1,13 +1,12 @@
 """Where things are in a checkout, and the profiles in its `params.yaml`."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
+from cipherbench.study.yaml_files import read_yaml
 
 PROFILE_VARIABLE = "CIPHERBENCH_PROFILE"
 RESULTS_VARIABLE = "CIPHERBENCH_RESULTS"
@@ -52,12 +51,10 @@ class Project:
         numbered = sorted(self.root.glob("notebooks/[0-9][0-9]_*.ipynb"))
         return {path.stem[3:]: path for path in numbered if path != self.overview}
 
-    def titles(self) -> dict[str, str]:
-        """The first heading of each study's notebook."""
-        first = {study: json.loads(path.read_bytes())["cells"][0] for study, path in self.notebooks().items()}
-        return {
-            study: "".join(cell["source"]).partition("\n")[0].lstrip("# ") for study, cell in first.items()
-        }
+    @property
+    def module_folders(self) -> list[Path]:
+        """Where a notebook finds the reader's own modules: beside itself, and then at the root."""
+        return [self.root / "notebooks", self.root]
 
     @property
     def overview(self) -> Path:
@@ -84,7 +81,7 @@ class Project:
 
     @property
     def journals(self) -> Path:
-        """Outside every study's folder, which DVC deletes when its stage starts."""
+        """Outside the output of every measuring stage, which DVC deletes when that stage starts."""
         return self.results / ".journals"
 
     def output(self, profile: str, study: str, output_dir: Any = None, reanalysis: bool = False) -> Path:
@@ -97,10 +94,7 @@ class Project:
         return self.results / profile / "measured" / study
 
     def params(self) -> dict[str, Any]:
-        try:
-            params = yaml.safe_load((self.root / "params.yaml").read_bytes())
-        except yaml.YAMLError as error:
-            raise ValueError(f"params.yaml is not valid YAML: {error}") from None
+        params = read_yaml(self.root / "params.yaml", "params.yaml")
         if (
             not isinstance(params, dict)
             or "profile" not in params
@@ -117,9 +111,14 @@ class Project:
             raise ValueError(f"Unknown profile {name!r}. The profiles are {', '.join(params['profiles'])}.")
         return name
 
+    def stored_settings(self, profile: str, study: str) -> Any:
+        """A study's entry under a profile in `params.yaml`, unchecked."""
+        studies = self.params()["profiles"][profile]
+        return studies.get(study) if isinstance(studies, dict) else None
+
     def settings(self, profile: str, study: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """A study's settings under a profile. `overrides` names every one, and replaces those not None."""
-        stored = (self.params()["profiles"][profile] or {}).get(study)
+        stored = self.stored_settings(profile, study)
         if not isinstance(stored, dict) or {*stored, *_OPTIONAL_SETTINGS} != {
             *overrides,
             *_OPTIONAL_SETTINGS,

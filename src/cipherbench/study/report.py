@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from nbconvert.filters import Highlight2HTML, markdown2html_mistune
 from nbformat import from_dict
@@ -39,13 +40,25 @@ def index_page(profile_folder: Path) -> str:
     )
 
 
+def _with_its_pictures(cell: Any) -> Any:
+    """A picture that was pasted into the prose is kept in the notebook, and must be kept in the page."""
+    source = cell.source
+    for name, forms in cell.get("attachments", {}).items():
+        kind, content = next(iter(forms.items()))
+        for link in (name, quote(name)):
+            source = source.replace(f"attachment:{link}", f"data:{kind};base64,{''.join(content.split())}")
+    return from_dict({**cell, "source": source})
+
+
 def _page(notebook: Any, **values: Any) -> str:
-    first, *cells = notebook.cells
-    heading, _, introduction = first.source.partition("\n")
-    cells.insert(0, from_dict({**first, "source": introduction}) if first.cell_type == "markdown" else first)
+    cells = [_with_its_pictures(cell) for cell in notebook.cells]
+    title = ""
+    if cells and cells[0].cell_type == "markdown" and cells[0].source.startswith("#"):
+        title, _, introduction = cells[0].source.partition("\n")
+        cells[0] = from_dict({**cells[0], "source": introduction})
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     return TEMPLATES.get_template("page.html").render(
-        title=heading.removeprefix("# "),
+        title=title.lstrip("# "),
         sections=re.findall(r"(?m)^## (.+)", prose),
         cells=cells,
         markdown=markdown2html_mistune,

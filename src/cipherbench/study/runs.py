@@ -9,16 +9,17 @@ from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
-import yaml
 
 from cipherbench.adapters import PAPERS_LIBRARY
 from cipherbench.results import csv_files
 from cipherbench.results.estimate import Estimate
 from cipherbench.study import storage
 from cipherbench.study.display import REASON_COLUMNS, SCALES, TEMPLATES, Claims, Table, anchor_of
+from cipherbench.study.notebooks import heading
 from cipherbench.study.project import Project
 from cipherbench.study.results import RACE, Results
 from cipherbench.study.verdicts import read_verdicts
+from cipherbench.study.yaml_files import read_yaml
 from cipherbench.whole_files import write_whole
 
 THIS_RUN = "this run"
@@ -42,18 +43,22 @@ class Paper:
 
     @classmethod
     def of(cls, project: Project, study: str) -> "Paper":
-        path, subject = project.reported(study).with_name("paper.yaml"), project.titles()[study]
-        try:
-            given = (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
-            fields: dict[str, Any] = {"title": subject, "short": study, "authors": []} | given
-            if not isinstance(fields["authors"], list):
-                raise TypeError("`authors` is not a list")
-            fields["authors"] = tuple(map(str, fields["authors"]))
-            return cls(subject, **fields)
-        except (TypeError, yaml.YAMLError) as error:
-            raise ValueError(
-                f"{project.shown(path)} may set title, short, authors, published and note: {error}"
-            ) from None
+        path, notebook = project.reported(study).with_name("paper.yaml"), project.notebooks().get(study)
+        name, subject = project.shown(path), (notebook and heading(notebook)) or study
+        given = (read_yaml(path, name, as_text=True) if path.exists() else None) or {}
+        allowed = f"{name} may set title, short, authors, published and note"
+        if not isinstance(given, dict):
+            raise ValueError(f"{allowed}, each on a line such as `title: A survey`.")
+        fields: dict[str, Any] = {"title": subject, "short": study}
+        for key, value in given.items():
+            if key not in ("title", "short", "authors", "published", "note"):
+                raise ValueError(f"{allowed}; it sets {key}.")
+            texts = value if key == "authors" and isinstance(value, list) else [value]
+            if not all(isinstance(text, str) for text in texts):
+                raise ValueError(f"In {name}, {key} has a colon or brackets, so its text must be in quotes.")
+            if value not in ("", "null", "~"):
+                fields[key] = tuple(texts) if key == "authors" else value
+        return cls(subject, **fields)
 
 
 @dataclass(frozen=True)
@@ -79,9 +84,10 @@ class Run:
     @property
     def description(self) -> str:
         name = self.label if self.label == THIS_RUN else f"the recorded run {self.label}"
-        return f"{name}, {SCALES[self.claims.scale]}" + ", by the tests of version 0.1" * (
-            not self.is_current
-        )
+        if not self.claims.scale:
+            return name
+        tests = "" if self.is_current else ", by the tests of version 0.1"
+        return f"{name}, {SCALES[self.claims.scale]}{tests}"
 
     @property
     def is_current(self) -> bool:
@@ -93,7 +99,7 @@ class Run:
         """By the age of its tests, its scale and the claims tested. Of equals, a recorded one wins."""
         return (
             self.is_current,
-            list(SCALES).index(self.claims.scale),
+            ["", *SCALES].index(self.claims.scale),
             -self.claims.tally()["not testable"],
             self.label != THIS_RUN,
         )
@@ -141,9 +147,15 @@ class Run:
 
     def report(self, overview: Path) -> Path:
         """Its report. A run that has none gets a page of its claims, figures and tables under `overview`."""
-        if (own := self.folder / "report.html").exists():
+        if (own := self.folder / storage.REPORT).exists():
             return own
         path = overview / "runs" / self.label / f"{self.study}.html"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, self.page(seen_from=path.parent).encode())
+        return path
+
+    def page(self, seen_from: Path) -> str:
+        """Its claims, figures and tables without the notebook, as a page for the folder `seen_from`."""
         figures = {
             anchor_of(each.as_posix()): base64.b64encode(each.read_bytes()).decode()
             for each in sorted(self.folder.glob("figures/*.png"))
@@ -157,16 +169,13 @@ class Run:
             for each in sorted(self.folder.glob("tables/*.csv"), key=lambda each: (each.stem != "run", each))
             if each.stem not in ("reasons", "caveats")
         ]
-        page = TEMPLATES.get_template("page.html").render(
+        return TEMPLATES.get_template("page.html").render(
             run=self,
             claims=replace(self.claims, anchors={*figures, *(table.anchor for table in tables)}),
             figures=figures,
             tables=tables,
-            files=files_in(self.folder, path.parent),
+            files=files_in(self.folder, seen_from),
         )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, page.encode())
-        return path
 
 
 def _cell(value: Any, low: float, high: float) -> Any:
@@ -177,6 +186,8 @@ def _cell(value: Any, low: float, high: float) -> Any:
 
 def address(path: Path, seen_from: Path) -> str:
     """For a link in a page that lies in the folder `seen_from`."""
+    if path.absolute().drive != seen_from.absolute().drive:  # Windows has no relative path between drives.
+        return path.absolute().as_uri()
     return quote(Path(os.path.relpath(path, seen_from)).as_posix())
 
 

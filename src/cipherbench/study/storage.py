@@ -1,22 +1,25 @@
 """A study's folder of results: reading saved ones, and replacing one whole or not at all."""
 
 import json
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock
 
 from cipherbench.measure.running import UNFINISHED_COLUMNS, stacked
 from cipherbench.results import csv_files
 from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.study import whole_folders
+from cipherbench.whole_files import write_whole
 
 FORMAT_VERSION = 1
 UNFINISHED = "unfinished.csv"
 _SAMPLES = ("samples.csv", "samples.csv.gz")
-_OUR_ENTRIES = (*_SAMPLES, UNFINISHED, "verdicts.csv", "machine.json", "report.html", "tables", "figures")
+REPORT = "report.html"
+_READ_BY_PAGES = ("verdicts.csv", "machine.json", UNFINISHED, "tables/reasons.csv", "tables/caveats.csv")
+_ALWAYS_OURS = (*_SAMPLES, *_READ_BY_PAGES, REPORT)
+"""Such a file of an earlier run would pass for the new run's, so it never stays."""
 
 
 def machines_json(machines: Mapping[str, Any]) -> bytes:
@@ -33,6 +36,10 @@ def read_machines(folder: Path) -> dict[str, Any]:
     if version != FORMAT_VERSION:
         raise ValueError(f"{path} has format version {version!r}; this cipherbench reads {FORMAT_VERSION}.")
     return machines
+
+
+def has_samples(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in _SAMPLES)
 
 
 def read_samples(folder: Path) -> pd.DataFrame:
@@ -79,23 +86,16 @@ def read_runs(folders: Sequence[Path]) -> tuple[pd.DataFrame, dict[str, Any]]:
     return samples, machines
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Put these files in the place of an earlier folder's, all or none. What a user added stays."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".staging-", dir=folder.parent) as staging:
-        finished, earlier = Path(staging, "finished"), Path(staging, "earlier")
+def write_folder(
+    folder: Path, files: Mapping[str, bytes], report_of: Callable[[Path], str] | None = None
+) -> None:
+    """Put these files in the place of an earlier folder's, all or none. What a user added stays.
+
+    `report_of` makes the report from a folder that holds just these files, so that it is replaced with them.
+    """
+    with whole_folders.replacing(folder, _ALWAYS_OURS) as draft:
         for name, content in files.items():
-            (finished / name).parent.mkdir(parents=True, exist_ok=True)
-            (finished / name).write_bytes(content)
-        with FileLock(folder.parent / ".lock"):
-            if folder.exists():
-                folder.rename(earlier)
-            try:
-                finished.rename(folder)
-            except BaseException:  # The staging folder is about to be deleted, with all that is in it.
-                if earlier.exists():
-                    earlier.rename(folder)
-                raise
-            for path in earlier.glob("*"):
-                if path.name not in _OUR_ENTRIES:
-                    path.rename(folder / path.name)
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            write_whole(draft / name, content)
+        if report_of:
+            write_whole(draft / REPORT, report_of(draft).encode())

@@ -1,8 +1,9 @@
 """`Study`: one run of one paper's notebook, from its settings to its folder of results."""
 
 import functools
-import math
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -25,13 +26,15 @@ from cipherbench.progress import say
 from cipherbench.results import csv_files
 from cipherbench.results.samples import summarize
 from cipherbench.sizes import MiB, parse_size
-from cipherbench.study import archive, storage
+from cipherbench.study import archive, storage, typed_input, whole_folders
 from cipherbench.study.display import Exhibits, Table
 from cipherbench.study.experiments import Experiments
 from cipherbench.study.notebooks import NO_SETTINGS, as_meant, parameter_names, refuse_unknown_parameters
+from cipherbench.study.origin import ORIGIN, Design, Origin
 from cipherbench.study.project import Project
 from cipherbench.study.reported import read_printed, read_reported
 from cipherbench.study.results import RACE, Printed, Results
+from cipherbench.study.runs import Run
 from cipherbench.study.verdicts import AS_PUBLISHED, PAPERS_NUMBERS, TODAYS_LIBRARY, Verdicts
 
 _DISK_NEEDED = 50 * MiB
@@ -68,22 +71,23 @@ class Study:
             say(f"With samples_from nothing is measured, so these have no effect: {', '.join(given)}.")
         self.profile = self.project.profile(profile)
         self.settings = self.project.settings(self.profile, name, settings)
+        typed_input.check_settings(self.project, name, self.settings)
+        typed_input.check_paper(self.project, name)
         self.repeats = self.count("repeats")
         self.processes = self.count("processes")
-        if not isinstance(minutes := self.settings["minutes"], int | float) or not 0 <= minutes < math.inf:
-            raise ValueError(f"minutes must be a number, 0 or more; got {minutes!r}.")
         self.reported = read_reported(self.project.reported(name)).reset_index(drop=True)
         self.measuring = samples_from is None
         self.folder = self.project.output(self.profile, name, output_dir, reanalysis=not self.measuring)
         require_disk(_DISK_NEEDED, self.folder, "A study")
+        whole_folders.make_ready(self.folder)
 
         self._exhibits, self._reached = Exhibits(), set[str]()
         self._files = self._exhibits.files
         self._own_client = connect(scheduler) if self.measuring and isinstance(scheduler, str) else None
         if self.measuring:
-            self._journal = journal_path(
-                self.project.journals, name, self.profile, self.settings, scheduler is None
-            )
+            self._design = Design.of(self.project, self.profile, name)
+            run = (name, self.profile, self.settings, self._design.helpers, scheduler is None)
+            self._journal = journal_path(self.project.journals, *run)
             self._where = Machines() if scheduler is None else Cluster(self._own_client or scheduler)
             self._experiments = Experiments(self._where.records)
             if scheduler is None and (reason := why_untimeable(adapters.GPU)):
@@ -108,10 +112,7 @@ class Study:
 
     def series(self, setting: str, check: Callable[[Any], int] = parse_size) -> list[int]:
         """A setting that lists sizes, in ascending order."""
-        values = sorted(listed(self.settings[setting], setting, check))
-        if len(values) < 2:
-            raise ValueError(f"{setting} must hold two sizes or more, to show growth; got {values}.")
-        return values
+        return typed_input.series(self.settings[setting], setting, check)
 
     def source(self, setting: str, stand_in: str) -> Any:
         """A setting that names data. Saved runs bring none, so their notebook shows the stand-in."""
@@ -119,8 +120,20 @@ class Study:
 
     @property
     def has_its_data(self) -> bool:
-        """The pipeline's own saved run has, since DVC has just found it to be of these very settings."""
-        return self.measuring or self._saved_folders == [self.project.measured(self.profile, self.name)]
+        """A saved run that the pipeline reports on has, if it is of these very settings."""
+        if self.measuring or self._saved_folders == [self.project.measured(self.profile, self.name)]:
+            return True
+        origin = Origin.of(self.folder) if self._reanalysed_in_place else None
+        return origin is not None and origin.settings == digest(self.settings)
+
+    @property
+    def by_pipeline(self) -> bool:
+        """Whether this is the pipeline's measuring stage."""
+        return self.folder == self.project.measured(self.profile, self.name)
+
+    @property
+    def _reanalysed_in_place(self) -> bool:
+        return not self.measuring and self._saved_folders == [self.folder]
 
     def cases(self, *args: Any, **options: Any) -> list[Case]:
         """`select_cases` for the measuring machines, each of which runs those that it can. None if saved."""
@@ -331,13 +344,27 @@ class Study:
         }
         if len(self.unfinished):
             measured[storage.UNFINISHED] = csv_files.csv_bytes(self.unfinished)
-        storage.write_folder(self.folder, measured | self._files)
+        if self._reanalysed_in_place and (samples := self.folder / "samples.csv").exists():
+            measured["samples.csv"] = samples.read_bytes()  # It is the only copy, so no byte of it changes.
+        if origin := self._origin():
+            measured[ORIGIN] = origin.as_json()
+        report_of = self._report_of if "verdicts.csv" in self._files else None
+        storage.write_folder(self.folder, measured | self._files, report_of)
         if self._own_client:
             self._own_client.close()
         if self.measuring and len(self._experiments.together.lost):
             say("The same run will finish the lost machine's cases, once it is back.")
         elif self.measuring:
             self._journal.unlink(missing_ok=True)
+
+    def _origin(self) -> Origin | None:
+        if not self.measuring:
+            return Origin.of(self._saved_folders[0]) if len(self._saved_folders) == 1 else None
+        return Origin(time.time(), self.by_pipeline, self._design.digest(), digest(self.settings))
+
+    def _report_of(self, folder: Path) -> str:
+        """A kernel cannot see its notebook's outputs. `study run` and the pipeline add them afterwards."""
+        return Run(self.project, folder).page(seen_from=folder)
 
     def _compare_machines(self) -> None:
         summary = summarize(self._experiments[RACE].samples.query("threads == 1"))

@@ -1,0 +1,94 @@
+"""What DVC cannot work out alone: what a study depends on, and which samples its report is of."""
+
+import hashlib
+import json
+import os
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from cipherbench import __version__
+from cipherbench.measure import machine
+from cipherbench.measure.journal import code_digest
+from cipherbench.progress import say
+from cipherbench.study import storage, whole_folders
+from cipherbench.study.helper_code import helper_digests, helper_files
+from cipherbench.study.notebooks import code_cells, syntax_trees
+from cipherbench.study.origin import Design, Origin
+from cipherbench.study.project import Project
+from cipherbench.study.typed_input import check_study
+from cipherbench.whole_files import write_whole
+
+
+def describe(project: Project, profile: str) -> None:
+    """Write the records on which the other stages depend. A slip in any study stops the pipeline here."""
+    studies = list(project.params()["profiles"][profile] or {})
+    for study in studies:
+        check_study(project, profile, study)
+    folder = project.results / profile
+    _write_json(folder / "conditions.json", {"machine": machine.conditions(), "code": code_digest()})
+    # A record for each study, so that a reader's own file or cell reruns only that one.
+    for study in studies:
+        files = _data_digests(project, project.stored_settings(profile, study))
+        design = Design.of(project, profile, study)
+        _write_json(folder / "inputs" / f"{study}.json", asdict(design) | {"files": files})
+        helpers = helper_files(syntax_trees(code_cells(project.notebook(study))), project.module_folders)
+        analysis = {"cipherbench": __version__, "helpers": helper_digests(helpers)}
+        _write_json(folder / "inputs" / f"{study}.report.json", analysis)
+        project.measured(profile, study).mkdir(parents=True, exist_ok=True)  # Even with no stage to fill it.
+    # A stage cannot depend on the recorded runs themselves in a project that has none yet.
+    _write_json(folder / "inputs" / "overview.json", {"recorded": _content_digest(project.recorded)})
+
+
+def samples_to_report(project: Project, profile: str, study: str) -> Path | None:
+    """The folder with the newest samples of today's experiment, or None if it has still to be measured.
+
+    That is the study's own folder after a run in JupyterLab or by `study run`. Where the pipeline's samples
+    take the place of such a run, it is set aside first, so the pipeline never destroys one.
+    """
+    folder, measured = project.output(profile, study), project.measured(profile, study)
+    whole_folders.make_ready(folder)
+    by_hand, by_pipeline = Origin.of(folder), Origin.of(measured)
+    if by_hand and not by_hand.by_pipeline and storage.has_samples(folder):
+        is_newer = by_pipeline is None or by_hand.finished_at > by_pipeline.finished_at
+        if is_newer and by_hand.design == Design.of(project, profile, study).digest():
+            say(
+                f"The report is of the newer run in {project.shown(folder)}, which the pipeline did not "
+                "measure. `dvc repro --force` measures afresh."
+            )
+            return folder
+        _set_aside(project, folder, by_hand)
+    return measured if storage.has_samples(measured) else None
+
+
+def _set_aside(project: Project, folder: Path, origin: Origin) -> None:
+    when = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(origin.finished_at))
+    kept = project.results / "set_aside" / f"{folder.parent.name}-{when}" / folder.name
+    paths = {name: folder / name for name in whole_folders.written_in(folder)}
+    storage.write_folder(kept, {name: path.read_bytes() for name, path in paths.items() if path.is_file()})
+    say(f"The run that was made outside the pipeline is kept in {project.shown(kept)}.")
+
+
+def _data_digests(project: Project, settings: dict[str, Any]) -> dict[str, str]:
+    """Of each file or folder that a setting names. Storage is a place to work in, and so is no input."""
+    inputs = [value for name, value in settings.items() if not name.endswith("storage")]
+    values = [each for value in inputs for each in (value if type(value) is list else [value])]
+    paths = {value: project.resolve(value) for value in values if isinstance(value, str) and value}
+    return {value: _content_digest(path) for value, path in paths.items() if path.exists()}
+
+
+def _content_digest(path: Path) -> str:
+    """A file's name counts too, since it labels the samples."""
+    digest = hashlib.sha256()
+    for each in sorted(path.rglob("*"), key=Path.as_posix) if path.is_dir() else [path]:
+        if each.is_file() and os.access(each, os.R_OK):  # The study names what it cannot read.
+            digest.update(os.fsencode(each.relative_to(path).as_posix()))
+            with each.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _write_json(path: Path, content: Any) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, json.dumps(content, indent=2).encode() + b"\n")
