@@ -185,6 +185,8 @@ def records(project, monkeypatch):
         ("%run -i helper.py", "notebooks/helper.py", {}),
         ("%%time\nimport helper", "notebooks/helper.py", {}),
         ("LIBRARY = '../build/libmine.so'", "build/libmine.so", {}),
+        ("!cc -shared -o libmine.so mine.c", "notebooks/mine.c", {}),
+        ("text = open('../data/letter.txt').read()", "data/letter.txt", {}),
     ],
 )
 def test_an_edit_to_code_that_measures_is_seen(project, records, cell, helper, others):
@@ -195,12 +197,13 @@ def test_an_edit_to_code_that_measures_is_seen(project, records, cell, helper, o
     assert records()[0] != before
 
 
-def test_a_comment_or_a_helper_that_only_draws_measures_nothing(project, records):
-    add_cell(project, "import helper")
+def test_a_comment_a_log_or_a_helper_that_only_draws_measures_nothing(project, records):
+    add_cell(project, "import helper\nopen('log.txt', 'a')\nhelper.table.to_csv('log.csv')")
     add_cell(project, "import drawing", before_measuring=False)
     write({"helper.py": "SIZE = 1", "drawing.py": "WIDTH = 1"})
     measuring, reporting = records()
     write({"helper.py": "# In bytes.\r\nSIZE=1\r\n", "unused.py": ""})
+    write({"notebooks/log.txt": "a line", "notebooks/log.csv": "a row"})
     assert records() == (measuring, reporting)
     write({"drawing.py": "WIDTH = 2"})
     assert records()[0] == measuring and records()[1] != reporting

@@ -1,4 +1,4 @@
-"""The reader's own code that a notebook uses: modules that it imports, scripts that it runs, and C libraries.
+"""The reader's own files that a notebook uses: modules that it imports, scripts, C libraries and data.
 
 They are found by reading the code, since DVC must know whether to measure before any cell has run.
 """
@@ -6,14 +6,16 @@ They are found by reading the code, since DVC must know whether to measure befor
 import ast
 import hashlib
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import all_suffixes
 from pathlib import Path
 
-_CODE_SUFFIXES = (".py", ".ipy", ".so", ".dylib", ".dll")
+_CODE_SUFFIXES = (".py", ".ipy", ".c", ".h", ".cpp", ".cu", ".so", ".dylib", ".dll")
 _LONGEST_PATH = 255
+_WRITING_CALL = re.compile(r"\.(to_\w+|write\w*|save\w*|dump)$")
 
 
 def helper_files(cells: Iterable[ast.Module], homes: Sequence[Path]) -> list[Path]:
@@ -26,7 +28,7 @@ def helper_files(cells: Iterable[ast.Module], homes: Sequence[Path]) -> list[Pat
         named = [base / text for text in _texts(tree) for base in bases]
         # A folder that the code names may be one that it adds to `sys.path`.
         folders += [path for path in named if os.path.isdir(path) and path not in folders]  # noqa: PTH112
-        candidates = [path for path in named if path.suffix in _CODE_SUFFIXES]
+        candidates = [path for path in named if _is_code(path)]
         candidates += _imported(tree, file, folders)
         # Unlike Path's methods, these functions take any text, such as one that is too long for a name.
         for path in (each.resolve() for each in candidates if os.path.isfile(each)):  # noqa: PTH113
@@ -37,8 +39,27 @@ def helper_files(cells: Iterable[ast.Module], homes: Sequence[Path]) -> list[Pat
     return sorted(found)
 
 
+def data_files(trees: Sequence[ast.Module], homes: Sequence[Path]) -> list[Path]:
+    """The files other than code whose paths this code spells out, less those that it plainly writes."""
+    calls = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call))
+    written = {text for call in calls if _writes(call) for text in _texts(call)}
+    texts = {text for tree in trees for text in _texts(tree)} - written
+    paths = (home / text for text in texts for home in homes)
+    return sorted({path for path in paths if os.path.isfile(path) and not _is_code(path)})  # noqa: PTH113
+
+
+def _writes(call: ast.Call) -> bool:
+    function = ast.unparse(call.func)
+    opens_to_write = function.endswith("open") and bool(_texts(call) & {"w", "wb", "a", "ab"})
+    return opens_to_write or bool(_WRITING_CALL.search(function))
+
+
+def _is_code(path: Path) -> bool:
+    return not set(path.suffixes).isdisjoint(_CODE_SUFFIXES)
+
+
 def syntax_tree(path: Path) -> ast.Module | None:
-    """None for a compiled library, and for a module that is not Python, which its import will report."""
+    """None for a file of another language, and for a broken module, which its import will report."""
     try:
         return ast.parse(path.read_bytes()) if path.suffix == ".py" else None
     except (SyntaxError, ValueError):
@@ -67,7 +88,7 @@ def _may_hold_helpers(entry: str) -> bool:
     )
 
 
-def _texts(tree: ast.Module) -> set[str]:
+def _texts(tree: ast.AST) -> set[str]:
     """The strings that could be paths, and their words, since `%run -i helper.py` is one string."""
     constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
     texts = {each for each in constants if isinstance(each, str) and 0 < len(each) < _LONGEST_PATH}

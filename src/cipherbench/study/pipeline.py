@@ -13,8 +13,8 @@ from cipherbench.measure import machine
 from cipherbench.measure.journal import code_digest
 from cipherbench.progress import say
 from cipherbench.study import storage, whole_folders
-from cipherbench.study.helper_code import helper_digests, helper_files
-from cipherbench.study.notebooks import code_cells, syntax_trees
+from cipherbench.study.helper_code import data_files, helper_digests, helper_files, syntax_tree
+from cipherbench.study.notebooks import Cell, code_cells, measuring_cells, syntax_trees
 from cipherbench.study.origin import Design, Origin
 from cipherbench.study.project import Project
 from cipherbench.study.typed_input import check_study
@@ -30,11 +30,16 @@ def describe(project: Project, profile: str) -> None:
     _write_json(folder / "conditions.json", {"machine": machine.conditions(), "code": code_digest()})
     # A record for each study, so that a reader's own file or cell reruns only that one.
     for study in studies:
+        notebook, design = project.notebook(study), Design.of(project, profile, study)
         files = _data_digests(project, project.stored_settings(profile, study))
-        design = Design.of(project, profile, study)
+        files |= _digests_of_named_data(project, measuring_cells(notebook))
         _write_json(folder / "inputs" / f"{study}.json", asdict(design) | {"files": files})
-        helpers = helper_files(syntax_trees(code_cells(project.notebook(study))), project.module_folders)
-        analysis = {"cipherbench": __version__, "helpers": helper_digests(helpers)}
+        cells = code_cells(notebook)
+        analysis = {
+            "cipherbench": __version__,
+            "helpers": helper_digests(helper_files(syntax_trees(cells), project.module_folders)),
+            "files": _digests_of_named_data(project, cells),
+        }
         _write_json(folder / "inputs" / f"{study}.report.json", analysis)
         project.measured(profile, study).mkdir(parents=True, exist_ok=True)  # Even with no stage to fill it.
     # A stage cannot depend on the recorded runs themselves in a project that has none yet.
@@ -76,6 +81,18 @@ def _data_digests(project: Project, settings: dict[str, Any]) -> dict[str, str]:
     values = [each for value in inputs for each in (value if type(value) is list else [value])]
     paths = {value: project.resolve(value) for value in values if isinstance(value, str) and value}
     return {value: _content_digest(path) for value, path in paths.items() if path.exists()}
+
+
+def _digests_of_named_data(project: Project, cells: list[Cell]) -> dict[str, str]:
+    """Of each file in the project that these cells or their helpers name. Results are no input."""
+    trees = syntax_trees(cells)
+    trees += filter(None, map(syntax_tree, helper_files(trees, project.module_folders)))
+    return {
+        project.shown(path): _content_digest(path)
+        for path in data_files(trees, project.module_folders)
+        if path.resolve().is_relative_to(project.root.resolve())
+        and not path.resolve().is_relative_to(project.results.resolve())
+    }
 
 
 def _content_digest(path: Path) -> str:

@@ -49,9 +49,9 @@ def read_printed(path: Path) -> Printed:
     rows, lines, above = [], dict[tuple[Any, ...], int](), dict[str, Any]()
     for line, row in table.to_dict("index").items():
         try:
+            rows.append(_understood(row))
             _refuse_merged_cells(row, above)
             above |= {name: row[name] for name in _DEFAULTS if row.get(name)}
-            rows.append(_understood(row))
             case = tuple(rows[-1][name] for name in ("cipher", "bytes", "operation", "metric", "platform"))
             if lines.setdefault(case, line) != line:
                 raise ValueError(f"Line {lines[case]} has the same measurement.")
