@@ -6,6 +6,7 @@ waits for it, so that a buffer which is reused too soon gives a wrong result.
 """
 
 import ctypes
+import fcntl
 import functools
 import itertools
 import os
@@ -20,8 +21,10 @@ import numpy as np
 from ptx_interpreter import Kernel, find_memory
 from ptx_to_c import CompiledKernel
 
-INVALID_VALUE, OUT_OF_MEMORY, INVALID_CONTEXT, UNKNOWN = 1, 2, 201, 999
-CLOCK_RATE, MULTIPROCESSOR_COUNT, CAPABILITY_MAJOR, CAPABILITY_MINOR, MOST_SHARED_MEMORY = 13, 16, 75, 76, 97
+INVALID_VALUE, OUT_OF_MEMORY, DEVICE_UNAVAILABLE, INVALID_CONTEXT, UNKNOWN = 1, 2, 46, 201, 999
+EXCLUSIVE_PROCESS = 3
+CAN_MAP_HOST_MEMORY, COMPUTE_MODE = 19, 20
+MULTIPROCESSOR_COUNT, CAPABILITY_MAJOR, CAPABILITY_MINOR, MOST_SHARED_MEMORY = 16, 75, 76, 97
 MEMORY_TYPE, DEVICE_ORDINAL, HOST, DEVICE = 2, 9, 1, 2
 MOST_DYNAMIC_SHARED_MEMORY = 8
 CONTEXT = 0xC0
@@ -47,9 +50,12 @@ def narrow(argument):
 class Driver:
     """Each method whose name starts with `cu` is the driver's function of that name."""
 
-    def __init__(self, capability=(7, 5), memory=64 << 20, failures=None, load=Kernel):
+    def __init__(self, capability=(7, 5), memory=64 << 20, failures=None, load=Kernel, lock=None):
+        """With `lock`, the path of a file, the card is in exclusive-process mode."""
+        self.lock, self.has_context = lock, False
         self.attributes = {
-            CLOCK_RATE: 1000,
+            CAN_MAP_HOST_MEMORY: 1,
+            COMPUTE_MODE: EXCLUSIVE_PROCESS if lock else 0,
             MULTIPROCESSOR_COUNT: 1,
             CAPABILITY_MAJOR: capability[0],
             CAPABILITY_MINOR: capability[1],
@@ -160,7 +166,17 @@ class Driver:
         put(value, self.attributes[narrow(attribute)], c_int)
 
     def cuDevicePrimaryCtxRetain(self, context):
+        if self.lock and not self.has_context:
+            try:
+                fcntl.flock(os.open(self.lock, os.O_CREAT), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Refusal(DEVICE_UNAVAILABLE) from None
+        self.has_context = True
         put(context, CONTEXT)
+
+    def cuDevicePrimaryCtxGetState(self, device, flags, active):
+        put(flags, 0, c_uint)
+        put(active, self.has_context, c_int)
 
     def cuCtxGetCurrent(self, context):
         put(context, self.stack[-1] if self.stack else 0)
@@ -192,6 +208,8 @@ class Driver:
         self.allocations[memory.ctypes.data] = memory
         put(pointer, memory.ctypes.data)
 
+    cuMemAllocManaged = cuMemAlloc
+
     def cuMemFree(self, pointer):
         del self.allocations[pointer]
 
@@ -201,7 +219,12 @@ class Driver:
         self.pinned[memory.ctypes.data] = memory
         put(pointer, memory.ctypes.data)
 
+    def cuMemHostGetDevicePointer(self, on_device, pointer):
+        self.allocations[pointer] = self.pinned[pointer]
+        put(on_device, pointer)
+
     def cuMemFreeHost(self, pointer):
+        self.allocations.pop(pointer, None)
         del self.pinned[pointer]
 
     def cuMemcpyHtoDAsync(self, target, source, size, stream):
@@ -316,4 +339,4 @@ class Driver:
 def start():
     """For a process on a `mock_host`: a T4's memory, and kernels that run as C."""
     load = functools.partial(CompiledKernel, folder=Path(os.environ["MOCK_DRIVER_FOLDER"]))
-    Driver(memory=15 << 30, load=load).attach()
+    Driver(memory=15 << 30, load=load, lock=os.environ.get("MOCK_DRIVER_LOCK")).attach()

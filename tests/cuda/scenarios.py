@@ -154,6 +154,20 @@ def counters_carry_and_wrap(chunk):
 
 
 @scenario
+def aes_remembers_lookups_only_while_they_hold(chunk):
+    """Each thread takes several blocks, and the upper bytes of the counter change between two of them."""
+    size = 4 * chunk + 9
+    for name in "aes-128-ctr", "aes-256-ctr":
+        case, data = Case(name), random_bytes(size)
+        for carry_at in 2**8, 2**16, 2**24, 2**32:
+            first = (carry_at - size // 16 // 3) % 2**32
+            case.ivs = [random_bytes(12) + first.to_bytes(4)]
+            on_device = case.resident(data)
+            on_device.run()
+            assert on_device.result() == case.expected(data), (name, carry_at)
+
+
+@scenario
 def the_counter_of_chacha20_carries_and_reaches_its_last_value(chunk):
     for first in 2**16 - 1, 2**24 - chunk // 64, 2**31 - 1:
         case = Case("chacha20")
@@ -394,7 +408,7 @@ def arrays_on_the_card_may_be_unaligned_and_overlap(chunk):
 @scenario
 def an_array_on_the_card_is_taken_as_its_raw_bytes(chunk):
     case, data = Case("rc6-ctr"), random_bytes(96)
-    for strides in None, (16, 4, 4), (4, 999, 24):
+    for strides in None, (16, 4, 4), (16, 999, 4):
         array = foreign(to_device(data), shape=(6, 1, 4), typestr="<f4", strides=strides)
         assert to_host(case.cipher.encrypt(array, iv=case.ivs)) == case.expected(data)
 
@@ -422,11 +436,65 @@ def work_queued_on_an_array_comes_first(chunk):
 
 
 @scenario
+def work_queued_on_managed_and_mapped_arrays_comes_first(chunk):
+    """They are NumPy arrays too, so any back end can read them, and each must wait for the card."""
+    if cuda.simulated():
+        return "the simulator has no streams"
+    _, device = modules()
+    case, data, stream = Case("aes-128-ctr"), random_bytes(4096), device.new_stream()
+    pinned, expected = device.allocate_pinned(len(data)), case.expected(data)
+    pinned[:] = np.frombuffer(data, np.uint8)
+    ballast = device.allocate_pinned(16 * chunk)
+    [room] = device.allocate(len(ballast), 1)
+
+    def being_filled(make, shape=pinned.shape):
+        """Long copies come first, so that on a real card too the data has not arrived yet."""
+        array = make(shape, np.uint8, stream=stream)
+        np.asarray(array)[:] = 0
+        for _ in range(8):
+            device.upload(room, ballast, len(ballast), stream)
+        device.upload(device.Memory(array.ctypes.data, len(data), array), pinned, len(data), stream)
+        return array
+
+    for backend in "numba-cuda", "openssl":
+        cipher, [iv] = cb.Cipher("aes-128-ctr", case.keys, backend=backend).prepare(), case.ivs
+        for make in device.cuda.managed_array, device.cuda.mapped_array:
+            what = backend, make.__name__
+            assert cipher.encrypt(being_filled(make), iv=iv) == expected, what
+            assert cipher.encrypt(being_filled(make)[:32], iv=iv) == expected[:32], what
+            assert cipher.encrypt_many([being_filled(make)], ivs=[iv]) == [expected], what
+            rows = cipher.encrypt_many(being_filled(make, (1, len(data))), ivs=[iv])
+            assert (to_host(rows) if hasattr(rows, "copy_to_host") else rows.tobytes()) == expected, what
+
+            out = being_filled(make)
+            cipher.encrypt(data, iv=iv, out=out)
+            stream.synchronize()
+            assert bytes(memoryview(out)) == expected, what
+
+            from_data = reference(case.specs[0], case.keys[0], data[:16], data)
+            assert cipher.encrypt(data, iv=being_filled(make)[:16]) == from_data, what
+            assert cipher.encrypt_many([data], ivs=being_filled(make, (256, 16))[:1]) == [from_data], what
+            assert cipher.encrypt(memoryview(being_filled(make)), iv=iv) == expected, what
+
+    for make in device.cuda.managed_array, device.cuda.mapped_array:  # With an array that only the card has.
+        on_card = case.cipher.encrypt(being_filled(make), iv=iv, out=to_device(bytes(len(data))))
+        assert to_host(on_card) == expected, make.__name__
+        case.cipher.encrypt(to_device(data), iv=iv, out=(out := being_filled(make)))
+        stream.synchronize()
+        assert bytes(memoryview(out)) == expected, make.__name__
+
+
+@scenario
 def wrong_arrays_on_the_card_are_refused_and_nothing_is_written(chunk):
     case, array, out = Case("rc6-ecb", "pkcs7"), to_device(bytes(32)), to_device(bytes(48))
     read_only = foreign(out, data=(modules()[1].interface(out)["data"][0], True))
     for error, words, data, target in (
         (ValueError, "contiguous", foreign(array, shape=(16,), strides=(2,)), out),
+        (ValueError, "row order", foreign(array, shape=(4, 8), strides=(1, 4)), out),
+        (ValueError, "row order", array, foreign(out, shape=(4, 12), strides=(1, 4))),
+        (TypeError, "array of objects", foreign(array, shape=(4,), typestr="|O"), out),
+        (TypeError, "array of objects", array, foreign(out, shape=(6,), typestr="|O")),
+        (TypeError, "array of objects", foreign(array, shape=(4,), typestr="|V8", descr=[("a", "|O")]), out),
         (ValueError, "mask", foreign(array, mask=array), out),
         (ValueError, "writable", array, read_only),
         (ValueError, "48 bytes of the result", array, foreign(out, 1)),
@@ -542,6 +610,49 @@ def a_failed_batch_names_its_positions(chunk):
         for place in (np.copy, to_card):
             with pytest.raises(ValueError, match=text):
                 Case("chacha20").cipher.encrypt_many(place(np.zeros((2, 65), np.uint8)), ivs=ivs)
+
+
+@scenario
+def a_batch_on_the_card_follows_the_rules_of_the_host(chunk):
+    case, to_card = Case("rc6-ctr"), modules()[1].cuda.to_device
+    messages, ivs, ciphertexts = batch_of(case, [48] * 40)
+    on_card = to_card(as_rows(messages))
+    flat = to_device(b"".join(messages))
+    for error, words, given, options in (
+        (ValueError, "row order", foreign(flat, shape=(40, 48), strides=(1, 40)), {}),
+        (TypeError, "array of objects", foreign(flat, shape=(40, 6), typestr="|O"), {}),
+        (ValueError, "position 1.*aad must be None", on_card, {"aads": [None, b"x", *[None] * 38]}),
+        (ValueError, "aads must have one item", on_card, {"aads": [None]}),
+    ):
+        with pytest.raises(error, match=words):
+            case.cipher.encrypt_many(given, ivs=ivs, out=flat, **options)
+    assert to_host(flat) == b"".join(messages)
+
+    def refilled(nonce):
+        for nonce[:] in ivs:
+            yield nonce
+
+    encrypted = case.cipher.encrypt_many(on_card, ivs=refilled(bytearray(16)))
+    assert to_host(encrypted) == b"".join(ciphertexts)
+
+    # The results of the first messages land on the IVs of later ones.
+    out = to_device(b"".join(ivs).ljust(40 * 48))
+    case.cipher.encrypt_many(on_card, ivs=foreign(out, shape=(40, 16)), out=out)
+    assert to_host(out) == b"".join(ciphertexts)
+
+
+@scenario
+def a_failed_call_on_the_card_leaves_an_overlapping_input_whole(chunk):
+    case = Case("rc6-ecb", "pkcs7")
+    before = bytes(16) + reference(case.specs[0], case.keys[0], None, bytes(96))  # Its padding is bad.
+    array = to_device(before)
+    for start in 0, 16, 21:
+        out = foreign(array, start)
+        with pytest.raises(cb.DecryptionError):
+            case.cipher.decrypt(foreign(array, 16), out=out)
+        with pytest.raises(cb.DecryptionError):
+            case.cipher.decrypt_many(foreign(array, 16, shape=(3, 32)), out=out)
+        assert to_host(array) == before, start
 
 
 @scenario

@@ -110,7 +110,10 @@ def prepare_whole(step: Step) -> Whole:
         if keeps and iv:
             context.reset_nonce(iv)
         if body:
-            update(context, spare, body, target)
+            if (size := len(body)) <= _SHORT:
+                target[:size] = context.update(body)
+            else:
+                update(context, spare, body, target)
         result = context.update(tail) if tail else b""
         if keeps:
             idle.append(context)

@@ -69,6 +69,8 @@ class Contestant(ABC):
     reads_memory = False
     may_crash = False
     """Whether it runs a reader's machine code. If the process ends while it is at work, it alone is lost."""
+    on_gpu = False
+    """Whether its calls use the GPU, which may serve only one process at a time."""
 
     @abstractmethod
     def labels(self) -> list[Row]:
@@ -89,6 +91,10 @@ class Contestant(ABC):
     def read_memory(self, bench: Bench, proof: Proof) -> Row:
         """If it `reads_memory`: the columns of one call in a fresh process."""
         raise NotImplementedError
+
+    def memory_readings_at_once(self) -> int:
+        """How many calls of `read_memory`, its own and those of others like it, may run side by side."""
+        return 1
 
     def look(self, size: int) -> None:  # noqa: B027, since many need nothing.
         """Raise an error, quickly, if the machine lacks room for it beside inputs of `size` bytes in all."""

@@ -110,7 +110,8 @@ def export(project: Project, arguments: argparse.Namespace) -> None:
     """Write one study's notebook as a script, which needs no Jupyter."""
     notebook = project.notebook(arguments.study)
     has_helpers = helper_files(syntax_trees(code_cells(notebook)), project.module_folders)
-    script = as_script(notebook, _parameters(arguments), project.module_folders if has_helpers else ())
+    folders = project.module_folders if has_helpers else []
+    script = as_script(notebook, _parameters(arguments), module_folders=folders)
     write_whole(arguments.script, script.encode())
 
 

@@ -106,8 +106,11 @@ class Claims:
 
     @property
     def scale(self) -> str:
-        """Empty while the study judges no claim."""
-        return next(iter(self.counted["scale"]), "")
+        """That of the whole run, or nothing while the study judges no claim.
+
+        A claim that needs only some of the paper's sizes may have a fuller one.
+        """
+        return min(self.counted["scale"], key=list(SCALES).index, default="")
 
     def tally(self, variant: str = AS_PUBLISHED) -> dict[str, int]:
         """A claim without that variant counts as not testable."""

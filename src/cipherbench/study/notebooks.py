@@ -13,7 +13,7 @@ from cipherbench.study import cell_code
 
 MEASURE = "measure"
 """The tag of each cell that can change a sample. The measuring stage runs these, and what they need."""
-NO_SETTINGS = ("profile", "samples_from", "output_dir", "scheduler", "machine")
+NO_SETTINGS = ("profile", "samples_from", "output_dir", "scheduler", "machine", "counted_only", "time_limit")
 """The parameters that have no entry in `params.yaml`."""
 _INJECTED = "# Parameters\n"
 
@@ -73,10 +73,15 @@ def measuring_cells(notebook: Path) -> list[Cell]:
     return chosen
 
 
-def as_script(notebook: Path, parameters: Mapping[str, Any], module_folders: Sequence[Path] = ()) -> str:
+def as_script(
+    notebook: Path,
+    parameters: Mapping[str, Any],
+    only_measuring: bool = False,
+    module_folders: Sequence[Path] = (),
+) -> str:
     """Its code cells in order, with these values after the cell of parameters."""
     pieces = [finding_modules_in(module_folders)] if module_folders else []
-    for cell in code_cells(notebook):
+    for cell in measuring_cells(notebook) if only_measuring else code_cells(notebook):
         pieces.append(cell.source)
         if "parameters" in cell.tags:
             _refuse_undeclared(parameters, cell.source)
