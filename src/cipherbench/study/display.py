@@ -106,8 +106,11 @@ class Claims:
 
     @property
     def scale(self) -> str:
-        """That of the whole run. A claim that needs only some of the paper's sizes may have a fuller one."""
-        return min(self.counted["scale"], key=list(SCALES).index)
+        """That of the whole run, or nothing while the study judges no claim.
+
+        A claim that needs only some of the paper's sizes may have a fuller one.
+        """
+        return min(self.counted["scale"], key=list(SCALES).index, default="")
 
     def tally(self, variant: str = AS_PUBLISHED) -> dict[str, int]:
         """A claim without that variant counts as not testable."""
@@ -131,6 +134,8 @@ class Claims:
     @property
     def findings(self) -> list[str]:
         """The counts, what held and failed, and the paper's own numbers."""
+        if self.counted.empty:
+            return [_sentence(each) for each in ("The study judges no claim yet", *self.caveats)]
         verbs = [("holds", "hold"), ("fails", "fail"), ("is inconclusive", "are inconclusive")]
         counts = zip(self.tally().values(), [*verbs, ("could not be tested",) * 2], strict=True)
         outcomes = listed([f"{count} {verb[count > 1]}" for count, verb in counts if count])
