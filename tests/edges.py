@@ -6,6 +6,7 @@ Every message lies against a page that may be neither read nor written. Expected
 import ctypes
 import mmap
 import random
+import sys
 
 from support import expected, random_secrets
 
@@ -22,7 +23,12 @@ def between_guard_pages():
     pages = mmap.mmap(-1, ROOM + 2 * mmap.PAGESIZE)
     start = ctypes.addressof(ctypes.c_char.from_buffer(pages))
     for guard in (start, start + mmap.PAGESIZE + ROOM):
-        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+        page = ctypes.c_void_p(guard), ctypes.c_size_t(mmap.PAGESIZE)
+        if sys.platform == "win32":
+            no_access, earlier = 1, ctypes.c_ulong()
+            assert ctypes.windll.kernel32.VirtualProtect(*page, no_access, ctypes.byref(earlier))
+        else:
+            assert ctypes.CDLL(None).mprotect(*page, 0) == 0
     return memoryview(pages)[mmap.PAGESIZE : -mmap.PAGESIZE]
 
 

@@ -55,7 +55,7 @@ def invented_cases(world):
     on_files = [(each, "file") for each in (*LANGUAGES, *PYTHON, CUDA, "copy")]
     on_files += [(each, WHOLE) for each in (*LANGUAGES, OPENSSL)] + [(CUDA, PLAIN), ("copy", PLAIN)]
     for backend, timer in on_files:
-        for n in range(1, 11):
+        for n in world.get("gigabytes", range(1, 11)):
             yield "large files", backend, timer, n * GiB, world["large"].get(backend, float)(n)
         for n in (1, 100):
             yield "small files", backend, timer, n * MiB, n * world["small"].get(backend, 1)
@@ -159,6 +159,14 @@ def test_samples_that_follow_the_paper(analyse):
     assert published.loc[["AP5", "AP14", "AP15"], "measured"].tolist() == pytest.approx([0.8, 2, 3])
     assert verdicts.loc[("in one kernel", "AP3"), "verdict"] == "fails"
     assert all(legends[f"figure_{number}"] >= {"strong", "weak"} for number in (1, 5, 6, 7))
+
+
+@pytest.mark.parametrize(("gigabytes", "enough"), [((1, 2, 5, 10), True), ((1, 2, 10), False)])
+def test_four_sizes_of_file_are_the_papers_for_the_claims_about_cuda(analyse, gigabytes, enough):
+    published = analyse(LIKE_THE_PAPER | {"gigabytes": gigabytes})[0].loc["as published"]
+    at_paper_sizes = published.index[published["scale"] == "paper"]
+    assert set(at_paper_sizes) == ({"AP2", "AP3", "AP4", "AP5"} if enough else set())
+    assert published.loc["AP4", "verdict"] == "holds"
 
 
 def test_samples_that_do_not(analyse):

@@ -20,12 +20,14 @@ from cipherbench.errors import VerificationError
 from cipherbench.measure.contestant import DroppedOut
 from cipherbench.measure.engine import Plan
 from cipherbench.measure.files import Streamer, scratch_files
+from cipherbench.measure.inputs import random_part
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.running import Machines
 from cipherbench.runtimes import __main__ as command
 from cipherbench.runtimes import toolchains
 from cipherbench.runtimes.chains import Chain, Way
 from cipherbench.runtimes.entering import python_case
+from cipherbench.runtimes.file_checks import check_output
 from cipherbench.runtimes.file_runs import COPY, FileRun
 from cipherbench.runtimes.program import LANGUAGES, OPENSSL_CLI, RUNTIMES, ready
 from cipherbench.sizes import MiB
@@ -124,6 +126,28 @@ def test_an_output_that_goes_wrong_after_the_first_is_caught(cache, monkeypatch)
     monkeypatch.setattr(Streamer, "time", spoiling_the_second_sample)
     with pytest.raises(VerificationError, match="then gave another result on a file of 100 bytes"):
         outcome([FileRun("openssl", 100, cache)], 2)
+
+
+@pytest.mark.parametrize("size", [0, 1984 << 10, (2 * 1984 << 10) + 5])
+def test_one_wrong_byte_anywhere_in_a_file_is_found(size):
+    """The sizes put the padding in a span of its own, and at the end of one."""
+    case, message = python_case("csharp"), bytes(random_part(0, size))
+    right = AES.new(case.keys[0], AES.MODE_ECB).encrypt(pad(message, 16))
+
+    def check(output, proof):
+        with scratch_files() as pair:
+            pair.fill([message])
+            pair.target.write(output)
+            check_output(pair, "csharp", case, proof)
+
+    check(right, verified := {})
+    check(right, verified)
+    for at in {0, size // 2, len(right) - 1}:
+        for proof in {}, verified:
+            with pytest.raises(VerificationError, match="csharp"):
+                check(right[:at] + bytes([right[at] ^ 1]) + right[at + 1 :], proof)
+    with pytest.raises(VerificationError, match=f"not {len(right):,}"):
+        check(right[:-16], {})
 
 
 def test_the_gpus_three_readings_are_right_in_the_simulator():

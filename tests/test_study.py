@@ -371,11 +371,13 @@ def test_saved_samples_with_a_gpu_decide_every_claim(checkout, tmp_path):
 
     folder = checkout.root / "paper_repro/reanalysed" / STUDY
     verdicts = as_published(folder)
-    failing = {"ML2", "ML5", "ML7", "ML8", "ML11", "ML12"}
+    failing = {"ML2", "ML7", "ML8", "ML11", "ML12"}
     assert verdicts["verdict"].to_dict() == {
         claim: "fails" if claim in failing else "holds" for claim in CLAIMS
     } | {"ML16": "not testable"}
     assert verdicts.loc["ML3", "measured"] == pytest.approx(0.4 / (0.05 + 1e-4))
+    factors = pd.read_csv(folder / "verdicts.csv").query("variant == 'the quoted factor'")
+    assert list(factors["verdict"]) == ["holds", "holds", "fails"]  # The cascade gains 3.4, and not 6.68.
     assert "up to 10 images" in verdicts.loc["ML7", "note"]
     assert set(verdicts["scale"]) == {"paper"}
     assert pd.read_csv(folder / "tables/machines.csv")["machine"].nunique() == 2

@@ -302,7 +302,7 @@ def ctrl_c_during_a_kernel_does_not_spoil_the_next_message(chunk):
             time.sleep(0.2)
         store(*arguments)
 
-    case, threads = Case("aes-128-ctr"), threading.active_count()
+    case, threads = Case("aes-128-ecb"), threading.active_count()
     with mock.patch.object(memory, "store_words", store_late), pytest.raises(KeyboardInterrupt):
         case.cipher.encrypt(bytes(chunk), iv=case.ivs)
     assert threading.active_count() == threads, "a kernel is still running"
@@ -735,7 +735,7 @@ def outcome(function, chunk):
     """A scenario that does not apply returns the reason."""
     try:
         return {"skipped": function(chunk)}
-    except Exception:
+    except (Exception, pytest.fail.Exception):
         return {"failed": traceback.format_exc()}
 
 

@@ -18,6 +18,7 @@ from cipherbench.measure.memory import require_disk
 from cipherbench.measure.selection import listed
 from cipherbench.progress import progress_bar
 from cipherbench.sizes import format_size, parse_size
+from cipherbench.whole_files import write_whole
 
 CUSTOMERS = "customers"
 LARGE_TABLES = ("card_fraud", "mobile_payments", "fraud_detection", "card_transactions")
@@ -116,7 +117,7 @@ class Collection:
                 bar.update(recipe.size)
                 about = {"data": recipe.label, "seed": recipe.seed, "recipe": recipe.digest}
                 manifest[recipe.file_name] = about | {"sha256": content.hexdigest()}
-        (folder / MANIFEST).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
+        write_whole(folder / MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
 
 
 def own_files(source: Any, base: Path) -> list[Input]:

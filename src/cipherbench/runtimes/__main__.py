@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cipherbench.measure.contestant import DroppedOut
 from cipherbench.runtimes.toolchains import TOOLCHAINS, Toolchain, versions
+from cipherbench.whole_files import write_whole
 
 
 def provide(toolchain: Toolchain) -> str:
@@ -26,7 +27,7 @@ def main() -> None:
     )
     if path := parser.parse_args().versions:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(versions(), indent=2) + "\n", "utf-8")
+        write_whole(path, json.dumps(versions(), indent=2).encode() + b"\n")
     else:
         for toolchain in TOOLCHAINS:
             print(f"{toolchain.commands[0]}: {provide(toolchain)}")

@@ -29,18 +29,21 @@ def check_output(pair: FilePair, backend: str, case: Case | None, proof: Proof) 
     problem = "The copy is wrong"
     if case:
         problem = f"{backend} disagrees with {referees(case)[0]} on a file of {size:,} bytes"
-    if written != (expected_size := case.ciphertext_size(size) if case else size):
-        raise VerificationError(f"{problem}: it gave {written:,} bytes, not {expected_size:,}.")
+    expected_size, verified = case.ciphertext_size(size) if case else size, "checksum" in proof
     output = np.memmap(pair.target, mode="r") if written else np.empty(0, np.uint8)
 
     def checksum_of_span(start: int) -> int:
         span = output[start : start + _SPAN]
-        if "checksum" not in proof:
-            require_equal(span, _expected(case, start, size), f"{problem}, counting from byte {start:,}")
+        if not verified and start < expected_size:  # A wrong length is named below, if no byte is wrong.
+            expected = _expected(case, start, size)
+            place = f"{problem}, counting from byte {start:,}"
+            require_equal(span[: len(expected)], expected[: len(span)], place)
         return zlib.crc32(span.data)
 
     with ThreadPoolExecutor(usable_cores()) as pool:
         checksums = list(pool.map(checksum_of_span, range(0, written, _SPAN)))
+    if not verified and written != expected_size:
+        raise VerificationError(f"{problem}: it gave {written:,} bytes, not {expected_size:,}.")
     checksum = zlib.crc32(np.array(checksums, np.uint32).data)
     occasion = f"on a file of {size:,} bytes while being timed"
     require_checksum(checksum, proof.setdefault("checksum", checksum), backend, occasion)

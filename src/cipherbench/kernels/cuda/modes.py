@@ -39,7 +39,7 @@ Process = Callable[[Message, int, Array, Block, Thread], None]
 """`process(message, offset, round_keys, iv, thread)` does a thread's part of the tile at `offset`."""
 
 COUNTER_SPAN = 1 << 32
-"""The blocks after which the last word of a counter carries."""
+"""One launch counts only in the last word of a 128-bit counter, and must end before that word carries."""
 KEPT_WORDS = 6
 
 
@@ -53,14 +53,21 @@ def ecb(transform: BlockFunction, size: int) -> PieceFunction:
     return one_block
 
 
-def ctr(encrypt: BlockFunction, size: int) -> PieceFunction:
+def ctr(encrypt: BlockFunction, size: int, carries: bool = False) -> PieceFunction:
     """Counter: block n is XORed with the encryption of `iv` + n."""
+    advance = _advance_last_word if size == VECTOR_SIZE and not carries else advance_counter
 
     @inline
     def one_block(block: Block, offset: int, round_keys: Array, iv: Block, copy: Copy) -> Block:
-        return xor_blocks(block, encrypt(advance_counter(iv, u64(offset) // u64(size)), round_keys, copy))
+        return xor_blocks(block, encrypt(advance(iv, u64(offset) // u64(size)), round_keys, copy))
 
     return one_block
+
+
+@inline
+def _advance_last_word(counter: Block, blocks: int) -> Block:
+    """With three words fixed, the work on them can stay out of the loop over the message."""
+    return u32(counter[0]), u32(counter[1]), u32(counter[2]), u32(u32(counter[3]) + u32(blocks))
 
 
 BLOCK_MODES: dict[str, Callable[..., PieceFunction]] = {"ecb": ecb, "ctr": ctr}
@@ -100,17 +107,14 @@ def one_vector(piece: PieceFunction, copies: int) -> Process:
 
 
 def remembering_ctr(encrypt_counter: Callable[[Block, Array, Copy, Array], Block], copies: int) -> Process:
-    """CTR for a 128-bit cipher that saves work by keeping `KEPT_WORDS` from one counter to the next.
-
-    It counts in the last word alone, so a launch must end before that word carries.
-    """
+    """CTR for a 128-bit cipher that saves work by keeping `KEPT_WORDS` from one counter to the next."""
 
     @inline
     def process(message: Message, offset: int, round_keys: Array, iv: Block, thread: Thread) -> None:
         source, target, _ = message
         number, shared, kept = thread
         words = load_words(source, offset)  # It arrives while the keystream is being made.
-        counter = u32(iv[0]), u32(iv[1]), u32(iv[2]), u32(u32(iv[3]) + u32(u64(offset) // u64(VECTOR_SIZE)))
+        counter = _advance_last_word(iv, u64(offset) // u64(VECTOR_SIZE))
         keystream = encrypt_counter(counter, round_keys, own_copy(shared, number, copies), kept)
         store_words(target, offset, xor_blocks(words, swap_vector(keystream)))
 

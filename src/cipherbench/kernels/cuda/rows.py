@@ -81,7 +81,12 @@ def _scatter(memory: Array, start: int, count: int, word: int) -> None:
 
 
 def _block_mode(cipher: GpuCipher, mode: str, size: int) -> modes.PieceFunction:
-    block = modes.BLOCK_MODES[mode](cipher.transform, size)
+    """Each row has its own counter, which may carry anywhere."""
+    block = (
+        modes.ctr(cipher.transform, size, carries=True)
+        if mode == "ctr"
+        else modes.ecb(cipher.transform, size)
+    )
     if size == VECTOR_SIZE:
         return block
     pair = modes.in_turn(block)
