@@ -399,3 +399,62 @@ print("numba" in sys.modules)
 def test_a_short_key_is_unsafe_whatever_the_name_says(name, keys, unsafe):
     cipher = cb.Cipher(name, keys)
     assert cipher.unsafe == ("unsafe for real data" in repr(cipher)) == unsafe
+
+
+def in_array_of_objects(rows):
+    objects = np.empty(len(rows), object)
+    for at, row in enumerate(rows):
+        objects[at] = row
+    return objects
+
+
+@pytest.mark.parametrize("form", [iter, collections.deque, in_array_of_objects])
+@pytest.mark.parametrize("role", ["messages", "ivs", "aads"])
+def test_a_bad_tag_loses_no_input_that_was_copied_out_of_out(form, role):
+    sealed = AESGCM(KEY).encrypt(NONCE, bytes(range(32)), b"header")
+    packets = np.array([list(sealed + NONCE + b"header")] * 3, np.uint8)
+    packets[1, 0] ^= 1
+    before = packets.copy()
+    fields = {"messages": slice(48), "ivs": slice(48, 60), "aads": slice(60, None)}
+    given = {name: before[:, field] for name, field in fields.items()}
+    given[role] = form(packets[:, fields[role]])
+    with pytest.raises(cb.DecryptionError):
+        cb.Cipher("aes-128-gcm", KEY).decrypt_many(**given, out=packets.reshape(-1))
+    assert np.array_equal(packets, before)
+
+
+def test_a_refused_item_inside_out_is_left_as_it_was():
+    table = np.arange(1, 17, dtype=np.uint8).reshape(4, 4)
+    before = table.copy()
+    with pytest.raises(ValueError, match="contiguous"):
+        cb.Cipher("rc4", KEY).encrypt_many([b"four", b"more", table[:, 0], table[:, 1]], out=table)
+    assert np.array_equal(table, before)
+
+
+def test_ivs_and_aads_from_one_source_are_read_in_step_beside_a_list():
+    def headers():
+        header = bytearray(14)
+        for number in range(3):
+            header[:] = bytes([number]) * 14
+            yield header
+
+    wanted = [AESGCM(KEY).encrypt(header[:12], b"text", header[12:]) for header in headers()]
+    first, second = itertools.tee(headers())
+    nonces, aads = (header[:12] for header in first), (header[12:] for header in second)
+    assert cb.Cipher("aes-128-gcm", KEY).encrypt_many([b"text"] * 3, ivs=nonces, aads=aads) == wanted
+
+
+def test_fields_picked_from_records_with_objects_are_refused():
+    """Such a view still spans the whole records, with the addresses in the fields that it hides."""
+    amounts = pd.DataFrame({"amount": [1, 2], "note": [b"a", b"b"]}).to_records(index=False)[["amount"]]
+    with pytest.raises(TypeError, match="array of objects"):
+        cb.Cipher("aes-128-gcm", KEY).encrypt(amounts, iv=NONCE)
+
+
+def test_text_is_refused_even_if_numpy_holds_it():
+    """NumPy's strings lend their memory as UTF-32, so four letters would pass for a key of 16 bytes."""
+    words = np.array(["pass", "word"])
+    with pytest.raises(ValueError, match="key"):
+        cb.Cipher("aes-128-gcm", words[0])
+    with pytest.raises(TypeError, match="got str_"):
+        cb.Cipher("aes-128-gcm", KEY).encrypt_many(list(words), ivs=[NONCE, b"\x01" * 12])

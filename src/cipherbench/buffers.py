@@ -22,12 +22,12 @@ _blank_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssi
 
 def typed_view(buffer: Buffer, role: str) -> memoryview:
     """A view of any buffer that holds its own data, in the buffer's shape. `role` names it in an error."""
+    if isinstance(buffer, str):  # NumPy's kind of string would lend its memory, which is in UTF-32.
+        raise _no_buffer(buffer, role)
     try:
         view = memoryview(buffer)
     except (TypeError, BufferError):  # The second is for an array that cannot lend its memory to the host.
-        raise TypeError(
-            f"{role} must be bytes, a bytearray, an array or another buffer; got {type(buffer).__name__}."
-        ) from None
+        raise _no_buffer(buffer, role) from None
     except ValueError:
         if not hasattr(buffer, "dtype"):
             raise
@@ -35,9 +35,20 @@ def typed_view(buffer: Buffer, role: str) -> memoryview:
             raise holds_objects(role) from None
         # The buffer protocol has no format for NumPy's dates, so they are viewed as items of raw bytes.
         return memoryview(buffer.view(f"V{buffer.itemsize}"))
-    if view.format != "B" and _has_pointers(view.format):
+    if view.format != "B" and (_has_pointers(view.format) or _hides_objects(view)):
         raise holds_objects(role)
     return view
+
+
+def _no_buffer(value: Any, role: str) -> TypeError:
+    return TypeError(
+        f"{role} must be bytes, a bytearray, an array or another buffer; got {type(value).__name__}."
+    )
+
+
+def _hides_objects(view: memoryview) -> bool:
+    """A choice of fields, such as `records[["a"]]`, spans whole records. Its format omits the rest."""
+    return getattr(getattr(view.obj, "dtype", None), "hasobject", False)
 
 
 @functools.lru_cache(maxsize=256)

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from types import NoneType
 from typing import Any
 
@@ -34,7 +33,8 @@ class BatchDoor:
 
             return many_on_card.run(self._door, messages, ivs, aads, out, decrypt)
 
-        sources, ivs, aads = columns.gathered(messages, ivs, aads)
+        copied: columns.Spans = []
+        sources, ivs, aads = columns.gathered(messages, ivs, aads, copied)
         count, batcher = len(sources), self._batcher
         if out is None and type(sources) is list:
             return batcher.apart(sources, ivs, aads, [None] * count, decrypt)
@@ -46,7 +46,7 @@ class BatchDoor:
             return batcher.apart(sources, ivs, aads, np.empty(shape, np.uint8), decrypt)
 
         targets = _rows_in(out, *shape)
-        if not (_overlaps(ivs, targets) or _overlaps(aads, targets)):
+        if not (_overlaps(ivs, targets) or _overlaps(aads, targets) or _any_inside(copied, targets)):
             if not _overlaps(sources, targets):
                 try:
                     return batcher.apart(sources, ivs, aads, targets, decrypt)
@@ -113,8 +113,15 @@ def _overlaps(column: Column | None, targets: Column) -> bool:
         return False
     if type(column) is not list:
         return np.may_share_memory(column, targets, max_work=_OVERLAP_EFFORT)
+    try:
+        return _any_inside(((address(view), len(view)) for view in _mutable_items(column)), targets)
+    except (TypeError, ValueError):  # The item may lie anywhere. It will be refused with its position.
+        return True
+
+
+def _any_inside(spans: Iterable[tuple[int, int]], targets: Column) -> bool:
     low, high = byte_bounds(targets)
-    return any(len(view) and low - len(view) < address(view) < high for view in _mutable_items(column))
+    return any(length and low - length < start < high for start, length in spans)
 
 
 def _mutable_items(column: list[Any]) -> Iterator[memoryview]:
@@ -127,5 +134,5 @@ def _mutable_items(column: list[Any]) -> Iterator[memoryview]:
     for item in column:
         values: Iterable[Any] = item if isinstance(item, list | tuple) else [item]
         for value in values:
-            with suppress(TypeError, ValueError):  # It will be refused with its position.
+            if value is not None:
                 yield flat_bytes(value, "An item")

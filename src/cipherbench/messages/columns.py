@@ -11,28 +11,42 @@ from typing import Any
 import numpy as np
 
 from cipherbench.adapters.batch import Column
-from cipherbench.buffers import CARD_MARK, holds_objects
+from cipherbench.buffers import CARD_MARK, address, holds_objects
 from cipherbench.messages.arguments import flat_bytes, is_only_on_card, wait_for_card
 from cipherbench.messages.failures import listed
 
+Spans = list[tuple[int, int]]
+"""The address and the length of each of the caller's buffers that a column holds only a copy of.
 
-def gathered(messages: Any, ivs: Any, aads: Any) -> tuple[Column, Column | None, Column | None]:
+Keeping a view of one would stop a generator from resizing it.
+"""
+
+
+def gathered(
+    messages: Any, ivs: Any, aads: Any, copied: Spans
+) -> tuple[Column, Column | None, Column | None]:
     """The three columns of a batch, of one length.
 
     Iterators are read in step, as a loop would read them, since several may draw on one source.
     """
-    if not _is_iterator(messages):
-        sources = _as_messages(messages)
-        return sources, one_for_each(ivs, "ivs", len(sources)), one_for_each(aads, "aads", len(sources))
-
     others = {"ivs": ivs, "aads": aads}
-    iterators = {role: _copies(items, role) for role, items in others.items() if _is_iterator(items)}
+    iterators = {role: _copies(items, role, copied) for role, items in others.items() if _is_iterator(items)}
     others |= {role: [] for role in iterators}
-    sources = []
-    for message in _copies(messages, "messages"):
-        sources.append(message)
+
+    def read_one_of_each() -> None:
         for role, iterator in iterators.items():
             others[role].extend(itertools.islice(iterator, 1))
+
+    if _is_iterator(messages):
+        sources = []
+        for message in _copies(messages, "messages", copied):
+            sources.append(message)
+            read_one_of_each()
+    else:
+        sources = _as_messages(messages, copied)
+        if iterators:
+            for _ in range(len(sources)):
+                read_one_of_each()
     for role, iterator in iterators.items():
         _require_end(iterator, role, len(sources))
     return (
@@ -47,7 +61,7 @@ def one_for_each(items: Any, role: str, count: int) -> Column | None:
     if items is None:
         return None
     if _is_iterator(items):
-        iterator = _copies(items, role)
+        iterator = _copies(items, role, copied=[])
         column = list(itertools.islice(iterator, count))
         _require_end(iterator, role, count)
     else:
@@ -92,13 +106,14 @@ def _as_column(items: Any, role: str) -> Column:
     raise _not_many(items, role)
 
 
-def _as_messages(messages: Any) -> Column:
+def _as_messages(messages: Any, copied: Spans) -> Column:
     """An array gives an array of results, so one that holds buffers must have rows of one length."""
     if not _is_list_in_array(messages):
         return _as_column(messages, "messages")
     rows = [flat_bytes(each, "Each item of messages") for each in messages]
     if odd := [at for at, row in enumerate(rows) if len(row) != len(rows[0])]:
         raise ValueError(f"messages is ragged: it differs from its first row at {listed(odd)}. Give a list.")
+    copied.extend((address(row), len(row)) for row in rows if type(row.obj) is not bytes)
     return np.frombuffer(bytearray().join(rows), np.uint8).reshape(len(rows), len(rows[0]) if rows else 0)
 
 
@@ -113,21 +128,23 @@ def _is_iterator(items: Any) -> bool:
     return hasattr(items, "__iter__") and not isinstance(items, held_at_once)
 
 
-def _copies(items: Any, role: str) -> Iterator[Any]:
+def _copies(items: Any, role: str, copied: Spans) -> Iterator[Any]:
     """A generator may fill one buffer again and again, so each item is copied as it arrives."""
     for item in items:
-        yield item if type(item) is bytes else _copy_of(item, role)
+        yield item if type(item) is bytes else _copy_of(item, role, copied)
 
 
-def _copy_of(item: Any, role: str) -> Any:
+def _copy_of(item: Any, role: str, copied: Spans) -> Any:
     if isinstance(item, list | tuple):  # It has a value for each stage of a cascade.
-        return [_copy_of(each, role) for each in item]
+        return [_copy_of(each, role, copied) for each in item]
     if is_only_on_card(item):
         raise TypeError(f"An iterator of {role} cannot give arrays on a GPU. Give one array of them all.")
     try:
-        return flat_bytes(item, role).tobytes()
+        view = flat_bytes(item, role)
     except (TypeError, ValueError):
         return item  # The door will refuse it, and the error will name its position.
+    copied.append((address(view), len(view)))
+    return view.tobytes()
 
 
 def _require_end(iterator: Iterator[Any], role: str, count: int) -> None:
