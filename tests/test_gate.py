@@ -42,6 +42,16 @@ def test_what_cannot_be_judged_gets_status_4_and_a_line(command, why):
     assert why in command(*GATE, status=4).err.splitlines()[-1]
 
 
+def test_a_run_on_another_machine_cannot_hide_behind_an_old_one(command):
+    slow = made_up_run(2, 10).assign(machine="another")
+    save(made_up_run(0), pd.concat([made_up_run(1), slow]))
+    assert "keep only the run that you mean" in command(*GATE, status=4).err
+
+    # A machine that has joined a cluster is part of a run that was judged.
+    save(made_up_run(0), pd.concat([made_up_run(1), slow]).assign(run="on a cluster"))
+    assert "only after" in command(*GATE).out
+
+
 def test_json_says_why_and_only_the_gate_fails(command):
     save(*DOUBTFUL["first run is partial"])
     [why] = json.loads(command(*GATE, "--json", status=4).out)["not_judged"]

@@ -111,11 +111,25 @@ def comparison(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOL
     table = pd.DataFrame([change.row(tolerance) for change in changes])
     if across:
         table["baseline_machine"] = min(machines[0])
+    if runs := _runs_on_other_machines(before, after):
+        doubts.append(
+            f"the second file also holds the run {', '.join(runs)}, of a machine that the first lacks, "
+            "so keep only the run that you mean (see the column `run`)"
+        )
     return Comparison(table, doubts + _doubts(changes, tolerance))
 
 
 def is_partial(samples: pd.DataFrame) -> bool:
     return flagged(samples, PARTIAL)
+
+
+def _runs_on_other_machines(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
+    """Beside a run on the baseline's machine, their cases would count as new ones, and never be judged."""
+    has_baseline = after["machine"].isin(before["machine"])
+    if "run" not in after or not has_baseline.any():
+        return []
+    runs = after["run"].astype(str)
+    return sorted(map(str, set(runs) - set(runs[has_baseline])))
 
 
 def _without_copied_runs(samples: pd.DataFrame, name: str, copied_from: pd.DataFrame) -> pd.DataFrame:
