@@ -166,6 +166,12 @@ def test_a_column_under_another_name_is_not_passed_over(tmp_path, right, wrong):
         last_row(tmp_path, HEADER.replace(right, wrong) + GOOD.replace("encrypt", "decrypt"))
 
 
+@pytest.mark.parametrize("word", ["Decrypt", "decryption", "DEC"])
+def test_a_column_of_operations_is_known_however_a_paper_spells_them(tmp_path, word):
+    with pytest.raises(ValueError, match=f"'direction' holds {word}.*'operation'"):
+        last_row(tmp_path, HEADER.replace("operation", "direction") + GOOD.replace("encrypt", word))
+
+
 @pytest.mark.parametrize(("cells", "column"), [(",16,MB", "operation"), ("decrypt,16,", "size_unit")])
 def test_merged_cells_are_refused_where_they_would_change_a_row(tmp_path, cells, column):
     rows = f"T1,aes-128-cbc,decrypt,8,MB,time,14,s\n,aes-128-cbc,{cells},time,28,s\n"

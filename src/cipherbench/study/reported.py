@@ -1,6 +1,7 @@
 """A paper's numbers as people type them into `reported.csv`."""
 
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def read_reported(path: Path) -> pd.DataFrame:
 def read_printed(path: Path) -> Printed:
     """Every row must be a measurement of a cipher."""
     table = read_reported(path).astype(object).fillna("")
-    _refuse_unread_column(table, "operation", check_operation, path)
+    _refuse_unread_column(table, "operation", _check_word_for_operation, path)
     _refuse_unread_column(table, "size_unit", _size_of_unit, path)
     rows, lines, above = [], dict[tuple[Any, ...], int](), dict[str, Any]()
     for line, row in table.to_dict("index").items():
@@ -76,6 +77,12 @@ def _refuse_unread_column(table: pd.DataFrame, name: str, read: Callable[[str], 
             cells = [cell for cell in table[other] if cell != ""]
             if cells and all(map(fits, cells)):
                 raise ValueError(f"In {path}, the column {other!r} holds {cells[0]}, so name it {name!r}.")
+
+
+def _check_word_for_operation(word: str) -> None:
+    """A paper may print `Decryption` or `DEC`."""
+    if not re.fullmatch(r"(en|de)c(rypt(ion)?|ipher)?\.?", word, re.IGNORECASE):
+        raise ValueError(f"{word!r} is no operation.")
 
 
 def _size_of_unit(unit: str) -> int:
