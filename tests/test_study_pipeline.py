@@ -236,6 +236,10 @@ def notebook_of(path, *cells):
         ("def pick():\n    return 2", "measure(lambda: pick())", True),
         ("sizes.append(2)", "measure(sizes)", True),
         ("sizes[0] = 2", "sizes += [3]", True),
+        ("plan['aes']['size'] = 2", "measure(plan)", True),
+        ("plan['aes'].append(2)", "measure(plan)", True),
+        ("study.settings['repeats'] = 2", "study.measure()", True),
+        ("plan.setdefault('aes', 2)", "measure(plan)", True),
         ("draw(sizes)", "measure(sizes)", False),
         ("size = 2", "for size in sizes:\n    measure(size)", False),
         ("size = 2", "sizes += [size for size in sizes]", False),
@@ -253,6 +257,27 @@ def test_the_measuring_stage_runs_the_untagged_cells_that_it_needs(tmp_path, bet
     ]
     chosen = measuring_cells(notebook_of(tmp_path / "a.ipynb", *cells))
     assert [cell.position for cell in chosen] == ([0, 1, 2, 3] if needed else [0, 1, 3])
+
+
+def test_the_measuring_stage_sets_what_an_earlier_function_reads(tmp_path):
+    cells = [
+        ("measure", "size = 1\ndef cases():\n    return [size]"),
+        ("", "size = 2"),
+        ("measure", "measure(cases())"),
+        ("", "size = 4"),
+    ]
+    chosen = measuring_cells(notebook_of(tmp_path / "a.ipynb", *cells))
+    assert [cell.position for cell in chosen] == [0, 1, 2]
+
+
+def test_a_run_of_an_earlier_release_is_set_aside_and_not_destroyed(project):
+    """Its folder says neither who measured it nor which files are a person's own."""
+    folder, measured = project.output("smoke", "mine"), project.measured("smoke", "mine")
+    earlier = {"samples.csv": "a night's work", "machine.json": "{}", "tables/speeds.csv": "its table"}
+    write({folder / name: text for name, text in earlier.items()} | {measured / "samples.csv": "new"})
+    assert pipeline.samples_to_report(project, "smoke", "mine") == measured
+    [kept] = project.results.glob("set_aside/*/mine")
+    assert {name: (kept / name).read_text() for name in earlier} == earlier
 
 
 def test_only_variables_are_parameters(tmp_path):

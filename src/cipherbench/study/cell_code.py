@@ -3,7 +3,7 @@
 import ast
 import symtable
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from IPython.core.inputtransformer2 import TransformerManager
 
@@ -20,6 +20,9 @@ _CHANGING_METHODS = (
     "add",
     "discard",
     "update",
+    "setdefault",
+    "popitem",
+    "reverse",
 )
 
 
@@ -57,10 +60,31 @@ def changed_names(tree: ast.Module) -> set[str]:
     names = set(bound_names(tree))
     definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
     for node in (node for each in tree.body if not isinstance(each, definitions) for node in ast.walk(each)):
-        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.value, ast.Name):
+        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(owner := _owner(node), ast.Name):
             is_method = isinstance(node, ast.Attribute) and node.attr in _CHANGING_METHODS
             if is_method or not isinstance(node.ctx, ast.Load):
-                names.add(node.value.id)
+                names.add(owner.id)
+    return names
+
+
+def _owner(node: ast.expr) -> ast.expr:
+    """Of `plan["aes"].sizes`, that is `plan`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node
+
+
+def with_names_read_by_calls(names: set[str], earlier: Iterable[ast.Module]) -> set[str]:
+    """If a name is of a function that earlier code defines, the variables that it reads count too.
+
+    It reads them when it is called, so a cell between its definition and the call may have set them.
+    """
+    statements = (statement for tree in earlier for statement in tree.body)
+    definitions = {each.name: each for each in statements if isinstance(each, ast.FunctionDef | ast.ClassDef)}
+    names = set(names)
+    while called := names & definitions.keys():
+        for name in called:
+            names |= _read_by(definitions.pop(name))
     return names
 
 

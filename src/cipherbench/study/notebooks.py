@@ -64,12 +64,14 @@ def measuring_cells(notebook: Path) -> list[Cell]:
     if first is None:
         return cells
     chosen, wanted = list[Cell](), set[str]()
+    trees = syntax_trees(cells)
     for cell in reversed(cells):
-        tree = cell_code.parse_or_quote(cell.source)
+        tree = trees.pop()
         is_tagged = not cell.tags.isdisjoint({MEASURE, "parameters"})
         if is_tagged or cell.position < first or cell_code.changed_names(tree) & wanted:
             chosen.insert(0, cell)
-            wanted = (wanted - cell_code.surely_bound_names(tree)) | cell_code.needed_names(tree)
+            needed = cell_code.with_names_read_by_calls(cell_code.needed_names(tree), earlier=trees)
+            wanted = (wanted - cell_code.surely_bound_names(tree)) | needed
     return chosen
 
 

@@ -63,16 +63,19 @@ def samples_to_report(project: Project, profile: str, study: str) -> Path | None
                 "measure. `dvc repro --force` measures afresh."
             )
             return folder
-        _set_aside(project, folder, by_hand)
+        _set_aside(project, folder, by_hand.finished_at)
+    elif by_hand is None and storage.has_samples(folder):  # An earlier release did not say who measured.
+        _set_aside(project, folder, folder.stat().st_mtime)
     return measured if storage.has_samples(measured) else None
 
 
-def _set_aside(project: Project, folder: Path, origin: Origin) -> None:
-    when = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(origin.finished_at))
+def _set_aside(project: Project, folder: Path, finished_at: float) -> None:
+    when = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(finished_at))
     kept = project.results / "set_aside" / f"{folder.parent.name}-{when}" / folder.name
-    paths = {name: folder / name for name in whole_folders.written_in(folder)}
+    everything = (path.relative_to(folder).as_posix() for path in folder.rglob("*"))
+    paths = {name: folder / name for name in whole_folders.written_in(folder) or everything}
     storage.write_folder(kept, {name: path.read_bytes() for name, path in paths.items() if path.is_file()})
-    say(f"The run that was made outside the pipeline is kept in {project.shown(kept)}.")
+    say(f"The run that was in {project.shown(folder)} is kept in {project.shown(kept)}.")
 
 
 def _data_digests(project: Project, settings: dict[str, Any]) -> dict[str, str]:
