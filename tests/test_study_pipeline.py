@@ -240,6 +240,7 @@ def notebook_of(path, *cells):
         ("plan['aes'].append(2)", "measure(plan)", True),
         ("study.settings['repeats'] = 2", "study.measure()", True),
         ("plan.setdefault('aes', 2)", "measure(plan)", True),
+        ("cb.add_library('mine', 'aes-128-gcm', 'libmine.so')", "study.measure()", True),
         ("draw(sizes)", "measure(sizes)", False),
         ("size = 2", "for size in sizes:\n    measure(size)", False),
         ("size = 2", "sizes += [size for size in sizes]", False),

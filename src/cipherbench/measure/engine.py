@@ -228,7 +228,11 @@ class Lane:
                 yield _AT_WORK, (self.number, str(self.contestant))
             try:
                 outcome = action()
-            except (DroppedOut, BackendUnavailable) as failure:  # Another process may have taken the GPU.
+            except DroppedOut as failure:
+                self.dropped_out, step, outcome = True, _FAILURE, str(failure)
+            except BackendUnavailable as failure:  # Another process may have taken the GPU.
+                if not self.contestant.on_gpu:
+                    raise
                 self.dropped_out, step, outcome = True, _FAILURE, str(failure).removesuffix(".")
             yield f"{self.number} {step}", outcome
 

@@ -24,6 +24,10 @@ _CHANGING_METHODS = (
     "popitem",
     "reverse",
 )
+_CHANGING_OWN_CODE = {
+    *("add_block_cipher", "add_stream_cipher", "add_authenticated_cipher"),
+    *("add_backend", "add_library", "remove_own"),
+}
 
 
 def parse(source: str) -> ast.Module:
@@ -65,6 +69,12 @@ def changed_names(tree: ast.Module) -> set[str]:
             if is_method or not isinstance(node.ctx, ast.Load):
                 names.add(owner.id)
     return names
+
+
+def changes_own_code(tree: ast.Module) -> bool:
+    """Whether it adds or removes a reader's cipher or back end, which no variable shows."""
+    called = (ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return any(name.rpartition(".")[2] in _CHANGING_OWN_CODE for name in called)
 
 
 def _owner(node: ast.expr) -> ast.expr:

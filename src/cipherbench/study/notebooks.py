@@ -57,7 +57,7 @@ def measuring_cells(notebook: Path) -> list[Cell]:
     """The cells with the tag, and those that they need. In a notebook that tags none, any cell may measure.
 
     They need every cell above the first of them, since one may add a cipher or change `sys.path`. Further
-    down they need each cell that sets or changes a variable which they read.
+    down they need each cell that sets or changes a variable which they read, or adds a cipher or back end.
     """
     cells = code_cells(notebook)
     first = next((cell.position for cell in cells if MEASURE in cell.tags), None)
@@ -68,7 +68,8 @@ def measuring_cells(notebook: Path) -> list[Cell]:
     for cell in reversed(cells):
         tree = trees.pop()
         is_tagged = not cell.tags.isdisjoint({MEASURE, "parameters"})
-        if is_tagged or cell.position < first or cell_code.changed_names(tree) & wanted:
+        is_needed = cell_code.changed_names(tree) & wanted or cell_code.changes_own_code(tree)
+        if is_tagged or cell.position < first or (chosen and is_needed):
             chosen.insert(0, cell)
             needed = cell_code.with_names_read_by_calls(cell_code.needed_names(tree), earlier=trees)
             wanted = (wanted - cell_code.surely_bound_names(tree)) | needed

@@ -3,6 +3,7 @@
 import base64
 import functools
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -197,6 +198,34 @@ def files_in(folder: Path, seen_from: Path) -> dict[str, dict[str, str]]:
         kind: {path.name: address(path, seen_from) for each in globs for path in sorted(folder.glob(each))}
         for kind, globs in _FILES.items()
     }
+
+
+def deciding_runs(runs: Sequence[Run]) -> dict[str, Run]:
+    """For each claim, the run that speaks for it. `runs` are those of one paper, the fullest first.
+
+    That is the fullest, unless it could not test the claim and another did, at a scale that is no smaller.
+    So a short visit to a GPU adds its claims to those of a longer run without one.
+    """
+
+    def merit(run: Run, claim: str) -> tuple[bool, int, bool]:
+        row = run.claims.counted.loc[claim]
+        return run.is_current, list(SCALES).index(row["scale"]), row["verdict"] != "not testable"
+
+    return {
+        claim: max(
+            (run for run in runs if claim in run.claims.counted.index), key=lambda run: merit(run, claim)
+        )
+        for claim in runs[0].claims.counted.index
+    }
+
+
+TEMPLATES.globals["deciding_runs"] = deciding_runs
+
+
+def best_claims(runs: Sequence[Run]) -> Claims:
+    """Each claim's rows, from the run that speaks for it."""
+    tables = {claim: run.claims.verdicts for claim, run in deciding_runs(runs).items()}
+    return Claims(pd.concat(table[table["claim"] == claim] for claim, table in tables.items()))
 
 
 def recorded_at_paper_scale(project: Project, study: str) -> Run | None:
