@@ -21,8 +21,10 @@ class Tail(bytearray):
         del self[len(self) - count :]
 
     def through(self, stream: Stream) -> None:
-        with memoryview(self) as view:
-            stream.update(view, view)
+        """On a copy, since a debugger that keeps the back end's view would stop this from being resized."""
+        copy = memoryview(bytearray(self))
+        stream.update(copy, copy)
+        self[:] = copy
 
 
 class Lengths:
