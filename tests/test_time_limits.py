@@ -38,9 +38,9 @@ class TenSeconds(Contestant):
         return Ready(call, lambda reading: None)
 
 
-@pytest.mark.parametrize(("limit", "processes"), [(-1, 0), (5, 1), (45, 3), (1000, 6)])
+@pytest.mark.parametrize(("limit", "processes"), [(-1, 0), (5, 1), (43, 3), (45, 4), (1000, 6)])
 def test_no_process_starts_that_would_end_after_the_deadline(limit, processes, monkeypatch):
-    """A process is expected to take twice its samples' time, which leaves room for checking them."""
+    """A process is expected to take 14 seconds, which leaves room for checking its sample."""
     clock, journal = [0], Journal()
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
     plan = engine.Plan({TenSeconds(clock): 6}, processes=6, watch=None, deadline=limit)

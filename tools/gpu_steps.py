@@ -20,6 +20,7 @@ from cipherbench import adapters
 from cipherbench.adapters import GPU, cuda
 from cipherbench.measure.machine import usable_cores
 from cipherbench.measure.running import OUT_OF_TIME
+from cipherbench.results.samples import CASE_COLUMNS
 from cipherbench.study import archive, storage
 from cipherbench.study.notebooks import as_script
 from cipherbench.study.postponing import POSTPONED
@@ -54,6 +55,9 @@ SANITIZED = [
     "arrays_on_the_card_may_be_unaligned_and_overlap",
 ]
 """Between them, these scenarios run every kernel."""
+COUNTED_ON_THE_CARD = ["as published", "large files"]
+LEAST_SAMPLES = 3
+"""Of each case on the card in those experiments. Fewer give an interval that decides nothing."""
 SCENARIOS, ANSWERS = "tests/cuda/scenarios.py", "tools/gpu_answers.py"
 ANSWERS_SECONDS = 240
 """The known answers have a limit of their own, since nothing can run without them."""
@@ -146,9 +150,7 @@ class Visit:
         if not (measured / "samples.csv").exists():
             return "failed"
         outcome = DONE if whole or time.monotonic() >= self.deadline else "failed on a variant"
-        unfinished = storage.read_unfinished([measured])
-        if len(lost := unfinished[~unfinished["reason"].isin([POSTPONED, OUT_OF_TIME])]):
-            outcome = f"measured without {', '.join(lost['backend'].unique())}; unfinished.csv says why"
+        outcome = shortfall(measured, least_samples=1 if profile == "smoke" else LEAST_SAMPLES) or outcome
 
         settings = {"profile": profile, "samples_from": str(measured), "output_dir": str(self.folder)}
         judging = as_script(self.project.notebook(name), settings)
@@ -207,6 +209,19 @@ class Visit:
         archive.write(path, sorted(self.folder.glob("[!.]*")))
 
 
+def shortfall(results: Path, least_samples: int) -> str | None:
+    """What keeps a measured study from counting as done: a lost back end, or too few samples on the card."""
+    samples, unfinished = storage.read_samples(results), storage.read_unfinished([results])
+    if len(lost := unfinished[~unfinished["reason"].isin([POSTPONED, OUT_OF_TIME])]):
+        return f"measured without {', '.join(lost['backend'].unique())}; unfinished.csv says why"
+    counted = samples[(samples["backend"] == GPU) & samples["experiment"].isin(COUNTED_ON_THE_CARD)]
+    # A variant of the fourth study has the timer `file`, and the counted case the plain loop.
+    counts = counted[counted["timer"] != "file"].groupby(CASE_COLUMNS).size()
+    if counts.empty or counts.min() < least_samples:
+        return f"measured, but with fewer than {least_samples} samples of a counted case; raise --limit"
+    return None
+
+
 def _scenario_outcome(name: str, finished: Finished) -> str:
     if not finished.succeeded:
         return "FAILED, or was cut off; its log says which"
@@ -216,7 +231,7 @@ def _scenario_outcome(name: str, finished: Finished) -> str:
 
 def _summary(finished: Finished) -> str:
     """The sanitizer's own last word, after that of the scenario."""
-    summaries = [line.strip("= ") for line in finished.printed.splitlines() if "SUMMARY" in line]
+    summaries = [line.strip("}= ") for line in finished.printed.splitlines() if "SUMMARY" in line]
     return "; ".join(["passed" if finished.succeeded else "FAILED", *summaries])
 
 

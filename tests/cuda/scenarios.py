@@ -255,6 +255,15 @@ def in_place_and_unaligned(chunk):
 
 
 @scenario
+def padding_survives_a_debugger_that_keeps_the_buffers(chunk):
+    """compute-sanitizer keeps the variables of each Python frame that calls the driver, as this mock does."""
+    pipeline = modules()[0].Pipeline
+    with mock.patch.object(pipeline, "_from_host", autospec=True, side_effect=pipeline._from_host):
+        Case("blowfish-ecb", "pkcs7").check(1)
+        Case("blowfish-ecb+rc6-ecb", "pkcs7").check(21)
+
+
+@scenario
 def host_memory_does_not_grow_with_the_message(chunk):
     _, device = modules()
     case, data = Case("aes-128-ctr"), bytes(8 << 20)

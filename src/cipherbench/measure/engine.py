@@ -42,6 +42,8 @@ _MOST_INPUTS, _SHARE_OF_MEMORY = 32, 1 / 16
 """Of the inputs that take turns. Each needs a few times its size, or two open files."""
 _LEAST_WORK = 256 * KiB
 """Short calls are looped, so no step takes less time than a message of about this size."""
+_RUN_AND_CHECK = 1.4
+"""Times a whole program's run: making its input and checking its output add about this much."""
 _PROOF, _MEMORY, _FAILURE, _WATCH, _EXTRA = "proof", "memory", "failure", "watch", "extra"
 _AT_WORK = "at work"
 """No entry, but word of who is to blame if the process ends before its next one."""
@@ -216,8 +218,11 @@ class Lane:
 
     @property
     def expected_seconds(self) -> float:
-        """For its samples, with a call to spare for each. It is 0 until the contestant has been verified."""
-        return self.proof["seconds"] * (self.proof["loops"] + 1) * len(self.repeats) if self.proof else 0
+        """For its samples, or 0 until it has been verified. A looped sample has one more call before it."""
+        if not self.proof:
+            return 0
+        calls = self.proof["loops"] + 1 if self.contestant.looped else _RUN_AND_CHECK
+        return self.proof["seconds"] * calls * len(self.repeats)
 
     def steps(self) -> list[int | str]:
         return [_PROOF, *self.repeats, *[_MEMORY] * self.memory]

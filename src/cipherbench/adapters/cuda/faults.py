@@ -32,7 +32,8 @@ _CURES = {
     ),
     "NUMBA_DISABLE_CUDA": "Unset NUMBA_DISABLE_CUDA.",
     "CUDA_ERROR_": _CHECK_CARD,
-    "NULL context": _CHECK_CARD,  # cuda-core 0.7 drops the driver's own error.
+    # cuda-core 0.7 drops the driver's own error.
+    "NULL context": f"{_CHECK_CARD} If it serves one process at a time, another may have it.",
 }
 """By what the error says. The first that fits is taken."""
 
