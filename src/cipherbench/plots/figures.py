@@ -231,7 +231,8 @@ def log_axis(axis: Any, label: str) -> None:
     if high < 100 * low:  # Too few powers of ten to be read by.
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 5 * low else "all"))
     elif axis.axis_name == "x":
-        axis.set_major_locator(LogLocator(numticks=4))
+        # Four labels of six digits or more would run into each other in a narrow panel.
+        axis.set_major_locator(LogLocator(numticks=3 if high > 1e6 else 4))
 
 
 def size_axis(ax: Any, sizes: Sequence[float], label: str | None = None) -> None:
