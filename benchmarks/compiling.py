@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 import report
 
-from cipherbench import catalog
+from cipherbench.crypto import catalog
 
 MOST_SECONDS = 180
 PREPARE_ALL = """
 import json, time
 import cipherbench as cb
-from cipherbench import catalog
-from cipherbench.kernels import compiler
+from cipherbench.crypto import catalog
+from cipherbench.crypto.kernels import compiler
 
 uses = []
 for backend in ("numba-scalar", "numba-simd"):

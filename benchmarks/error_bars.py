@@ -27,8 +27,8 @@ import cipherbench as cb
 from cipherbench.cli.main import PROCESSES, REPEATS
 from cipherbench.measure import machine
 from cipherbench.measure.case import TIMERS, Case, Timer, Trial
-from cipherbench.results import regression
-from cipherbench.results.samples import CASE_COLUMNS
+from cipherbench.measure.statistics import regression
+from cipherbench.measure.statistics.samples import CASE_COLUMNS
 
 CIPHERS, BACKENDS, SIZES = ["aes-128-ctr", "chacha20"], ["openssl", "numba-simd"], ["1 KiB", "256 KiB"]
 USUAL, SLOWED = "5 calls", "6 calls"

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cipherbench.results.estimate import (
+from cipherbench.measure.statistics.estimate import (
     LEAST_PROCESSES,
     MOST_PROCESSES,
     Estimate,
@@ -21,7 +21,7 @@ from cipherbench.results.estimate import (
     is_settled,
     median_of_rounds,
 )
-from cipherbench.results.samples import CASE_COLUMNS
+from cipherbench.measure.statistics.samples import CASE_COLUMNS
 from cipherbench.study import claims, storage
 
 RECORDED = Path(__file__).parents[1] / "paper_repro/recorded"

@@ -12,9 +12,9 @@ import report
 
 from cipherbench.measure import engine
 from cipherbench.measure.case import CHUNK
-from cipherbench.measure.files import file_system
-from cipherbench.results.estimate import Estimate
-from cipherbench.runtimes.file_runs import COPY, FileRun
+from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.measure.streaming import file_system
+from cipherbench.runtimes.file_job import COPY, FileRun
 from cipherbench.runtimes.program import OPENSSL_CLI, ready
 from cipherbench.sizes import KiB, MiB, format_size, parse_size
 from cipherbench.study.claims import above, all_of, below

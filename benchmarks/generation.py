@@ -7,7 +7,7 @@ import report
 
 from cipherbench.datasets import financial
 from cipherbench.measure.memory import high_water_mark
-from cipherbench.results.estimate import Estimate, median
+from cipherbench.measure.statistics.estimate import Estimate, median
 from cipherbench.sizes import MiB, parse_size
 from cipherbench.study.claims import above, all_of, below
 from cipherbench.study.project import Project

@@ -11,7 +11,7 @@ import gpu_peer
 import numpy as np
 from cuda import core
 
-from cipherbench.adapters.cuda import arrays, device
+from cipherbench.crypto.backends.cuda import arrays, device
 
 NAME = "count_cycles"
 NANOSECONDS = 500_000

@@ -20,10 +20,10 @@ from unittest import mock
 
 import pandas as pd
 
-from cipherbench import catalog
-from cipherbench.adapters import cuda
-from cipherbench.kernels import scalar
-from cipherbench.kernels.cuda import library, modes
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends import cuda
+from cipherbench.crypto.kernels import scalar
+from cipherbench.crypto.kernels.cuda import library, modes
 
 AES_128_LIMITS = {"shared loads": 160, "instructions": 620}
 REGISTERS = 64 << 10
@@ -92,7 +92,7 @@ class Compiler:
     def cubin(self, parts: library.Parts, key_words: int, iv_words: int, card: Card) -> bytes:
         from numba.cuda.dispatcher import _Kernel
 
-        from cipherbench.kernels.cuda import grid
+        from cipherbench.crypto.kernels.cuda import grid
 
         if (name := (parts.name, key_words)) not in self._libraries:
             # Numba's part is the same for every card, though it asks which one there is.

@@ -7,8 +7,8 @@ from typing import Any
 
 from cuda import core
 
-from cipherbench.adapters.cuda import device
-from cipherbench.kernels import aes, scalar
+from cipherbench.crypto.backends.cuda import device
+from cipherbench.crypto.kernels import aes, scalar
 
 NAME = "aes_ctr"
 THREADS, SHARED_BYTES = 1024, 32 << 10

@@ -20,15 +20,15 @@ import numpy as np
 import report
 
 import cipherbench as cb
-from cipherbench import adapters, catalog
-from cipherbench.adapters import cuda
-from cipherbench.adapters.protocol import Step
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends import cuda, registry
+from cipherbench.crypto.backends.protocol import Step
 from cipherbench.measure import engine, inputs
 from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
 from cipherbench.measure.selection import why_untimeable
+from cipherbench.measure.statistics.estimate import Estimate, median_of_rounds
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.verification import require_equal
-from cipherbench.results.estimate import Estimate, median_of_rounds
 from cipherbench.sizes import format_size, parse_size
 from cipherbench.study.claims import Check, above
 
@@ -118,7 +118,7 @@ def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collect
 def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> Speeds:
     import gpu_peer
 
-    from cipherbench.adapters.cuda import arrays, device, stage
+    from cipherbench.crypto.backends.cuda import arrays, device, stage
 
     message = inputs.random_bytes(size).load().data
     secrets = {name: Secret.of(name) for name in (AES, *DES, CHACHA)}
@@ -155,11 +155,11 @@ def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> S
 
 
 def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
-    from cipherbench.adapters.cuda import device
+    from cipherbench.crypto.backends.cuda import device
 
     secret, message = Secret.of(AES), inputs.random_bytes(size).load()
     ciphertext, out = secret.by_a_library(message.data), np.empty(size, np.uint8)
-    encrypt = functools.partial(cb.Cipher(AES, secret.key, backend=adapters.GPU).encrypt, iv=secret.iv)
+    encrypt = functools.partial(cb.Cipher(AES, secret.key, backend=registry.GPU).encrypt, iv=secret.iv)
     with device.current():
         pinned, pinned_out = device.allocate_pinned(size), device.allocate_pinned(size)
         (arriving, leaving), streams = device.allocate(size, 2), (device.new_stream(), device.new_stream())
@@ -192,7 +192,7 @@ def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
 
 def over_its_limit(label: str, result: Result) -> tuple[str, Estimate]:
     """The name of the target, and the share of the limit at the clock that each round really had."""
-    from cipherbench.adapters.cuda import device
+    from cipherbench.crypto.backends.cuda import device
 
     card, work = device.card(), gpu_limits.WORK[label]
     limit = result.clock * gpu_limits.gigabytes_per_megahertz(
@@ -235,7 +235,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.size % 16 or min(arguments.rounds, arguments.loops) < 1:
         parser.error("--size must be a multiple of 16 bytes, and --rounds and --loops at least 1")
-    if reason := why_untimeable(adapters.GPU):
+    if reason := why_untimeable(registry.GPU):
         sys.exit(reason)
 
     about = "; ".join(f"{name}: {value}" for name, value in cuda.describe().items())

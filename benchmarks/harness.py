@@ -12,13 +12,13 @@ import peers
 from tqdm import tqdm
 
 import cipherbench as cb
-from cipherbench import catalog
+from cipherbench.crypto import catalog
 from cipherbench.measure import engine, rc6_reference
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
 from cipherbench.measure.journal import Journal
+from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.verification import require_equal
-from cipherbench.results.estimate import Estimate
 from cipherbench.sizes import KiB, MiB, format_size
 
 SIMD, SCALAR = "numba-simd", "numba-scalar"

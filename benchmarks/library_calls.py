@@ -15,7 +15,7 @@ from cryptography.hazmat.decrepit.ciphers import modes as decrepit_modes
 from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 from peers import Call
 
-from cipherbench import catalog
+from cipherbench.crypto import catalog
 
 TAG = 16
 _PADDINGS = [bytes([count]) * count for count in range(17)]

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import probes
 from harness import Entrant
 
-from cipherbench.catalog import Spec
-from cipherbench.kernels import blowfish, des, rc6
-from cipherbench.kernels.simd import aegis, des_rounds, instructions, library
-from cipherbench.kernels.simd.instructions import HAS_GATE
-from cipherbench.kernels.simd.vectors import REGISTER
-from cipherbench.results.estimate import Estimate
+from cipherbench.crypto.catalog import Spec
+from cipherbench.crypto.kernels import blowfish, des, rc6
+from cipherbench.crypto.kernels.simd import aegis, des_rounds, instructions, library
+from cipherbench.crypto.kernels.simd.instructions import HAS_GATE
+from cipherbench.crypto.kernels.simd.vectors import REGISTER
+from cipherbench.measure.statistics.estimate import Estimate
 
 MEMORY = "copying"
 

@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from harness import SIMD, Entrant, filled, some_iv, take_turns
 
 import cipherbench as cb
-from cipherbench import catalog
-from cipherbench.results.estimate import Estimate
+from cipherbench.crypto import catalog
+from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import KiB, format_size
 from cipherbench.study.claims import above, all_of
 

@@ -19,14 +19,14 @@ from library_calls import WAYS, Message
 from peers import SPARE, Call
 
 import cipherbench as cb
-from cipherbench import catalog
-from cipherbench.cipher import OPERATIONS
+from cipherbench.crypto import catalog
+from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.measure import engine, inputs, machine
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
+from cipherbench.measure.progress import say
+from cipherbench.measure.statistics.estimate import median_of_rounds
 from cipherbench.measure.timing import SAMPLE_SECONDS, Reading, wall_clock
 from cipherbench.measure.verification import require_equal
-from cipherbench.progress import say
-from cipherbench.results.estimate import median_of_rounds
 from cipherbench.sizes import KiB, MiB, format_size, parse_size
 from cipherbench.study.claims import Check, Verdict, all_of, below
 

@@ -22,7 +22,7 @@ from cryptography.hazmat.decrepit.ciphers import algorithms as decrepit
 from cryptography.hazmat.decrepit.ciphers import modes as decrepit_modes
 from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 
-from cipherbench import catalog
+from cipherbench.crypto import catalog
 from cipherbench.runtimes import toolchains
 
 Call = Callable[[], object]

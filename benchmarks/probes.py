@@ -14,10 +14,10 @@ from numba import njit, types
 from numba.extending import intrinsic
 from peers import Call
 
-from cipherbench.kernels.compiler import inline, target
-from cipherbench.kernels.simd import instructions
-from cipherbench.kernels.simd.pointers import pointer_to
-from cipherbench.kernels.simd.vectors import (
+from cipherbench.crypto.kernels.compiler import inline, target
+from cipherbench.crypto.kernels.simd import instructions
+from cipherbench.crypto.kernels.simd.pointers import pointer_to
+from cipherbench.crypto.kernels.simd.vectors import (
     REGISTER,
     Vector,
     as_lanes,

@@ -12,9 +12,9 @@ from harness import SCALAR, Entrant, Workload
 from peers import pycryptodome
 
 import cipherbench as cb
-from cipherbench import catalog
-from cipherbench.cipher import OPERATIONS
-from cipherbench.results.estimate import Estimate
+from cipherbench.crypto import catalog
+from cipherbench.crypto.cipher import OPERATIONS
+from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import KiB
 from cipherbench.study.claims import above, all_of
 

@@ -17,12 +17,12 @@ from sweep import TWO_THREADS
 from tqdm import tqdm
 
 import cipherbench as cb
-from cipherbench import catalog
-from cipherbench.cipher import OPERATIONS
-from cipherbench.kernels.simd import library
-from cipherbench.kernels.simd.vectors import REGISTER
+from cipherbench.crypto import catalog
+from cipherbench.crypto.cipher import OPERATIONS
+from cipherbench.crypto.kernels.simd import library
+from cipherbench.crypto.kernels.simd.vectors import REGISTER
 from cipherbench.measure import machine
-from cipherbench.results.estimate import Estimate
+from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import KiB, MiB, format_size
 from cipherbench.study.claims import Check, above, all_of
 

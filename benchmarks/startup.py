@@ -12,8 +12,8 @@ from compiling import first_uses
 
 import cipherbench as cb
 from cipherbench.measure.selection import timeable_backends
+from cipherbench.measure.statistics.estimate import Estimate, median
 from cipherbench.measure.timing import wall_clock
-from cipherbench.results.estimate import Estimate, median
 from cipherbench.sizes import format_size
 from cipherbench.study.claims import Check, all_of, below
 

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 import cipherbench as cb
-from cipherbench import catalog
-from cipherbench.plots import figures
-from cipherbench.results.estimate import Estimate
+from cipherbench.crypto import catalog
+from cipherbench.measure.plots import figures
+from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import format_size
 from cipherbench.study.claims import MARGIN, Check, above, all_of
 

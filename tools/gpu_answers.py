@@ -5,7 +5,9 @@ With a back end and a cipher, check its known answer there, alone and in a batch
 
 import sys
 
-from cipherbench import Cipher, adapters, catalog
+from cipherbench import Cipher
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends import registry
 from cipherbench.errors import VerificationError
 from cipherbench.measure import machine
 from cipherbench.measure.selection import why_untimeable
@@ -13,9 +15,9 @@ from cipherbench.measure.verification import check_known_answer, require_equal
 
 
 def describe_card() -> None:
-    if reason := why_untimeable(adapters.GPU):
+    if reason := why_untimeable(registry.GPU):
         sys.exit(reason)
-    facts = adapters.load(adapters.GPU).describe() | machine.record()["versions"]
+    facts = registry.load(registry.GPU).describe() | machine.record()["versions"]
     print("; ".join(f"{name}: {value}" for name, value in facts.items()))
 
 

@@ -18,7 +18,7 @@ COMMANDS = {
 DONE = "done"
 
 
-def kernel_digest(kernels: Path = ROOT / "src/cipherbench/kernels") -> str:
+def kernel_digest(kernels: Path = ROOT / "src/cipherbench/crypto/kernels") -> str:
     """Of the GPU kernels and the round functions that they import.
 
     Comments, docstrings, imports and the names of files make no machine code, so they do not count.

@@ -16,11 +16,11 @@ from pathlib import Path
 from gpu_processes import PYTHON, Finished, Processes
 from gpu_records import DONE, ROOT, write_outcome
 
-from cipherbench import adapters
-from cipherbench.adapters import GPU, cuda
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.backends.registry import GPU, cuda
+from cipherbench.measure.local_run import OUT_OF_TIME
 from cipherbench.measure.machine import usable_cores
-from cipherbench.measure.running import OUT_OF_TIME
-from cipherbench.results.samples import CASE_COLUMNS
+from cipherbench.measure.statistics.samples import CASE_COLUMNS
 from cipherbench.study import archive, storage
 from cipherbench.study.notebooks import as_script
 from cipherbench.study.postponing import POSTPONED
@@ -58,7 +58,7 @@ SANITIZED = [
 COUNTED_ON_THE_CARD = ["as published", "large files"]
 LEAST_SAMPLES = 3
 """Of each case on the card in those experiments. Fewer give an interval that decides nothing."""
-SCENARIOS, ANSWERS = "tests/cuda/scenarios.py", "tools/gpu_answers.py"
+SCENARIOS, ANSWERS = "tests/helpers/mock_gpu/scenarios.py", "tools/gpu_answers.py"
 ANSWERS_SECONDS = 240
 """The known answers have a limit of their own, since nothing can run without them."""
 ANALYSIS_SECONDS = 45
@@ -102,7 +102,7 @@ class Visit:
                 (backend, cipher) for backend in ("numba-scalar", "numba-simd") for cipher in TIMED[study]
             ]
         if "tests" in steps and self.rehearsal != "smoke":
-            wanted += [(GPU, cipher) for cipher in adapters.ciphers(GPU)]
+            wanted += [(GPU, cipher) for cipher in registry.ciphers(GPU)]
         new = [pair for pair in dict.fromkeys(wanted) if pair not in self.answered]
         commands = {"-".join(pair): [PYTHON, ANSWERS, *pair] for pair in new}
         finished = self.processes.run(commands, time.monotonic() + ANSWERS_SECONDS)
@@ -124,7 +124,9 @@ class Visit:
 
     def speed(self) -> str:
         """A missed target is a result, which the table shows. Only a missing figure is a failure."""
-        script = "tests/cuda/rehearse_benchmark.py" if self.rehearsal else "benchmarks/gpu_speed.py"
+        script = (
+            "tests/helpers/mock_gpu/rehearse_benchmark.py" if self.rehearsal else "benchmarks/gpu_speed.py"
+        )
         command = [PYTHON, script]
         if wrong := self._wrong("speed"):
             command += ["--leave-out", *wrong]
@@ -236,7 +238,7 @@ def _summary(finished: Finished) -> str:
 
 
 def _with_a_mock_card(scratch: Path, environment: Mapping[str, str]) -> Mapping[str, str]:
-    sys.path.insert(0, str(ROOT / "tests/cuda"))
+    sys.path.insert(0, str(ROOT / "tests/helpers/mock_gpu"))
     import mock_host
 
     if not mock_host.POSSIBLE:

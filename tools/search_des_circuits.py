@@ -21,9 +21,9 @@ import numpy as np
 import ternary_annealing
 from circuit_annealing import FIRST_GATE, INPUTS, ONE, OUTPUTS, Circuit, Workspace, random_below
 
-from cipherbench.kernels.des_tables import sbox
+from cipherbench.crypto.kernels.des_tables import sbox
 
-KERNELS = Path(__file__).parent.parent / "src/cipherbench/kernels"
+KERNELS = Path(__file__).parent.parent / "src/cipherbench/crypto/kernels"
 SCHEDULE_MOVES = 60_000
 
 HEADER = '''"""The eight DES S-boxes as circuits of {inputs}-input gates, for bitsliced DES.
@@ -41,7 +41,7 @@ so that few values are live at once.
 
 from typing import Any
 
-from cipherbench.kernels.compiler import inline
+from cipherbench.crypto.kernels.compiler import inline
 
 Bits = Any
 Outputs = tuple[Bits, Bits, Bits, Bits]

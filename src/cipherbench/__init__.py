@@ -3,14 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from cipherbench.adapters import backends, ciphers
-from cipherbench.cipher import Cipher
+from cipherbench.crypto.backends.registry import backends, ciphers
+from cipherbench.crypto.cipher import Cipher
 from cipherbench.errors import BackendUnavailable, DecryptionError, VerificationError
 
 if TYPE_CHECKING:
     from cipherbench.measure.benchmark import benchmark
-    from cipherbench.measure.folders import list_files
-    from cipherbench.own import (
+    from cipherbench.measure.csv_tables import read_samples, write_samples
+    from cipherbench.measure.discovery import list_files
+    from cipherbench.measure.own.adding import (
         add_authenticated_cipher,
         add_backend,
         add_block_cipher,
@@ -18,11 +19,10 @@ if TYPE_CHECKING:
         add_stream_cipher,
         remove_own,
     )
-    from cipherbench.plots.standard import plot_memory, plot_ranking, plot_setup, plot_speed
-    from cipherbench.results.csv_files import read_samples, write_samples
-    from cipherbench.results.ranking import rank
-    from cipherbench.results.regression import compare_runs
-    from cipherbench.results.samples import compare, summarize
+    from cipherbench.measure.plots.standard import plot_memory, plot_ranking, plot_setup, plot_speed
+    from cipherbench.measure.statistics.ranking import rank
+    from cipherbench.measure.statistics.regression import compare_runs
+    from cipherbench.measure.statistics.samples import compare, summarize
 
 __version__ = "0.2.0"
 __all__ = [
@@ -54,24 +54,24 @@ __all__ = [
 
 # These bring NumPy, pandas, SciPy or Matplotlib, which would swamp a memory reading, so they load late.
 _LAZY = {
-    "add_authenticated_cipher": "own",
-    "add_backend": "own",
-    "add_block_cipher": "own",
-    "add_library": "own",
-    "add_stream_cipher": "own",
+    "add_authenticated_cipher": "measure.own.adding",
+    "add_backend": "measure.own.adding",
+    "add_block_cipher": "measure.own.adding",
+    "add_library": "measure.own.adding",
+    "add_stream_cipher": "measure.own.adding",
     "benchmark": "measure.benchmark",
-    "compare": "results.samples",
-    "compare_runs": "results.regression",
-    "list_files": "measure.folders",
-    "plot_memory": "plots.standard",
-    "plot_ranking": "plots.standard",
-    "plot_setup": "plots.standard",
-    "plot_speed": "plots.standard",
-    "rank": "results.ranking",
-    "read_samples": "results.csv_files",
-    "remove_own": "own",
-    "summarize": "results.samples",
-    "write_samples": "results.csv_files",
+    "compare": "measure.statistics.samples",
+    "compare_runs": "measure.statistics.regression",
+    "list_files": "measure.discovery",
+    "plot_memory": "measure.plots.standard",
+    "plot_ranking": "measure.plots.standard",
+    "plot_setup": "measure.plots.standard",
+    "plot_speed": "measure.plots.standard",
+    "rank": "measure.statistics.ranking",
+    "read_samples": "measure.csv_tables",
+    "remove_own": "measure.own.adding",
+    "summarize": "measure.statistics.samples",
+    "write_samples": "measure.csv_tables",
 }
 
 

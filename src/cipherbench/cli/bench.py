@@ -7,13 +7,13 @@ from contextlib import redirect_stdout
 
 import pandas as pd
 
-from cipherbench import adapters
-from cipherbench.cipher import OPERATIONS
 from cipherbench.cli import BROKEN, DONE, INTERRUPTED, plugins, saving
 from cipherbench.cli.bench_report import report
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.measure.benchmark import PATIENCE, benchmark
-from cipherbench.measure.running import Interrupted
-from cipherbench.progress import say
+from cipherbench.measure.local_run import Interrupted
+from cipherbench.measure.progress import say
 
 SURVEY = [
     *("aes-128-gcm", "aes-256-gcm", "chacha20-poly1305", "aes-256-gcm-siv", "aes-256-ocb", "aegis-128l"),
@@ -25,7 +25,7 @@ SIZES = ["1 KiB", "256 KiB"]
 
 def run(arguments: argparse.Namespace) -> int:
     saving.check(arguments)
-    with plugins.installed(arguments.plugin or ()):
+    with plugins.loaded(arguments.plugin or ()):
         return _measure_and_report(arguments)
 
 
@@ -61,7 +61,7 @@ def _measure_and_report(arguments: argparse.Namespace) -> int:
 
 
 def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]) -> pd.DataFrame:
-    named = arguments.cipher or [name for each in adapters.own_names() for name in adapters.ciphers(each)]
+    named = arguments.cipher or [name for each in registry.added_names() for name in registry.ciphers(each)]
     usual_sizes = None if arguments.data or max(arguments.messages or [1]) > 1 else SIZES
     usual_patience = PATIENCE if arguments.out else 0  # A run that is kept may be compared.
     return benchmark(

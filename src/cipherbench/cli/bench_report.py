@@ -4,14 +4,15 @@ import math
 
 import pandas as pd
 
-from cipherbench import adapters, catalog
 from cipherbench.cli import output
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends import registry
 from cipherbench.measure import machine
 from cipherbench.measure.memory import UNREADABLE
-from cipherbench.progress import say
-from cipherbench.results import ranking
-from cipherbench.results.estimate import rounded
-from cipherbench.results.samples import summarize
+from cipherbench.measure.progress import say
+from cipherbench.measure.statistics import ranking
+from cipherbench.measure.statistics.estimate import rounded
+from cipherbench.measure.statistics.samples import summarize
 from cipherbench.sizes import MiB, format_size
 
 MOST_INPUTS_LISTED = 8
@@ -98,7 +99,7 @@ def _advice(ranks: pd.DataFrame) -> str:
         flags = [f"--cipher {ranking.USUAL_CIPHER}"]
         # Naming a back end drops those that were taken by default.
         flags += [f"--backend {ranking.USUAL_LIBRARY}"] * set(ranks["backend"]).isdisjoint(
-            adapters.MAINTAINED
+            registry.MAINTAINED
         )
         flags += ["--threads 1"] * int(ranks["threads"].min() > 1)
         flags += ["--timer cipher"] * (set(ranks["timer"]) == {"kernel"})

@@ -6,9 +6,9 @@ import math
 import pandas as pd
 
 from cipherbench.cli import DONE, NOT_JUDGED, SLOWER, output
-from cipherbench.progress import printable, say
-from cipherbench.results import regression
-from cipherbench.results.csv_files import read_samples
+from cipherbench.measure.csv_tables import read_samples
+from cipherbench.measure.progress import printable, say
+from cipherbench.measure.statistics import regression
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from cipherbench import adapters
 from cipherbench.cli import DONE, output
+from cipherbench.crypto.backends import registry
 from cipherbench.measure import machine, timing
 from cipherbench.measure.contestant import DroppedOut
 from cipherbench.measure.memory import available_memory
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     toolchains = {each: _toolchain(each) for each in set(_RUNTIMES.values())}
     report: dict[str, Any] = {
         "machine": {"key": machine.key(), **machine.record()},
-        "backends": {name: _backend(name) for name in adapters.NAMES},
+        "backends": {name: _backend(name) for name in registry.BUILT_IN},
         "runtimes": {name: toolchains[each] for name, each in _RUNTIMES.items()},
         "timing": [each._asdict() for each in found],
     }
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _backend(name: str) -> dict[str, Any]:
     if reason := why_untimeable(name):
         return {"available": False, "detail": reason}
-    facts = adapters.load(name).describe()
+    facts = registry.load(name).describe()
     detail = "; ".join(value if key == "library" else f"{key}: {value}" for key, value in facts.items())
     return {"available": True, "detail": detail}
 

@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from cipherbench import __version__
 from cipherbench.cli import BROKEN, INTERRUPTED, MISTAKE, PIPE_CLOSED
 from cipherbench.errors import BackendUnavailable, VerificationError
-from cipherbench.whole_files import STANDARD_INPUT, STANDARD_OUTPUT
+from cipherbench.measure.atomic_write import STANDARD_INPUT, STANDARD_OUTPUT
 
 PROCESSES, REPEATS = 6, 4
 

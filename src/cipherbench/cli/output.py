@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.progress import printable
-from cipherbench.results.estimate import rounded
-from cipherbench.results.samples import CASE_COLUMNS
+from cipherbench.measure.progress import printable
+from cipherbench.measure.statistics.estimate import rounded
+from cipherbench.measure.statistics.samples import CASE_COLUMNS
 from cipherbench.sizes import format_size
 
 

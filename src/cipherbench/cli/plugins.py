@@ -17,10 +17,10 @@ from contextlib import chdir, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cipherbench import adapters, own, worker
-from cipherbench.adapters.own import fingerprint
-from cipherbench.adapters.own.implementation import Implementation, Origin
 from cipherbench.errors import VerificationError
+from cipherbench.measure import worker
+from cipherbench.measure.own import adding, fingerprint, installed
+from cipherbench.measure.own.implementation import Implementation, Origin
 
 
 class _Script(NamedTuple):
@@ -36,7 +36,7 @@ _finished_scripts: list[types.ModuleType] = []
 
 
 @contextmanager
-def installed(paths: Sequence[Path]) -> Iterator[None]:
+def loaded(paths: Sequence[Path]) -> Iterator[None]:
     """Within this, the command has the plugins' back ends and environment variables."""
     if not paths:
         yield
@@ -54,10 +54,10 @@ def installed(paths: Sequence[Path]) -> Iterator[None]:
         try:
             _set_environment(their_environment)
             for each in implementations:
-                adapters.install(each)
+                installed.install(each)
             yield
         finally:
-            adapters.remove(lambda each: each in implementations)
+            installed.remove(lambda each: each in implementations)
             _set_environment(environment)
 
 
@@ -72,7 +72,7 @@ def _first_run(scripts: tuple[_Script, ...]) -> Iterator[tuple[list[dict[str, An
     passed = _run_all(scripts, passed_before=())
     files = fingerprint.of_values([script.source for script in scripts], fingerprint.of_loaded_files())
     added = []
-    for each in adapters.OWN:
+    for each in installed.IMPLEMENTATIONS:
         if not each.is_library:
             make_again = functools.partial(_made_again, scripts, passed, each.backend, each.specs[0].name)
             origin = Origin(make_again, each.description(), files + each.edition)
@@ -93,20 +93,20 @@ def _made_again(
 @functools.cache
 def _run_again(scripts: tuple[_Script, ...], passed: tuple[bool, ...]) -> list[Implementation]:
     """In a measuring process, whose own back ends are left as they were."""
-    installed_before = list(adapters.OWN)
-    own.remove_own()
+    installed_before = list(installed.IMPLEMENTATIONS)
+    adding.remove_own()
     _run_all(scripts, passed)
-    added = list(adapters.OWN)
-    own.remove_own()
+    added = list(installed.IMPLEMENTATIONS)
+    adding.remove_own()
     for each in installed_before:
-        adapters.install(each)
+        installed.install(each)
     return added
 
 
 def _run_all(scripts: tuple[_Script, ...], passed_before: Sequence[bool]) -> tuple[bool, ...]:
     worker.run_exit_handlers_at_the_end()
     loaded_before = fingerprint.readers_modules() | {"__main__"}
-    with own.recording_checks(passed_before) as passed:
+    with adding.recording_checks(passed_before) as passed:
         for script in scripts:
             # Two plugins may each have a module of their own under one name, such as an old and a new one.
             for name in fingerprint.readers_modules() - loaded_before:

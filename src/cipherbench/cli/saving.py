@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from cipherbench.measure import folders
+from cipherbench.measure import discovery
+from cipherbench.measure.atomic_write import STANDARD_OUTPUT, descriptor, is_stream, write_whole
+from cipherbench.measure.csv_tables import csv_bytes, holds_samples, read_samples, write_samples
 from cipherbench.measure.memory import require_disk
-from cipherbench.progress import say
-from cipherbench.results.csv_files import csv_bytes, holds_samples, read_samples, write_samples
-from cipherbench.results.regression import is_partial
+from cipherbench.measure.progress import say
+from cipherbench.measure.statistics.regression import is_partial
 from cipherbench.sizes import MiB
-from cipherbench.whole_files import STANDARD_OUTPUT, descriptor, is_stream, write_whole
 
 _PLOT_FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 
@@ -40,7 +40,7 @@ def check(arguments: argparse.Namespace) -> None:
             f"--out would overwrite {out}, which is not a table of samples. Choose another name."
         )
     if plot and _has_content(plot) and arguments.data:
-        alike = (each.path for each in folders.find(arguments.data) if each.size == plot.stat().st_size)
+        alike = (each.path for each in discovery.find(arguments.data) if each.size == plot.stat().st_size)
         if any(map(plot.samefile, alike)):
             raise ValueError(f"--plot would overwrite {plot}, which is among the files of --data.")
 
@@ -95,7 +95,7 @@ def save_plot(samples: pd.DataFrame, path: Path) -> None:
     import matplotlib
 
     matplotlib.use("agg")
-    from cipherbench.plots.standard import plot_speed
+    from cipherbench.measure.plots.standard import plot_speed
 
     if is_partial(samples) and _has_content(path):
         path = _beside(path)

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.buffers import Buffer
+from cipherbench.crypto.buffers import Buffer
 from cipherbench.datasets import synthetic, workbook
-from cipherbench.measure.folders import MOST_TIMED
+from cipherbench.measure.atomic_write import write_whole
+from cipherbench.measure.discovery import MOST_TIMED
 from cipherbench.measure.inputs import Input, from_user
 from cipherbench.measure.memory import require_disk
+from cipherbench.measure.progress import progress_bar
 from cipherbench.measure.selection import listed
-from cipherbench.progress import progress_bar
 from cipherbench.sizes import format_size, parse_size
-from cipherbench.whole_files import write_whole
 
 CUSTOMERS = "customers"
 LARGE_TABLES = ("card_fraud", "mobile_payments", "fraud_detection", "card_transactions")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench import worker
+from cipherbench.measure import worker
 from cipherbench.measure.inputs import CommonFile, Input, from_buffer
 from cipherbench.measure.memory import require_disk, require_memory
 from cipherbench.sizes import MiB

@@ -13,10 +13,10 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 
-from cipherbench.buffers import Buffer, fill_bytes
+from cipherbench.crypto.buffers import Buffer, fill_bytes
+from cipherbench.crypto.messages.arguments import flat_bytes
 from cipherbench.errors import DecryptionError
 from cipherbench.hybrid.certificates import certified_key
-from cipherbench.messages.arguments import flat_bytes
 
 KEY_SIZE, NONCE_SIZE, TAG_SIZE = 32, 12, 16
 _OAEP = padding.OAEP(padding.MGF1(hashes.SHA256()), hashes.SHA256(), label=None)

@@ -7,21 +7,22 @@ from typing import Any
 import pandas as pd
 import platformdirs
 
-from cipherbench import catalog
-from cipherbench.cipher import OPERATIONS, positive_count
-from cipherbench.measure import folders, inputs, machine, own_checks
+from cipherbench.crypto import catalog
+from cipherbench.crypto.cipher import OPERATIONS, positive_count
+from cipherbench.crypto.messages.threads import least_share
+from cipherbench.measure import discovery, inputs, machine
 from cipherbench.measure.case import Case
 from cipherbench.measure.cluster import Cluster
 from cipherbench.measure.engine import Plan
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, journal_path, open_journal
-from cipherbench.measure.running import Interrupted, Machines, contestants
+from cipherbench.measure.local_run import Interrupted, Machines, contestants
+from cipherbench.measure.memory_case import CaseOnInput
+from cipherbench.measure.own import checks
+from cipherbench.measure.progress import say
 from cipherbench.measure.selection import listed
+from cipherbench.measure.statistics.regression import PARTIAL
 from cipherbench.measure.timing import Watch
-from cipherbench.measure.workbench import CaseOnInput
-from cipherbench.messages.threads import least_share
-from cipherbench.progress import say
-from cipherbench.results.regression import PARTIAL
 from cipherbench.sizes import format_size, parse_size
 
 DEFAULT_SIZES, BATCH_SIZES = ("1 KiB", "1 MiB"), ("64 B", "1 KiB")
@@ -81,7 +82,7 @@ def benchmark(
             map(inputs.random_bytes, listed(usual if sizes is None else sizes, "sizes", parse_size))
         )
     else:
-        items = folders.items_of(data)
+        items = discovery.items_of(data)
         sources = inputs.from_user(items, [None] if sizes is None else listed(sizes, "sizes", parse_size))
     machines = Machines() if client is None else Cluster(client)
     cases = machines.select(
@@ -169,7 +170,7 @@ def _give_notice(cases: list[Case], sources: list[Input], repeats: int) -> None:
         say(f"A thread takes at least {format_size(min(unmet))}, so short messages use fewer than asked.")
     if unsafe := dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher)):
         say(f"Unsafe for real data: {', '.join(unsafe)}.")
-    for notice in own_checks.notices(cases, sources, repeats):
+    for notice in checks.notices(cases, sources, repeats):
         say(notice)
 
 

@@ -11,18 +11,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cipherbench import adapters, catalog
-from cipherbench.adapters.own.implementation import Implementation
-from cipherbench.adapters.protocol import Step
-from cipherbench.buffers import Buffer
-from cipherbench.catalog import Spec
-from cipherbench.cipher import Cipher
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.buffers import Buffer
+from cipherbench.crypto.catalog import Spec
+from cipherbench.crypto.cipher import Cipher
+from cipherbench.crypto.messages.layout import layout_of
 from cipherbench.errors import VerificationError
 from cipherbench.measure.memory import growth_during
+from cipherbench.measure.own import installed
+from cipherbench.measure.own.implementation import Implementation
 from cipherbench.measure.timing import Reading, Stopwatch, wall_clock
-from cipherbench.messages.layout import layout_of
+from cipherbench.measure.worker import resident_pages
 from cipherbench.sizes import KiB, MiB
-from cipherbench.worker import resident_pages
 
 WARM_UP_SIZE = 4 * KiB
 CHUNK = MiB
@@ -90,7 +92,7 @@ class Case:
 
     def __getstate__(self) -> tuple[dict[str, Any], list[Implementation]]:
         """A reader's functions go wherever their case does."""
-        needed = adapters.needed_for(self.specs, self.backend)
+        needed = installed.needed_for(self.specs, self.backend)
         for each in needed:
             each.pickled()  # For an error that names the cause.
         return vars(self), needed
@@ -98,11 +100,11 @@ class Case:
     def __setstate__(self, state: tuple[dict[str, Any], list[Implementation]]) -> None:
         vars(self).update(state[0])
         for each in state[1]:
-            adapters.install(each)
+            installed.install(each)
 
     def code(self) -> str:
         """Stands for what it runs besides the package, so that a journal never mixes two versions."""
-        own = adapters.needed_for(self.specs, self.backend)
+        own = installed.needed_for(self.specs, self.backend)
         return source_code(self.timer.bind) + "".join(each.version() for each in own)
 
     @property
@@ -159,7 +161,7 @@ class Case:
     @property
     def rekeys(self) -> bool:
         """Whether its library can give a kept key no new IV, and runs the key schedule for each message."""
-        backend = adapters.load(self.backend)
+        backend = registry.load(self.backend)
         return backend.TRAITS.library and not all(map(backend.keeps_key, self.specs))
 
     def new_cipher(self) -> Cipher:
@@ -224,7 +226,7 @@ def _call(case: Case, source: memoryview, out: memoryview) -> Trial:
         data, ivs = case.arguments(source)
         return Trial(lambda: run(case.new_cipher(), data, **ivs))
     calls: list[tuple[str, Any, Any]] = [(case.cipher, case.keys, case.ivs)]
-    if adapters.load(case.backend).TRAITS.library:
+    if registry.load(case.backend).TRAITS.library:
         # A library has no cascades. Its user nests a call for each stage, and each allocates its result.
         calls = [(spec.name, key, iv) for spec, key, iv in zip(case.specs, case.keys, case.ivs, strict=True)]
     if case.operation == "decrypt":
@@ -254,7 +256,7 @@ def _kernel(case: Case, source: memoryview, out: memoryview) -> Trial:
     Padding is the host's work, so only the body of the message goes to the card. The few bytes after it come
     from an ordinary call, outside the timer.
     """
-    from cipherbench.adapters import cuda
+    from cipherbench.crypto.backends import cuda
 
     decrypt = case.operation == "decrypt"
     result = getattr(case.new_cipher(), case.operation)(source, iv=case.ivs, out=out)

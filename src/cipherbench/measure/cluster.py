@@ -23,12 +23,11 @@ from typing import Any, NamedTuple
 import cloudpickle
 import pandas as pd
 
-from cipherbench import worker
-from cipherbench.measure import allocator, engine, machine
+from cipherbench.measure import allocator, engine, machine, worker
 from cipherbench.measure.case import Case
 from cipherbench.measure.engine import Plan, Spawn
 from cipherbench.measure.journal import Journal, alone_with, code_digest, digest
-from cipherbench.measure.running import (
+from cipherbench.measure.local_run import (
     LOST,
     OUT_OF_TIME,
     Interrupted,
@@ -37,8 +36,8 @@ from cipherbench.measure.running import (
     Record,
     forget_if_stale,
 )
+from cipherbench.measure.progress import progress_bar, say
 from cipherbench.measure.selection import Offers, is_offered, offers_here, select_cases
-from cipherbench.progress import progress_bar, say
 from cipherbench.sizes import MiB, format_size
 
 LARGEST_SENT, LARGEST_BUFFER = 16 * MiB, MiB

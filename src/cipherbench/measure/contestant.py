@@ -12,6 +12,8 @@ Row = dict[str, Any]
 Proof = dict[str, Any]
 """What the first process found out about a contestant, for the later ones: anything that JSON holds."""
 Made = TypeVar("Made")
+NO_GPU = "the machine had no usable CUDA GPU"
+"""Why a contestant that needs a GPU dropped out."""
 
 
 class DroppedOut(RuntimeError):

@@ -20,6 +20,8 @@ from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof,
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, code_digest, digest
 from cipherbench.measure.memory import RESOLUTION, Pages, available_memory, require_memory, resident
+from cipherbench.measure.progress import progress_bar, say
+from cipherbench.measure.statistics.estimate import MOST_PROCESSES, Estimate, is_settled, median_of_rounds
 from cipherbench.measure.timing import (
     SETTLE_BELOW_SECONDS,
     WARM_UP_BELOW_SECONDS,
@@ -27,10 +29,8 @@ from cipherbench.measure.timing import (
     calibrate,
     loops_for,
 )
-from cipherbench.progress import progress_bar, say
-from cipherbench.results.estimate import MOST_PROCESSES, Estimate, is_settled, median_of_rounds
+from cipherbench.measure.worker import UNASKED, Crash
 from cipherbench.sizes import KiB
-from cipherbench.worker import UNASKED, Crash
 
 SETTLED_JOIN_EVERY = 3
 """Of the further processes, so that the uncertain cases are still seen beside the others."""

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.buffers import Buffer, byte_view
-from cipherbench.measure import folders
-from cipherbench.progress import say
+from cipherbench.crypto.buffers import Buffer, byte_view
+from cipherbench.measure import discovery
+from cipherbench.measure.progress import say
 from cipherbench.sizes import MiB, format_size
 
 SEED = 2025
@@ -176,22 +176,22 @@ def from_user(items: Sequence[Any], sizes: Sequence[int | None]) -> list[Input]:
 
     Whatever is not timed is reported, and it is an error if nothing is left.
     """
-    paths = [item for item in items if folders.is_path(item)]
-    found = folders.find(paths)
-    timed = [each for each in found if each.status == folders.TIMED]
+    paths = [item for item in items if discovery.is_path(item)]
+    found = discovery.find(paths)
+    timed = [each for each in found if each.status == discovery.TIMED]
     inputs = [
         _from_found(file, label, size)
-        for file, label in zip(timed, folders.labels(timed), strict=True)
+        for file, label in zip(timed, discovery.labels(timed), strict=True)
         for size in sizes
     ]
-    if list(sizes) == [None] and (weights := folders.weights(found, [each.size for each in inputs])):
+    if list(sizes) == [None] and (weights := discovery.weights(found, [each.size for each in inputs])):
         inputs = [replace(each, weight=weight) for each, weight in zip(inputs, weights, strict=True)]
-    buffers = [item for item in items if not folders.is_path(item)]
+    buffers = [item for item in items if not discovery.is_path(item)]
     for number, buffer in enumerate(buffers, 1):
         label = f"buffer {number}" if len(buffers) > 1 else "buffer"
         inputs += [from_buffer(buffer, label, size) for size in sizes]
 
-    account = folders.account(found)
+    account = discovery.account(found)
     if not inputs:
         raise ValueError(f"No file is left to measure. {' '.join(account)}")
     for sentence in account:
@@ -199,9 +199,9 @@ def from_user(items: Sequence[Any], sizes: Sequence[int | None]) -> list[Input]:
     return inputs
 
 
-def _from_found(file: folders.Found, label: str, size: int | None) -> Input:
-    if file.folder and not size and file.size > folders.LONGEST_TIMED:
-        size = folders.LONGEST_TIMED
+def _from_found(file: discovery.Found, label: str, size: int | None) -> Input:
+    if file.folder and not size and file.size > discovery.LONGEST_TIMED:
+        size = discovery.LONGEST_TIMED
         label = f"{label}, first {format_size(size)}"
         say(f"Timing {label}. Give a file by name to time all of it.")
     return from_file(Path(file.path), label, size)

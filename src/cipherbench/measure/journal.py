@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from cipherbench.errors import VerificationError
-from cipherbench.progress import say
+from cipherbench.measure.progress import say
 
 LIFETIME_SECONDS = 24 * 3600
 """From a journal's last entry, so that a run which itself takes a day can still resume."""
 _PACKAGE = Path(__file__).parent.parent
 _CODE = (".py", ".cs", ".vb", ".proj", ".java")
-_REPORTING = ("cli/", "plots/", "results/", "study/")
-_ALSO_MEASURING = ("results/estimate.py", "study/study.py")
+_REPORTING = ("cli/", "measure/plots/", "measure/statistics/", "measure/csv_tables.py", "study/")
+_ALSO_MEASURING = ("measure/statistics/estimate.py", "study/study.py")
 """They decide how many samples are taken."""
 
 

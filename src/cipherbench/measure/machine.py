@@ -18,8 +18,8 @@ import psutil
 from llvmlite import binding
 from numba.core.codegen import get_host_cpu_features
 
-from cipherbench import adapters
-from cipherbench.kernels import compiler
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.kernels import compiler
 from cipherbench.measure import allocator, cgroups
 from cipherbench.measure.journal import code_digest
 from cipherbench.measure.selection import timeable_backends, why_untimeable
@@ -92,7 +92,7 @@ def conditions() -> dict[str, Any]:
         "usable_cores": usable_cores(),
         "system": platform.system(),
         "versions": {"python": platform.python_version(), **_versions()},
-        "backends": {name: adapters.load(name).describe() for name in timeable_backends()},
+        "backends": {name: registry.load(name).describe() for name in timeable_backends()},
         "numba": compiler.settings(),
         "variables": variables(),
     }
@@ -119,7 +119,7 @@ def hindering_variables(among: Mapping[str, str]) -> str:
 
 
 def record() -> dict[str, Any]:
-    own = {name: adapters.load(name).describe() for name in adapters.own_names()}
+    own = {name: registry.load(name).describe() for name in registry.added_names()}
     return (
         conditions() | ({"own_backends": own} if own else {}) | {"commit": _commit(), "code": code_digest()}
     )
@@ -141,7 +141,7 @@ def _hardware() -> dict[str, Any]:
         "cores": psutil.cpu_count(logical=False),
         "logical_cores": psutil.cpu_count(),
         "memory_gib": round(psutil.virtual_memory().total / GiB),
-        "gpu": None if why_untimeable(adapters.GPU) else adapters.load(adapters.GPU).describe()["gpu"],
+        "gpu": None if why_untimeable(registry.GPU) else registry.load(registry.GPU).describe()["gpu"],
     }
 
 

@@ -16,8 +16,8 @@ from typing import Any
 import psutil
 
 from cipherbench.measure import cgroups
+from cipherbench.measure.worker import resident_pages
 from cipherbench.sizes import KiB, MiB, format_size
-from cipherbench.worker import resident_pages
 
 RESOLUTION = 512 * KiB
 """How far a reading may be off: the kernel counts resident pages in batches, and allocators keep some."""

@@ -4,13 +4,14 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from cipherbench import adapters, catalog
-from cipherbench.cipher import OPERATIONS, check_operation, positive_count
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.cipher import OPERATIONS, check_operation, positive_count
+from cipherbench.crypto.kernels import compiler
 from cipherbench.errors import BackendUnavailable
-from cipherbench.kernels import compiler
 from cipherbench.measure.case import TIMERS, Case, Timer
+from cipherbench.measure.progress import say
 from cipherbench.measure.verification import PLAIN_PYTHON, referees
-from cipherbench.progress import say
 from cipherbench.sizes import format_size
 
 Item = TypeVar("Item")
@@ -19,33 +20,33 @@ Offers = Mapping[str, list[str]]
 
 
 def why_untimeable(backend: str) -> str | None:
-    reason = adapters.why_unavailable(backend)
-    if reason is None and adapters.load(backend).TRAITS.on_gpu:
-        from cipherbench.adapters import cuda
+    reason = registry.why_unavailable(backend)
+    if reason is None and registry.load(backend).TRAITS.on_gpu:
+        from cipherbench.crypto.backends import cuda
 
         if cuda.simulated():
             return f"{backend} is simulated, so its times would mean nothing. Unset NUMBA_ENABLE_CUDASIM."
-    elif reason is None and adapters.load(backend).TRAITS.kernels:
+    elif reason is None and registry.load(backend).TRAITS.kernels:
         return compiler.obstacle()
     return reason
 
 
 def timeable_backends() -> list[str]:
     """Those that are timed when none is named."""
-    return _usual(name for name in adapters.NAMES if why_untimeable(name) is None)
+    return _usual(name for name in registry.BUILT_IN if why_untimeable(name) is None)
 
 
 def _usual(backends: Iterable[str]) -> list[str]:
-    return [name for name in backends if name not in adapters.ONLY_WHERE_NAMED]
+    return [name for name in backends if name not in registry.ONLY_WHEN_NAMED]
 
 
 def offers_here() -> Offers:
-    return {name: adapters.ciphers(name) for name in adapters.NAMES if why_untimeable(name) is None}
+    return {name: registry.ciphers(name) for name in registry.BUILT_IN if why_untimeable(name) is None}
 
 
 def is_offered(case: Case, offers: Offers) -> bool:
-    if case.backend not in adapters.NAMES:  # A reader's functions travel with the case.
-        return adapters.offers(case.backend, case.specs)
+    if case.backend not in registry.BUILT_IN:  # A reader's functions travel with the case.
+        return registry.offers(case.backend, case.specs)
     return all(spec.plain.name in offers.get(case.backend, ()) for spec in case.specs)
 
 
@@ -64,13 +65,13 @@ def select_cases(
 
     With `elsewhere`, that means offered by any of those machines, whatever this one has.
     """
-    names = listed(adapters.ciphers() if ciphers is None else ciphers, "ciphers", _cipher_name)
+    names = listed(registry.ciphers() if ciphers is None else ciphers, "ciphers", _cipher_name)
     chosen_operations = listed(operations, "operations", check_operation)
     chosen_timers = listed(timers, "timers", _timer)
     thread_counts = listed(threads, "threads", lambda count: positive_count(count, "threads"))
     batch_sizes = listed(messages, "messages", lambda count: positive_count(count, "messages"))
     if not (named := backends is not None):
-        backends = [*(_usual(_backends_of(elsewhere)) or timeable_backends()), *adapters.own_names()]
+        backends = [*(_usual(_backends_of(elsewhere)) or timeable_backends()), *registry.added_names()]
     chosen_backends = listed(backends, "backends", lambda name: _backend(name, elsewhere))
 
     cases, left_out, obvious = [], dict[str, None](), dict[str, None]()
@@ -109,18 +110,18 @@ def _summary(reasons: Iterable[str]) -> str:
 
 def _is_news(case: Case) -> bool:
     """A reader knows that our back ends lack their cipher, and that theirs has only what they gave it."""
-    theirs = case.backend not in adapters.NAMES or any(spec.own for spec in case.specs)
-    return not theirs or adapters.offers(case.backend, case.specs) or len(case.specs) > 1
+    theirs = case.backend not in registry.BUILT_IN or any(spec.own for spec in case.specs)
+    return not theirs or registry.offers(case.backend, case.specs) or len(case.specs) > 1
 
 
 def _why_not_offered(case: Case, elsewhere: Sequence[Offers]) -> str | None:
     if elsewhere and not any(is_offered(case, offers) for offers in elsewhere):
         return f"{case.backend} does not offer {case.cipher}"
     # A library's objection to a key is the same everywhere, but only one that has the cipher can be asked.
-    can_ask = not elsewhere or adapters.offers(case.backend, case.specs)
-    if can_ask and (reason := adapters.objection(case.backend, case.specs, case.keys)):
+    can_ask = not elsewhere or registry.offers(case.backend, case.specs)
+    if can_ask and (reason := registry.objection(case.backend, case.specs, case.keys)):
         return reason
-    backend = adapters.load(case.backend)
+    backend = registry.load(case.backend)
     if case.messages > 1 and not case.timer.batches:
         return f"the {case.timer.name!r} timer takes one message to a call"
     if case.messages > 1 and case.threads > 1 and not hasattr(backend, "prepare_many"):
@@ -132,14 +133,14 @@ def _why_not_offered(case: Case, elsewhere: Sequence[Offers]) -> str | None:
             f"{case.backend} takes a message of {case.cipher} whole, and the 'file' timer gives it in chunks"
         )
     if case.timer.gpu_only and not backend.TRAITS.on_gpu:
-        return f"the {case.timer.name!r} timer is for {adapters.GPU}, not {case.backend}"
+        return f"the {case.timer.name!r} timer is for {registry.GPU}, not {case.backend}"
     if case.threads > 1 and backend.TRAITS.on_gpu:
         return f"{case.backend} does not use {case.threads} threads"
     return None
 
 
 def _streams(case: Case) -> bool:
-    return all(map(adapters.load(case.backend).in_parts, case.specs))
+    return all(map(registry.load(case.backend).in_parts, case.specs))
 
 
 def why_not_size(case: Case, size: int) -> str | None:
@@ -151,7 +152,7 @@ def why_not_size(case: Case, size: int) -> str | None:
         return f"{case.cipher} at {format_size(size)} ({rule})"
     for spec, referee in zip(case.specs, referees(case), strict=True):
         for name in (case.backend, referee) if referee != PLAIN_PYTHON else ():
-            backend = adapters.load(name)
+            backend = registry.load(name)
             if longest > backend.TRAITS.longest_call and not backend.in_parts(spec):
                 return f"{case.cipher} at {format_size(size)} (too long for one call to {name})"
     return None
@@ -162,14 +163,14 @@ def _cipher_name(name: str) -> str:
 
 
 def _backends_of(machines: Sequence[Offers]) -> list[str]:
-    return [name for name in adapters.NAMES if any(name in offers for offers in machines)]
+    return [name for name in registry.BUILT_IN if any(name in offers for offers in machines)]
 
 
 def _backend(name: str, elsewhere: Sequence[Offers]) -> str:
-    name = adapters.normalize(name)
+    name = registry.normalize(name)
     if not elsewhere and (reason := why_untimeable(name)):
         raise BackendUnavailable(reason)
-    if elsewhere and name in adapters.NAMES and name not in (found := _backends_of(elsewhere)):
+    if elsewhere and name in registry.BUILT_IN and name not in (found := _backends_of(elsewhere)):
         raise BackendUnavailable(f"No machine of the cluster can time {name}. They have {', '.join(found)}.")
     return name
 

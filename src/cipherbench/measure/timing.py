@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from cipherbench.progress import say
+from cipherbench.measure.progress import say
 
 SAMPLE_SECONDS = 0.005
 """A shorter call is looped until it lasts this long, which dwarfs the clock's cost and its resolution."""

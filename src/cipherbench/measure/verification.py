@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench import adapters
-from cipherbench.buffers import Buffer, byte_view
-from cipherbench.catalog import KnownAnswer, Spec
-from cipherbench.cipher import Cipher
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.buffers import Buffer, byte_view
+from cipherbench.crypto.catalog import KnownAnswer, Spec
+from cipherbench.crypto.cipher import Cipher
 from cipherbench.errors import DecryptionError, VerificationError
 from cipherbench.measure import rc6_reference
 from cipherbench.measure.case import Case, ivs_at
@@ -86,8 +86,8 @@ def referees(case: Case) -> tuple[str, ...]:
 def _referee(spec: Spec, key: bytes, backend: str) -> str:
     if spec.algorithm.family == "rc6":
         return PLAIN_PYTHON
-    others = [name for name in adapters.by_preference((spec,)) if spec.own or name != backend]
-    return next((name for name in others if not adapters.objection(name, (spec,), [key])), backend)
+    others = [name for name in registry.by_preference((spec,)) if spec.own or name != backend]
+    return next((name for name in others if not registry.objection(name, (spec,), [key])), backend)
 
 
 def checked_by(case: Case) -> str:

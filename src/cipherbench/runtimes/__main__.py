@@ -4,9 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
+from cipherbench.measure.atomic_write import write_whole
 from cipherbench.measure.contestant import DroppedOut
 from cipherbench.runtimes.toolchains import TOOLCHAINS, Toolchain, versions
-from cipherbench.whole_files import write_whole
 
 
 def provide(toolchain: Toolchain) -> str:

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from cipherbench import adapters
-from cipherbench.adapters.protocol import Step
-from cipherbench.buffers import Buffer
-from cipherbench.cipher import Cipher
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.buffers import Buffer
+from cipherbench.crypto.cipher import Cipher
 from cipherbench.measure.case import CHUNK
 from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
-from cipherbench.measure.files import require_room, scratch_files
 from cipherbench.measure.inputs import random_part
 from cipherbench.measure.memory import require_memory
+from cipherbench.measure.streaming import require_room, scratch_files
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.verification import referees, require_equal
 from cipherbench.runtimes.entering import (
@@ -48,12 +48,12 @@ class Way(StrEnum):
 
 
 _WHO_CAN = {
-    Way.CALLS: (*LANGUAGES, *adapters.NAMES),
+    Way.CALLS: (*LANGUAGES, *registry.BUILT_IN),
     Way.RENEWED: LANGUAGES,
-    Way.IN_ONE_KERNEL: (adapters.GPU,),
+    Way.IN_ONE_KERNEL: (registry.GPU,),
     Way.AS_CBC: (OPENSSL_CLI,),
-    Way.INDEPENDENT: adapters.NAMES,
-    Way.CHUNKS: (*LANGUAGES, *adapters.NAMES),
+    Way.INDEPENDENT: registry.BUILT_IN,
+    Way.CHUNKS: (*LANGUAGES, *registry.BUILT_IN),
 }
 
 
@@ -135,7 +135,7 @@ class Chain(Contestant):
     def _python_call(self) -> Callable[[], Buffer]:
         case, start = python_case(self.backend, padding=None), self.start()
         if self.way == Way.IN_ONE_KERNEL:
-            from cipherbench.adapters import cuda
+            from cipherbench.crypto.backends import cuda
 
             step = Step.of(case.specs[0], case.keys[0], False)
             return functools.partial(cuda.chained, step, start, self.count)

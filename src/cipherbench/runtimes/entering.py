@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cipherbench import adapters
+from cipherbench.crypto.backends import registry
 from cipherbench.errors import VerificationError
 from cipherbench.measure.case import TIMERS, Case
-from cipherbench.measure.contestant import DroppedOut, Row
+from cipherbench.measure.contestant import NO_GPU, DroppedOut, Row
 from cipherbench.measure.selection import why_untimeable
 from cipherbench.measure.verification import qualify
 from cipherbench.runtimes.program import RUNTIMES
@@ -17,7 +17,7 @@ CIPHER = "aes-128-ecb"
 
 def python_case(backend: str, padding: str | None = "pkcs7") -> Case:
     """It has the key and the referee. Most runtimes use OpenSSL, so they get OpenSSL's referee."""
-    ours = backend if backend in adapters.NAMES else "openssl"
+    ours = backend if backend in registry.BUILT_IN else "openssl"
     return Case(CIPHER, ours, 1, "encrypt", TIMERS["cipher"], padding)
 
 
@@ -28,10 +28,10 @@ def labels(cipher: str, backend: str, timers: tuple[str, ...], size: int) -> lis
 
 def qualify_backend(backend: str) -> str:
     """Put one of Python's back ends to the known answer, and return its version."""
-    if backend == adapters.GPU and why_untimeable(backend):
-        raise DroppedOut(adapters.NO_GPU)
+    if backend == registry.GPU and why_untimeable(backend):
+        raise DroppedOut(NO_GPU)
     qualify(python_case(backend))
-    return "; ".join(adapters.load(backend).describe().values())
+    return "; ".join(registry.load(backend).describe().values())
 
 
 @contextmanager

@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from cipherbench.buffers import Buffer
-from cipherbench.cipher import Cipher
+from cipherbench.crypto.buffers import Buffer
+from cipherbench.crypto.cipher import Cipher
 from cipherbench.errors import VerificationError
 from cipherbench.measure.case import Case
 from cipherbench.measure.contestant import Proof
-from cipherbench.measure.files import FilePair
 from cipherbench.measure.inputs import random_part
 from cipherbench.measure.machine import usable_cores
+from cipherbench.measure.streaming import FilePair
 from cipherbench.measure.verification import referees, require_checksum, require_equal
 from cipherbench.sizes import KiB
 

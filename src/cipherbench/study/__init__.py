@@ -2,6 +2,9 @@
 
 import importlib.util
 
+PAPERS_LIBRARY = "pycryptodome-3.21"
+"""The back end with the release of PyCryptodome that the papers used."""
+
 _MODULES = {
     "studies": ("yaml", "IPython", "jinja2"),
     "notebooks": ("yaml", "IPython", "jinja2", "papermill", "nbconvert", "ipykernel"),

@@ -16,10 +16,10 @@ except ValueError as lack:
 
 import yaml
 
+from cipherbench.measure.atomic_write import write_whole
 from cipherbench.study.helper_code import helper_files
 from cipherbench.study.notebooks import NO_SETTINGS, as_script, code_cells, parameter_names, syntax_trees
 from cipherbench.study.project import Project
-from cipherbench.whole_files import write_whole
 
 _USER_ERRORS = (
     "UnidentifiedImageError",
@@ -57,12 +57,12 @@ def run(project: Project, arguments: argparse.Namespace) -> None:
 
 def measure(project: Project, arguments: argparse.Namespace) -> None:
     """Run only the measuring cells of one study's notebook, and keep the samples for `report`."""
-    from cipherbench.study import execution
+    from cipherbench.study import executing
     from cipherbench.study.typed_input import check_cells
 
     check_cells(project, arguments.study)
     with _notebook_errors():
-        execution.measure(project, arguments.study, _parameters(arguments))
+        executing.measure(project, arguments.study, _parameters(arguments))
 
 
 def report(project: Project, arguments: argparse.Namespace) -> None:
@@ -81,7 +81,7 @@ def report(project: Project, arguments: argparse.Namespace) -> None:
 
 
 def _run(project: Project, study: str, parameters: dict[str, Any], update_notebook: bool = False) -> None:
-    from cipherbench.study.execution import execute, save
+    from cipherbench.study.executing import execute, save
     from cipherbench.study.report import study_page
     from cipherbench.study.storage import REPORT
     from cipherbench.study.typed_input import check_cells
@@ -117,7 +117,7 @@ def export(project: Project, arguments: argparse.Namespace) -> None:
 
 def refresh(project: Project, arguments: argparse.Namespace) -> None:
     """Run a notebook that is no study on its defaults, and save the outputs in it."""
-    from cipherbench.study.execution import execute, save
+    from cipherbench.study.executing import execute, save
 
     with _notebook_errors():
         save(execute(project, arguments.notebook, {}), arguments.notebook)
@@ -125,7 +125,7 @@ def refresh(project: Project, arguments: argparse.Namespace) -> None:
 
 def publish(project: Project, arguments: argparse.Namespace) -> None:
     """Save outputs in each study's notebook: of a recorded run at the paper's scale, or of the pipeline's."""
-    from cipherbench.study.runs import recorded_at_paper_scale
+    from cipherbench.study.finished import recorded_at_paper_scale
 
     for study in project.notebooks():
         kept = recorded_at_paper_scale(project, study)

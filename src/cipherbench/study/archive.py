@@ -15,7 +15,7 @@ from pathlib import Path
 
 from IPython.core.getipython import get_ipython
 
-from cipherbench.whole_files import write_whole
+from cipherbench.measure.atomic_write import write_whole
 
 REHEARSAL = "rehearsal.txt"
 """Lies beside results that were made without a card."""

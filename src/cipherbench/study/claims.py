@@ -14,7 +14,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from cipherbench.results.estimate import Estimate, Lack, combined
+from cipherbench.measure.statistics.estimate import Estimate, Lack, combined
 from cipherbench.study import wording
 
 MARGIN = 1.05

@@ -14,11 +14,11 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import HTML, Image, display
 
-from cipherbench.results.csv_files import csv_bytes
-from cipherbench.results.estimate import Estimate, rounded
+from cipherbench.measure.atomic_write import write_whole
+from cipherbench.measure.csv_tables import csv_bytes
+from cipherbench.measure.statistics.estimate import Estimate, rounded
 from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS, tally, with_estimates
 from cipherbench.study.wording import listed
-from cipherbench.whole_files import write_whole
 
 PAPERS_METHOD = "the paper's method, run here"
 """What a page calls `as published`, which people take for the paper's own number."""

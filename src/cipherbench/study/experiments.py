@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cipherbench.measure.running import Outcome, Record
+from cipherbench.measure.local_run import Outcome, Record
 from cipherbench.study import storage
 from cipherbench.study.results import Results
 

@@ -9,9 +9,9 @@ import jinja2
 import nbformat
 from ruamel.yaml import YAML, YAMLError
 
+from cipherbench.measure.atomic_write import DRAFT_SUFFIX, write_together
 from cipherbench.study.display import TEMPLATES
 from cipherbench.study.project import RESERVED_NAMES, Project
-from cipherbench.whole_files import DRAFT_SUFFIX, write_together
 
 _KERNEL = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
 _NULL = "tag:yaml.org,2002:null"

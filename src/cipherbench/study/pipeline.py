@@ -10,15 +10,15 @@ from typing import Any
 
 from cipherbench import __version__
 from cipherbench.measure import machine
+from cipherbench.measure.atomic_write import write_whole
 from cipherbench.measure.journal import code_digest
-from cipherbench.progress import say
-from cipherbench.study import storage, whole_folders
+from cipherbench.measure.progress import say
+from cipherbench.study import atomic_folder, storage
 from cipherbench.study.helper_code import data_files, helper_digests, helper_files, syntax_tree
 from cipherbench.study.notebooks import Cell, code_cells, measuring_cells, syntax_trees
 from cipherbench.study.origin import Design, Origin
 from cipherbench.study.project import Project
 from cipherbench.study.typed_input import check_study
-from cipherbench.whole_files import write_whole
 
 
 def describe(project: Project, profile: str) -> None:
@@ -53,7 +53,7 @@ def samples_to_report(project: Project, profile: str, study: str) -> Path | None
     take the place of such a run, it is set aside first, so the pipeline never destroys one.
     """
     folder, measured = project.output(profile, study), project.measured(profile, study)
-    whole_folders.make_ready(folder)
+    atomic_folder.make_ready(folder)
     by_hand, by_pipeline = Origin.of(folder), Origin.of(measured)
     if by_hand and not by_hand.by_pipeline and storage.has_samples(folder):
         is_newer = by_pipeline is None or by_hand.finished_at > by_pipeline.finished_at
@@ -73,7 +73,7 @@ def _set_aside(project: Project, folder: Path, finished_at: float) -> None:
     when = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(finished_at))
     kept = project.results / "set_aside" / f"{folder.parent.name}-{when}" / folder.name
     everything = (path.relative_to(folder).as_posix() for path in folder.rglob("*"))
-    paths = {name: folder / name for name in whole_folders.written_in(folder) or everything}
+    paths = {name: folder / name for name in atomic_folder.written_in(folder) or everything}
     storage.write_folder(kept, {name: path.read_bytes() for name, path in paths.items() if path.is_file()})
     say(f"The run that was in {project.shown(folder)} is kept in {project.shown(kept)}.")
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from cipherbench.measure.contestant import Contestant
 from cipherbench.measure.engine import Plan
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.running import Outcome
+from cipherbench.measure.local_run import Outcome
 
 POSTPONED = "only a variant needs it, and this run left it out"
 

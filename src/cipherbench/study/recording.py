@@ -4,7 +4,7 @@ import gzip
 import re
 from pathlib import Path
 
-from cipherbench.study import storage, whole_folders
+from cipherbench.study import atomic_folder, storage
 
 
 def check_label(label: str) -> None:
@@ -30,7 +30,7 @@ def record(results: Path, kept: Path) -> None:
             )
     names = ["verdicts.csv", "machine.json", storage.UNFINISHED, "tables/*.csv"]
     paths = [path for name in names for path in results.glob(name)]
-    if ours := whole_folders.written_in(results):  # What a person added to the folder is not recorded.
+    if ours := atomic_folder.written_in(results):  # What a person added to the folder is not recorded.
         paths = [path for path in paths if path.relative_to(results).as_posix() in ours]
     files = {path.relative_to(results).as_posix(): path.read_bytes() for path in paths}
     files["samples.csv.gz"] = gzip.compress((results / "samples.csv").read_bytes(), mtime=0)

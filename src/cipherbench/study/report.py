@@ -11,9 +11,9 @@ from nbformat import from_dict
 from pygments.formatters import HtmlFormatter
 
 from cipherbench.study.display import TEMPLATES
-from cipherbench.study.execution import execute
+from cipherbench.study.executing import execute
+from cipherbench.study.finished import OVERVIEW, Run, address, files_in, find_runs
 from cipherbench.study.project import Project
-from cipherbench.study.runs import OVERVIEW, Run, address, files_in, find_runs
 
 
 def study_page(notebook: Any, folder: Path) -> str:

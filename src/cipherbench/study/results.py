@@ -10,13 +10,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from cipherbench import adapters, catalog
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends import registry
+from cipherbench.measure.contestant import NO_GPU
+from cipherbench.measure.local_run import UNFINISHED_COLUMNS
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
-from cipherbench.measure.running import UNFINISHED_COLUMNS
+from cipherbench.measure.statistics.estimate import Estimate, Lack, by_unit, combined, median
+from cipherbench.measure.statistics.process_time import clock_tick, share_from_ticks
+from cipherbench.measure.statistics.samples import CASE_COLUMNS, median_time, rounds_of
 from cipherbench.measure.timing import CALM
-from cipherbench.results.estimate import Estimate, Lack, by_unit, combined, median
-from cipherbench.results.process_time import clock_tick, share_from_ticks
-from cipherbench.results.samples import CASE_COLUMNS, median_time, rounds_of
 from cipherbench.sizes import GiB, MiB, format_size
 
 RACE = "at its best"
@@ -185,13 +187,13 @@ class Results:
             return read(rows)
         if rows.empty and len(unfinished := self.where(**case).unfinished_rows):
             reason = unfinished["reason"].iloc[0]
-            return Estimate.unavailable(reason, Lack.NO_GPU if reason == adapters.NO_GPU else Lack.MISSING)
-        if rows.empty and backend == adapters.GPU and backend not in set(self.samples["backend"]):
-            return Estimate.unavailable(adapters.NO_GPU, Lack.NO_GPU)
+            return Estimate.unavailable(reason, Lack.NO_GPU if reason == NO_GPU else Lack.MISSING)
+        if rows.empty and backend == registry.GPU and backend not in set(self.samples["backend"]):
+            return Estimate.unavailable(NO_GPU, Lack.NO_GPU)
         if (
             rows.empty
-            and backend in adapters.NAMES
-            and not adapters.offers(backend, catalog.parse(case["cipher"]))
+            and backend in registry.BUILT_IN
+            and not registry.offers(backend, catalog.parse(case["cipher"]))
         ):
             return Estimate.unavailable(f"{backend} does not offer {case['cipher']}", Lack.NOT_OFFERED)
         if rows.empty and self.saved:

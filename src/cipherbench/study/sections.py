@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
-from cipherbench import adapters, catalog
-from cipherbench.cipher import Cipher
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.cipher import Cipher
 from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import TIMERS, Case
-from cipherbench.measure.running import stacked
-from cipherbench.plots import figures
-from cipherbench.results.estimate import Estimate, Lack, rounded
-from cipherbench.results.samples import summarize
+from cipherbench.measure.local_run import stacked
+from cipherbench.measure.plots import figures
+from cipherbench.measure.statistics.estimate import Estimate, Lack, rounded
+from cipherbench.measure.statistics.samples import summarize
 from cipherbench.sizes import MiB, format_size
+from cipherbench.study import PAPERS_LIBRARY
 from cipherbench.study.claims import Verdict
 from cipherbench.study.display import PAPERS_METHOD, REASON_COLUMNS, Claims
 from cipherbench.study.results import OFTEN_DISTURBED, RACE, Results, cost_of_disturbance, disturbed
@@ -239,7 +241,7 @@ def show_changes(
 
     `speeds(backend)` gives MiB/s by label. It is asked only of a library that the run has samples of.
     """
-    backends = [adapters.PAPERS_LIBRARY, "pycryptodome"]
+    backends = [PAPERS_LIBRARY, "pycryptodome"]
     if lacking := [each for each in backends if each not in set(study.samples["backend"])]:
         print(f"This run has no samples of {listed(lacking)}, so it cannot show what has changed.")
         return
@@ -271,7 +273,7 @@ def show_race(study: Study, names: Mapping[str, str]) -> None:
     speeds = {}
     asked = stacked([race.rows, race.unfinished_rows])
     entrants = asked[["backend", "threads", "timer"]].drop_duplicates().itertuples(index=False)
-    for backend, threads, timer in sorted(entrants, key=lambda entrant: adapters.NAMES.index(entrant[0])):
+    for backend, threads, timer in sorted(entrants, key=lambda entrant: registry.BUILT_IN.index(entrant[0])):
         detail = ", on the card" if timer == "kernel" else f", {threads} threads" if threads > 1 else ""
         on = race.where(backend=backend, threads=threads, timer=timer)
         speeds[backend + detail] = {
@@ -314,10 +316,10 @@ def show_headline(study: Study, rows: Sequence[Headline], caption: str) -> None:
     [size] = race.values("bytes")
     table = []
     for name, cipher, reported, published, gpu in rows:
-        on_cpu = [each for each in race.offering([cipher]) if each != adapters.GPU]
+        on_cpu = [each for each in race.offering([cipher]) if each != registry.GPU]
         speeds = {
             backend: race.where(backend=backend).speed(cipher, size)
-            for backend in ([adapters.GPU] if gpu else on_cpu)
+            for backend in ([registry.GPU] if gpu else on_cpu)
         }
         best = max(speeds, key=lambda backend: float(np.nan_to_num(speeds[backend].value)))
         backend = "" if speeds[best].missing else best

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure.running import UNFINISHED_COLUMNS, stacked
-from cipherbench.results import csv_files
-from cipherbench.results.samples import CASE_COLUMNS, SAMPLE_COLUMNS
-from cipherbench.study import whole_folders
-from cipherbench.whole_files import write_whole
+from cipherbench.measure import csv_tables
+from cipherbench.measure.atomic_write import write_whole
+from cipherbench.measure.local_run import UNFINISHED_COLUMNS, stacked
+from cipherbench.measure.statistics.samples import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.study import atomic_folder
 
 FORMAT_VERSION = 1
 UNFINISHED = "unfinished.csv"
@@ -46,7 +46,7 @@ def read_samples(folder: Path) -> pd.DataFrame:
     path = next((path for name in _SAMPLES if (path := folder / name).is_file()), None)
     if path is None:
         raise FileNotFoundError(f"{folder} is not a study's folder of results: it has no samples.csv.")
-    return csv_files.read_samples(path, [*SAMPLE_COLUMNS, "experiment", "profile"])
+    return csv_tables.read_samples(path, [*SAMPLE_COLUMNS, "experiment", "profile"])
 
 
 def read_unfinished(folders: Sequence[Path]) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def read_unfinished(folders: Sequence[Path]) -> pd.DataFrame:
     tables = [pd.DataFrame(columns=columns)]
     for path in (folder / UNFINISHED for folder in folders):
         if path.is_file():
-            tables.append(csv_files.read_table(path, columns))
+            tables.append(csv_tables.read_table(path, columns))
             if tables[-1]["reason"].isna().any():
                 raise ValueError(f"In {path}, every row must give a reason.")
     return stacked(tables).drop_duplicates(ignore_index=True)
@@ -93,7 +93,7 @@ def write_folder(
 
     `report_of` makes the report from a folder that holds just these files, so that it is replaced with them.
     """
-    with whole_folders.replacing(folder, _ALWAYS_OURS) as draft:
+    with atomic_folder.replacing(folder, _ALWAYS_OURS) as draft:
         for name, content in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             write_whole(draft / name, content)

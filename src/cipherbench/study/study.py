@@ -11,31 +11,31 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
-from cipherbench import adapters
-from cipherbench.cipher import positive_count
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.cipher import positive_count
+from cipherbench.measure import csv_tables
 from cipherbench.measure.case import Case, source_code
 from cipherbench.measure.cluster import Cluster, connect
 from cipherbench.measure.contestant import Contestant
 from cipherbench.measure.engine import Plan, work_left
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, digest, journal_path, open_journal
+from cipherbench.measure.local_run import Machines, Outcome, Record, contestants
 from cipherbench.measure.memory import Pages, require_disk
-from cipherbench.measure.running import Machines, Outcome, Record, contestants
+from cipherbench.measure.plots import figures
+from cipherbench.measure.progress import say
 from cipherbench.measure.selection import listed, why_untimeable
-from cipherbench.plots import figures
-from cipherbench.progress import say
-from cipherbench.results import csv_files
-from cipherbench.results.samples import summarize
+from cipherbench.measure.statistics.samples import summarize
 from cipherbench.sizes import MiB, parse_size
-from cipherbench.study import archive, postponing, storage, typed_input, whole_folders
+from cipherbench.study import PAPERS_LIBRARY, archive, atomic_folder, postponing, storage, typed_input
 from cipherbench.study.display import Exhibits, Table
 from cipherbench.study.experiments import Experiments
+from cipherbench.study.finished import Run
 from cipherbench.study.notebooks import NO_SETTINGS, as_meant, parameter_names, refuse_unknown_parameters
 from cipherbench.study.origin import ORIGIN, Design, Origin
+from cipherbench.study.paper_numbers import read_printed, read_reported
 from cipherbench.study.project import Project
-from cipherbench.study.reported import read_printed, read_reported
 from cipherbench.study.results import RACE, Printed, Results
-from cipherbench.study.runs import Run
 from cipherbench.study.verdicts import AS_PUBLISHED, PAPERS_NUMBERS, TODAYS_LIBRARY, Verdicts
 
 _DISK_NEEDED = 50 * MiB
@@ -85,7 +85,7 @@ class Study:
         self.measuring = samples_from is None
         self.folder = self.project.output(self.profile, name, output_dir, reanalysis=not self.measuring)
         require_disk(_DISK_NEEDED, self.folder, "A study")
-        whole_folders.make_ready(self.folder)
+        atomic_folder.make_ready(self.folder)
 
         self._exhibits, self._reached = Exhibits(), set[str]()
         self._files = self._exhibits.files
@@ -97,7 +97,7 @@ class Study:
             self._journal = journal_path(self.project.journals, *run)
             self._where = Machines() if scheduler is None else Cluster(self._own_client or scheduler)
             self._experiments = Experiments(self._where.records)
-            if scheduler is None and (reason := why_untimeable(adapters.GPU)):
+            if scheduler is None and (reason := why_untimeable(registry.GPU)):
                 say(reason)
         else:
             self._saved_folders = listed(samples_from, "samples_from", self.project.resolve)
@@ -193,10 +193,10 @@ class Study:
                 sorted({1, machine["usable_cores"]}),
                 {"operations": "encrypt", "padding": padding},
             )
-            cpus = [backend for backend in machine["backends"] if backend != adapters.GPU]
+            cpus = [backend for backend in machine["backends"] if backend != registry.GPU]
             chosen = self.cases(list(ciphers), cpus, threads=cores, **options)
-            if adapters.GPU in machine["backends"]:
-                chosen += self.cases(list(ciphers), adapters.GPU, timers=["cipher", "kernel"], **options)
+            if registry.GPU in machine["backends"]:
+                chosen += self.cases(list(ciphers), registry.GPU, timers=["cipher", "kernel"], **options)
             return chosen
 
         return self.measure(RACE, cases, [source], aside=True)
@@ -287,10 +287,8 @@ class Study:
 
     def on_papers_library(self, results: Results) -> Results:
         """Those of the PyCryptodome of the papers' day. In a run without it, those of the one that ran."""
-        if adapters.PAPERS_LIBRARY in results.values("backend") or "pycryptodome" not in results.values(
-            "backend"
-        ):
-            return results.where(backend=adapters.PAPERS_LIBRARY)
+        if PAPERS_LIBRARY in results.values("backend") or "pycryptodome" not in results.values("backend"):
+            return results.where(backend=PAPERS_LIBRARY)
         release = self.machine["versions"]["pycryptodome"]
         return results.where(backend="pycryptodome").worded(caveat=f"on PyCryptodome {release}")
 
@@ -300,7 +298,7 @@ class Study:
         others = {
             TODAYS_LIBRARY if name == "pycryptodome" else name: results.where(backend=name)
             for name in results.offering(ciphers)
-            if name not in (published.chosen["backend"], adapters.GPU)
+            if name not in (published.chosen["backend"], registry.GPU)
         }
         return {AS_PUBLISHED: published} | others
 
@@ -316,7 +314,7 @@ class Study:
                 if entry not in journal:
                     try:
                         table = self._where.call(self.machine_key, observation)
-                        journal[entry] = csv_files.csv_bytes(table).decode()
+                        journal[entry] = csv_tables.csv_bytes(table).decode()
                     except ChildProcessError as error:  # No verdict rests on it, so the study goes on.
                         print(f"The process that measures {name} failed: {str(error).splitlines()[-1]}")
                         return None
@@ -330,7 +328,7 @@ class Study:
             )
             if saved := next((folder / file for folder in ours if (folder / file).exists()), None):
                 self._files[file] = saved.read_bytes()
-        return csv_files.read_own(self._files[file]) if file in self._files else None
+        return csv_tables.read_own(self._files[file]) if file in self._files else None
 
     @property
     def samples(self) -> pd.DataFrame:
@@ -370,7 +368,7 @@ class Study:
             display(Table(counts, f"Unfinished cases. {storage.UNFINISHED} names each."))
         table = verdicts.table()
         table["evidence"] = table["evidence"].where(table["evidence"].isin(self._files))
-        self._files["verdicts.csv"] = csv_files.csv_bytes(table)
+        self._files["verdicts.csv"] = csv_tables.csv_bytes(table)
         self.save()
         say(f"The results are in {self.project.shown(self.folder)}.")
         if archive.on_colab():
@@ -379,11 +377,11 @@ class Study:
     def save(self) -> None:
         """Write all that there is so far. Then the journal goes, unless a machine was lost."""
         measured = {
-            "samples.csv": csv_files.csv_bytes(self.samples),
+            "samples.csv": csv_tables.csv_bytes(self.samples),
             "machine.json": storage.machines_json({self.machine_key: self.machine} | self.machines),
         }
         if len(self.unfinished):
-            measured[storage.UNFINISHED] = csv_files.csv_bytes(self.unfinished)
+            measured[storage.UNFINISHED] = csv_tables.csv_bytes(self.unfinished)
         if self._reanalysed_in_place and (samples := self.folder / "samples.csv").exists():
             measured["samples.csv"] = samples.read_bytes()  # It is the only copy, so no byte of it changes.
         if origin := self._origin():

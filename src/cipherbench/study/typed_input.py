@@ -5,15 +5,15 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from cipherbench.cipher import positive_count
+from cipherbench.crypto.cipher import positive_count
 from cipherbench.measure.selection import listed
 from cipherbench.sizes import parse_size
 from cipherbench.study import cell_code
+from cipherbench.study.finished import Paper
 from cipherbench.study.helper_code import helper_files, syntax_tree
 from cipherbench.study.notebooks import NO_SETTINGS, code_cells, parameter_names, syntax_trees
+from cipherbench.study.paper_numbers import read_printed, read_reported
 from cipherbench.study.project import Project
-from cipherbench.study.reported import read_printed, read_reported
-from cipherbench.study.runs import Paper
 
 _READERS_OF_PRINTED = {"with_paper", "show_speeds"}
 """With `Study.printed` itself, these need every row of `reported.csv` to be a measurement of a cipher."""

@@ -6,8 +6,8 @@ from typing import Any, TypedDict, Unpack
 
 import pandas as pd
 
-from cipherbench.results import csv_files
-from cipherbench.results.estimate import Estimate
+from cipherbench.measure import csv_tables
+from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.study.claims import Check, Verdict, all_of, unless_contradicted
 
 AS_PUBLISHED = "as published"
@@ -133,7 +133,7 @@ class Verdicts:
 
 def read_verdicts(path: Path) -> pd.DataFrame:
     """A `verdicts.csv` of any release. The columns that it lacks are empty."""
-    table = csv_files.read_table(path, _FIRST_COLUMNS, amounts=["measured", "ci_low", "ci_high"])
+    table = csv_tables.read_table(path, _FIRST_COLUMNS, amounts=["measured", "ci_low", "ci_high"])
     return table.reindex(columns=COLUMNS)
 
 

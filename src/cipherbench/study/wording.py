@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from cipherbench.results.estimate import Estimate, rounded
+from cipherbench.measure.statistics.estimate import Estimate, rounded
 
 _SAME = 1.005
 _AS_FACTOR_FROM = 1.5

@@ -1,0 +1,1 @@
+"""The back ends: the libraries and kernels that `Cipher` can run on. `registry.py` lists them."""

@@ -1,0 +1,121 @@
+"""Other libraries' arrays on the card, by version 3 of the CUDA Array Interface, and copies that wait.
+
+Every function here belongs inside `with device.current():`.
+"""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.format import descr_to_dtype
+
+from cipherbench.crypto.backends import protocol
+from cipherbench.crypto.backends.cuda import device
+from cipherbench.crypto.backends.cuda.device import Memory, Stream
+from cipherbench.crypto.buffers import holds_objects
+
+
+def memory_of(array: Any, role: str) -> Memory:
+    """The raw bytes of an argument, by the rules for a buffer on the host, once its queued work is done.
+
+    The interface lets an array name no stream. PyTorch never names one, though it may have work under way,
+    so we then wait for the whole card. So we do for a managed or mapped array, as everywhere.
+    """
+    interface = device.interface(array)
+    (address, read_only), shape = interface["data"], interface["shape"]
+    item_type = np.dtype(interface["typestr"])
+    memory = Memory(int(address or 0), int(item_type.itemsize * math.prod(shape)), array)
+    kind = type(array).__name__
+    if item_type.hasobject or ("descr" in interface and descr_to_dtype(interface["descr"]).hasobject):
+        raise holds_objects(role)
+    if interface.get("mask") is not None:
+        raise ValueError(f"{role} must have no mask; got a masked {kind}.")
+    if role == "out" and read_only:
+        raise ValueError(f"out must be writable; got a read-only {kind}.")
+    if memory:
+        if not _in_row_order(shape, interface.get("strides"), item_type.itemsize):
+            raise ValueError(
+                f"{role} must be contiguous and in row order; got a {kind} that is strided or in column "
+                "order. Make such a copy."
+            )
+        if (holder := device.card_holding(memory)) != device.card().number:
+            place = "in no card's memory" if holder is None else f"on card {holder}"
+            raise ValueError(
+                f"{role} is {place}, and numba-cuda runs on card {device.card().number}. "
+                "Move it there, or choose the card with CUDA_VISIBLE_DEVICES."
+            )
+        device.wait_for(None if isinstance(array, np.ndarray) else interface.get("stream"))
+    return memory
+
+
+def _in_row_order(shape: tuple[int, ...], strides: tuple[int, ...] | None, item_size: int) -> bool:
+    """Whether the items follow each other with no gap, the last index counting fastest."""
+    if strides is None:
+        return True
+    step = item_size
+    for length, stride in zip(shape[::-1], strides[::-1], strict=True):
+        if length > 1 and stride != step:
+            return False
+        step *= length
+    return True
+
+
+@functools.cache
+def own_stream() -> Stream:
+    """For all work outside a pipeline."""
+    return device.new_stream()
+
+
+@functools.cache
+def scratch(size: int) -> Memory:
+    """A few bytes for whoever holds the card."""
+    return device.allocate(size, 1)[0]
+
+
+def copy(target: Memory, source: Memory) -> None:
+    if source:
+        device.copy(target, source, len(source), own_stream())
+        own_stream().synchronize()
+
+
+def write(target: Memory, source: bytes | bytearray | memoryview) -> None:
+    if source:
+        device.upload(target, np.frombuffer(source, np.uint8), len(source), own_stream())
+        own_stream().synchronize()
+
+
+def read(source: Memory) -> bytearray:
+    result = bytearray(len(source))
+    if source:
+        device.download(np.frombuffer(result, np.uint8), source, len(source), own_stream())
+        own_stream().synchronize()
+    return result
+
+
+class Tail:
+    """The end of a message, copied aside with room to grow. Only what `last` gives reaches the host."""
+
+    def __init__(self, content: Memory, room: int) -> None:
+        self._room, self._size = scratch(room), len(content)
+        copy(self._room, content)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def memory(self) -> Memory:
+        return self._room[: self._size]
+
+    def last(self, count: int) -> bytes:
+        return bytes(read(self._room[self._size - count : self._size]))
+
+    def drop(self, count: int) -> None:
+        self._size -= count
+
+    def extend(self, more: bytes) -> None:
+        write(self._room[self._size :], more)
+        self._size += len(more)
+
+    def through(self, stream: protocol.Stream) -> None:
+        memory: Any = self.memory()
+        stream.update(memory, memory)

@@ -1,0 +1,112 @@
+"""One stage of a cipher on the GPU: its key schedule, its kernel, and the launches that run it.
+
+A table that depends on the key goes to memory that belongs to a stream, in that stream's order. So a key owns
+nothing on the card, and no kernel can meet the table of another key.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+from cipherbench.crypto.backends.cuda import device
+from cipherbench.crypto.backends.cuda.device import Memory, Stream
+from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.kernels import scalar
+from cipherbench.crypto.kernels.cuda import grid, library
+from cipherbench.crypto.kernels.cuda.library import Parts
+from cipherbench.crypto.kernels.cuda.memory import LANES, ROW_SIZE, VECTOR_SIZE
+from cipherbench.crypto.kernels.cuda.modes import COUNTER_SPAN
+from cipherbench.crypto.kernels.words import Array
+
+Launch = Callable[[], None]
+
+BITSLICED_FROM = 16 << 10
+"""Bytes for each multiprocessor. Bitsliced DES gives a warp 8 KiB, so less leaves the card half idle."""
+
+
+class Queue:
+    """A stream, and the device memory for the tables of the keys that its work uses."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self._buffers: dict[tuple[int, int], Memory] = {}
+        self._contents: dict[tuple[int, int], Array] = {}
+
+    def table_on_card(self, place: int, table: Array) -> Memory:
+        """Each place in a cascade has a buffer, which later messages reuse."""
+        name = place, table.nbytes
+        if name not in self._buffers:
+            (self._buffers[name],) = device.allocate(table.nbytes, 1)
+        if self._contents.pop(name, None) is not table:
+            device.upload(self._buffers[name], table, table.nbytes, self.stream)
+        self._contents[name] = table
+        return self._buffers[name]
+
+
+class Program:
+    """A kernel, and a key as that kernel takes it."""
+
+    def __init__(self, parts: Parts, schedule: Array, iv_size: int) -> None:
+        key_words = len(schedule) - parts.table.key_words
+        self._kernel = device.kernel(parts, key_words, iv_size // 4)
+        self.name, self._rows = parts.name, parts.rows
+        self._key, self._table = grid.key_argument(schedule[:key_words]), schedule[key_words:]
+
+    def bind(self, source: Memory, target: Memory, size: int, iv: bytes, queue: Queue, place: int) -> Launch:
+        """Send the key's table if it has one, and return a function that queues the kernel."""
+        table = queue.table_on_card(place, self._table) if len(self._table) else 0
+        threads = LANES * -(-size // (self._rows * ROW_SIZE))
+        return self._kernel.bind(
+            queue.stream, threads, source, target, size, table, self._key, grid.iv_argument(iv)
+        )
+
+
+class Stage:
+    """A step with its key scheduled and its kernels compiled."""
+
+    def __init__(self, step: Step) -> None:
+        self.spec = step.spec
+        family, mode, card = step.spec.algorithm.family, step.spec.mode.name, device.card()
+        schedule = scalar.schedule(family)(step.key, step.decrypt)
+        parts = library.parts(family, mode, step.decrypt, card.shared_bytes)
+        self._short = self._long = Program(parts, schedule, step.spec.iv_size)
+        self._least_long = BITSLICED_FROM * card.multiprocessors
+        if family in library.BITSLICED_FAMILIES:
+            from cipherbench.crypto.kernels.cuda.bitsliced_des import spread_key
+
+            self._long = Program(library.bitsliced_parts(mode), spread_key(schedule), step.spec.iv_size)
+
+    def launches(
+        self, source: Memory, target: Memory, size: int, iv: bytes, queue: Queue, place: int
+    ) -> list[Launch]:
+        """One, and another wherever the last word of a 128-bit counter carries."""
+        program = self._short if size < self._least_long else self._long
+        edges = [0, size]
+        if self.spec.mode.name == "ctr" and len(iv) == VECTOR_SIZE:
+            first_carry = VECTOR_SIZE * (COUNTER_SPAN - int.from_bytes(iv[-4:]))
+            edges[1:1] = range(first_carry, size, VECTOR_SIZE * COUNTER_SPAN)
+        return [
+            program.bind(
+                source[start:], target[start:], stop - start, self.spec.iv_at(iv, start), queue, place
+            )
+            for start, stop in itertools.pairwise(edges)
+            if stop
+        ]
+
+
+def cascade(
+    stages: Sequence[Stage],
+    source: Memory,
+    target: Memory,
+    size: int,
+    ivs: Sequence[bytes],
+    offset: int,
+    queue: Queue,
+) -> list[Launch]:
+    """The launches for `size` bytes that lie `offset` bytes into a message. Later stages work in place."""
+    return [
+        launch
+        for place, (stage, iv) in enumerate(zip(stages, ivs, strict=True))
+        for launch in stage.launches(
+            target if place else source, target, size, stage.spec.iv_at(iv, offset), queue, place
+        )
+    ]

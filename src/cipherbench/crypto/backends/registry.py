@@ -1,0 +1,175 @@
+"""The list of back ends, and the choice of one for a cipher.
+
+The list is open: `register` adds a back end while the program runs. A back end is loaded on first use, so
+naming one imports neither Numba nor its library.
+"""
+
+import difflib
+import functools
+import importlib
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends.protocol import Backend
+from cipherbench.crypto.backends.pycryptodome import PyCryptodome
+from cipherbench.crypto.catalog import Spec
+from cipherbench.errors import BackendUnavailable
+
+GPU = "numba-cuda"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is known of a back end without loading it."""
+
+    name: str
+    load: Callable[[], Backend]
+    maintained: bool = False
+    """It is a maintained cryptographic library, so a ranking may recommend it."""
+    only_when_named: bool = False
+    """It is left out wherever the user names no back end."""
+    defines: Collection[Spec] = ()
+    """Ciphers that came with this back end, and are not in the built-in catalog."""
+
+
+def _module(name: str) -> Callable[[], Backend]:
+    """Loads a back end that is a module of this package."""
+    return lambda: cast(Backend, importlib.import_module(f"{__package__}.{name}"))
+
+
+_BUILT_IN = (
+    Entry("pycryptodome", lambda: cast(Backend, PyCryptodome("pycryptodome")), maintained=True),
+    Entry("openssl", _module("openssl"), maintained=True),
+    Entry("numba-scalar", _module("numba_scalar")),
+    Entry("numba-simd", _module("numba_simd")),
+    Entry(GPU, _module("cuda")),
+    Entry(
+        "pycryptodome-3.21",
+        lambda: cast(Backend, PyCryptodome("pycryptodome-3.21", only_version="3.21.0")),
+        only_when_named=True,
+    ),
+)
+BUILT_IN = tuple(entry.name for entry in _BUILT_IN)
+"""The names of the back ends that come with the package, in the order in which tables show them."""
+MAINTAINED = tuple(entry.name for entry in _BUILT_IN if entry.maintained)
+ONLY_WHEN_NAMED = tuple(entry.name for entry in _BUILT_IN if entry.only_when_named)
+_BY_PREFERENCE = ("openssl", "pycryptodome", "numba-scalar", "numba-simd")
+"""A built-in cipher runs on the first of these that offers it, unless a back end is named."""
+
+_entries = {entry.name: entry for entry in _BUILT_IN}
+
+
+def register(entry: Entry) -> None:
+    """Add a back end, or replace the one that was added under this name."""
+    if entry.name in BUILT_IN:
+        raise ValueError(f"The package has a back end {entry.name!r}. Give yours another name.")
+    _entries[entry.name] = entry
+    _after_a_change()
+
+
+def unregister(name: str) -> None:
+    """Remove a back end that `register` added, with the ciphers that it defined."""
+    if name not in added_names():
+        raise ValueError(f"No back end {name!r} has been added.")
+    del _entries[name]
+    _after_a_change()
+
+
+def _after_a_change() -> None:
+    load.cache_clear()
+    catalog.set_own(spec for entry in _entries.values() for spec in entry.defines)
+
+
+def names() -> list[str]:
+    return list(_entries)
+
+
+def added_names() -> list[str]:
+    """The back ends that `register` added."""
+    return [name for name in _entries if name not in BUILT_IN]
+
+
+def by_preference(specs: tuple[Spec, ...]) -> Sequence[str]:
+    """The back ends that may run these stages when none is named, best first.
+
+    An added back end is chosen only for a cipher that it defined.
+    """
+    if not specs[0].own:
+        return _BY_PREFERENCE
+    return [entry.name for entry in _entries.values() if specs[0] in entry.defines]
+
+
+def normalize(name: str) -> str:
+    """The back end's name as the list spells it. An unknown name gets an error that suggests the nearest."""
+    if name in BUILT_IN:
+        return name
+    if not isinstance(name, str) or name.strip().lower() not in _entries:
+        meanings = {"cryptography": "openssl", "cuda": GPU} | {each: each for each in _entries}
+        near = difflib.get_close_matches(str(name).lower(), meanings, n=1)
+        hint = f" Did you mean {meanings[near[0]]!r}?" if near else ""
+        raise ValueError(f"Unknown back end {name!r}.{hint} The back ends are {', '.join(_entries)}.")
+    return name.strip().lower()
+
+
+@functools.cache
+def load(name: str) -> Backend:
+    try:
+        return _entries[normalize(name)].load()
+    except ImportError as error:
+        raise BackendUnavailable(
+            f"{name} cannot load its library ({error}). Install cipherbench again, with its requirements."
+        ) from error
+
+
+def offers(name: str, specs: tuple[Spec, ...]) -> bool:
+    return all(map(load(name).offers, specs))
+
+
+def why_unavailable(name: str) -> str | None:
+    """The reason and the cure if a back end cannot run here, else None."""
+    try:
+        load(name).check()
+    except BackendUnavailable as error:
+        return str(error)
+    return None
+
+
+def objection(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str | None:
+    """Why a back end cannot take these stages under these keys, or None."""
+    backend = load(name)
+    for spec, key in zip(specs, keys, strict=True):
+        if not backend.offers(spec):
+            return f"{name} does not offer {catalog.join(specs)}"
+        if backend.TRAITS.library and (reason := backend.key_objection(spec, key)):
+            return f"{name} refuses this key of {spec.name}: {reason}"
+    return None
+
+
+def choose(name: str | None, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str:
+    """The back end that will run these stages: the one named, if it can, or else the preferred one."""
+    if name is None:
+        if chosen := next((each for each in by_preference(specs) if not objection(each, specs, keys)), None):
+            return chosen
+        if len(specs) == 1:
+            raise ValueError(f"No back end here offers {specs[0].name}. A later PyCryptodome or OpenSSL may.")
+        raise ValueError(f"No one back end takes all of {catalog.join(specs)}. Use a Cipher for each stage.")
+    name = normalize(name)
+    if reason := objection(name, specs, keys):
+        usual = [other for other in names() if other not in ONLY_WHEN_NAMED]
+        others = ", ".join(other for other in usual if not objection(other, specs, keys))
+        raise ValueError(f"{reason}. These back ends take it: {others or 'none'}.")
+    load(name).check()
+    return name
+
+
+def backends() -> list[str]:
+    """The back ends that work on this machine."""
+    return [name for name in names() if why_unavailable(name) is None]
+
+
+def ciphers(backend: str | None = None) -> list[str]:
+    """The names of all ciphers, or of those that one back end offers. Any of them can be joined by `+`."""
+    specs = catalog.SPECS | catalog.OWN
+    return [name for name, spec in specs.items() if backend is None or offers(normalize(backend), (spec,))]

@@ -1,0 +1,413 @@
+"""What the package knows about each algorithm and mode, apart from how to compute it."""
+
+import functools
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from cipherbench.crypto import spellings
+
+FULL_KEY = 16
+"""Bytes. A shorter key makes any cipher unsafe."""
+
+
+class KnownAnswer(NamedTuple):
+    key: bytes
+    iv: bytes | None
+    plaintext: bytes
+    ciphertext: bytes
+    aad: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    family: str
+    key_size: int
+    """In bytes. Where it may vary, this is what a benchmark uses."""
+    block_size: int
+    standard: str
+    safe: bool
+    known_answer: tuple[str, ...] = ()
+    """In hexadecimal: key, block and its encryption or, for a stream cipher, key, IV and keystream."""
+    other_key_sizes: range = range(0)
+
+    @functools.cached_property
+    def key_sizes(self) -> range:
+        return self.other_key_sizes or range(self.key_size, self.key_size + 1)
+
+
+class Mode(NamedTuple):
+    name: str
+    standard: str
+    safe: bool = True
+    whole_blocks: bool = False
+    """A message must be a whole number of blocks, and decryption uses the cipher's inverse."""
+    self_inverse: bool = False
+    """Decryption is the very same computation as encryption."""
+    seekable: bool = False
+    """Any part of a message can be processed without what comes before it."""
+    in_parts: bool = True
+    """A message can be given a part at a time, where a back end is willing."""
+    tag_size: int = 0
+    iv_size: int | None = None
+    """None for the size of a block."""
+    counter_size: int = 0
+    """The IV starts with a little-endian counter of so many bytes, which must not wrap."""
+    two_keys: bool = False
+    """The key is two of the algorithm's in a row, which must differ."""
+    shortest: int = 0
+    longest: int = sys.maxsize
+    """The limits that the standard sets to a plaintext, in bytes."""
+
+
+def _aes(bits: int, ciphertext: str) -> Algorithm:
+    known_answer = (bytes(range(bits // 8)).hex(), "00112233445566778899aabbccddeeff", ciphertext)
+    return Algorithm(f"aes-{bits}", "aes", bits // 8, 16, "FIPS 197", True, known_answer)
+
+
+def _camellia(bits: int, ciphertext: str) -> Algorithm:
+    key = (_PALINDROME + "00112233445566778899aabbccddeeff")[: bits // 4]
+    answer = (key, _PALINDROME, ciphertext)
+    return Algorithm(f"camellia-{bits}", "camellia", bits // 8, 16, "RFC 3713", True, answer)
+
+
+_PALINDROME = "0123456789abcdeffedcba9876543210"
+_K1, _K2, _K3 = "0123456789abcdef", "23456789abcdef01", "456789abcdef0123"
+
+# Each known answer is among the examples published with the standard. That of RC4 is from RFC 6229.
+# fmt: off
+BLOCK_CIPHERS = (
+    _aes(128, "69c4e0d86a7b0430d8cdb78070b4c55a"),
+    _aes(192, "dda97ca4864cdfe06eaf70a0ec0d7191"),
+    _aes(256, "8ea2b7ca516745bfeafc49904b496089"),
+    Algorithm("des", "des", 8, 8, "FIPS 46-3", False, (_K1, "4e6f772069732074", "3fa40e8a984d4815")),
+    Algorithm("des-ede", "triple_des", 16, 8, "SP 800-67", False,
+              (_K1 + _K2, "6bc1bee22e409f96", "06ede3d82884090a")),
+    Algorithm("des-ede3", "triple_des", 24, 8, "SP 800-67", False,
+              (_K1 + _K2 + _K3, "5468652071756663", "a826fd8ce53b855f")),
+    Algorithm("blowfish", "blowfish", 16, 8, "Schneier 1993", False,
+              (_K1, "1111111111111111", "61f9c3802281b096"), range(4, 57)),
+    Algorithm("rc6", "rc6", 32, 16, "RC6 v1.1", True,
+              (_K1 + "0112233445566778", "02132435465768798a9bacbdcedfe0f1",
+               "524e192f4715c6231f51f6367ea43f18"), range(1, 256)),
+    _camellia(128, "67673138549669730857065648eabe43"),
+    _camellia(192, "b4993401b3e996f84ee5cee7d79b09b9"),
+    _camellia(256, "9acc237dff16d76c20ef7c919e3a7509"),
+    Algorithm("sm4", "sm4", 16, 16, "GB/T 32907", True,
+              (_PALINDROME, _PALINDROME, "681edf34d206965e86b3e94f536e4246")),
+)
+RC4 = Algorithm("rc4", "rc4", 16, 1, "RFC 6229", False,
+                (bytes(range(1, 17)).hex(), "", "9ac7cc9a609d1ef7b2932899cde41b97"), range(1, 257))
+CHACHA20 = Algorithm("chacha20", "chacha20", 32, 64, "RFC 8439", True,
+                     ("00" * 32, "00" * 16, "76b8e0ada0f13d90405d6ae55386bd28"))
+# fmt: on
+
+BLOCK_MODES = (
+    Mode("ecb", "SP 800-38A", safe=False, whole_blocks=True, seekable=True, iv_size=0),
+    Mode("cbc", "SP 800-38A", whole_blocks=True),
+    Mode("cfb", "SP 800-38A"),
+    Mode("ofb", "SP 800-38A", self_inverse=True),
+    Mode("ctr", "SP 800-38A", self_inverse=True, seekable=True),
+)
+GCM = Mode("gcm", "SP 800-38D", tag_size=16, iv_size=12, longest=2**36 - 32)
+GCM_SIV = Mode("gcm-siv", "RFC 8452", in_parts=False, tag_size=16, iv_size=12, longest=2**36)
+OCB = Mode("ocb", "RFC 7253", in_parts=False, tag_size=16, iv_size=12)
+CCM = Mode("ccm", "SP 800-38C", in_parts=False, tag_size=16, iv_size=12, longest=2**24 - 1)
+XTS = Mode("xts", "SP 800-38E", in_parts=False, two_keys=True, shortest=16, longest=2**24)
+AEAD = "aead"
+"""The name of the mode of a cipher that authenticates by its own design."""
+STREAM = "stream"
+"""The name of a stream cipher's mode."""
+OWN_STREAM = "keystream"
+"""The same for a reader's, of whose IV nothing is known."""
+OWN_WHOLE = "whole"
+"""And for any other of theirs that is known only by its functions on whole messages."""
+OWN_FAMILY = "own"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """An algorithm in a mode, such as `aes-128-ctr`, or a stream cipher."""
+
+    name: str
+    algorithm: Algorithm
+    mode: Mode
+    answer: KnownAnswer | None = None
+    """Where the mode hides the algorithm's own."""
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # Every `Cipher` looks its stages up, and hashing all fields is slow.
+
+    @property
+    def safe(self) -> bool:
+        return self.algorithm.safe and not self.broken
+
+    @property
+    def broken(self) -> bool:
+        """Whether it is known to be unsafe. Of a reader's cipher, only the mode and the key's length tell."""
+        return (
+            not (self.algorithm.safe or self.own) or not self.mode.safe or self.algorithm.key_size < FULL_KEY
+        )
+
+    @functools.cached_property
+    def iv_size(self) -> int:
+        return self.algorithm.block_size if self.mode.iv_size is None else self.mode.iv_size
+
+    @functools.cached_property
+    def plain(self) -> "Spec":
+        """The same cipher without a key length fixed in its name."""
+        return self if self.own else SPECS[_name(self.algorithm.name, self.mode)]
+
+    @functools.cached_property
+    def own(self) -> bool:
+        """Whether a reader added it."""
+        return self.algorithm.family == OWN_FAMILY
+
+    @property
+    def only_whole(self) -> bool:
+        """Whether no IV leads into the middle of a message, so that a function must take all of it."""
+        return not (self.mode.seekable or self.mode in BLOCK_MODES)
+
+    @property
+    def known_answer(self) -> KnownAnswer:
+        if self.answer:
+            return self.answer
+        key, block, encrypted = map(bytes.fromhex, self.algorithm.known_answer)
+        if self.mode.name == "ecb":
+            return KnownAnswer(key, None, block, encrypted)
+        # In the other modes, a block of zeros lays bare the encryption of the IV.
+        return KnownAnswer(key, block or None, bytes(len(encrypted)), encrypted)
+
+    def room_after(self, iv: bytes) -> int:
+        """The bytes that a message may have before the counter in this IV would wrap."""
+        size = self.mode.counter_size
+        return ((1 << 8 * size) - int.from_bytes(iv[:size], "little")) * self.algorithm.block_size
+
+    def iv_at(self, iv: bytes, offset: int) -> bytes:
+        """In a seekable mode, the IV for the rest of a message from `offset`, which is a block boundary."""
+        if not iv or not offset:
+            return iv
+        blocks = offset // self.algorithm.block_size
+        if size := self.mode.counter_size:
+            counter = (int.from_bytes(iv[:size], "little") + blocks) % (1 << 8 * size)
+            return counter.to_bytes(size, "little") + iv[size:]
+        return ((int.from_bytes(iv) + blocks) % (1 << 8 * len(iv))).to_bytes(len(iv))
+
+
+def _name(algorithm: str, mode: Mode) -> str:
+    return algorithm if mode.name in (STREAM, OWN_STREAM, AEAD) else f"{algorithm}-{mode.name}"
+
+
+def in_modes(algorithm: Algorithm, modes: Iterable[Mode]) -> tuple[Spec, ...]:
+    return tuple(Spec(_name(algorithm.name, mode), algorithm, mode) for mode in modes)
+
+
+def _answer(key: str, iv: str, aad: str, plaintext: str, ciphertext: str) -> KnownAnswer:
+    unhex = bytes.fromhex
+    return KnownAnswer(unhex(key), unhex(iv), unhex(plaintext), unhex(ciphertext), unhex(aad) or None)
+
+
+def _aes_in(bits: int, mode: Mode, *example: str) -> Spec:
+    """The example sets the size of the key, which for XTS is two of AES's in a row."""
+    answer, [aes] = _answer(*example), [each for each in BLOCK_CIPHERS if each.name == f"aes-{bits}"]
+    return Spec(_name(aes.name, mode), replace(aes, key_size=len(answer.key)), mode, answer)
+
+
+def authenticated(
+    name: str, family: str, standard: str, answer: KnownAnswer, longest: int = sys.maxsize
+) -> Spec:
+    """A cipher with a tag and no mode. The answer sets the sizes."""
+    algorithm = Algorithm(name, family, len(answer.key), 1, standard, safe=family != OWN_FAMILY)
+    tag_size, iv_size = len(answer.ciphertext) - len(answer.plaintext), len(answer.iv or b"")
+    return Spec(
+        name,
+        algorithm,
+        Mode(AEAD, standard, in_parts=False, tag_size=tag_size, iv_size=iv_size, longest=longest),
+        answer,
+    )
+
+
+def _counting(size: int, start: int = 0) -> str:
+    return bytes(range(start, start + size)).hex()
+
+
+# Each example is a key, an IV, associated data, a plaintext and its ciphertext.
+# fmt: off
+_ALL = (
+    *(spec for algorithm in BLOCK_CIPHERS for spec in in_modes(algorithm, BLOCK_MODES)
+      if (algorithm.family, spec.mode.name) != ("camellia", "ctr")),  # No back end has that.
+    *in_modes(RC4, [Mode(STREAM, RC4.standard, self_inverse=True, iv_size=0)]),
+    *in_modes(CHACHA20, [Mode(STREAM, CHACHA20.standard, self_inverse=True, seekable=True, iv_size=16,
+                              counter_size=4)]),
+    # Test cases 2, 8 and 14 of GCM's specification.
+    _aes_in(128, GCM, "00" * 16, "00" * 12, "", "00" * 16,
+            "0388dace60b6a392f328c2b971b2fe78ab6e47d42cec13bdf53a67b21257bddf"),
+    _aes_in(192, GCM, "00" * 24, "00" * 12, "", "00" * 16,
+            "98e7247c07f0fe411c267e4384b0f6002ff58d80033927ab8ef4d4587514f0fb"),
+    _aes_in(256, GCM, "00" * 32, "00" * 12, "", "00" * 16,
+            "cea7403d4d606b6e074ec5d3baf39d18d0d1c8a799996bf0265b98b5d48ab919"),
+    # RFC 8452, appendix C.
+    _aes_in(128, GCM_SIV, "01" + "00" * 15, "03" + "00" * 11, "", "01" + "00" * 7,
+            "b5d839330ac7b786578782fff6013b815b287c22493a364c"),
+    _aes_in(256, GCM_SIV, "01" + "00" * 31, "03" + "00" * 11, "", "01" + "00" * 7,
+            "c2ef328e5c71c83b843122130f7364b761e0b97427e3df28"),
+    # RFC 7253, appendix A. For longer keys it prints only the end of a long test, which the two libraries
+    # pass in `test_vectors.py`, and these are what both make of the first example.
+    _aes_in(128, OCB, _counting(16), "bbaa99887766554433221103", "", _counting(8),
+            "45dd69f8f5aae72414054cd1f35d82760b2cd00d2f99bfa9"),
+    _aes_in(192, OCB, _counting(24), "bbaa99887766554433221103", "", _counting(8),
+            "db278499939394c70d4d2a72c2ab6ee886f531723e11cecf"),
+    _aes_in(256, OCB, _counting(32), "bbaa99887766554433221103", "", _counting(8),
+            "32758dedf6325c6a55a3c165f4d31e246243e3d5b7175fdc"),
+    # NIST's validation files VNT and XTSGenAES.
+    _aes_in(128, CCM, "005e8f4d8e0cbf4e1ceeb5d87a275848", "0ec3ac452b547b9062aac8fa",
+            "2f1821aa57e5278ffd33c17d46615b77363149dbc98470413f6543a6b749f2ca",
+            "b6f345204526439daf84998f380dcfb4b4167c959c04ff65",
+            "9575e16f35da3c88a19c26a7b762044f4d7bbbafeff05d754829e2a7752fa3a14890972884b511d8"),
+    _aes_in(192, CCM, "d49b255aed8be1c02eb6d8ae2bac6dcd7901f1f61df3bbf5", "1af29e721c98e81fb6286370",
+            "64f8a0eee5487a4958a489ed35f1327e2096542c1bdb2134fb942ca91804c274",
+            "062eafb0cd09d26e65108c0f56fcc7a305f31c34e0f3a24c",
+            "721344e2fd05d2ee50713531052d75e4071103ab0436f65f0af2a663da51bac626c9f4128ba5ec0b"),
+    _aes_in(256, CCM, "d6ff67379a2ead2ca87aa4f29536258f9fb9fc2e91b0ed18e7b9f5df332dd1dc",
+            "2f1d0717a822e20c7cd28f0a", "d50741d34c8564d92f396b97be782923ff3c855ea9757bde419f632c83997630",
+            "98626ffc6c44f13c964e7fcb7d16e988990d6d063d012d33",
+            "50e22db70ac2bab6d6af7059c90d00fbf0fb52eee5eb650e08aca7dec636170f481dcb9fefb85c05"),
+    _aes_in(128, XTS, "a1b90cba3f06ac353b2c343876081762090923026e91771815f29dab01932f2f",
+            "4faef7117cda59c66e4b92013e768ad5", "", "ebabce95b14d3c8d6fb350390790311c",
+            "778ae8b43cb98d5a825081d5be471c63"),
+    _aes_in(256, XTS, "1ea661c58d943a0e4801e42f4b0947149e7f9f8e3e68d0c7505210bd311a0e7c"
+            "d6e13ffdf2418d8d1911c004cda58da3d619b7e2b9141e58318eea392cf41b08",
+            "adf8d92627464ad2f0428e84a9f87564", "",
+            "2eedea52cd8215e1acc647e810bbc3642e87287f8d2e57e36c0a24fbc12a202e",
+            "cbaad0e2f6cea3f50b37f934d46a9b130b9d54f07e34f36af793e86f73c6d7db"),
+    # From Botan's tests.
+    authenticated("chacha20-poly1305", "chacha20_poly1305", "RFC 8439", _answer(
+        "aa" * 32, "bb" * 12, "cc" * 16, "dd" * 16,
+        "a0c9391216a037370bdff40626c5dd137e93a01836af9b8a5c1f929ef18c9350"), longest=2**38 - 64),
+    # The third example of each in the specification.
+    authenticated("aegis-128l", "aegis", "draft-irtf-cfrg-aegis-aead", _answer(
+        "1001" + "00" * 14, "100002" + "00" * 13, _counting(8), _counting(32),
+        "79d94593d8c2119d7e8fd9b8fc77845c5c077a05b2528b6ac54b563aed8efe84cc6f3372f6aa1bb82388d695c3962d9a")),
+    authenticated("aegis-256", "aegis", "draft-irtf-cfrg-aegis-aead", _answer(
+        "1001" + "00" * 30, "100002" + "00" * 29, _counting(8), _counting(32),
+        "f373079ed84b2709faee373584585d60accd191db310ef5d8b11833df9dec7118d86f91ee606e9ff26a01b64ccbdd91d")),
+    # From the designers' known answers.
+    authenticated("ascon-aead128", "ascon", "SP 800-232", _answer(
+        _counting(16), _counting(16, 16), _counting(18, 48), _counting(30, 32),
+        "b3b05f0a08c5769749a3b5658bcb1d409c75aad1e8564974c66cfce4d9fbaed202a3ed692b4c5aef6aa172e36594")),
+)
+# fmt: on
+SPECS = {spec.name: spec for spec in _ALL}
+OWN: dict[str, Spec] = {}
+"""The ciphers that a reader has added."""
+
+
+def set_own(specs: Iterable[Spec]) -> None:
+    OWN.clear()
+    OWN.update({spec.name: spec for spec in specs})
+    _parse.cache_clear()
+    _meant.cache_clear()
+
+
+def modes_of(name: str) -> tuple[Spec, ...]:
+    """If this names a block cipher without a mode, that cipher in each of `BLOCK_MODES`."""
+    try:
+        [spec] = parse(f"{name}-ecb")
+    except ValueError:
+        return ()
+    specs = in_modes(spec.plain.algorithm, BLOCK_MODES) if spec.mode.whole_blocks else ()
+    return tuple(each for each in specs if each.own or each.name in SPECS)
+
+
+def parse(name: str) -> tuple[Spec, ...]:
+    """The stages that a name stands for: one, or several for a cascade such as `des-ecb+aes-128-ecb`."""
+    if not isinstance(name, str):
+        raise ValueError(f"A cipher's name is a string such as 'aes-128-ctr'; got {name!r}.")
+    return _parse(name)
+
+
+def join(specs: tuple[Spec, ...]) -> str:
+    """The name that output uses for these stages."""
+    return "+".join([spec.name for spec in specs])
+
+
+def is_unsafe(name: str) -> bool | None:
+    """Whether any stage is unsafe for real data. None for a reader's cipher, or an unknown name."""
+    try:
+        specs = parse(name)
+    except ValueError:
+        return None
+    if any(spec.broken for spec in specs):
+        return True
+    return None if any(spec.own for spec in specs) else False
+
+
+def is_built_in(name: str) -> bool:
+    try:
+        return not any(spec.own for spec in parse(name))
+    except ValueError:
+        return False
+
+
+def authenticates(name: str) -> bool:
+    """Whether a changed ciphertext is detected, as far as the catalog knows."""
+    try:
+        return any(spec.mode.tag_size for spec in parse(name))
+    except ValueError:
+        return False
+
+
+@functools.lru_cache(maxsize=256)
+def _parse(name: str) -> tuple[Spec, ...]:
+    parts, specs = [part.strip().lower() for part in name.split("+")], []
+    for at, part in enumerate(parts):
+        if not (spec := _stage(part)):
+            where = f" in {name!r}" if len(parts) > 1 else ""
+            meant = _meant(part)
+            hint = (
+                f" Did you mean {'+'.join([*parts[:at], meant.name, *parts[at + 1 :]])!r}?" if meant else ""
+            )
+            raise ValueError(
+                f"Unknown cipher {part!r}{where}.{hint} The ciphers are {', '.join([*SPECS, *OWN])}, "
+                "and cascades of them joined by '+'."
+            )
+        specs.append(spec)
+    return tuple(specs)
+
+
+def _stage(part: str) -> Spec | None:
+    if (
+        spec := OWN.get(part)
+        or SPECS.get(part)
+        or OWN.get(ours := spellings.translate(part))
+        or SPECS.get(ours)
+    ):
+        return spec
+    sized = re.fullmatch(r"(\w+)-([1-9][0-9]*)(-\w+|)", ours)
+    if sized and (spec := SPECS.get(sized[1] + sized[3])) and spec.algorithm.other_key_sizes:
+        (size, odd_bits), sizes = divmod(int(sized[2]), 8), spec.algorithm.key_sizes
+        if odd_bits or size not in sizes:
+            raise ValueError(
+                f"A key of {sized[1]} has {8 * sizes[0]} to {8 * sizes[-1]} bits, whole bytes; got {part!r}."
+            )
+        return Spec(ours, replace(spec.algorithm, key_size=size, other_key_sizes=range(0)), spec.mode)
+    return None
+
+
+@functools.lru_cache(maxsize=256)  # A table of a removed cipher asks for each row.
+def _meant(name: str) -> Spec | None:
+    """The strongest cipher that this may be a slip for. One that only looks alike could be a weaker one."""
+    unnumbered = [each for each, spec in SPECS.items() if spec.safe and each.rstrip("0123456789") == name]
+    readings = []
+    for spelling in (*spellings.corrections(name), *unnumbered):
+        with suppress(ValueError):  # It is ambiguous.
+            if spec := _stage(spelling):
+                bits, same_letters = 8 * spec.algorithm.key_size, sorted(spelling) == sorted(name)
+                if same_letters or all(int(number) <= bits for number in re.findall("[0-9]+", name)):
+                    strength = (spec.mode.tag_size, spec.algorithm.safe, spec.mode.safe, bits, same_letters)
+                    readings.append((strength, spec.name, spec))
+    return max(readings, key=lambda each: each[:2])[2] if readings else None

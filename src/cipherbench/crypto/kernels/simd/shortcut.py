@@ -1,0 +1,188 @@
+"""A whole call to `Cipher.encrypt(..., out=)`, checks included, as compiled code.
+
+In Python the checks take as long as AES does on 20 KiB. This takes the caller's own objects, and does only a
+call that is plainly in order. It explains nothing: any other call is left to `messages/door.py`, and
+`tests/crypto/test_door.py` shows that the two agree on results, errors and the state of every buffer.
+"""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from cipherbench.crypto.buffers import CARD_MARK
+from cipherbench.crypto.kernels.chacha20 import BLOCK_SIZE, load_little
+from cipherbench.crypto.kernels.compiler import READABLE, ROUND_KEYS, WITH_PYTHON, compile_function, inline
+from cipherbench.crypto.kernels.simd.jobs import run_kernel, seal_at
+from cipherbench.crypto.kernels.simd.pointers import address_in, array_at, copy, pointer_to, scratch
+
+SETTINGS = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("kernel", "undo"),
+            *("iv_size", "shortest", "longest", "unit", "growth", "counter_size"),
+            *("list_type", "memoryview_type", "exporter_name", "card_mark"),
+        )
+    ]
+)
+"""Two addresses, `jobs.Lengths`, the size of a counter, and `PYTHON_OBJECTS`.
+
+Only an authenticated cipher has `undo`, which encrypts.
+"""
+_KEPT_ALIVE = list, memoryview, sys.intern("obj"), sys.intern(CARD_MARK)
+PYTHON_OBJECTS = tuple(map(id, _KEPT_ALIVE))
+"""Their addresses differ in each process, so they cannot be constants of code that is kept on disk."""
+
+# Python's `Py_buffer`, which is part of its stable interface.
+VIEW = np.dtype(
+    {
+        "names": ["start", "owner", "size", "dimensions", "format"],
+        "formats": [np.int64, np.int64, np.int64, np.int32, np.int64],
+        "offsets": [0, 8, 16, 36, 40],
+        "itemsize": 80,
+    }
+)
+DECLINED = -1
+VIEW_SIZE, VIEWS_SIZE = VIEW.itemsize, 4 * VIEW.itemsize
+ROW_ORDER_WITH_FORMAT, WRITABLE = 0x3C, 0x01
+"""Python's flags `PyBUF_C_CONTIGUOUS | PyBUF_FORMAT` and `PyBUF_WRITABLE`."""
+UNSIGNED_BYTE, FIRST_LETTER, LAST_LETTER = ord("B"), ord("A"), ord("z")
+NUMBER_FORMATS = sum(1 << ord(letter) - FIRST_LETTER for letter in "bBchHiIlLqQefd")
+"""A bit for each letter that stands for a plain number in the format of a buffer."""
+
+_get_view = types.ExternalFunction(
+    "PyObject_GetBuffer", types.intc(types.intp, types.CPointer(types.uint8), types.intc)
+)
+_release_view = types.ExternalFunction("PyBuffer_Release", types.void(types.CPointer(types.uint8)))
+_type_of = types.ExternalFunction("PyObject_Type", types.intp(types.intp))
+_attribute = types.ExternalFunction("PyObject_GetAttr", types.intp(types.intp, types.intp))
+_has_attribute = types.ExternalFunction("PyObject_HasAttr", types.intc(types.intp, types.intp))
+_list_length = types.ExternalFunction("PyList_Size", types.intp(types.intp))
+_list_item = types.ExternalFunction("PyList_GetItem", types.intp(types.intp, types.intp))
+_drop_reference = types.ExternalFunction("Py_DecRef", types.void(types.intp))
+_forget_error = types.ExternalFunction("PyErr_Clear", types.void())
+_let_threads_run = types.ExternalFunction("PyEval_SaveThread", types.intp())
+_take_lock_back = types.ExternalFunction("PyEval_RestoreThread", types.void(types.intp))
+
+
+@intrinsic
+def identity(_: Any, value: Any) -> Any:
+    kind = types.intp
+    return kind(value), lambda context, builder, _, args: builder.ptrtoint(
+        args[0], context.get_value_type(kind)
+    )
+
+
+@inline
+def apart(view: Any, start: int, size: int) -> bool:
+    return view.start + view.size <= start or start + size <= view.start
+
+
+@inline
+def holds_numbers(view: Any) -> bool:
+    """Whether its format is one letter for a number. Any other might hide the addresses of objects."""
+    if not view.format:
+        return False
+    letters = pointer_to(view.format, 0)
+    if not FIRST_LETTER <= letters[0] <= LAST_LETTER or letters[1] != 0:
+        return False
+    return (NUMBER_FORMATS >> (np.int64(letters[0]) - FIRST_LETTER)) & 1 == 1
+
+
+@inline
+def has_type(value: int, wanted: int) -> bool:
+    kind = _type_of(value)
+    _drop_reference(kind)
+    return kind == wanted
+
+
+@inline
+def unlisted(settings: Any, iv: int) -> int:
+    """The IV of the one stage, which may come in a list as those of a cascade do."""
+    if has_type(iv, settings.list_type) and _list_length(iv) == 1:
+        return _list_item(iv, 0)
+    return iv
+
+
+@inline
+def is_shared_with_card(settings: Any, buffer: int) -> bool:
+    """Whether this object is a managed or mapped array, or a view of one. The door waits for the card."""
+    if not has_type(buffer, settings.memoryview_type):
+        return _has_attribute(buffer, settings.card_mark) != 0
+    exporter = _attribute(buffer, settings.exporter_name)  # Only a view that was released has none.
+    shared = _has_attribute(exporter, settings.card_mark) != 0
+    _drop_reference(exporter)
+    return shared
+
+
+@inline
+def in_order(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> bool:
+    if not (settings.shortest <= source.size <= settings.longest and iv.size == settings.iv_size):
+        return False
+    if settings.counter_size and source.size > BLOCK_SIZE * ((1 << 32) - load_little(iv.start, 0)):
+        return False
+    if out.dimensions != 1 or pointer_to(out.format, 0)[0] != UNSIGNED_BYTE:
+        return False
+    size = source.size + settings.growth
+    return (
+        source.size & (settings.unit - 1) == 0
+        and out.size >= size
+        and (source.start == out.start or apart(source, out.start, size))
+        and apart(iv, out.start, size)
+        and apart(aad, out.start, size)
+    )
+
+
+def _take(
+    packed: bytes, round_keys: Any, none: Any, data: Any, given_iv: Any, given_aad: Any, result: Any
+) -> int:
+    settings = array_at(packed, 1, SETTINGS)[0]
+    room, state = scratch(VIEWS_SIZE), scratch(32)
+    views = array_at(room, 4, VIEW)
+    lone_iv = unlisted(settings, identity(given_iv))
+    taken = (lone_iv == identity(none)) == (settings.iv_size == 0)
+    taken &= settings.undo != 0 or identity(given_aad) == identity(none)
+    for index, each in enumerate((identity(data), lone_iv, identity(given_aad), identity(result))):
+        views[index].start = views[index].owner = views[index].size = 0
+        if each == identity(none):
+            taken &= 0 < index < 3
+            continue
+        if not taken:
+            continue
+        flags = ROW_ORDER_WITH_FORMAT | WRITABLE if index == 3 else ROW_ORDER_WITH_FORMAT
+        if _get_view(each, pointer_to(room, index * VIEW_SIZE), flags):
+            _forget_error()
+            taken, views[index].owner = False, 0
+        else:
+            taken = holds_numbers(views[index]) and not is_shared_with_card(settings, each)
+
+    source, iv, aad, out = views[0], views[1], views[2], views[3]
+    taken = taken and in_order(settings, source, iv, aad, out)
+    size = source.size + settings.growth
+    if taken:
+        copy(state, pointer_to(iv.start, 0), iv.size)
+        thread = _let_threads_run()
+        if not settings.undo:
+            run_kernel(settings.kernel, round_keys, source.start, out.start, source.size, state)
+        else:
+            spans = (source.start, source.size), (out.start, size), (aad.start, aad.size)
+            taken = seal_at(settings.kernel, settings.undo, round_keys, address_in(state), spans)
+        _take_lock_back(thread)
+    for index in range(4):
+        _release_view(pointer_to(room, index * VIEW_SIZE))
+    return size if taken else DECLINED
+
+
+@functools.cache
+def take() -> Callable[..., int]:
+    """`take(settings, round_keys, None, data, iv, aad, out)` gives the length of the result, or `DECLINED`.
+
+    `out` must be flat bytes. After a wrong tag it declines, and leaves the ciphertext in `out`.
+    """
+    signature = types.intp(READABLE, ROUND_KEYS, *[types.Object(object)] * 5)
+    return compile_function("simd whole call", _take, signature, [__name__], WITH_PYTHON)

@@ -1,0 +1,64 @@
+"""32-bit words, and the blocks made of them.
+
+A block is a tuple of big-endian words: two for a 64-bit cipher, four for a 128-bit one. Numba widens all
+integer arithmetic to 64 bits, so each result is cast back with `u32`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cipherbench.crypto.kernels.compiler import inline
+
+u32: Any = np.uint32
+u64: Any = np.uint64
+
+Word = Any
+Block = Any
+Array = Any
+
+
+@inline
+def rotate_left(word: Word, bits: int) -> Word:
+    count = u32(bits & 31)
+    return u32(u32(word << count) | u32(word >> u32((u32(32) - count) & u32(31))))
+
+
+@inline
+def rotate_right(word: Word, bits: int) -> Word:
+    count = u32(bits & 31)
+    return u32(u32(word >> count) | u32(word << u32((u32(32) - count) & u32(31))))
+
+
+@inline
+def byte(word: Word, index: int) -> Word:
+    """Byte `index` of a word, counting from the most significant."""
+    return u32(word >> u32(24 - 8 * index) & u32(0xFF))
+
+
+@inline
+def swap_bytes(word: Word) -> Word:
+    """For the ciphers whose words are little-endian. It cancels against the swap in a load or a store."""
+    return u32(rotate_left(word, 8) & u32(0x00FF00FF) | rotate_right(word, 8) & u32(0xFF00FF00))
+
+
+@inline
+def xor_blocks(a: Block, b: Block) -> Block:
+    if len(a) == 2:
+        return u32(a[0] ^ b[0]), u32(a[1] ^ b[1])
+    return u32(a[0] ^ b[0]), u32(a[1] ^ b[1]), u32(a[2] ^ b[2]), u32(a[3] ^ b[3])
+
+
+@inline
+def join_words(high: Word, low: Word) -> Any:
+    return u64(high) << u64(32) | u64(low)
+
+
+@inline
+def advance_counter(counter: Block, blocks: int) -> Block:
+    """Add to a block as one big-endian number, which wraps."""
+    low = u64(join_words(counter[-2], counter[-1]) + u64(blocks))
+    if len(counter) == 2:
+        return u32(low >> u64(32)), u32(low)
+    high = u64(join_words(counter[0], counter[1]) + u64(low < u64(blocks)))
+    return u32(high >> u64(32)), u32(high), u32(low >> u64(32)), u32(low)

@@ -1,0 +1,56 @@
+"""The functions that a user has added in this process, and the back ends that they are registered as."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import cast
+
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.backends.protocol import Backend
+from cipherbench.crypto.catalog import Spec
+from cipherbench.measure.own.implementation import Implementation, OwnBackend
+
+IMPLEMENTATIONS: list[Implementation] = []
+
+
+def install(new: Implementation) -> None:
+    """Add an implementation, in place of any that offers the same cipher on the same back end.
+
+    When a cipher is defined again, its other back ends stay only if its sizes and known answer are unchanged.
+    """
+    if any(each.token == new.token for each in IMPLEMENTATIONS):
+        return
+    names = {spec.name for spec in new.specs}
+
+    def is_replaced(old: Implementation) -> bool:
+        if names.isdisjoint(spec.name for spec in old.specs):
+            return False
+        outdated = old.defines_cipher or not set(old.specs) <= set(new.specs)
+        return old.backend == new.backend or (new.defines_cipher and outdated)
+
+    _register([*(each for each in IMPLEMENTATIONS if not is_replaced(each)), new])
+
+
+def remove(unwanted: Callable[[Implementation], bool]) -> None:
+    _register([each for each in IMPLEMENTATIONS if not unwanted(each)])
+
+
+def needed_for(specs: Iterable[Spec], backend: str) -> list[Implementation]:
+    """What another process must install to run these ciphers on that back end, and to check them."""
+    names = {spec.plain.name for spec in specs}
+    return [
+        each
+        for each in IMPLEMENTATIONS
+        if (each.defines_cipher or each.backend == backend) and any(spec.name in names for spec in each.specs)
+    ]
+
+
+def _register(implementations: list[Implementation]) -> None:
+    """Make these the installed ones. All that share a back end's name become one entry of the registry."""
+    for name in {each.backend for each in IMPLEMENTATIONS}:
+        registry.unregister(name)
+    IMPLEMENTATIONS[:] = implementations
+    for name in dict.fromkeys(each.backend for each in implementations):
+        parts = [each for each in implementations if each.backend == name]
+        defined = [spec for each in parts if each.defines_cipher for spec in each.specs]
+        load = cast(Callable[[], Backend], functools.partial(OwnBackend, parts))
+        registry.register(registry.Entry(name, load, defines=defined))

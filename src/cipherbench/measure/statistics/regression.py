@@ -1,0 +1,259 @@
+"""Did anything get slower between two runs, and can a slowdown be ruled out?
+
+Each case is compared by its floor (see `floors.py`). `benchmarks/error_bars.py` measures how often this
+method is wrong, and how often it cannot judge.
+"""
+
+import math
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cipherbench.measure.progress import say
+from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.measure.statistics.floors import Floor, floor, with_steady_reference
+from cipherbench.measure.statistics.samples import CASE_COLUMNS, flagged, has_processes, with_columns
+from cipherbench.sizes import format_size
+
+SLOWER, FASTER, NO_SLOWER, TOO_NOISY = "slower", "faster", "no slower", "too noisy"
+ONLY_BEFORE, ONLY_AFTER = "only before", "only after"
+TOLERANCE = 0.05
+PARTIAL = "partial"
+"""The column that marks the samples of a run that was cut short."""
+
+Cases = dict[tuple[Any, ...], pd.DataFrame]
+
+
+class NothingInCommon(ValueError):
+    """Two runs share no case."""
+
+
+class Comparison(NamedTuple):
+    table: pd.DataFrame
+    """What `compare_runs` returns."""
+    doubts: list[str]
+    """Each reason why twice the tolerance is not ruled out, with what would help.
+
+    A case that is surely slower is no doubt, and neither is one that only the second run has.
+    """
+
+
+class _Change(NamedTuple):
+    """One case in both runs. A run that lacks it has no floor."""
+
+    case: dict[str, Any]
+    old: Floor | None
+    new: Floor | None
+
+    @property
+    def speedup(self) -> Estimate:
+        return self.old.speedup_to(self.new) if self.old and self.new else Estimate.unavailable("one run")
+
+    def verdict(self, tolerance: float) -> str:
+        if not (self.old and self.new):
+            return ONLY_BEFORE if self.old else ONLY_AFTER
+        speedup, limit = self.speedup, 1 + tolerance
+        if speedup.high * limit < 1:
+            return SLOWER
+        if speedup.low > limit:
+            return FASTER
+        return NO_SLOWER if speedup.low * limit >= 1 else TOO_NOISY
+
+    def row(self, tolerance: float) -> dict[str, Any]:
+        return self.case | {
+            "before_s": self.old.seconds if self.old else math.nan,
+            "after_s": self.new.seconds if self.new else math.nan,
+            "speedup": self.speedup.value,
+            "ci_low": self.speedup.low,
+            "ci_high": self.speedup.high,
+            "verdict": self.verdict(tolerance),
+        }
+
+
+def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.DataFrame:
+    """A row for each case of either run, with the `speedup` from the first to the second and a `verdict`.
+
+    A case is `slower` if it surely takes over `1 + tolerance` times as long, `faster` if the reverse, and
+    `no slower` if it surely does not. Otherwise it is `too noisy`, or was run `only before` or `only after`.
+    `before_s` and `after_s` are the best undisturbed times. Take the samples with `processes=6` or more.
+
+    If a table holds several runs of a case, the range from `ci_low` to `ci_high` covers every one of them.
+    """
+    return comparison(before, after, tolerance).table
+
+
+def comparison(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOLERANCE) -> Comparison:
+    if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
+        raise ValueError(f"tolerance must be a share of 0 or more, such as 0.05; got {tolerance!r}.")
+    needed = [*CASE_COLUMNS, "seconds", "machine"]
+    before = with_columns(before, needed, "The first table")
+    after = with_columns(after, needed, "The second table")
+    after = _without_copied_runs(after, "second", copied_from=before)
+    before = _without_copied_runs(before, "first", copied_from=after)
+
+    doubts = []
+    for name, samples in {"first": before, "second": after}.items():
+        if not has_processes(samples):
+            say(f"The {name} run was not spread over processes, so a change may be one process's luck.")
+        if is_partial(samples):
+            say(f"The {name} run is partial.")
+            doubts.append(f"the {name} run is partial, so let `bench` finish it")
+    if _variables(before) != _variables(after):
+        say(f"The first run had {_variables(before)} set, and the second {_variables(after)}.")
+    machines = [set(samples["machine"].dropna()) for samples in (before, after)]
+    across = all(len(each) == 1 for each in machines) and machines[0] != machines[1]
+    if across:
+        say(f"These are two machines, {min(machines[0])} and {min(machines[1])}, so hardware counts too.")
+
+    changes = _changes(before, after, by_machine=max(map(len, machines)) > 1)
+    table = pd.DataFrame([change.row(tolerance) for change in changes])
+    if across:
+        table["baseline_machine"] = min(machines[0])
+    if runs := _runs_on_other_machines(before, after):
+        doubts.append(
+            f"the second file also holds the run {', '.join(runs)}, of a machine that the first lacks, "
+            "so keep only the run that you mean (see the column `run`)"
+        )
+    return Comparison(table, doubts + _doubts(changes, tolerance))
+
+
+def is_partial(samples: pd.DataFrame) -> bool:
+    return flagged(samples, PARTIAL)
+
+
+def _runs_on_other_machines(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
+    """Beside a run on the baseline's machine, their cases would count as new ones, and never be judged."""
+    has_baseline = after["machine"].isin(before["machine"])
+    if "run" not in after or not has_baseline.any():
+        return []
+    runs = after["run"].astype(str)
+    return sorted(map(str, set(runs) - set(runs[has_baseline])))
+
+
+def _without_copied_runs(samples: pd.DataFrame, name: str, copied_from: pd.DataFrame) -> pd.DataFrame:
+    """A file to which each new run is appended holds the baseline too, which must not vouch for itself."""
+    if "run" not in samples or "run" not in copied_from:
+        return samples
+
+    def times(table: pd.DataFrame, run: Any) -> Any:
+        return np.sort(table.loc[table["run"] == run, "seconds"].to_numpy(float))
+
+    copies = []
+    for run in samples["run"].dropna().unique():
+        ours, theirs = times(samples, run), times(copied_from, run)
+        if len(ours) == len(theirs) and np.allclose(ours, theirs, rtol=1e-6, atol=0):
+            copies.append(run)
+    rest = samples[~samples["run"].isin(copies)]
+    if not copies or rest.empty:
+        return samples
+    say(f"Both tables hold the run {', '.join(map(str, copies))}, so it is left out of the {name}.")
+    return rest
+
+
+def _changes(before: pd.DataFrame, after: pd.DataFrame, by_machine: bool) -> list[_Change]:
+    columns = list(CASE_COLUMNS)
+    if "experiment" in before and "experiment" in after:
+        columns.append("experiment")
+    if by_machine:
+        columns.append("machine")
+    old = _cases(with_steady_reference(before), columns)
+    new = _cases(with_steady_reference(_spelt_as(after, before)), columns)
+    if not old.keys() & new.keys():
+        raise NothingInCommon(f"The two runs have no case in common. {_difference(before, after, columns)}")
+    return [
+        _Change(
+            dict(zip(columns, case, strict=True)) | {"machine": latest["machine"].iloc[0]},
+            floor(old[case]) if case in old else None,
+            floor(new[case]) if case in new else None,
+        )
+        for case, latest in (old | new).items()
+    ]
+
+
+def _doubts(changes: list[_Change], tolerance: float) -> list[str]:
+    """No measurement can tell a change just under the tolerance from one just over it.
+
+    So a case that is `too noisy` may pass, but only if its whole range lies under twice the tolerance.
+    """
+    doubts = []
+    if missing := [change for change in changes if not change.new]:
+        doubts.append(f"the second run lacks {_some(missing)}, so measure the same cases in both")
+    by_cause = defaultdict[str, list[_Change]](list)
+    for change in changes:
+        ruled_out = change.speedup.low * (1 + 2 * tolerance) >= 1
+        if change.old and change.new and change.verdict(tolerance) == TOO_NOISY and not ruled_out:
+            by_cause[_cause(change.old, change.new, tolerance)].append(change)
+    for cause, affected in by_cause.items():
+        affected.sort(key=lambda change: change.speedup.low)
+        least_speedup = affected[0].speedup.low
+        worst = 1 / least_speedup if least_speedup else math.inf
+        doubts.append(cause.format(cases=_some(affected), worst=f"{worst:.3g}"))
+    return doubts
+
+
+def _cause(old: Floor, new: Floor, tolerance: float) -> str:
+    """What most widens a case's range, and the cure, with places for the `cases` and their `worst` ratio."""
+    for name, each in {"first": old, "second": new}.items():
+        if max(each.best_of_each_run) > (1 + tolerance) * each.seconds:
+            return (
+                f"the {name} file holds several runs that disagree on {{cases}}, "
+                "so keep only the run that you mean (see the column `run`)"
+            )
+    if math.inf in (old.confirmed, new.confirmed):
+        return "a run has only one process for {cases}, so measure with more --processes"
+    slowdown = old.machine_slowdown(new)
+    machine_change = max(slowdown, 1 / slowdown)
+    scatter = max(old.confirmed / old.seconds, new.confirmed / new.seconds)
+    hidden = "noise could hide {worst} times the time in {cases}"
+    if machine_change > scatter:
+        return (
+            f"{hidden}, since the machine itself was {'slower' if slowdown > 1 else 'faster'} in the second "
+            "run, so measure both again, one after the other, while it is quiet (see `cipherbench doctor`)"
+        )
+    return (
+        f"{hidden}, since no two processes agree closely on the best time, "
+        "so measure both again with twice the --processes, or allow a wider --fail-slower"
+    )
+
+
+def _some(changes: list[_Change]) -> str:
+    first = changes[0].case
+    name = f"{first['cipher']} on {first['backend']} ({first['operation']}, {format_size(first['bytes'])})"
+    return name if len(changes) == 1 else f"{name} and {len(changes) - 1} more"
+
+
+def _variables(samples: pd.DataFrame) -> str:
+    return (
+        " ".join(map(str, samples.reindex(columns=["variables"])["variables"].dropna().unique())) or "nothing"
+    )
+
+
+def _cases(samples: pd.DataFrame, columns: list[str]) -> Cases:
+    return dict(iter(samples.fillna(dict.fromkeys(columns, "")).groupby(columns, sort=False)))
+
+
+def _spelt_as(samples: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet may have changed the letter case of a label. Two files may differ by no more, though."""
+    for column in ("data", "timer", "experiment"):
+        if column in samples and column in model:
+            theirs, ours = (_by_plain_spelling(table[column]) for table in (model, samples))
+            spellings = {label: theirs[plain] for plain, label in ours.items() if plain in theirs}
+            samples = samples.assign(**{column: samples[column].replace(spellings)})
+    return samples
+
+
+def _by_plain_spelling(column: pd.Series) -> dict[str, Any]:
+    labels = column.dropna().drop_duplicates()
+    plain = labels.map(lambda label: str(label).strip().casefold())
+    alone = ~plain.duplicated(keep=False)
+    return dict(zip(plain[alone], labels[alone], strict=True))
+
+
+def _difference(before: pd.DataFrame, after: pd.DataFrame, columns: list[str]) -> str:
+    for column in columns:
+        old, new = (list(map(str, samples[column].unique())) for samples in (before, after))
+        if not set(old) & set(new):
+            return f"One has {column} {', '.join(old[:5])}, and the other {', '.join(new[:5])}."
+    return f"A case is one value each of {', '.join(columns)}."

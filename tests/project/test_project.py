@@ -1,0 +1,89 @@
+"""The frame: pins, the direction of imports, and the examples in the docs."""
+
+import ast
+import re
+import tomllib
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from support import ROOT, examples, run_python
+
+from cipherbench.study.finished import recorded_at_paper_scale
+from cipherbench.study.project import Project
+
+LAYERS = [
+    ["errors", "sizes"],
+    ["crypto"],
+    ["measure"],
+    ["datasets", "runtimes", "hybrid"],
+    ["study"],
+    ["cli"],
+    ["__main__"],
+]
+PINS = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
+
+
+def test_imports_point_down():
+    level = {name: number for number, names in enumerate(LAYERS) for name in names}
+    package = ROOT / "src/cipherbench"
+    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        own = path.relative_to(package).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("cipherbench"):
+                names = {f"{node.module}.{alias.name}".split(".")[1] for alias in node.names}
+                for name in names - {own, "__version__"}:
+                    assert level[name] < level[own], f"{path} imports {name}"
+
+
+def test_importing_and_using_a_library_loads_nothing_heavy():
+    code = """
+import sys, cipherbench as cb
+cb.Cipher("des-ecb", bytes(8)).encrypt(b"x")
+print({"numba", "numpy", "pandas", "scipy", "tensorflow"} & set(sys.modules))
+"""
+    assert run_python(code).stdout == "set()\n"
+
+
+def test_a_race_of_chosen_ciphers_leaves_out_the_targets_of_the_sweep():
+    code = "import sweep; print(sweep.checks({}))"
+    assert run_python(code, PYTHONPATH=str(ROOT / "benchmarks")).stdout == "{}\n"
+
+
+def test_every_requirement_has_a_pin_that_satisfies_it():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    pins = [Requirement(line) for line in PINS]
+    assert all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) and not pin.url for pin in pins)
+    for group in (project["dependencies"], *project["optional-dependencies"].values()):
+        for wanted in (each for each in map(Requirement, group) if each.name != project["name"]):
+            versions = [str(pin.specifier)[2:] for pin in pins if pin.name == canonicalize_name(wanted.name)]
+            assert versions and all(version in wanted.specifier for version in versions), wanted
+
+
+def test_conda_has_the_same_pins():
+    lines = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"][-1]["pip"]
+    assert set(lines) - set(PINS) == {"-r requirements.txt", "-e ."}
+
+
+# The tests of clusters, of a new study and of plugins run the examples of the others.
+PAGES = {"README.md", *(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))}
+PAGES -= {"docs/cluster.md", "docs/your-paper.md", "docs/cli.md"}
+
+
+@pytest.mark.parametrize("page", sorted(filter(examples, PAGES)))
+def test_the_examples_in_the_docs_run(page):
+    code = "\n".join(examples(page))
+    if page == "docs/gpu.md":
+        run_python(code, NUMBA_ENABLE_CUDASIM=1)
+    else:
+        exec(code, {})
+
+
+@pytest.mark.parametrize("study", Project(ROOT).notebooks())
+def test_a_notebook_shows_its_recorded_run_if_that_has_the_papers_scale(study):
+    saved, kept = (
+        Project(ROOT).notebook(study).read_text("utf-8"),
+        recorded_at_paper_scale(Project(ROOT), study),
+    )
+    assert ("run here at the paper's sizes" if kept else "claims, run here") in saved
