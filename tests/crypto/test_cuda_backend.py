@@ -114,7 +114,7 @@ def test_the_versions_that_an_error_asks_for_are_the_declared_ones(extra):
 @needs_mock
 def test_a_full_card_refuses_and_then_recovers(driver_folder):
     code = """
-        key, _, block, *_ = cb.catalog.SPECS["blowfish-ecb"].known_answer
+        key, _, block, *_ = cb.crypto.catalog.SPECS["blowfish-ecb"].known_answer
         cipher = cb.Cipher("blowfish-ecb", key, backend="numba-cuda", padding=None)
         for call in "cuMemAlloc", "cuMemHostAlloc", "cuLaunchKernelEx":
             driver.failures[call] = 2

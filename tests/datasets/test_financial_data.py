@@ -45,7 +45,8 @@ def test_the_seed_alone_decides_the_bytes():
 import hashlib, test_financial_data
 print(hashlib.sha256(test_financial_data.table("customers", {MiB})).hexdigest())
 """
-    assert run_python(code).stdout.strip() == hashlib.sha256(table("customers", MiB)).hexdigest()
+    printed = run_python(code, PYTHONPATH=str(ROOT / "tests/datasets")).stdout
+    assert printed.strip() == hashlib.sha256(table("customers", MiB)).hexdigest()
     assert table("customers", 4 * KiB, seed=2) != table("customers", 4 * KiB)
 
 

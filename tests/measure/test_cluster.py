@@ -260,7 +260,7 @@ def test_a_worker_with_other_code_is_refused(farm, tmp_path, monkeypatch):
     monkeypatch.setattr(Cluster, "run", lambda *_: pytest.fail("something was measured"))
 
     with (
-        replaced(farm, farm.addresses[1], "cipherbench.measure.journal", "code_digest", lambda: "0123"),
+        replaced(farm, farm.addresses[1], "cipherbench.measure.source_digest", "code_digest", lambda: "0123"),
         pytest.raises(ValueError, match=f"Refused: {farm.addresses[1]}, which has the code 0123"),
     ):
         benchmark(farm)

@@ -15,7 +15,7 @@ import pytest
 from Crypto.Cipher.ARC4 import ARC4Cipher
 
 import cipherbench as cb
-from cipherbench.measure import timing
+from cipherbench.measure import noise
 from cipherbench.measure.engine import Lane
 
 PAUSE = 0.01
@@ -80,10 +80,10 @@ def test_not_if_the_speed_has_changed_or_a_fresh_run_is_asked_for(run, earlier, 
 
 @pytest.mark.parametrize("later", [1, 1 / 4])
 def test_a_change_of_the_whole_machine_costs_no_run(run, monkeypatch, later):
-    monkeypatch.setattr(timing, "reference_seconds", lambda: 1 / 2)
+    monkeypatch.setattr(noise, "reference_seconds", lambda: 1 / 2)
     with pytest.raises(KeyboardInterrupt) as interruption:
         run(interrupt_at=14)
-    monkeypatch.setattr(timing, "reference_seconds", lambda: later)
+    monkeypatch.setattr(noise, "reference_seconds", lambda: later)
     assert kept(earlier := interruption.value.samples, run(2 * later * PAUSE)) == len(earlier)
 
 
@@ -95,7 +95,7 @@ def test_one_disturbed_sample_costs_no_run(run, monkeypatch, samples, slowness, 
         return sample(*arguments)
 
     taken, sample = itertools.count(), Lane.sample
-    monkeypatch.setattr(timing, "reference_seconds", lambda: 1)
+    monkeypatch.setattr(noise, "reference_seconds", lambda: 1)
     monkeypatch.setattr(Lane, "sample", sample_or_stop)
     with pytest.raises(KeyboardInterrupt) as interruption:
         run(slowness * 2 * PAUSE)

@@ -119,7 +119,7 @@ def test_a_journal_serves_only_the_same_measurement(monkeypatch, change):
     counter = Counter(monkeypatch)
     counter.interrupt(after=3, sizes=None, data=b"first")
     if change == "code":
-        monkeypatch.setattr("cipherbench.measure.journal.code_digest", lambda: "edited")
+        monkeypatch.setattr("cipherbench.measure.benchmark.code_digest", lambda: "edited")
     if change == "machine":
         monkeypatch.setenv("CIPHERBENCH_MACHINE_LABEL", "another")
     run(sizes=None, data=b"other" if change == "data" else b"first")

@@ -19,7 +19,7 @@ from cipherbench.study.claims import all_of, ascending, between, faster, is_true
 from cipherbench.study.display import Claims, Table
 from cipherbench.study.results import Printed, Results, as_printed
 from cipherbench.study.sections import disturbance
-from cipherbench.study.verdicts import AS_IF_IDLE, PAPERS_NUMBERS, Verdicts, read_verdicts, tally
+from cipherbench.study.verdicts import PAPERS_NUMBERS, Verdicts, read_verdicts, tally
 
 AES = "aes-128-ecb"
 
@@ -367,67 +367,19 @@ def test_verdicts_of_the_first_release_are_read_with_the_new_columns_empty(tmp_p
 @pytest.mark.parametrize(
     ("references", "cost", "said"),
     [
-        ([1.0] * 40 + [1.8] * 60, 1.2, "For 60% of the samples .* took 20% longer"),
-        ([1.0] * 40 + [1.3] * 60, 1, "For 60% of the samples .* took no longer"),
-        ([1.0] * 40 + [1.8] * 60 + [math.nan] * 5, 1.2, "For 60% of the samples .* took 20% longer"),
-        ([1.0] + [1.8] * 150, 1.2, r"For 99% of the samples .* is shared\. "),
-        ([1.0, 1.8, 1.8], 1.2, r"For 67% of the samples .* is shared\. "),
+        ([1.0] * 40 + [1.8] * 60, 1.2, "Other programs disturbed 60% of the samples, .* took 12% longer"),
+        ([1.0] * 40 + [1.3] * 60, 1, "What holds"),
+        ([1.0] * 40 + [1.8] * 60, 1.05, "What holds"),
+        ([1.0] * 35 + [1.8] * 60 + [math.nan] * 5, 1.2, "Other programs disturbed 60% .* took 12% longer"),
+        ([1.0, 1.8, 1.8], 1.3, "Other programs disturbed 67% of the samples, .* took 20% longer"),
         ([1.0] * 90 + [1.8] * 10, 1.2, "What holds"),
         ([1.0, 1.1, 1.2] * 30, 1, "What holds"),
         ([math.nan] * 10, 1, "What holds"),
     ],
 )
-def test_the_findings_end_by_saying_how_often_and_how_far_the_machine_was_disturbed(references, cost, said):
+def test_the_findings_warn_only_if_the_ciphers_lost_over_five_percent(references, cost, said):
     verdicts = Verdicts("reduced")
     verdicts.judge("C1", "AES is fast", claims.above(ratio(2), 1.05))
     case = dict.fromkeys(["experiment", *CASE_COLUMNS], 1)
     rows = [case | {"reference_seconds": each, "seconds": cost if each > 1 else 1} for each in references]
     assert re.match(said, Claims(verdicts.table(), caveats=disturbance(pd.DataFrame(rows))).findings[-1])
-
-
-def on_a_shared_core(disturbed_rounds, cost_to_a):
-    """Left alone, `a` takes 1 s a MiB and `b` 1.2 s. Sharing costs only `a`, and hits each long call."""
-    rows = [
-        {"cipher": cipher, "bytes": size, "repeat": repeat, "reference_seconds": 2 if shared else 1}
-        | {"seconds": size / MiB * (1.2 if cipher == "b" else cost_to_a if shared else 1)}
-        for cipher, size, repeat in itertools.product("ab", (MiB, 100 * MiB), range(12))
-        for shared in [repeat < disturbed_rounds or (size > MiB and disturbed_rounds > 0)]
-    ]
-    template = machine(numba_simd=1).samples.iloc[0].to_dict() | {"messages": 1}
-    return Results(pd.DataFrame([template | row | {"cpu_seconds": row["seconds"]} for row in rows]))
-
-
-@pytest.mark.parametrize(
-    ("disturbed_rounds", "cost", "a_wins", "b_wins"),
-    [(0, 1.5, "holds", "reversed"), (9, 1.1, "holds", "reversed"), (9, 1.5, "noisy", "noisy")],
-)
-def test_a_verdict_that_a_shared_core_caused_is_inconclusive_either_way(
-    disturbed_rounds, cost, a_wins, b_wins
-):
-    results, verdicts = on_a_shared_core(disturbed_rounds, cost), Verdicts("paper")
-    sources = {"as published": results}
-    if idle := results.as_if_idle():
-        assert idle.time("a", 100 * MiB).value == pytest.approx(100)
-        sources[AS_IF_IDLE] = idle
-    assert bool(idle) == bool(disturbed_rounds)
-    for claim in ("ab", "ba"):
-        verdicts.judge_each(
-            sources, claim, "", lambda on, c=claim: faster(*(on.time(n, 100 * MiB) for n in c))
-        )
-    assert verdicts.table().query("variant == 'as published'")["outcome"].tolist() == [a_wins, b_wins]
-
-
-@pytest.mark.parametrize(
-    ("measured", "corrected", "outcome"),
-    [
-        ((0.93, 0.89, 0.97), (1.04, 1.00, 1.08), "noisy"),
-        ((0.93, 0.89, 0.97), (0.98, 0.90, 1.08), "reversed"),
-        ((0.93, 0.89, 0.97), (1.02, 1.01, 1.03), "reversed"),
-        ((0.99, 0.97, 1.01), (1.04, 1.00, 1.08), "tie"),
-    ],
-)
-def test_a_reversal_stands_only_if_it_may_not_be_the_shared_cores(measured, corrected, outcome):
-    ours, idle = (
-        claims.above(Estimate(*each).described(relative=True), 1.05) for each in (measured, corrected)
-    )
-    assert claims.unless_contradicted(ours, idle, AS_IF_IDLE).outcome == outcome

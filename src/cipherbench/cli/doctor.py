@@ -13,7 +13,7 @@ import psutil
 
 from cipherbench.cli import DONE, output
 from cipherbench.crypto.backends import registry
-from cipherbench.measure import machine, timing
+from cipherbench.measure import machine, noise
 from cipherbench.measure.contestant import DroppedOut
 from cipherbench.measure.memory import available_memory
 from cipherbench.measure.selection import why_untimeable
@@ -100,9 +100,9 @@ def _load() -> Finding:
 
 
 def _steadiness() -> Finding:
-    end, times = time.perf_counter() + _WATCH_SECONDS, [timing.reference_seconds()]
+    end, times = time.perf_counter() + _WATCH_SECONDS, [noise.reference_seconds()]
     while time.perf_counter() < end:
-        times.append(timing.reference_seconds())
+        times.append(noise.reference_seconds())
     quick, slow = np.quantile(times, [0.1, 0.9])
     fact = f"The time of a fixed task varied by {slow / quick - 1:.0%} within half a second."
     cure = "Smaller differences will need many more samples."

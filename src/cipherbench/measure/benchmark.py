@@ -18,11 +18,12 @@ from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, journal_path, open_journal
 from cipherbench.measure.local_run import Interrupted, Machines, contestants
 from cipherbench.measure.memory_case import CaseOnInput
+from cipherbench.measure.noise import NoiseMonitor
 from cipherbench.measure.own import checks
 from cipherbench.measure.progress import say
 from cipherbench.measure.selection import listed
+from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.statistics.regression import PARTIAL
-from cipherbench.measure.timing import Watch
 from cipherbench.sizes import format_size, parse_size
 
 DEFAULT_SIZES, BATCH_SIZES = ("1 KiB", "1 MiB"), ("64 B", "1 KiB")
@@ -103,7 +104,7 @@ def benchmark(
             return Plan(
                 dict.fromkeys(entered, repeats * processes),
                 processes,
-                watch=Watch(patience),
+                watch=NoiseMonitor(patience),
                 for_the_gate=True,
             )
         return Plan(dict.fromkeys(entered, repeats))
@@ -128,7 +129,7 @@ def benchmark(
     folder = platformdirs.user_cache_path("cipherbench") / "journals"
     with ExitStack() as stack:
         try:
-            path = journal_path(folder, client is None, whole.digest())
+            path = journal_path(folder, code_digest(), client is None, whole.digest())
             journal = stack.enter_context(open_journal(path, optional=True, fresh=fresh))
         except OSError as error:
             say(f"If this run is interrupted, it will have to start again: {error}")

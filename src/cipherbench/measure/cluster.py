@@ -26,7 +26,7 @@ import pandas as pd
 from cipherbench.measure import allocator, engine, machine, worker
 from cipherbench.measure.case import Case
 from cipherbench.measure.engine import Plan, Spawn
-from cipherbench.measure.journal import Journal, alone_with, code_digest, digest
+from cipherbench.measure.journal import Journal, alone_with, digest
 from cipherbench.measure.local_run import (
     LOST,
     OUT_OF_TIME,
@@ -38,6 +38,7 @@ from cipherbench.measure.local_run import (
 )
 from cipherbench.measure.progress import progress_bar, say
 from cipherbench.measure.selection import Offers, is_offered, offers_here, select_cases
+from cipherbench.measure.source_digest import code_digest
 from cipherbench.sizes import MiB, format_size
 
 LARGEST_SENT, LARGEST_BUFFER = 16 * MiB, MiB

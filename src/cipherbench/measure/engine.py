@@ -18,14 +18,15 @@ from typing import Any
 from cipherbench.errors import BackendUnavailable
 from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.journal import Journal, code_digest, digest
+from cipherbench.measure.journal import Journal, digest
 from cipherbench.measure.memory import RESOLUTION, Pages, available_memory, require_memory, resident
+from cipherbench.measure.noise import NoiseMonitor
 from cipherbench.measure.progress import progress_bar, say
+from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.statistics.estimate import MOST_PROCESSES, Estimate, is_settled, median_of_rounds
 from cipherbench.measure.timing import (
     SETTLE_BELOW_SECONDS,
     WARM_UP_BELOW_SECONDS,
-    Watch,
     calibrate,
     loops_for,
 )
@@ -62,7 +63,7 @@ class Plan:
     """Without a number there is one, which need not be fresh."""
     extra_seconds: float = 0
     """The most to spend on further processes, for the cases that are still uncertain."""
-    watch: Watch | None = field(default_factory=Watch)
+    watch: NoiseMonitor | None = field(default_factory=NoiseMonitor)
     """It notes how far the machine disturbed each sample, and with patience it waits for calm."""
     pages: Pages = Pages.AS_THEY_COME
     memory: bool = True
@@ -141,7 +142,7 @@ def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
     journal[_WATCH] = plan.watch and asdict(plan.watch)
     reasons = set()
     for process, lanes in _schedule(plan, journal, bar):
-        watch = plan.watch and Watch(**journal[_WATCH])
+        watch = plan.watch and NoiseMonitor(**journal[_WATCH])
         share = functools.partial(take_turns, lanes, f"{journal['run']} {process}", watch, plan.pages)
         work = {f"{lane.number} {step}": lane.work for lane in lanes for step in lane.steps()}
         with closing(_blaming(spawn(functools.partial(_if_unchanged, code_digest(), share)))) as entries:
@@ -157,7 +158,7 @@ def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> None:
                     say(f"Left out: {value}.")
 
 
-def take_turns(lanes: Sequence["Lane"], seed: str, watch: Watch | None, pages: Pages) -> Entries:
+def take_turns(lanes: Sequence["Lane"], seed: str, watch: NoiseMonitor | None, pages: Pages) -> Entries:
     """One process's share: verify, warm up and calibrate; sample in shuffled rounds; read memory apart."""
     # Where the allocator cannot be told, the rows must not pass for what was asked.
     unarranged: Row = {} if pages.arrange() else {"pages": str(Pages.AS_THEY_COME)}
@@ -258,7 +259,7 @@ class Lane:
             ready.time(1)
         return self.proof
 
-    def sample(self, watch: Watch | None, pages: Pages) -> list[Row]:
+    def sample(self, watch: NoiseMonitor | None, pages: Pages) -> list[Row]:
         assert self.ready
         if rows := self.verified_sample:
             self.verified_sample = None
@@ -455,9 +456,9 @@ def _proof_of(number: int, journal: Journal) -> Proof:
     return journal.get(f"{number} {_PROOF}", {})
 
 
-def watch_after(journal: Journal) -> Watch:
+def watch_after(journal: Journal) -> NoiseMonitor:
     """As the last process left it."""
-    return Watch(**journal[_WATCH])
+    return NoiseMonitor(**journal[_WATCH])
 
 
 def samples(plan: Plan, journal: Journal) -> dict[Contestant, list[Row]]:

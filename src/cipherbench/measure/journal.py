@@ -1,6 +1,5 @@
 """Finished work, kept on disk so that an interrupted run resumes where it stopped."""
 
-import functools
 import hashlib
 import json
 import threading
@@ -17,27 +16,10 @@ from cipherbench.measure.progress import say
 
 LIFETIME_SECONDS = 24 * 3600
 """From a journal's last entry, so that a run which itself takes a day can still resume."""
-_PACKAGE = Path(__file__).parent.parent
-_CODE = (".py", ".cs", ".vb", ".proj", ".java")
-_REPORTING = ("cli/", "measure/plots/", "measure/statistics/", "measure/csv_tables.py", "study/")
-_ALSO_MEASURING = ("measure/statistics/estimate.py", "study/study.py")
-"""They decide how many samples are taken."""
 
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
-
-
-@functools.cache
-def code_digest() -> str:
-    """Of the sources that can change a sample, in every language. The same for a checkout on any system."""
-    digest = hashlib.sha256()
-    for path in sorted(_PACKAGE.rglob("*"), key=Path.as_posix):
-        name = path.relative_to(_PACKAGE).as_posix()
-        measures = name in _ALSO_MEASURING or not name.startswith(_REPORTING)
-        if path.suffix in _CODE and path.is_file() and measures:
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
 
 
 class Journal(dict[str, Any]):
@@ -68,6 +50,18 @@ class Journal(dict[str, Any]):
 
     def __delitem__(self, key: str) -> None:
         self[key] = None
+
+    @property
+    def run_id(self) -> str:
+        return self["run"]
+
+    def observation(self, key: str) -> str | None:
+        """The text that `record_observation` kept under this key, if any."""
+        return self.get(key)
+
+    def record_observation(self, key: str, text: str) -> None:
+        """Keep a measurement that is not a timing."""
+        self[key] = text
 
     def part(self, name: str) -> "Journal":
         """A journal of the same run within this one, whose entries cannot clash with another part's."""
@@ -110,8 +104,8 @@ def _line(key: str, value: Any) -> bytes:
 
 
 def journal_path(folder: Path, *parameters: Any) -> Path:
-    """Where a run of this code keeps its journal. One that has expired is deleted."""
-    path = folder / f"{digest(code_digest(), parameters)}.jsonl"
+    """Where the run with these parameters keeps its journal. One that has expired is deleted."""
+    path = folder / f"{digest(parameters)}.jsonl"
     with suppress(FileNotFoundError, NotADirectoryError):
         if abs(time.time() - path.stat().st_mtime) > LIFETIME_SECONDS:
             path.unlink()

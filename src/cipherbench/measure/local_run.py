@@ -22,12 +22,12 @@ from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import LIFETIME_SECONDS, Journal, digest
 from cipherbench.measure.memory import require_memory
 from cipherbench.measure.memory_case import CaseOnInput, InMemory
+from cipherbench.measure.noise import CALM, NoiseMonitor
 from cipherbench.measure.progress import progress_bar, say
 from cipherbench.measure.selection import select_cases, why_not_size
 from cipherbench.measure.statistics.floors import floor
 from cipherbench.measure.statistics.regression import TOLERANCE
 from cipherbench.measure.statistics.samples import CASE_COLUMNS, SAMPLE_COLUMNS
-from cipherbench.measure.timing import CALM, Watch
 from cipherbench.sizes import format_size
 
 Record = dict[str, Any]
@@ -230,7 +230,7 @@ def _usual_reference() -> float:
     return math.inf
 
 
-def _remember_reference(watch: Watch) -> None:
+def _remember_reference(watch: NoiseMonitor) -> None:
     if watch.best_now <= CALM * watch.best < math.inf:
         with suppress(OSError):  # Without it, the next run only takes longer to learn what calm is.
             _reference_path().parent.mkdir(parents=True, exist_ok=True)

@@ -21,8 +21,8 @@ from numba.core.codegen import get_host_cpu_features
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.kernels import compiler
 from cipherbench.measure import allocator, cgroups
-from cipherbench.measure.journal import code_digest
 from cipherbench.measure.selection import timeable_backends, why_untimeable
+from cipherbench.measure.source_digest import code_digest
 from cipherbench.sizes import GiB
 
 LABEL_VARIABLE = "CIPHERBENCH_MACHINE_LABEL"

@@ -282,32 +282,6 @@ def most_of(checks: Mapping[str, Check]) -> Check:
     return Check((part,), f"it held in {holding} cases, and in the middle one {middle.finding}")
 
 
-def unless_contradicted(check: Check, by: Check, circumstance: str) -> Check:
-    """Undecided, if the same test `by` other numbers comes out on the other side of its threshold.
-
-    So is a claim that came out reversed, if by them it points the paper's way and does not fail.
-    """
-    sides = {each.worst.standing[-1] > 1 for each in (check, by)}
-    if check.outcome == "reversed" and by.verdict == Verdict.INCONCLUSIVE:
-        sides = {each.worst.measured.value > 1 for each in (check, by)}
-    decided = check.verdict in (Verdict.HOLDS, Verdict.FAILS) and by.verdict != Verdict.NOT_TESTABLE
-    if not decided or len(sides) == 1:
-        return check
-    part = check.worst
-    doubted = _Doubted(part.measured, part.low, part.high, part.name, part.label)
-    ours, other = (each.sentence or each.worst.sentence for each in (check, by))
-    return Check((doubted,), f"{ours}; but {circumstance}, {other}")
-
-
-class _Doubted(Part):
-    @property
-    def verdict(self) -> Verdict:
-        return Verdict.INCONCLUSIVE
-
-    def _more_samples_would_tell(self) -> bool:
-        return True
-
-
 def is_true(outcome: bool, expected: str) -> Check:
     """A functional claim, which has no interval."""
     fact = _Fact(Estimate(float(outcome), math.nan, math.nan), -math.inf, math.inf, expected)

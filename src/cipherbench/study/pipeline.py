@@ -11,8 +11,8 @@ from typing import Any
 from cipherbench import __version__
 from cipherbench.measure import machine
 from cipherbench.measure.atomic_write import write_whole
-from cipherbench.measure.journal import code_digest
 from cipherbench.measure.progress import say
+from cipherbench.measure.source_digest import code_digest
 from cipherbench.study import atomic_folder, storage
 from cipherbench.study.helper_code import data_files, helper_digests, helper_files, syntax_tree
 from cipherbench.study.notebooks import Cell, code_cells, measuring_cells, syntax_trees

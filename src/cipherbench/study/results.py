@@ -18,13 +18,10 @@ from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.measure.statistics.estimate import Estimate, Lack, by_unit, combined, median
 from cipherbench.measure.statistics.process_time import clock_tick, share_from_ticks
 from cipherbench.measure.statistics.samples import CASE_COLUMNS, median_time, rounds_of
-from cipherbench.measure.timing import CALM
 from cipherbench.sizes import GiB, MiB, format_size
 
 RACE = "at its best"
 """The experiment in which every study races all back ends."""
-OFTEN_DISTURBED = 0.25
-"""A share of the samples."""
 UNARRANGED_PAGES = "on a system that itself decides whether memory is reused"
 
 
@@ -36,25 +33,6 @@ def from_size(sizes: Sequence[int], least: int, at_least: int = 1) -> list[int]:
 def size_in_words(size: int) -> str:
     """A paper's 1,200 MB stay in that unit."""
     return f"{size // MiB:,} MiB" if size % GiB and not size % MiB else format_size(size)
-
-
-def disturbed(samples: pd.DataFrame, best: float = 0.01) -> pd.Series:
-    """Of each sample that has a reference time, whether the machine was slower than at that quantile."""
-    reference = samples.reindex(columns=["reference_seconds"])["reference_seconds"].dropna()
-    return reference > CALM * reference.quantile(best)
-
-
-def cost_of_disturbance(samples: pd.DataFrame, slow: pd.Series) -> float:
-    """Its `slow` samples' time over its calm ones', in the middle case. NaN if no case has three of each.
-
-    The reference task also slows for reasons of its own, which cost a cipher nothing.
-    """
-
-    def medians(chosen: pd.Series) -> pd.Series:
-        times = samples.loc[chosen.index[chosen]].groupby(["experiment", *CASE_COLUMNS])["seconds"]
-        return times.median()[times.size() >= 3]
-
-    return float((medians(slow) / medians(~slow)).dropna().median())
 
 
 class Words(NamedTuple):
@@ -90,25 +68,6 @@ class Results:
     def worded(self, names: Mapping[str, str] | None = None, **words: Any) -> Self:
         """With these of its `Words` changed."""
         return replace(self, words=self.words._replace(names=names or self.words.names, **words))
-
-    def as_if_idle(self) -> Self | None:
-        """With each time less what a shared core costs its case, or None if the core was seldom shared.
-
-        Only a short call fits into a calm moment, so that cost is read at the smallest size. It is rough:
-        good for doubting a verdict, and not for giving one.
-        """
-        slow = disturbed(self.samples)
-        small = self.samples[self.samples["bytes"] == self.samples["bytes"].min()]
-        calm = small[small.index.isin(slow.index[~slow])]
-        if calm.empty or slow.mean() <= OFTEN_DISTURBED:
-            return None
-        case = [name for name in CASE_COLUMNS if name not in ("bytes", "data")]
-        gains = calm.groupby(case)["seconds"].median() / small.groupby(case)["seconds"].median()
-        gain = self.samples[case].join(gains, on=case)["seconds"].fillna(gains.median())
-        times = {name: self.samples[name] * gain for name in ("seconds", "cpu_seconds")}
-        if "loops" in self.samples:  # The samples lasted as long as they did, which shows a clock's ticks.
-            times["loops"] = self.samples["loops"] / gain
-        return replace(self, samples=self.samples.assign(**times))
 
     @functools.cached_property
     def rows(self) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """The parts of the story that every notebook tells in the same way."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,13 +15,14 @@ from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import TIMERS, Case
 from cipherbench.measure.local_run import stacked
 from cipherbench.measure.plots import figures
+from cipherbench.measure.statistics.disturbance import WORTH_A_WARNING, is_disturbed, time_lost
 from cipherbench.measure.statistics.estimate import Estimate, Lack, rounded
 from cipherbench.measure.statistics.samples import summarize
 from cipherbench.sizes import MiB, format_size
 from cipherbench.study import PAPERS_LIBRARY
 from cipherbench.study.claims import Verdict
 from cipherbench.study.display import PAPERS_METHOD, REASON_COLUMNS, Claims
-from cipherbench.study.results import OFTEN_DISTURBED, RACE, Results, cost_of_disturbance, disturbed
+from cipherbench.study.results import RACE, Results
 from cipherbench.study.study import Study
 from cipherbench.study.verdicts import AS_PUBLISHED, TODAYS_LIBRARY, Verdicts
 from cipherbench.study.wording import listed
@@ -190,16 +190,13 @@ def show_verdicts(verdicts: Verdicts, study: Study | None = None, reasons: Reaso
 
 
 def disturbance(samples: pd.DataFrame) -> list[str]:
-    """A shared core slows some ciphers more than others, which no interval shows."""
-    slow = disturbed(samples, best=0)  # On a crowded host, one calm moment may be all there was.
-    if not slow.mean() > OFTEN_DISTURBED:
+    """A warning if other programs slowed the ciphers. No interval shows that some lose more than others."""
+    lost = time_lost(samples)
+    if lost <= WORTH_A_WARNING:
         return []
-    cost, told = cost_of_disturbance(samples, slow), ""
-    if not math.isnan(cost):
-        told = f", and a cipher then typically took {f'{cost - 1:.0%}' if cost > 1.005 else 'no'} longer"
     return [
-        f"For {slow.mean():.0%} of the samples a reference task was slower than its best, as when the core "
-        f"is shared{told}. A close race may end otherwise on an idle machine"
+        f"Other programs disturbed {is_disturbed(samples).mean():.0%} of the samples, and the ciphers took "
+        f"{lost:.0%} longer on average as a result. A close race may end differently on an idle machine"
     ]
 
 

@@ -25,6 +25,7 @@ from cipherbench.measure.memory import Pages, require_disk
 from cipherbench.measure.plots import figures
 from cipherbench.measure.progress import say
 from cipherbench.measure.selection import listed, why_untimeable
+from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.statistics.samples import summarize
 from cipherbench.sizes import MiB, parse_size
 from cipherbench.study import PAPERS_LIBRARY, archive, atomic_folder, postponing, storage, typed_input
@@ -94,7 +95,7 @@ class Study:
         if self.measuring:
             self._design = Design.of(self.project, self.profile, name)
             run = (name, self.profile, self.settings, self._design.helpers, scheduler is None)
-            self._journal = journal_path(self.project.journals, *run)
+            self._journal = journal_path(self.project.journals, code_digest(), *run)
             self._where = Machines() if scheduler is None else Cluster(self._own_client or scheduler)
             self._experiments = Experiments(self._where.records)
             if scheduler is None and (reason := why_untimeable(registry.GPU)):
@@ -238,7 +239,7 @@ class Study:
         with open_journal(self._journal) as journal:
             say(f"Experiment: {experiment}")
             outcomes = [self._where.run(plans, journal.part(experiment))]
-            outcomes += [postponing.postponed(plan, journal["run"], key) for key, plan in later.items()]
+            outcomes += [postponing.postponed(plan, journal.run_id, key) for key, plan in later.items()]
         labels = {"experiment": experiment, "profile": self.profile}
         return Outcome(*(table.assign(**labels) for table in Outcome.joined(outcomes)))
 
@@ -311,14 +312,15 @@ class Study:
         if self.measuring:
             with open_journal(self._journal) as journal:
                 entry = digest(name, self.machine_key, source_code(observation))
-                if entry not in journal:
+                if (text := journal.observation(entry)) is None:
                     try:
                         table = self._where.call(self.machine_key, observation)
-                        journal[entry] = csv_tables.csv_bytes(table).decode()
+                        text = csv_tables.csv_bytes(table).decode()
+                        journal.record_observation(entry, text)
                     except ChildProcessError as error:  # No verdict rests on it, so the study goes on.
                         print(f"The process that measures {name} failed: {str(error).splitlines()[-1]}")
                         return None
-                self._files[file] = journal[entry].encode()
+                self._files[file] = text.encode()
         else:
             # A folder's tables are those of the first machine in its record.
             ours = (

@@ -8,12 +8,11 @@ import pandas as pd
 
 from cipherbench.measure import csv_tables
 from cipherbench.measure.statistics.estimate import Estimate
-from cipherbench.study.claims import Check, Verdict, all_of, unless_contradicted
+from cipherbench.study.claims import Check, Verdict, all_of
 
 AS_PUBLISHED = "as published"
 PAPERS_NUMBERS = "the paper's numbers"
 ON_THIS_MACHINE = "on this machine"
-AS_IF_IDLE = "corrected for a shared core"
 TODAYS_LIBRARY = "today's PyCryptodome"
 _FIRST_COLUMNS = [
     *("claim", "variant", "statement", "verdict", "scale"),
@@ -55,8 +54,7 @@ class Verdicts:
         """`check` tests the claim as the paper words it. `variants` are other readings of it.
 
         The paper's own numbers are judged on what it prints. If that is nothing, they get a row only to say
-        so of a claim that is not testable here either. A verdict that `AS_IF_IDLE` contradicts is our
-        machine's, and becomes inconclusive.
+        so of a claim that is not testable here either.
         """
         if unknown := [name for name in context if name not in Context.__annotations__]:
             raise TypeError(f"judge got {unknown[0]!r}; it takes {', '.join(Context.__annotations__)}.")
@@ -65,8 +63,6 @@ class Verdicts:
             others[PAPERS_NUMBERS] = others[PAPERS_NUMBERS].as_far_as_known()
             if others[PAPERS_NUMBERS].verdict == Verdict.NOT_TESTABLE != check.verdict:
                 del others[PAPERS_NUMBERS]
-        if AS_IF_IDLE in others:
-            check = unless_contradicted(check, others[AS_IF_IDLE], AS_IF_IDLE)
         shared = {"claim": claim, "statement": statement, "where": context.get("where")}
         has_its_sizes = context.pop("at_paper_sizes", False) and self.scale == "reduced"
         self._rows[claim] = [

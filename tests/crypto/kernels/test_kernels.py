@@ -29,7 +29,8 @@ def check_edges_apart(names, backend="numba-simd", before="", modern=MODERN, **e
     code = f"""{before}
 import modern_edges
 from edges import check_edges
-from cipherbench.crypto.backends import load, numba_simd
+from cipherbench.crypto.backends import numba_simd
+from cipherbench.crypto.backends.registry import load
 from cipherbench.crypto.catalog import SPECS
 for name in {names}:
     assert load({backend!r}).offers(SPECS[name]), name
@@ -133,7 +134,7 @@ def test_the_cache_serves_a_second_process_and_never_a_stale_kernel(tmp_path):
         ROOT / "src/cipherbench", tmp_path / "cipherbench", ignore=shutil.ignore_patterns("__pycache__")
     )
     # A file in the place of __pycache__ makes the install as good as read-only, even for root.
-    (package / "kernels/__pycache__").touch()
+    (package / "crypto/kernels/__pycache__").touch()
     environment = {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": tmp_path / "cache", "NUMBA_CACHE_DIR": ""}
     first, second = run_python(ENCRYPT, **environment), run_python(ENCRYPT, **environment)
     assert first.stdout == second.stdout == "3fa40e8a984d4815\n"
@@ -141,11 +142,11 @@ def test_the_cache_serves_a_second_process_and_never_a_stale_kernel(tmp_path):
     assert "Compiling" not in second.stderr
 
     for unused in ("aes.py", "simd/vectors.py", "cuda/grid.py"):
-        with (package / "kernels" / unused).open("a") as file:
+        with (package / "crypto/kernels" / unused).open("a") as file:
             file.write("# Edited.\n")
     assert "Compiling" not in run_python(ENCRYPT, **environment).stderr
 
-    tables = package / "kernels/des_tables.py"  # Not the file of any compiled function.
+    tables = package / "crypto/kernels/des_tables.py"  # Not the file of any compiled function.
     tables.write_text(tables.read_text().replace("16,  7, 20, 21,", " 7, 16, 20, 21,"))
     assert run_python(ENCRYPT, **environment).stdout != first.stdout
 

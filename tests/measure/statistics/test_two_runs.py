@@ -12,7 +12,7 @@ import pytest
 from support import made_up_run
 
 import cipherbench as cb
-from cipherbench.measure import timing
+from cipherbench.measure import noise, timing
 
 
 def verdicts(before, after, **options):
@@ -53,20 +53,20 @@ def test_a_call_that_sleeps_pays_for_it():
         time.sleep(0.01)
         return timing.Reading(0.01, 0.001, None)
 
-    assert timing.Watch().take(sample, one_thread=True)[1]["waited_seconds"] == 0
+    assert noise.NoiseMonitor().take(sample, one_thread=True)[1]["waited_seconds"] == 0
 
 
 @pytest.mark.parametrize(("patience", "reference"), [(60, 1.2), (0, 2)])
 def test_a_sample_waits_for_calm_while_patience_lasts(patience, reference, monkeypatch):
     references = iter([2, 2, 2, 1.2, 1.1])
-    monkeypatch.setattr(timing, "reference_seconds", lambda: next(references))
-    reading = timing.Watch(patience, best=1).take(lambda: timing.Reading(1, 1, None), True)[1]
+    monkeypatch.setattr(noise, "reference_seconds", lambda: next(references))
+    reading = noise.NoiseMonitor(patience, best=1).take(lambda: timing.Reading(1, 1, None), True)[1]
     assert reading["reference_seconds"] == reference
 
 
 def test_patience_runs_out(monkeypatch):
-    monkeypatch.setattr(timing, "reference_seconds", lambda: 2)
-    watch = timing.Watch(0.01, best=1)
+    monkeypatch.setattr(noise, "reference_seconds", lambda: 2)
+    watch = noise.NoiseMonitor(0.01, best=1)
     assert watch.take(lambda: timing.Reading(1, 1, None), True)[1]["reference_seconds"] == 2
     assert watch.spent >= 0.01
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from cipherbench.measure.statistics.disturbance import CALM_QUANTILE
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.statistics.process_time import calls_per_sample, clock_tick
 from cipherbench.measure.statistics.samples import has_processes
 
-_BEST_SHARE = 0.02
-"""A run's calm reference time is this quantile. Unlike the minimum, it does not fall as a run gets longer."""
 _REFERENCE_SCATTER = 1.25
 """On a quiet machine the reference task often takes this many times its best, and the ciphers no longer."""
 
@@ -53,7 +52,7 @@ def with_steady_reference(samples: pd.DataFrame) -> pd.DataFrame:
     samples = samples.reset_index(drop=True)
     reference = samples["reference_seconds"].astype(float)
     runs = _numbered(samples, ["machine", "run", "experiment"])
-    calm = reference.groupby(runs).transform("quantile", _BEST_SHARE, interpolation="lower")
+    calm = reference.groupby(runs).transform("quantile", CALM_QUANTILE, interpolation="lower")
     return samples.assign(reference_seconds=reference.mask(reference <= _REFERENCE_SCATTER * calm, calm))
 
 
