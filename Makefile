@@ -5,6 +5,7 @@ BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/.ready
 LOWEST := $(VENV)/lowest
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadscope
+EVERYDAY := not slow and not hosts and not processors and not stored
 COMPILE = "$(BIN)/uv" pip compile pyproject.toml $(addprefix --extra ,cuda distributed notebooks pipeline tensorflow) \
 	--universal --python-version 3.11 --no-annotate --custom-compile-command "make pins" --quiet
 
@@ -12,10 +13,11 @@ COMPILE = "$(BIN)/uv" pip compile pyproject.toml $(addprefix --extra ,cuda distr
 export PATH := $(BIN):$(PATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help repro test test-hosts test-lowest lint bench gpu gpu-status pack record archive address lab notebooks runtimes pins
+.PHONY: test test-part test-all test-changed test-hosts test-lowest test-processors test-stored
+.PHONY: help repro lint bench gpu gpu-status pack record archive address lab notebooks runtimes pins
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-16s %s\n", $$1, $$2 }'
 
 repro: runtimes ## Run the studies under the profile in params.yaml, and print where the report is
 	@[ -e .git ] || "$(BIN)/dvc" config --local core.no_scm true
@@ -23,14 +25,30 @@ repro: runtimes ## Run the studies under the profile in params.yaml, and print w
 	"$(BIN)/dvc" repro
 	@"$(BIN)/python" -m cipherbench.study where
 
-test: lint runtimes ## Run ruff, mypy, pytest and nbval
-	"$(BIN)/python" $(PYTEST) -m "not slow and not hosts"
+test: lint runtimes ## Run ruff, mypy, pytest and nbval, without the heavy tier
+	"$(BIN)/python" $(PYTEST) -m "$(EVERYDAY)"
 
-test-hosts: runtimes ## Run the notebooks on copies of Colab and of a GPU host
+test-part: $(READY) ## Run the tests of one PART: crypto, measure, study, cli or another folder of tests/
+	@[ -n "$$PART" ] || { echo "Name a part, as in: make test-part PART=crypto" >&2; exit 2; }
+	"$(BIN)/python" $(PYTEST) -m "$(EVERYDAY)" "tests/$$PART"
+
+test-all: test ## Run `make test` and all of the heavy tier, and note in tests/heavy_tier.json what has passed
+	"$(BIN)/python" tools/heavy_tier.py --all
+
+test-changed: runtimes ## Run those groups of the heavy tier whose files have changed since they last passed
+	"$(BIN)/python" tools/heavy_tier.py
+
+test-hosts: runtimes ## Heavy tier: run the notebooks on copies of Colab and of a GPU host
 	"$(BIN)/python" $(PYTEST) -m "hosts and not slow"
 
-test-lowest: $(LOWEST)/.ready ## Run the package's tests on the lowest versions that pyproject.toml allows
+test-lowest: $(LOWEST)/.ready ## Heavy tier: run the tests on the lowest versions that pyproject.toml allows
 	PATH="$(CURDIR)/$(LOWEST)/bin:$$PATH" python $(PYTEST) tests -m "not slow and not hosts"
+
+test-processors: $(READY) ## Heavy tier: compile and check the kernels for other processors
+	"$(BIN)/python" $(PYTEST) tests -m processors
+
+test-stored: $(READY) ## Heavy tier: run the notebooks on the recorded runs, and on those of earlier releases
+	"$(BIN)/python" $(PYTEST) tests -m stored
 
 lint: $(READY)
 	"$(BIN)/ruff" check

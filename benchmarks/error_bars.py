@@ -6,7 +6,7 @@ number of busy neighbours, at most 1 comparison in 20 raises an alarm and 19 slo
 unless with no neighbour at most 1 comparison in 10 cannot be judged (status 4 of `cipherbench compare`).
 
 With `--recorded` nothing is measured. The processes of each recorded study are dealt at random into two runs
-instead. Those share a machine's mood more than two real runs do, so these figures are the kinder ones.
+instead. Such runs drift apart less than two real ones do, so these figures are optimistic.
 """
 
 import argparse

@@ -1,10 +1,16 @@
-"""Noting how far other programs disturbed each sample."""
+"""Noting how much other programs disturb each sample.
+
+Two things are recorded beside a sample: the time of a fixed reference task, which shows how fast the core was
+at that moment, and the time that the sample spent waiting for its core. `statistics/disturbance.py` and
+`statistics/floors.py` read them.
+"""
 
 import hashlib
 import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import psutil
 
@@ -12,64 +18,84 @@ from cipherbench.measure.progress import say
 from cipherbench.measure.timing import Reading
 
 CALM = 1.25
-"""Times the reference task's best. A shared core is well above this, and a drifting clock below."""
+"""The machine is calm while the reference task takes at most this many times its best time.
+
+A core that another program shares is well above this, and a drifting clock frequency stays below it.
+"""
+REFERENCE_TASK = "sha3-256"
+"""Recorded with every sample, since the times of two different tasks cannot be compared."""
+_REFERENCE_INPUT = bytes(64 * 1024)
 _SILENT_SECONDS = 3
-_HASHED = bytes(32 * 1024)
-_LOOPED = range(4000)
+"""A wait for calm is announced once it has lasted this long."""
 
 
 def reference_seconds() -> float:
-    """The time of a fixed task, of a third of a millisecond, that uses nothing of ours.
+    """The time of the reference task, which is about a tenth of a millisecond.
 
-    Like a cipher it keeps the core's execution units busy, so it slows down with the clock, and when another
-    thread or virtual machine shares the core. The best of three leaves out interruptions.
+    The task is one call to a hash function of the standard library, so no change to this package or to a
+    cipher under test can affect it. Like a cipher, it keeps the core's execution units busy, and so slows
+    down when the clock does or another thread shares the core. It must run no Python loop: the time of
+    interpreted code varies by a third on a quiet machine. The best of three tries leaves out interruptions.
     """
-    return min(_reference() for _ in range(3))
-
-
-def _reference() -> float:
-    start, total = time.perf_counter(), 0
-    hashlib.sha3_256(_HASHED).digest()
-    for number in _LOOPED:
-        total ^= number
-    return time.perf_counter() - start
+    best = math.inf
+    for _ in range(3):
+        start = time.perf_counter()
+        hashlib.sha3_256(_REFERENCE_INPUT).digest()
+        best = min(best, time.perf_counter() - start)
+    return best
 
 
 @dataclass(eq=False)
 class NoiseMonitor:
-    """Takes samples when the machine is calm, if that comes within `patience` seconds in all."""
+    """Takes samples, and notes how much each was disturbed. It can first wait for the machine to be calm."""
 
     patience: float = 0
+    """The most seconds to spend waiting for calm, over the whole run."""
     best: float = math.inf
-    """The least time that the reference task is known to take here."""
+    """The shortest time that the reference task is known to take on this machine."""
     best_now: float = math.inf
-    """The same, in this run."""
+    """The shortest time that it has taken in this run."""
     spent: float = 0
+    """The seconds spent waiting for calm so far."""
 
-    def take(self, sample: Callable[[], Reading], one_thread: bool) -> tuple[Reading, dict[str, float]]:
-        """The sample, and its further columns: the reference's time, and that in which others had its core.
+    def take(self, sample: Callable[[], Reading], one_thread: bool) -> tuple[Reading, dict[str, Any]]:
+        """Take the sample, and return it with the columns that describe its disturbance.
 
-        That is wall time less process time, but only for a lone thread that was made to give way and never
-        chose to: a call that sleeps, or waits for a disk or a lock, must pay for it.
+        `waited_seconds` is wall time less process time, but only for a single thread that the system
+        interrupted and that never yielded its core by choice. A call that sleeps, or waits for a disk or a
+        lock, is slow by its own doing.
         """
         process = psutil.Process()
-        reference, before = self._await_calm(), process.num_ctx_switches()
+        reference_before = self._wait_for_calm()
+        switches_before = process.num_ctx_switches()
         reading = sample()
-        after = process.num_ctx_switches()
-        reference = max(reference, reference_seconds())
-        displaced = after.involuntary > before.involuntary and after.voluntary == before.voluntary
-        excused = one_thread and displaced and reading.cpu_seconds
-        waited = max(0.0, reading.seconds - reading.cpu_seconds) if excused else 0.0
-        return reading, {"reference_seconds": reference, "waited_seconds": waited}
+        switches_after = process.num_ctx_switches()
+        reference_after = reference_seconds()
 
-    def _await_calm(self) -> float:
+        was_interrupted = switches_after.involuntary > switches_before.involuntary
+        yielded = switches_after.voluntary > switches_before.voluntary
+        waited = 0.0
+        if one_thread and was_interrupted and not yielded and reading.cpu_seconds:
+            waited = max(0.0, reading.seconds - reading.cpu_seconds)
+        return reading, {
+            "reference_seconds": max(reference_before, reference_after),
+            "waited_seconds": waited,
+            "reference_task": REFERENCE_TASK,
+        }
+
+    def _wait_for_calm(self) -> float:
+        """Repeat the reference task until it is quick or the patience is spent, and return its last time."""
         while True:
-            began, reference = time.perf_counter(), reference_seconds()
-            self.best, self.best_now = min(self.best, reference), min(self.best_now, reference)
+            start = time.perf_counter()
+            reference = reference_seconds()
+            self.best = min(self.best, reference)
+            self.best_now = min(self.best_now, reference)
             if reference <= CALM * self.best or self.spent >= self.patience:
                 return reference
-            earlier, self.spent = self.spent, self.spent + time.perf_counter() - began
-            if earlier < _SILENT_SECONDS <= self.spent:
+            spent_before = self.spent
+            self.spent += time.perf_counter() - start
+            if spent_before < _SILENT_SECONDS <= self.spent:
                 say(
-                    f"The machine is slower than usual. Waiting for calm, at most {self.patience:g} s in all."
+                    "The machine is slower than usual. Waiting for it to calm down, "
+                    f"for at most {self.patience:g} s over the whole run."
                 )

@@ -48,6 +48,13 @@ def test_a_slower_machine_is_no_slowdown():
     assert verdicts(made_up_run(0), waiting) == ["no slower"] * 2
 
 
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "no slower"), (1.2, "slower")])
+def test_the_time_of_another_reference_task_is_no_change_in_the_machine(factor, verdict, capsys):
+    after = made_up_run(1, factor).assign(reference_seconds=3e-4, reference_task=noise.REFERENCE_TASK)
+    assert verdicts(made_up_run(0), after) == [verdict] * 2
+    assert "Measure the baseline again" in capsys.readouterr().err
+
+
 def test_a_call_that_sleeps_pays_for_it():
     def sample():
         time.sleep(0.01)

@@ -1,7 +1,8 @@
-"""A case's floor: its minimum time, and how well that is known.
+"""A case's floor: its minimum time, and how well that minimum is known.
 
 A machine's speed drifts for longer than a run lasts, so the medians of two runs differ by more than their
-intervals allow. Disturbance only ever adds time, though, so the minimum is much steadier.
+intervals allow. Noise only ever adds time, though, so the minimum is much steadier, and two runs are compared
+by it.
 """
 
 import math
@@ -9,32 +10,39 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from cipherbench.measure.noise import CALM
 from cipherbench.measure.statistics.disturbance import CALM_QUANTILE
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.statistics.process_time import calls_per_sample, clock_tick
 from cipherbench.measure.statistics.samples import has_processes
 
-_REFERENCE_SCATTER = 1.25
-"""On a quiet machine the reference task often takes this many times its best, and the ciphers no longer."""
-
 
 class Floor(NamedTuple):
     seconds: float
-    """The best sample, less the time in which other programs had the core."""
+    """The minimum time, after subtracting the time lost to other programs."""
     confirmed: float
-    """The time that a second process reached too, in every run that has one. Infinite for a lone process."""
+    """The shortest time that at least two processes reached. It is infinite if there was only one process.
+
+    If the case was measured in several runs, every one of them has reached this time.
+    """
     reference: float
-    """The time of the reference task in the calmest moment that the case met. NaN if it was not recorded."""
+    """The shortest time of the reference task beside this case's samples. NaN if it was not recorded."""
+    reference_task: str
+    """Which task that was. It is empty for the task of version 0.2.0."""
     best_of_each_run: tuple[float, ...]
-    """There are several if the case was measured in several runs, which were then saved in one table."""
+    """The minimum time of each run, where several runs of the case were saved in one table."""
 
     def machine_slowdown(self, later: "Floor") -> float:
-        """How many times as slow the machine itself was at a later floor. 1 if that is unknown."""
+        """How many times as slow the machine itself was at a later floor, or 1 if that is unknown."""
         ratio = later.reference / self.reference
-        return 1.0 if math.isnan(ratio) else ratio
+        is_known = self.reference_task == later.reference_task and not math.isnan(ratio)
+        return ratio if is_known else 1.0
 
     def speedup_to(self, later: "Floor") -> Estimate:
-        """The range allows for how loosely each floor is known, and for the machine's own change."""
+        """This floor over a later one, with a range for how well each is known and for the machine's change.
+
+        If the later run took 10% longer on a machine that was 10% slower, the range includes "no change".
+        """
         slowdown = self.machine_slowdown(later)
         low = self.seconds / later.confirmed * min(slowdown, 1)
         high = self.confirmed / later.seconds * max(slowdown, 1)
@@ -42,10 +50,10 @@ class Floor(NamedTuple):
 
 
 def with_steady_reference(samples: pd.DataFrame) -> pd.DataFrame:
-    """A whole table, in which every calm sample of a run has the same reference time.
+    """The same table, with one reference time for all the calm samples of each run.
 
-    One reading of the reference task scatters far more than a cipher's time does. Taken at face value, it
-    would make a quiet machine seem a tenth faster or slower from one case to the next.
+    A single reading of the reference task has noise of its own. Taken at face value, it would make a quiet
+    machine seem faster or slower from one case to the next.
     """
     if "reference_seconds" not in samples:
         return samples
@@ -53,22 +61,35 @@ def with_steady_reference(samples: pd.DataFrame) -> pd.DataFrame:
     reference = samples["reference_seconds"].astype(float)
     runs = _numbered(samples, ["machine", "run", "experiment"])
     calm = reference.groupby(runs).transform("quantile", CALM_QUANTILE, interpolation="lower")
-    return samples.assign(reference_seconds=reference.mask(reference <= _REFERENCE_SCATTER * calm, calm))
+    return samples.assign(reference_seconds=reference.mask(reference <= CALM * calm, calm))
 
 
 def floor(samples: pd.DataFrame) -> Floor:
-    """Of the samples of one case."""
+    """The floor of one case, from that case's samples."""
     samples = samples.reset_index(drop=True)
     samples = samples.assign(seconds=_undisturbed_seconds(samples))
     runs = [_best_of_each_process(rows) for _, rows in samples.groupby(_run_numbers(samples), sort=False)]
-    best, second_best, *_ = [*sorted(time for run in runs for time in run), math.inf]
-    # Nothing says which of several runs is the one that is meant, so a fast one must not hide a slow one.
+    times = sorted(time for run in runs for time in run)
+    second_best = times[1] if len(times) > 1 else math.inf
+    # Nothing says which of several runs the user means, so a fast one must not hide a slow one.
     slowest_run = max(run[1] if len(run) > 1 else run[0] for run in runs)
-    reference = samples["reference_seconds"].min() if "reference_seconds" in samples else math.nan
-    return Floor(best, max(second_best, slowest_run), float(reference), tuple(run[0] for run in runs))
+    return Floor(
+        seconds=times[0],
+        confirmed=max(second_best, slowest_run),
+        reference=float(samples["reference_seconds"].min()) if "reference_seconds" in samples else math.nan,
+        reference_task=reference_task(samples),
+        best_of_each_run=tuple(run[0] for run in runs),
+    )
+
+
+def reference_task(samples: pd.DataFrame) -> str:
+    """The name of the reference task in these samples, or the names if they come from several versions."""
+    names = samples.reindex(columns=["reference_task"])["reference_task"].astype("string").fillna("")
+    return "+".join(sorted(set(names.str.lower())))  # A spreadsheet may have changed the letter case.
 
 
 def _undisturbed_seconds(samples: pd.DataFrame) -> pd.Series:
+    """Each sample's time, less the time that it waited for its core."""
     seconds = samples["seconds"]
     if "waited_seconds" not in samples:
         return seconds
@@ -82,13 +103,13 @@ def _undisturbed_seconds(samples: pd.DataFrame) -> pd.Series:
 
 
 def _best_of_each_process(run: pd.DataFrame) -> list[float]:
-    """Fastest first. Where the samples do not say which process took them, each has to count as one."""
+    """Each process's minimum time, fastest first. Without a `process` column, each sample counts as one."""
     times = run.groupby("process")["seconds"].min() if has_processes(run) else run["seconds"]
     return times.sort_values().tolist()
 
 
 def _run_numbers(samples: pd.DataFrame) -> pd.Series:
-    """Which run each sample of one case is of, even if two runs have the same name or none."""
+    """Number the runs to which one case's samples belong, even if two runs have the same name or none."""
     names = ["machine", "run", "experiment", "version"]
     # A run takes each round once, so a round that comes again belongs to another run.
     occurrence = samples.groupby(_numbered(samples, [*names, "process", "repeat"])).cumcount()

@@ -1,7 +1,7 @@
-"""Did anything get slower between two runs, and can a slowdown be ruled out?
+"""Comparing two runs: did anything get slower, and can a slowdown be ruled out?
 
-Each case is compared by its floor (see `floors.py`). `benchmarks/error_bars.py` measures how often this
-method is wrong, and how often it cannot judge.
+Each case is compared by its minimum time (see `floors.py`). `benchmarks/error_bars.py` measures how often
+this method is wrong, and how often it cannot judge.
 """
 
 import math
@@ -13,7 +13,7 @@ import pandas as pd
 
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics.estimate import Estimate
-from cipherbench.measure.statistics.floors import Floor, floor, with_steady_reference
+from cipherbench.measure.statistics.floors import Floor, floor, reference_task, with_steady_reference
 from cipherbench.measure.statistics.samples import CASE_COLUMNS, flagged, has_processes, with_columns
 from cipherbench.sizes import format_size
 
@@ -34,9 +34,9 @@ class Comparison(NamedTuple):
     table: pd.DataFrame
     """What `compare_runs` returns."""
     doubts: list[str]
-    """Each reason why twice the tolerance is not ruled out, with what would help.
+    """Each reason why a slowdown of twice the tolerance cannot be ruled out, with advice on what to do.
 
-    A case that is surely slower is no doubt, and neither is one that only the second run has.
+    Cases that are certainly slower are not listed here, and neither are those that only the second run has.
     """
 
 
@@ -75,9 +75,10 @@ class _Change(NamedTuple):
 def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.DataFrame:
     """A row for each case of either run, with the `speedup` from the first to the second and a `verdict`.
 
-    A case is `slower` if it surely takes over `1 + tolerance` times as long, `faster` if the reverse, and
-    `no slower` if it surely does not. Otherwise it is `too noisy`, or was run `only before` or `only after`.
-    `before_s` and `after_s` are the best undisturbed times. Take the samples with `processes=6` or more.
+    A case is `slower` if it certainly takes over `1 + tolerance` times as long, `faster` if it certainly
+    gained as much, and `no slower` if it certainly did not lose that much. Otherwise it is `too noisy`, or
+    was run `only before` or `only after`. `before_s` and `after_s` are the minimum times, after subtracting
+    the time lost to other programs. Take the samples with `processes=6` or more.
 
     If a table holds several runs of a case, the range from `ci_low` to `ci_high` covers every one of them.
     """
@@ -85,6 +86,7 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
 
 
 def comparison(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOLERANCE) -> Comparison:
+    """The table of `compare_runs`, with the doubts that decide the exit status of `cipherbench compare`."""
     if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
         raise ValueError(f"tolerance must be a share of 0 or more, such as 0.05; got {tolerance!r}.")
     needed = [*CASE_COLUMNS, "seconds", "machine"]
@@ -96,20 +98,25 @@ def comparison(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOL
     doubts = []
     for name, samples in {"first": before, "second": after}.items():
         if not has_processes(samples):
-            say(f"The {name} run was not spread over processes, so a change may be one process's luck.")
+            say(f"The {name} run was not spread over processes, so a change may be due to one process.")
         if is_partial(samples):
             say(f"The {name} run is partial.")
             doubts.append(f"the {name} run is partial, so let `bench` finish it")
     if _variables(before) != _variables(after):
         say(f"The first run had {_variables(before)} set, and the second {_variables(after)}.")
+    if reference_task(before) != reference_task(after):
+        say(
+            "The runs are from different versions of cipherbench, so a change in the machine's own speed "
+            "cannot be allowed for. Measure the baseline again with this version."
+        )
     machines = [set(samples["machine"].dropna()) for samples in (before, after)]
-    across = all(len(each) == 1 for each in machines) and machines[0] != machines[1]
-    if across:
+    two_machines = all(len(each) == 1 for each in machines) and machines[0] != machines[1]
+    if two_machines:
         say(f"These are two machines, {min(machines[0])} and {min(machines[1])}, so hardware counts too.")
 
     changes = _changes(before, after, by_machine=max(map(len, machines)) > 1)
     table = pd.DataFrame([change.row(tolerance) for change in changes])
-    if across:
+    if two_machines:
         table["baseline_machine"] = min(machines[0])
     if runs := _runs_on_other_machines(before, after):
         doubts.append(
@@ -124,7 +131,10 @@ def is_partial(samples: pd.DataFrame) -> bool:
 
 
 def _runs_on_other_machines(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
-    """Beside a run on the baseline's machine, their cases would count as new ones, and never be judged."""
+    """The runs in the second table that were made on another machine, if it also has one on the baseline's.
+
+    Their cases would count as new ones, and so would never be judged.
+    """
     has_baseline = after["machine"].isin(before["machine"])
     if "run" not in after or not has_baseline.any():
         return []
@@ -133,7 +143,10 @@ def _runs_on_other_machines(before: pd.DataFrame, after: pd.DataFrame) -> list[s
 
 
 def _without_copied_runs(samples: pd.DataFrame, name: str, copied_from: pd.DataFrame) -> pd.DataFrame:
-    """A file to which each new run is appended holds the baseline too, which must not vouch for itself."""
+    """Leave out the runs that the other table has too.
+
+    A file to which each new run is appended also holds the baseline, which must not be compared with itself.
+    """
     if "run" not in samples or "run" not in copied_from:
         return samples
 
@@ -173,9 +186,10 @@ def _changes(before: pd.DataFrame, after: pd.DataFrame, by_machine: bool) -> lis
 
 
 def _doubts(changes: list[_Change], tolerance: float) -> list[str]:
-    """No measurement can tell a change just under the tolerance from one just over it.
+    """The reasons why these changes cannot pass: cases that are missing, and cases that are too noisy.
 
-    So a case that is `too noisy` may pass, but only if its whole range lies under twice the tolerance.
+    No measurement can tell a change just under the tolerance from one just over it. So a case that is
+    `too noisy` may still pass, if its whole range lies under twice the tolerance.
     """
     doubts = []
     if missing := [change for change in changes if not change.new]:
@@ -194,7 +208,10 @@ def _doubts(changes: list[_Change], tolerance: float) -> list[str]:
 
 
 def _cause(old: Floor, new: Floor, tolerance: float) -> str:
-    """What most widens a case's range, and the cure, with places for the `cases` and their `worst` ratio."""
+    """What most widens a case's range, and what to do about it.
+
+    The result is a template, to be filled with the names of the `cases` and their `worst` ratio.
+    """
     for name, each in {"first": old, "second": new}.items():
         if max(each.best_of_each_run) > (1 + tolerance) * each.seconds:
             return (
@@ -219,15 +236,16 @@ def _cause(old: Floor, new: Floor, tolerance: float) -> str:
 
 
 def _some(changes: list[_Change]) -> str:
+    """Name the first of these cases, and count the others."""
     first = changes[0].case
     name = f"{first['cipher']} on {first['backend']} ({first['operation']}, {format_size(first['bytes'])})"
     return name if len(changes) == 1 else f"{name} and {len(changes) - 1} more"
 
 
 def _variables(samples: pd.DataFrame) -> str:
-    return (
-        " ".join(map(str, samples.reindex(columns=["variables"])["variables"].dropna().unique())) or "nothing"
-    )
+    """The environment variables that were set during a run, of those that affect a library's speed."""
+    settings = samples.reindex(columns=["variables"])["variables"].dropna().unique()
+    return " ".join(map(str, settings)) or "nothing"
 
 
 def _cases(samples: pd.DataFrame, columns: list[str]) -> Cases:
@@ -235,7 +253,7 @@ def _cases(samples: pd.DataFrame, columns: list[str]) -> Cases:
 
 
 def _spelt_as(samples: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet may have changed the letter case of a label. Two files may differ by no more, though."""
+    """Spell labels as `model` does where only their letter case differs, which a spreadsheet may change."""
     for column in ("data", "timer", "experiment"):
         if column in samples and column in model:
             theirs, ours = (_by_plain_spelling(table[column]) for table in (model, samples))
@@ -245,6 +263,7 @@ def _spelt_as(samples: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_plain_spelling(column: pd.Series) -> dict[str, Any]:
+    """The labels by their lower-case form. Two that differ only in case are distinct, and are left out."""
     labels = column.dropna().drop_duplicates()
     plain = labels.map(lambda label: str(label).strip().casefold())
     alone = ~plain.duplicated(keep=False)
@@ -252,6 +271,7 @@ def _by_plain_spelling(column: pd.Series) -> dict[str, Any]:
 
 
 def _difference(before: pd.DataFrame, after: pd.DataFrame, columns: list[str]) -> str:
+    """A sentence that names a column in which two runs share no value."""
     for column in columns:
         old, new = (list(map(str, samples[column].unique())) for samples in (before, after))
         if not set(old) & set(new):
