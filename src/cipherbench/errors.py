@@ -9,12 +9,21 @@ class DecryptionError(ValueError):
     def __init__(self, message: str = "", indices: Sequence[int] = ()) -> None:
         super().__init__(message)
         self.indices = list(indices)
-        """Of a batch: the positions of the messages that failed."""
+        """The positions of the messages that failed, if the call was given a batch."""
+
+
+class LengthError(ValueError):
+    """The cipher does not accept a message of this length."""
+
+    def __init__(self, message: str = "", rule: str = "") -> None:
+        super().__init__(message)
+        self.rule = rule
+        """The rule that was broken, as a clause: "a message of aes-128-xts has at least 16 bytes"."""
 
 
 class BackendUnavailable(RuntimeError):
-    """A back end cannot run on this machine. The message gives the reason and the cure."""
+    """A back end cannot run on this machine. The message says why, and what to do about it."""
 
 
 class VerificationError(RuntimeError):
-    """A back end gave a wrong result, so it was not timed."""
+    """A back end gave a wrong result."""

@@ -1,4 +1,4 @@
-"""Byte counts as people type and read them. As in the papers, KB, MB and GB are powers of 1,024."""
+"""Reading and writing sizes such as "16 KiB". KB, MB and GB are powers of 1,024, like KiB, MiB and GiB."""
 
 import math
 import operator
@@ -6,7 +6,10 @@ import re
 import unicodedata
 from typing import Any
 
-KiB, MiB, GiB = 1 << 10, 1 << 20, 1 << 30
+KiB = 1 << 10
+MiB = 1 << 20
+GiB = 1 << 30
+
 _PREFIXES = "KMGT"
 # A single comma is refused, since "1,500" is one and a half in much of the world.
 _NUMBER = r"\d{1,3}(?:,\d{3}){2,}|(?:\d+(?:_\d+)*(?:\.\d+)?|\.\d+)(?:e\+?\d{1,2})?"
@@ -15,13 +18,10 @@ _SIZE = re.compile(rf"\s*({_NUMBER})\s*(?:{_UNIT})?\s*", re.IGNORECASE)
 
 
 def parse_size(size: Any) -> int:
+    """The number of bytes that a number or a string stands for. It must be 1 or more."""
     count = 0
-    if isinstance(size, str) and (match := _SIZE.fullmatch(unicodedata.normalize("NFKC", size))):
-        number, prefix = float(match[1].replace(",", "")), match[2] or match[3]
-        if prefix and math.isfinite(number):
-            count = round(number * 1024 ** (_PREFIXES.index(prefix[0].upper()) + 1))
-        elif number.is_integer():
-            count = int(number)
+    if isinstance(size, str):
+        count = _bytes_in(size)
     elif isinstance(size, float) and size.is_integer():
         count = int(size)
     elif hasattr(size, "__index__") and not isinstance(size, bool):
@@ -34,7 +34,21 @@ def parse_size(size: Any) -> int:
     return count
 
 
+def _bytes_in(text: str) -> int:
+    """The number of bytes that the text stands for, or 0 if it is not a size."""
+    match = _SIZE.fullmatch(unicodedata.normalize("NFKC", text))
+    if not match:
+        return 0
+    number = float(match[1].replace(",", ""))
+    prefix = match[2] or match[3]
+    if prefix and math.isfinite(number):
+        power = _PREFIXES.index(prefix[0].upper()) + 1
+        return round(number * (1 << 10 * power))
+    return int(number) if number.is_integer() else 0
+
+
 def format_size(count: float) -> str:
+    """A number of bytes in the largest unit that fits, to four significant digits."""
     for unit in ("B", "KiB", "MiB", "GiB"):
         if count < 1024:
             return f"{count:.4g} {unit}"

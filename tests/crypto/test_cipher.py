@@ -12,8 +12,8 @@ from support import CASCADES, CPU_BACKENDS, check_lengths_and_carries, expected,
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
-from cipherbench.crypto.messages.direct import SHORT
-from cipherbench.crypto.messages.threads import MIN_SHARE, share_out
+from cipherbench.crypto.buffers import SHORT
+from cipherbench.crypto.messages.threads import MIN_PER_THREAD, run_in_threads
 
 EVERY_PAIR = offered([*cb.ciphers(), *CASCADES])
 SOME_NAMES = [
@@ -76,12 +76,12 @@ def test_out_may_be_the_data_or_overlap_it(name, backend, shift):
 
 @pytest.mark.parametrize(("name", "backend"), FAST_PAIRS)
 def test_threads_change_nothing(name, backend, monkeypatch):
-    monkeypatch.setattr("cipherbench.crypto.messages.runner.least_share", lambda *_: MIN_SHARE)
+    monkeypatch.setattr("cipherbench.crypto.messages.keyed.min_bytes_per_thread", lambda *_: MIN_PER_THREAD)
     rng = random.Random(3)
     keys, ivs = random_secrets(name, rng)
     if "chacha20" not in name:
         ivs = [iv and b"\xff" * (len(iv) - 2) + iv[-2:] for iv in ivs]  # It wraps part of the way through.
-    message = rng.randbytes(3 * MIN_SHARE + 13)
+    message = rng.randbytes(3 * MIN_PER_THREAD + 13)
     ciphertext = expected(name, keys, ivs, message)
     for threads in (1, 2, 64):
         cipher = cb.Cipher(name, keys, backend=backend, threads=threads)
@@ -91,7 +91,7 @@ def test_threads_change_nothing(name, backend, monkeypatch):
 
 
 def test_a_thread_that_is_held_up_leaves_its_part_to_the_caller():
-    size, caller, spans = 40 * MIN_SHARE + 5, threading.current_thread(), {True: [], False: []}
+    size, caller, spans = 40 * MIN_PER_THREAD + 5, threading.current_thread(), {True: [], False: []}
     helper_began, caller_ended = threading.Event(), threading.Event()
 
     def run_span(start, stop):
@@ -104,7 +104,7 @@ def test_a_thread_that_is_held_up_leaves_its_part_to_the_caller():
         if stop == size:
             caller_ended.set()
 
-    share_out(run_span, size, 48, 2, MIN_SHARE)
+    run_in_threads(run_span, size, 48, 2, MIN_PER_THREAD)
     starts, stops = zip(*sorted(spans[True] + spans[False]), strict=True)
     assert len(spans[False]) == 1
     assert (*starts, size) == (0, *stops)
@@ -121,21 +121,23 @@ def test_an_error_in_another_thread_reaches_the_caller():
         assert failed.wait(60)
 
     with pytest.raises(MemoryError):
-        share_out(run_span, 4 * MIN_SHARE, 16, 2, MIN_SHARE)
+        run_in_threads(run_span, 4 * MIN_PER_THREAD, 16, 2, MIN_PER_THREAD)
 
 
 @pytest.mark.parametrize(
     ("name", "size", "shared"),
     [
-        ("rc6-ctr", 4 * MIN_SHARE - 1, False),
-        ("rc6-ctr", 4 * MIN_SHARE, True),
-        ("aes-128-ctr", 16 * MIN_SHARE - 1, False),
-        ("aes-128-ctr", 16 * MIN_SHARE, True),
+        ("rc6-ctr", 4 * MIN_PER_THREAD - 1, False),
+        ("rc6-ctr", 4 * MIN_PER_THREAD, True),
+        ("aes-128-ctr", 16 * MIN_PER_THREAD - 1, False),
+        ("aes-128-ctr", 16 * MIN_PER_THREAD, True),
     ],
 )
 def test_only_a_message_that_repays_it_wakes_a_thread(name, size, shared, monkeypatch):
     calls, message = [], bytearray(size)
-    monkeypatch.setattr("cipherbench.crypto.messages.runner.share_out", lambda *args: calls.append(args))
+    monkeypatch.setattr(
+        "cipherbench.crypto.messages.in_parts.run_in_threads", lambda *args: calls.append(args)
+    )
     cb.Cipher(name, bytes(16), backend="numba-simd", threads=2).encrypt(message, iv=bytes(16), out=message)
     assert bool(calls) == shared
 

@@ -15,6 +15,9 @@ from support import (
 )
 
 import cipherbench as cb
+from cipherbench.crypto import catalog
+from cipherbench.crypto.backends import registry
+from cipherbench.errors import LengthError
 
 KEY, IV = bytes(range(16)), bytes(16)
 
@@ -87,6 +90,22 @@ def test_mistakes_are_explained(mistake, message):
         mistake()
 
 
+def test_a_wrong_length_carries_the_rule_that_it_breaks():
+    with pytest.raises(LengthError) as caught:
+        cb.Cipher("aes-128-xts", KEY + IV).encrypt(bytes(15), iv=IV)
+    assert caught.value.rule == "a message of aes-128-xts has at least 16 bytes"
+    with pytest.raises(LengthError) as caught:
+        aes(padding=None).encrypt_many([bytes(17)])
+    assert caught.value.rule == "aes-128-ecb with padding=None needs a multiple of 16 bytes"
+
+
+def test_a_refusal_has_a_type_for_its_cause():
+    des, rc4 = catalog.parse("des-ecb"), catalog.parse("rc4")
+    assert registry.refusal("openssl", des, [bytes(8)]) == registry.NotOffered("openssl", "des-ecb")
+    assert isinstance(registry.refusal("openssl", rc4, [b"key"]), registry.KeyRefused)
+    assert registry.refusal("pycryptodome", rc4, [b"key"]) is None
+
+
 def test_text_is_not_data():
     with pytest.raises(TypeError, match=r"must be bytes.*got str"):
         aes().encrypt("text")
@@ -94,8 +113,8 @@ def test_text_is_not_data():
 
 @pytest.mark.parametrize("backend", CPU_BACKENDS)
 @pytest.mark.parametrize("ending", [b"\x00", b"\x11" * 17, b"\x01\x02", b"\x02\x03\x03"])
-@pytest.mark.parametrize("size", [96, 9600])
-def test_bad_padding_is_refused_before_anything_is_written(backend, ending, size):
+@pytest.mark.parametrize("size", [96, 9600, 160_000])
+def test_bad_padding_is_refused_and_the_ciphertext_stays(backend, ending, size):
     ciphertext = expected("aes-128-ecb", [KEY], [None], ending.rjust(size, b"a"), padding=None)
     buffer = bytearray(ciphertext)
     with pytest.raises(cb.DecryptionError, match="padding"):

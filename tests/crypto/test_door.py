@@ -7,6 +7,7 @@ import io
 import itertools
 import threading
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from odd_calls import REFUSED_KINDS, Subject, outcomes_agree
 from support import CPU_BACKENDS, expected, offered, pycryptodome_has_the_last_block, run_python
 
 import cipherbench as cb
+from cipherbench.crypto.backends import registry
 from cipherbench.crypto.messages import threads
 from cipherbench.crypto.messages.door import Door
 from cipherbench.hybrid import exchange
@@ -33,10 +35,12 @@ GCM_BACKENDS = [backend for _, backend in offered(["aes-128-gcm"])]
 
 
 @pytest.fixture
-def small_shares(monkeypatch):
-    """Short messages are then shared among threads, and small batches take several chunks."""
-    monkeypatch.setattr("cipherbench.crypto.messages.runner.least_share", lambda *_: 512)
-    monkeypatch.setattr("cipherbench.crypto.messages.many._MOST_MESSAGES", 4)
+def small_pieces(monkeypatch):
+    """Short messages then go in parts and to several threads, and small batches take several chunks."""
+    for backend in map(registry.load, BACKENDS):
+        monkeypatch.setattr(backend, "TRAITS", backend.TRAITS._replace(worth_copying=8192))
+    monkeypatch.setattr("cipherbench.crypto.messages.keyed.min_bytes_per_thread", lambda *_: 512)
+    monkeypatch.setattr("cipherbench.crypto.batches.dispatch._MOST_MESSAGES", 4)
 
 
 class Ciphers:
@@ -60,7 +64,7 @@ def kinds_of_outcome(outcomes):
 
 
 @pytest.mark.parametrize(("name", "padding"), SUBJECTS)
-def test_one_message_has_one_outcome(name, padding, small_shares):
+def test_one_message_has_one_outcome(name, padding, small_pieces):
     subject = Subject(name, padding)
     ciphers = Ciphers(subject)
     calls = [functools.partial(subject.one, seed) for seed in range(120)]
@@ -70,7 +74,7 @@ def test_one_message_has_one_outcome(name, padding, small_shares):
 
 
 @pytest.mark.parametrize(("name", "padding"), SUBJECTS)
-def test_a_batch_has_one_outcome(name, padding, small_shares):
+def test_a_batch_has_one_outcome(name, padding, small_pieces):
     subject = Subject(name, padding)
     ciphers = Ciphers(subject)
     calls = [functools.partial(subject.batch, seed) for seed in range(30)]
@@ -97,21 +101,32 @@ def test_a_message_fares_alike_alone_and_in_a_batch(name, padding):
             assert many([call.data], ivs=[iv], aads=[aad]) == [result], seed
 
 
-@pytest.mark.parametrize(("name", "backend"), offered(["aes-128-gcm", "chacha20"], ["numba-simd"]))
-def test_the_compiled_guard_agrees_with_the_door(name, backend, monkeypatch):
-    """A new cipher has no guard yet. The calls that skip the door show that the warm one's guard ran."""
-    subject, through_the_door, genuine = Subject(name, None), collections.Counter(), Door.run
+@pytest.mark.parametrize(
+    ("name", "backend"), offered(["aes-128-gcm", "chacha20", "aes-128-cbc", "aes-128-ecb"], ["numba-simd"])
+)
+def test_the_compiled_guard_agrees_with_the_door(name, backend):
+    subject, calls = Subject(name, "pkcs7"), 2500 if "cbc" in name else 1500
+    guarded, unguarded = (cb.Cipher(name, subject.keys, backend=backend) for _ in range(2))
+    unguarded._door.guard = lambda decrypt: lambda *arguments: -1
+    with (
+        mock.patch.object(guarded._door, "run", wraps=guarded._door.run) as declined,
+        mock.patch.object(unguarded._door, "run", wraps=unguarded._door.run) as through_the_door,
+    ):
+        for seed in range(calls):
+            outcomes_agree(
+                functools.partial(subject.one, seed), {"the door": unguarded, "the guard": guarded}
+            )
+    assert through_the_door.call_count == calls
+    assert calls - declined.call_count > 30
 
-    def counted(door, *arguments):
-        through_the_door[door] += 1
-        return genuine(door, *arguments)
 
-    monkeypatch.setattr(Door, "run", counted)
-    warm, calls = cb.Cipher(name, subject.keys, backend=backend), 1500
-    for seed in range(calls):
-        cold = cb.Cipher(name, subject.keys, backend=backend)
-        outcomes_agree(functools.partial(subject.one, seed), {"the door": cold, "the guard": warm})
-    assert 2 * calls - through_the_door.total() > 30
+@pytest.mark.parametrize(("name", "backend"), offered(["aes-128-ctr", "aes-128-cbc"], ["numba-simd"]))
+def test_the_first_call_takes_the_way_of_every_later_one(name, backend):
+    cipher = cb.Cipher(name, KEY, backend=backend)
+    with mock.patch.object(Door, "run", side_effect=AssertionError("the guard declined")):
+        for _ in range(2):
+            result = cipher.encrypt(b"m" * 64, iv=bytes(16), out=bytearray(80))
+            assert result == expected(name, [KEY], [bytes(16)], b"m" * 64)
 
 
 def test_the_gpu_back_end_has_the_same_outcomes():
@@ -130,13 +145,13 @@ print({outcomes_agree(call, ciphers).error is None for call in calls} == {True, 
 
 
 @pytest.fixture
-def readers_gcm():
-    """A reader's back end, which raises for any IV that is put into the list that this gives."""
+def users_gcm():
+    """A user's back end, which raises for any IV that is put into the list that this gives."""
     troubles = []
 
     def encrypt(data, gcm, iv, aad):
         if iv in troubles:
-            raise RuntimeError("The reader's code broke.")
+            raise RuntimeError("The user's code broke.")
         return gcm.encrypt(iv, data, aad)
 
     def decrypt(data, gcm, iv, aad):
@@ -147,8 +162,8 @@ def readers_gcm():
     cb.remove_own()
 
 
-def test_a_readers_back_end_has_the_same_outcomes(readers_gcm, small_shares):
-    """Its message for a wrong tag quotes the reader's own error."""
+def test_a_users_back_end_has_the_same_outcomes(users_gcm, small_pieces):
+    """Its message for a wrong tag quotes the user's own error."""
     subject = Subject("aes-128-gcm", None)
     theirs, ours = (cb.Cipher(subject.name, subject.keys, backend=each) for each in ("mine", "openssl"))
     for make, seed in itertools.product([subject.one, subject.batch], range(80)):
@@ -157,9 +172,9 @@ def test_a_readers_back_end_has_the_same_outcomes(readers_gcm, small_shares):
         assert (first.error and first.error[::2]) == (second.error and second.error[::2])
 
 
-def test_a_readers_code_that_breaks_loses_no_batch(readers_gcm, small_shares):
+def test_a_users_code_that_breaks_loses_no_batch(users_gcm, small_pieces):
     nonces = [bytes([number]) * 12 for number in range(20)]
-    readers_gcm.append(nonces[-1])
+    users_gcm.append(nonces[-1])
     table = np.full((20, 48), 7, np.uint8)
     with pytest.raises(RuntimeError, match="broke"):
         cb.Cipher("aes-128-gcm", KEY, backend="mine").encrypt_many(table[:, :32], ivs=nonces, out=table)
@@ -237,7 +252,7 @@ def sealed_batch(count):
 
 
 @pytest.mark.parametrize("backend", GCM_BACKENDS)
-def test_one_bad_tag_loses_no_ciphertext_of_a_batch(backend, small_shares):
+def test_one_bad_tag_loses_no_ciphertext_of_a_batch(backend, small_pieces):
     gcm, (nonces, aads, _, rows) = cb.Cipher("aes-128-gcm", KEY, backend=backend), sealed_batch(100)
     rows[57, 0] ^= 1
     before = rows.copy()
@@ -251,7 +266,7 @@ def test_one_bad_tag_loses_no_ciphertext_of_a_batch(backend, small_shares):
 @pytest.mark.parametrize("backend", GCM_BACKENDS)
 @pytest.mark.parametrize("role", ["ivs", "aads"])
 @pytest.mark.parametrize("form", [np.asarray, list])
-def test_results_may_land_on_the_ivs_or_aads_of_later_messages(backend, role, form, small_shares):
+def test_results_may_land_on_the_ivs_or_aads_of_later_messages(backend, role, form, small_pieces):
     nonces, aads, plain, sealed = sealed_batch(20)
     given, out = {"ivs": nonces, "aads": aads}, np.zeros_like(plain)
     inside_out = out[::-1, : given[role].shape[1]]
@@ -264,7 +279,7 @@ def test_results_may_land_on_the_ivs_or_aads_of_later_messages(backend, role, fo
     np.testing.assert_array_equal(out, plain)
 
 
-def test_threads_let_go_of_the_buffers_when_the_call_ends(small_shares):
+def test_threads_let_go_of_the_buffers_when_the_call_ends(small_pieces):
     """The pool is kept busy, so that the call's own work is still in its queue after the call."""
     ctr, message, release = cb.Cipher("aes-128-ctr", KEY, threads=2), bytearray(8192), threading.Event()
     threads._pool(1).submit(release.wait, 60)
@@ -315,7 +330,7 @@ def traced_peak():
 
 @pytest.mark.parametrize("backend", GCM_BACKENDS[1:])
 def test_a_batch_under_a_wrong_key_keeps_only_the_positions(backend, monkeypatch):
-    monkeypatch.setattr("cipherbench.crypto.messages.many._MOST_MESSAGES", 256)
+    monkeypatch.setattr("cipherbench.crypto.batches.dispatch._MOST_MESSAGES", 256)
     gcm, count = cb.Cipher("aes-128-gcm", KEY, backend=backend), 10_000
     sealed, nonces, out = (np.ones((count, width), np.uint8) for width in (80, 12, 64))
     with pytest.raises(cb.DecryptionError):  # What is loaded on first use is not counted.
@@ -328,7 +343,7 @@ def test_a_batch_under_a_wrong_key_keeps_only_the_positions(backend, monkeypatch
 
 @pytest.mark.parametrize("backend", CPU_BACKENDS)
 def test_records_are_encrypted_in_place_beside_their_ivs_without_a_copy(backend, monkeypatch):
-    monkeypatch.setattr("cipherbench.crypto.messages.many._MOST_MESSAGES", 64)
+    monkeypatch.setattr("cipherbench.crypto.batches.dispatch._MOST_MESSAGES", 64)
     ctr, records = cb.Cipher("aes-128-ctr", KEY, backend=backend), np.zeros((2000, 1016), np.uint8)
     ivs, bodies = records[:, :16], records[:, 16:]
     ctr.encrypt_many(bodies[:2], ivs=ivs[:2])
@@ -346,7 +361,7 @@ class Managed(np.ndarray):
 
 @pytest.mark.parametrize("backend", GCM_BACKENDS)
 @pytest.mark.parametrize("role", ["key", "data", "iv", "aad", "out"])
-def test_the_card_is_waited_for_in_every_role(backend, role, monkeypatch):
+def test_the_gpu_is_waited_for_in_every_role(backend, role, monkeypatch):
     contents = {"key": KEY, "data": b"m" * 32, "iv": b"n" * 12, "aad": b"header", "out": bytes(48)}
     sealed, queued = AESGCM(KEY).encrypt(contents["iv"], contents["data"], contents["aad"]), []
 
@@ -360,7 +375,7 @@ def test_the_card_is_waited_for_in_every_role(backend, role, monkeypatch):
         given = {name: plain_form(bytearray(content)) for name, content in contents.items()}
         return given | {role: form(managed)}
 
-    monkeypatch.setattr("cipherbench.crypto.backends.cuda.wait_for_card", finish_queued_work)
+    monkeypatch.setattr("cipherbench.crypto.backends.cuda.wait_for_gpu", finish_queued_work)
     gcm = cb.Cipher("aes-128-gcm", arguments(np.asanyarray, bytes)["key"], backend=backend)
     if role == "key":
         assert gcm.encrypt(contents["data"], iv=contents["iv"], aad=contents["aad"]) == sealed

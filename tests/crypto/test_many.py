@@ -11,7 +11,7 @@ from support import CASCADES, expected, offered, random_secrets
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
-from cipherbench.crypto.messages import many
+from cipherbench.crypto.batches import dispatch
 
 NAMES = [
     *(
@@ -53,7 +53,7 @@ def rows(messages):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(many, "_MOST_MESSAGES", 16)
+    monkeypatch.setattr(dispatch, "_MOST_MESSAGES", 16)
 
 
 @pytest.fixture
@@ -62,7 +62,9 @@ def no_single_calls(monkeypatch):
 
     def forbid(sample):
         monkeypatch.setattr(
-            sample.cipher._batch_door._batcher, "_one", lambda *_: pytest.fail("a message went alone")
+            sample.cipher._batch_door._dispatcher,
+            "_run_alone",
+            lambda *_: pytest.fail("a message went alone"),
         )
 
     return forbid
@@ -194,9 +196,9 @@ def test_no_counter_wraps(name, backend):
 
 
 def test_threads_share_a_batch(monkeypatch):
-    monkeypatch.setattr("cipherbench.crypto.messages.runner.least_share", lambda *_: 500)
-    shared, share_out = [], many.share_out
-    monkeypatch.setattr(many, "share_out", lambda *args: shared.append(share_out(*args)))
+    monkeypatch.setattr("cipherbench.crypto.messages.keyed.min_bytes_per_thread", lambda *_: 500)
+    shared, run_in_threads = [], dispatch.run_in_threads
+    monkeypatch.setattr(dispatch, "run_in_threads", lambda *args: shared.append(run_in_threads(*args)))
     sample = Sample("aes-128-cbc", "numba-simd", [100] * 300, threads=3)
     assert sample.cipher.encrypt_many(sample.plain, **sample.given) == sample.sealed
     received = rows(sample.sealed)

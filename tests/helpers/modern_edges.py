@@ -11,9 +11,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, mod
 from edges import FILLER, ROOM, SOURCE, TARGET
 
 from cipherbench.crypto import catalog
-from cipherbench.crypto.backends import numba_simd
-from cipherbench.crypto.backends.batch import Batch
-from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.backends.contract import Batch, Step
+from cipherbench.crypto.backends.numba_simd import NumbaSimd
 from cipherbench.crypto.kernels.simd.vectors import REGISTER
 
 BATCH = 16 * REGISTER
@@ -59,11 +58,7 @@ def wanted(name, key, iv, message, aad=b""):
 
 
 def one_shot(spec, key, decrypt):
-    step = Step(spec, key, decrypt)
-    if spec.mode.tag_size:
-        return numba_simd.prepare_sealer(step)
-    whole = numba_simd.prepare_whole(step)
-    return lambda source, target, iv, aad: whole(source, target, iv, b"")
+    return NumbaSimd().prepare(Step(spec, key, decrypt)).run
 
 
 def check_call(run, given, iv, aad, result):
@@ -76,7 +71,7 @@ def check_call(run, given, iv, aad, result):
         after = bytearray(near)
         offset = start - (ROOM - len(near))
         after[offset : offset + len(result)] = result
-        assert run(data, TARGET[start : start + len(result)], iv, aad) is not None
+        assert run(data, TARGET[start : start + len(result)], iv, aad) is True
         assert near == after, (len(given), len(aad))
 
 
@@ -107,9 +102,9 @@ def check_forgeries(name):
                 forged = [bytearray(each) for each in parts]
                 forged[which][position] ^= 1 << position % 8
                 given, apart = bytes(forged[0]), memoryview(bytearray(size))
-                assert decrypt(given, apart, *forged[1:]) is None
+                assert decrypt(given, apart, *forged[1:]) is False
                 assert apart == given[:size]
-                assert decrypt(forged[0], memoryview(forged[0])[:size], *forged[1:]) is None
+                assert decrypt(forged[0], memoryview(forged[0])[:size], *forged[1:]) is False
                 assert forged[0] == given
 
 
@@ -127,7 +122,7 @@ def check_many(name, oracle=None):
     """Lists of mixed lengths and arrays of one, in counts on both sides of the lanes."""
     rng, spec = random.Random(name), catalog.SPECS[name]
     key, block = rng.randbytes(spec.algorithm.key_size), spec.algorithm.block_size
-    encrypt, decrypt = (numba_simd.prepare_many(Step.of(spec, key, each)) for each in (False, True))
+    encrypt, decrypt = (NumbaSimd().prepare_batch(Step.of(spec, key, each)) for each in (False, True))
     oracle = functools.partial(oracle or wanted, name, key)
     mixed = [[rng.choice([rng.randrange(140), rng.randrange(1100)]) for _ in range(700)] + LONG[:7]]
     mixed += [[], [0], [3000], [5, 9000, 300], [*range(300)], [0] * 9]
@@ -160,12 +155,12 @@ def check_many(name, oracle=None):
 
 def can_check(name):
     has_oracle = not name.startswith("aegis") or find_spec("Crypto.Cipher.AEGIS")
-    return has_oracle and numba_simd.offers(catalog.SPECS[name])
+    return has_oracle and NumbaSimd().offers(catalog.SPECS[name])
 
 
 def check(name):
     spec = catalog.SPECS[name]
-    if not numba_simd.in_parts(spec):
+    if not NumbaSimd().in_parts(spec):
         check_lengths(name)
     if spec.mode.tag_size:
         check_forgeries(name)

@@ -11,10 +11,13 @@ from typing import Any
 Buffer = Any
 """Anything with the buffer protocol. Python 3.11 has no name for that."""
 
-CARD_MARK = "__cuda_ndarray__"
-"""The attribute of every array of Numba's that a GPU can reach, and of every slice of one."""
+GPU_MARK = "__cuda_ndarray__"
+"""Every Numba array that a GPU can reach has this attribute, and so has every slice of one."""
 
-# Unlike `bytes(size)`, this does not first fill them with zeros, which takes a third as long as AES does.
+SHORT = 4096
+"""Up to this many bytes, copying a buffer is faster than the work needed to avoid the copy."""
+
+# This makes `bytes` of a given size without filling them with zeros, which takes a third as long as AES does.
 _blank_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssize_t)(
     ("PyBytes_FromStringAndSize", ctypes.pythonapi)
 )
@@ -22,11 +25,11 @@ _blank_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssi
 
 def typed_view(buffer: Buffer, role: str) -> memoryview:
     """A view of any buffer that holds its own data, in the buffer's shape. `role` names it in an error."""
-    if isinstance(buffer, str):  # NumPy's kind of string would lend its memory, which is in UTF-32.
+    if isinstance(buffer, str):  # A NumPy string is a buffer too, but of UTF-32 text.
         raise _no_buffer(buffer, role)
     try:
         view = memoryview(buffer)
-    except (TypeError, BufferError):  # The second is for an array that cannot lend its memory to the host.
+    except (TypeError, BufferError):  # An array that is only on a GPU raises the second.
         raise _no_buffer(buffer, role) from None
     except ValueError:
         if not hasattr(buffer, "dtype"):
@@ -47,7 +50,7 @@ def _no_buffer(value: Any, role: str) -> TypeError:
 
 
 def _hides_objects(view: memoryview) -> bool:
-    """A choice of fields, such as `records[["a"]]`, spans whole records. Its format omits the rest."""
+    """Whether the view spans objects that its format omits, as NumPy's `records[["a"]]` can."""
     return getattr(getattr(view.obj, "dtype", None), "hasobject", False)
 
 
@@ -86,38 +89,47 @@ def byte_view(buffer: Buffer, role: str) -> memoryview:
     )
 
 
-def _start_field() -> int:
-    """Where in a memoryview object CPython keeps the address of its bytes, found by seeking a known one."""
-    probe = memoryview(bytearray(1))
-    known = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(probe)))
-    return ctypes.string_at(id(probe), memoryview.__basicsize__).index(bytes(known))
+class _PyBuffer(ctypes.Structure):
+    """Python's `Py_buffer`, which is part of its stable ABI. Only the first field is read."""
+
+    _fields_ = (("start", ctypes.c_size_t), ("other_fields", ctypes.c_uint64 * 9))
 
 
-# This reads what C's `PyMemoryView_GET_BUFFER` does. ctypes gives no address for a read-only buffer, and
-# asking NumPy takes several times as long as a short message, besides adding NumPy to a memory reading.
-_START, _word_at = _start_field(), ctypes.c_size_t.from_address
+_get_buffer = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(_PyBuffer), ctypes.c_int)(
+    ("PyObject_GetBuffer", ctypes.pythonapi)
+)
+_release_buffer = ctypes.PYFUNCTYPE(None, ctypes.POINTER(_PyBuffer))(("PyBuffer_Release", ctypes.pythonapi))
 
 
 def address(view: memoryview) -> int:
-    return _word_at(id(view) + _START).value
+    """The address of the first byte of a contiguous view."""
+    if view.nbytes and not view.readonly:
+        return ctypes.addressof(ctypes.c_char.from_buffer(view))
+    # ctypes takes no other buffer, and NumPy must not be loaded for this, so the C API is asked.
+    description = _PyBuffer()
+    _get_buffer(view, description, 0)
+    start: int = description.start
+    _release_buffer(description)
+    return start
 
 
 def overlap(source: memoryview, target: memoryview) -> int | None:
-    """How far after `source` the other starts, which is 0 in place. None if they share no memory."""
-    ahead = _word_at(id(target) + _START).value - _word_at(id(source) + _START).value
-    return ahead if -len(target) < ahead < len(source) else None
+    """How many bytes after `source` the target starts, or None if the two share no memory."""
+    offset = address(target) - address(source)
+    return offset if -len(target) < offset < len(source) else None
 
 
 def wipe(target: memoryview) -> None:
-    """Fill a flat, writable view with zeros, without allocating as many."""
+    """Fill a flat, writable view with zeros, without allocating a buffer of them."""
     ctypes.memset(address(target), 0, len(target))
 
 
 def fill_bytes(size: int, fill: Callable[..., int], *args: Any) -> bytes:
-    """New `bytes` of at most `size`, written by `fill(view, *args)`, which returns how many it wrote.
-
-    BytesIO lends out its storage and then gives it away, so nothing is copied.
-    """
+    """New `bytes` of at most `size`, written by `fill(view, *args)`, which returns how many it wrote."""
+    if size <= SHORT:
+        room = memoryview(bytearray(size))
+        return room[: fill(room, *args)].tobytes()
+    # BytesIO lends out its storage and then gives it away, so a long result is never copied.
     result = io.BytesIO(_blank_bytes(None, size))
     with result.getbuffer() as view:
         written = fill(view, *args)

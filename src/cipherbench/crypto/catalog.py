@@ -4,17 +4,18 @@ import functools
 import re
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cipherbench.crypto import spellings
 
 FULL_KEY = 16
-"""Bytes. A shorter key makes any cipher unsafe."""
+"""A key of fewer bytes than this makes any cipher unsafe."""
 
 
 class KnownAnswer(NamedTuple):
+    """A test vector: a plaintext and the ciphertext that it must give."""
+
     key: bytes
     iv: bytes | None
     plaintext: bytes
@@ -24,15 +25,17 @@ class KnownAnswer(NamedTuple):
 
 @dataclass(frozen=True)
 class Algorithm:
+    """A block cipher without its mode, a stream cipher, or an authenticated cipher. Sizes are in bytes."""
+
     name: str
     family: str
     key_size: int
-    """In bytes. Where it may vary, this is what a benchmark uses."""
+    """The size of the key, or the default size if `other_key_sizes` allows several."""
     block_size: int
     standard: str
     safe: bool
     known_answer: tuple[str, ...] = ()
-    """In hexadecimal: key, block and its encryption or, for a stream cipher, key, IV and keystream."""
+    """In hexadecimal: a key, a block and its encryption. A stream cipher has a key, an IV and keystream."""
     other_key_sizes: range = range(0)
 
     @functools.cached_property
@@ -41,6 +44,8 @@ class Algorithm:
 
 
 class Mode(NamedTuple):
+    """A mode of operation. A cipher that needs none has a stand-in, which holds the same facts about it."""
+
     name: str
     standard: str
     safe: bool = True
@@ -54,7 +59,7 @@ class Mode(NamedTuple):
     """A message can be given a part at a time, where a back end is willing."""
     tag_size: int = 0
     iv_size: int | None = None
-    """None for the size of a block."""
+    """The size of the IV, or None if it is one block."""
     counter_size: int = 0
     """The IV starts with a little-endian counter of so many bytes, which must not wrap."""
     two_keys: bool = False
@@ -123,10 +128,11 @@ AEAD = "aead"
 STREAM = "stream"
 """The name of a stream cipher's mode."""
 OWN_STREAM = "keystream"
-"""The same for a reader's, of whose IV nothing is known."""
+"""The name of the mode of a stream cipher that the user added. Nothing is known of what its IV means."""
 OWN_WHOLE = "whole"
-"""And for any other of theirs that is known only by its functions on whole messages."""
+"""The name of the mode of any other cipher that the user gave only as functions on whole messages."""
 OWN_FAMILY = "own"
+"""The family of every cipher that the user added."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +143,7 @@ class Spec:
     algorithm: Algorithm
     mode: Mode
     answer: KnownAnswer | None = None
-    """Where the mode hides the algorithm's own."""
+    """A test vector, for a mode in which none can be derived from the algorithm's own."""
 
     def __hash__(self) -> int:
         return hash(self.name)  # Every `Cipher` looks its stages up, and hashing all fields is slow.
@@ -148,7 +154,7 @@ class Spec:
 
     @property
     def broken(self) -> bool:
-        """Whether it is known to be unsafe. Of a reader's cipher, only the mode and the key's length tell."""
+        """Whether it is known to be unsafe. For a user's cipher, only the mode and the key size can tell."""
         return (
             not (self.algorithm.safe or self.own) or not self.mode.safe or self.algorithm.key_size < FULL_KEY
         )
@@ -164,12 +170,12 @@ class Spec:
 
     @functools.cached_property
     def own(self) -> bool:
-        """Whether a reader added it."""
+        """Whether the user added it."""
         return self.algorithm.family == OWN_FAMILY
 
     @property
     def only_whole(self) -> bool:
-        """Whether no IV leads into the middle of a message, so that a function must take all of it."""
+        """Whether a message cannot be resumed from an IV, so that a function must take all of it at once."""
         return not (self.mode.seekable or self.mode in BLOCK_MODES)
 
     @property
@@ -179,13 +185,8 @@ class Spec:
         key, block, encrypted = map(bytes.fromhex, self.algorithm.known_answer)
         if self.mode.name == "ecb":
             return KnownAnswer(key, None, block, encrypted)
-        # In the other modes, a block of zeros lays bare the encryption of the IV.
+        # In the other modes, a block of zeros encrypts to the encryption of the IV.
         return KnownAnswer(key, block or None, bytes(len(encrypted)), encrypted)
-
-    def room_after(self, iv: bytes) -> int:
-        """The bytes that a message may have before the counter in this IV would wrap."""
-        size = self.mode.counter_size
-        return ((1 << 8 * size) - int.from_bytes(iv[:size], "little")) * self.algorithm.block_size
 
     def iv_at(self, iv: bytes, offset: int) -> bytes:
         """In a seekable mode, the IV for the rest of a message from `offset`, which is a block boundary."""
@@ -212,17 +213,19 @@ def _answer(key: str, iv: str, aad: str, plaintext: str, ciphertext: str) -> Kno
 
 
 def _aes_in(bits: int, mode: Mode, *example: str) -> Spec:
-    """The example sets the size of the key, which for XTS is two of AES's in a row."""
-    answer, [aes] = _answer(*example), [each for each in BLOCK_CIPHERS if each.name == f"aes-{bits}"]
+    """AES in a mode that has its own test vector. That sets the size of the key, which XTS doubles."""
+    answer = _answer(*example)
+    [aes] = [each for each in BLOCK_CIPHERS if each.name == f"aes-{bits}"]
     return Spec(_name(aes.name, mode), replace(aes, key_size=len(answer.key)), mode, answer)
 
 
 def authenticated(
     name: str, family: str, standard: str, answer: KnownAnswer, longest: int = sys.maxsize
 ) -> Spec:
-    """A cipher with a tag and no mode. The answer sets the sizes."""
+    """A cipher that authenticates by its own design. Its sizes are taken from the test vector."""
     algorithm = Algorithm(name, family, len(answer.key), 1, standard, safe=family != OWN_FAMILY)
-    tag_size, iv_size = len(answer.ciphertext) - len(answer.plaintext), len(answer.iv or b"")
+    tag_size = len(answer.ciphertext) - len(answer.plaintext)
+    iv_size = len(answer.iv or b"")
     return Spec(
         name,
         algorithm,
@@ -303,10 +306,11 @@ _ALL = (
 # fmt: on
 SPECS = {spec.name: spec for spec in _ALL}
 OWN: dict[str, Spec] = {}
-"""The ciphers that a reader has added."""
+"""The ciphers that the user has added."""
 
 
 def set_own(specs: Iterable[Spec]) -> None:
+    """Replace the ciphers that the user has added."""
     OWN.clear()
     OWN.update({spec.name: spec for spec in specs})
     _parse.cache_clear()
@@ -336,7 +340,7 @@ def join(specs: tuple[Spec, ...]) -> str:
 
 
 def is_unsafe(name: str) -> bool | None:
-    """Whether any stage is unsafe for real data. None for a reader's cipher, or an unknown name."""
+    """Whether any stage is unsafe for real data. None for a user's cipher, or an unknown name."""
     try:
         specs = parse(name)
     except ValueError:
@@ -347,6 +351,7 @@ def is_unsafe(name: str) -> bool | None:
 
 
 def is_built_in(name: str) -> bool:
+    """Whether the name is known, and none of its stages was added by the user."""
     try:
         return not any(spec.own for spec in parse(name))
     except ValueError:
@@ -363,51 +368,73 @@ def authenticates(name: str) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _parse(name: str) -> tuple[Spec, ...]:
-    parts, specs = [part.strip().lower() for part in name.split("+")], []
-    for at, part in enumerate(parts):
-        if not (spec := _stage(part)):
-            where = f" in {name!r}" if len(parts) > 1 else ""
-            meant = _meant(part)
-            hint = (
-                f" Did you mean {'+'.join([*parts[:at], meant.name, *parts[at + 1 :]])!r}?" if meant else ""
-            )
-            raise ValueError(
-                f"Unknown cipher {part!r}{where}.{hint} The ciphers are {', '.join([*SPECS, *OWN])}, "
-                "and cascades of them joined by '+'."
-            )
+    parts = [part.strip().lower() for part in name.split("+")]
+    specs = []
+    for position, part in enumerate(parts):
+        spec = _stage(part)
+        if spec is None:
+            raise _unknown(name, parts, position)
         specs.append(spec)
     return tuple(specs)
 
 
+def _unknown(name: str, parts: list[str], position: int) -> ValueError:
+    where = f" in {name!r}" if len(parts) > 1 else ""
+    hint = ""
+    if meant := _meant(parts[position]):
+        corrected = "+".join([*parts[:position], meant.name, *parts[position + 1 :]])
+        hint = f" Did you mean {corrected!r}?"
+    return ValueError(
+        f"Unknown cipher {parts[position]!r}{where}.{hint} The ciphers are {', '.join([*SPECS, *OWN])}, "
+        "and cascades of them joined by '+'."
+    )
+
+
 def _stage(part: str) -> Spec | None:
-    if (
-        spec := OWN.get(part)
-        or SPECS.get(part)
-        or OWN.get(ours := spellings.translate(part))
-        or SPECS.get(ours)
-    ):
+    """The cipher that one part of a name stands for, in any spelling."""
+    if spec := OWN.get(part) or SPECS.get(part):
         return spec
-    sized = re.fullmatch(r"(\w+)-([1-9][0-9]*)(-\w+|)", ours)
-    if sized and (spec := SPECS.get(sized[1] + sized[3])) and spec.algorithm.other_key_sizes:
-        (size, odd_bits), sizes = divmod(int(sized[2]), 8), spec.algorithm.key_sizes
-        if odd_bits or size not in sizes:
-            raise ValueError(
-                f"A key of {sized[1]} has {8 * sizes[0]} to {8 * sizes[-1]} bits, whole bytes; got {part!r}."
-            )
-        return Spec(ours, replace(spec.algorithm, key_size=size, other_key_sizes=range(0)), spec.mode)
-    return None
+    ours = spellings.translate(part)
+    return OWN.get(ours) or SPECS.get(ours) or _with_key_size(ours, typed=part)
 
 
-@functools.lru_cache(maxsize=256)  # A table of a removed cipher asks for each row.
+def _with_key_size(name: str, typed: str) -> Spec | None:
+    """The cipher for a name such as `rc6-192-ctr`, which fixes a key size that could otherwise vary."""
+    match = re.fullmatch(r"(\w+)-([1-9][0-9]*)(-\w+|)", name)
+    if not match:
+        return None
+    algorithm, bits, mode = match.groups()
+    spec = SPECS.get(algorithm + mode)
+    if not spec or not spec.algorithm.other_key_sizes:
+        return None
+    size, odd_bits = divmod(int(bits), 8)
+    sizes = spec.algorithm.key_sizes
+    if odd_bits or size not in sizes:
+        raise ValueError(
+            f"A key of {algorithm} has {8 * sizes[0]} to {8 * sizes[-1]} bits, whole bytes; got {typed!r}."
+        )
+    return Spec(name, replace(spec.algorithm, key_size=size, other_key_sizes=range(0)), spec.mode)
+
+
+@functools.lru_cache(maxsize=256)  # This is slow, and a table may name an unknown cipher in every row.
 def _meant(name: str) -> Spec | None:
-    """The strongest cipher that this may be a slip for. One that only looks alike could be a weaker one."""
+    """The strongest cipher that this name may be a typo for. The most similar name could be a weaker one."""
     unnumbered = [each for each, spec in SPECS.items() if spec.safe and each.rstrip("0123456789") == name]
-    readings = []
+    typed_numbers = [int(number) for number in re.findall("[0-9]+", name)]
+    candidates = []
     for spelling in (*spellings.corrections(name), *unnumbered):
-        with suppress(ValueError):  # It is ambiguous.
-            if spec := _stage(spelling):
-                bits, same_letters = 8 * spec.algorithm.key_size, sorted(spelling) == sorted(name)
-                if same_letters or all(int(number) <= bits for number in re.findall("[0-9]+", name)):
-                    strength = (spec.mode.tag_size, spec.algorithm.safe, spec.mode.safe, bits, same_letters)
-                    readings.append((strength, spec.name, spec))
-    return max(readings, key=lambda each: each[:2])[2] if readings else None
+        try:
+            spec = _stage(spelling)
+        except ValueError:  # The spelling is ambiguous.
+            continue
+        if spec is None:
+            continue
+        bits = 8 * spec.algorithm.key_size
+        same_letters = sorted(spelling) == sorted(name)
+        if same_letters or all(number <= bits for number in typed_numbers):  # No shorter key is suggested.
+            strength = (spec.mode.tag_size, spec.algorithm.safe, spec.mode.safe, bits, same_letters)
+            candidates.append((strength, spec.name, spec))
+    if not candidates:
+        return None
+    _, _, strongest = max(candidates, key=lambda candidate: candidate[:2])
+    return strongest

@@ -3,16 +3,19 @@
 import functools
 import operator
 from collections.abc import Sequence
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
+from cipherbench.crypto.backends.contract import Guard
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.messages.arguments import checked_key, one_for_each_stage
-from cipherbench.crypto.messages.direct import Direct
 from cipherbench.crypto.messages.door import Door
+from cipherbench.crypto.messages.keyed import KeyedCipher
 from cipherbench.crypto.messages.layout import layout_for
-from cipherbench.crypto.messages.runner import Runner
+
+if TYPE_CHECKING:
+    from cipherbench.crypto.batches.placement import BatchDoor
 
 OPERATIONS = ("encrypt", "decrypt")
 
@@ -21,8 +24,8 @@ class Cipher:
     """A cipher under one key, on one back end. Each call is one whole message and leaves no state behind.
 
     `name` is one of `ciphers()`, or several joined by `+` for a cascade, which takes a list of keys.
-    Without `backend`, a library is used if one has the cipher. A long message is shared among up to `threads`
-    CPU threads. `padding` is `"pkcs7"` or None, and matters only to modes that need whole blocks.
+    Without `backend`, a library is used if one has the cipher. Up to `threads` CPU threads work on a
+    long message. `padding` is `"pkcs7"` or None, and matters only to modes that need whole blocks.
     """
 
     def __init__(
@@ -44,15 +47,14 @@ class Cipher:
         self.backend = registry.choose(backend, self._specs, self._keys)
 
         layout = layout_for(self._specs, padding is not None)
-        self._runner = Runner(layout, self._keys, self.backend, self.threads)
-        self._traits = self._runner.backend.TRAITS
-        self._direct = None if len(self._specs) > 1 or self._traits.on_gpu else Direct(self._runner)
-        self._door = Door(self._runner, self._direct)
-        self._shortcuts = self._door.shortcuts
+        self._door = Door(KeyedCipher(layout, self._keys, self.backend, self.threads))
+        self._encrypt_guard: Guard | None = None
+        self._decrypt_guard: Guard | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """Round keys, kernels and a library's objects stay behind. The copy makes its own on first use."""
-        return {name: value for name, value in vars(self).items() if name[0] != "_"} | {"_keys": self._keys}
+        """Round keys, kernels and a library's objects are not pickled. The copy makes its own."""
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return public | {"_keys": self._keys}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -64,7 +66,7 @@ class Cipher:
     def unsafe(self) -> bool:
         """Whether a stage is unsafe for real data.
 
-        That is DES, 3DES, Blowfish, RC4, ECB, a reader's own cipher, or any with a key under 128 bits.
+        That is DES, 3DES, Blowfish, RC4, ECB, a cipher that the user added, or any with a key under 128 bits.
         """
         has_short_key = any(len(key) < catalog.FULL_KEY for key in self._keys)
         return has_short_key or not all(spec.safe for spec in self._specs)
@@ -84,16 +86,21 @@ class Cipher:
         """Encrypt the raw bytes of a buffer that is contiguous and in row order.
 
         `iv` is a block, a nonce or a tweak, as `docs/api.md` lists. A nonce must never repeat under one key.
-        An authenticated cipher vouches for `aad` too, and appends its tag. A cascade takes a list of IVs,
+        An authenticated cipher authenticates `aad` too, and appends its tag. A cascade takes a list of IVs,
         with None for a stage that has none.
 
         The result is new `bytes` or, given `out`, a view of the part of `out` that was written.
         `out` may be `data` itself. On `numba-cuda`, both may be arrays on the GPU, and so is the result then.
         """
-        if out is not None and (guard := self._shortcuts[0]) and (size := guard(data, iv, aad, out)) >= 0:
-            view = memoryview(out)
-            return view if len(view) == size else view[:size]
-        return self._door.run(data, iv, aad, out, False)
+        if out is not None:
+            guard = self._encrypt_guard
+            if guard is None:
+                guard = self._encrypt_guard = self._door.guard(decrypt=False)
+            size = guard(data, iv, aad, out)
+            if size >= 0:
+                view = memoryview(out)
+                return view if len(view) == size else view[:size]
+        return self._door.run(data, iv, aad, out, decrypt=False)
 
     @overload
     def decrypt(self, data: Buffer, *, iv: Any = None, aad: Any = None, out: None = None) -> bytes: ...
@@ -103,15 +110,20 @@ class Cipher:
         self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None
     ) -> bytes | memoryview:
         """Undo `encrypt`, with the same `iv` and `aad`. Bad padding or a bad tag raises `DecryptionError`."""
-        if out is not None and (guard := self._shortcuts[1]) and (size := guard(data, iv, aad, out)) >= 0:
-            view = memoryview(out)
-            return view if len(view) == size else view[:size]
-        return self._door.run(data, iv, aad, out, True)
+        if out is not None:
+            guard = self._decrypt_guard
+            if guard is None:
+                guard = self._decrypt_guard = self._door.guard(decrypt=True)
+            size = guard(data, iv, aad, out)
+            if size >= 0:
+                view = memoryview(out)
+                return view if len(view) == size else view[:size]
+        return self._door.run(data, iv, aad, out, decrypt=True)
 
     def encrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:
-        """What a loop over `encrypt` gives, with an IV and any `aad` for each message, but sooner.
+        """Encrypt many messages, each with its own IV and `aad`. This is a faster loop over `encrypt`.
 
-        An array has a message to each row, and gives a 2-D array of `uint8`. A list of buffers gives a list
+        An array has a message in each row, and gives a 2-D array of `uint8`. A list of buffers gives a list
         of `bytes`. `out` is an array with a row for each result, and may be `messages` itself.
         """
         return self._batch_door.run(messages, ivs, aads, out, decrypt=False)
@@ -123,26 +135,25 @@ class Cipher:
     def prepare(self, operation: str = "encrypt") -> Self:
         """Run the key schedule for one direction now, and compile its kernel, rather than on first use."""
         decrypt = check_operation(operation) == "decrypt"
-        if self._direct and (not self._traits.library or self._runner.backend.keeps_key(self._specs[0])):
-            self._direct.function(decrypt)
-        else:
-            self._runner.prepare(decrypt)
+        self._door.path(decrypt).schedule_keys()
         return self
 
     @functools.cached_property
-    def _batch_door(self) -> Any:
-        from cipherbench.crypto.messages.batch_door import BatchDoor  # It brings NumPy.
+    def _batch_door(self) -> "BatchDoor":
+        from cipherbench.crypto.batches.placement import BatchDoor  # A single message must not load NumPy.
 
         return BatchDoor(self._door)
 
 
 def check_operation(name: str) -> str:
+    """Return the name if it is one of `OPERATIONS`, and raise `ValueError` otherwise."""
     if name not in OPERATIONS:
         raise ValueError(f"Unknown operation {name!r}. The operations are {', '.join(OPERATIONS)}.")
     return name
 
 
 def positive_count(value: Any, role: str) -> int:
+    """The value as an `int` of 1 or more. `role` names it in an error."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
         raise ValueError(f"{role} must be a whole number, 1 or more; got {value!r}.")
     return operator.index(value)

@@ -49,6 +49,7 @@ def test_the_edges_of_messages_on_this_processor(backend):
     assert target()[1] in check_edges_apart(cb.ciphers(backend), backend, modern=())
 
 
+@pytest.mark.processors
 @needs_guard_pages
 @pytest.mark.parametrize(
     ("features", "names", "paths"),
@@ -89,6 +90,7 @@ def test_the_paths_for_older_processors(features, names, paths):
     assert re.search(paths, check_edges_apart(names, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features))
 
 
+@pytest.mark.processors
 @needs_guard_pages
 @pytest.mark.skipif({"avx512vbmi", "gfni"} <= target()[2], reason="they are this processor's own")
 def test_the_paths_for_avx512_on_a_model_of_its_instructions():

@@ -12,8 +12,8 @@ from support import expected
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import numba_simd
-from cipherbench.crypto.backends.batch import Batch
-from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.backends.contract import Batch, Step
+from cipherbench.crypto.backends.numba_simd import NumbaSimd
 from cipherbench.crypto.kernels.simd.shortcut import DECLINED
 
 if sys.platform == "win32":
@@ -49,11 +49,12 @@ def test_many_messages_of_rc6():
 def test_poly1305_of_a_ciphertext_that_is_all_ones_or_all_zeros(first):
     """Random blocks seldom carry as far."""
     step = step_of("chacha20-poly1305")
-    seal = numba_simd.prepare_sealer(step)
+    seal = NumbaSimd().prepare(step).run
     for number in range(300):
         iv, ciphertext = number.to_bytes(12), first * (number + 1)
         message = wanted(step.spec.name, step.key, iv, ciphertext)[:-16]
-        sealed = seal(message, memoryview(bytearray(len(message) + 16)), iv, ciphertext)
+        sealed = memoryview(bytearray(len(message) + 16))
+        assert seal(message, sealed, iv, ciphertext)
         assert sealed == wanted(step.spec.name, step.key, iv, message, ciphertext)
 
 
@@ -71,10 +72,10 @@ def test_the_positions_of_wrong_tags(name, size):
     step, count, forged = step_of(name), numba_simd.JOBS_AT_ONCE + 7, [0, 5, 6, 4095, 4096, 4102]
     ivs = rows([number.to_bytes(step.spec.iv_size) for number in range(count)])
     plain, sealed = np.ones((count, size), np.uint8), np.empty((count, size + 16), np.uint8)
-    assert numba_simd.prepare_many(step)(Batch(plain, sealed, ivs)) == []
+    assert NumbaSimd().prepare_batch(step)(Batch(plain, sealed, ivs)) == []
     assert sealed[-1].tobytes() == wanted(name, step.key, ivs[-1].tobytes(), plain[-1].tobytes())
     sealed[forged, -1] ^= 1
-    decrypt = numba_simd.prepare_many(step._replace(decrypt=True))
+    decrypt = NumbaSimd().prepare_batch(step._replace(decrypt=True))
     assert decrypt(Batch(sealed, plain, ivs)) == forged
     assert decrypt(Batch([row.tobytes() for row in sealed], [None] * count, ivs)) == forged
 
@@ -84,12 +85,12 @@ def test_what_does_not_fit_fails_and_the_rest_is_done():
     good = AESGCM(step.key).encrypt(iv, b"abc", None)
     sources = [good, "text", good[:15], good, good, None, good]
     ivs, aads, targets = [iv, iv, iv, iv[1:], iv, iv, iv], [b""] * 4 + [7, b"", b""], [None] * 7
-    decrypt = numba_simd.prepare_many(step)
+    decrypt = NumbaSimd().prepare_batch(step)
     assert decrypt(Batch(sources, targets, ivs, aads)) == [1, 2, 3, 4, 5]
     assert targets[0] == targets[6] == b"abc"
     for width in (2, 4):
         assert decrypt(Batch(rows([good] * 2), np.zeros((2, width), np.uint8), [iv, iv])) == [0, 1]
-    xts = numba_simd.prepare_many(step_of("aes-128-xts"))
+    xts = NumbaSimd().prepare_batch(step_of("aes-128-xts"))
     assert xts(Batch([bytes(size) for size in (15, 16, 2**24 + 1)], [None] * 3, [bytes(16)] * 3)) == [0, 2]
 
 
@@ -105,7 +106,7 @@ def test_what_does_not_fit_fails_and_the_rest_is_done():
 )
 def test_a_batch_that_compiled_code_could_not_trust_is_refused(batch):
     with pytest.raises(ValueError, match="batch"):
-        numba_simd.prepare_many(step_of("aes-128-gcm"))(batch)
+        NumbaSimd().prepare_batch(step_of("aes-128-gcm"))(batch)
 
 
 @pytest.mark.parametrize("name", ["aes-128-cbc", "blowfish-cbc"])
@@ -114,7 +115,7 @@ def test_bad_padding_and_plaintexts_of_another_length(name):
     block, iv = step.spec.algorithm.block_size, bytes(step.spec.iv_size)
     endings = [b"\2\2", b"\0", bytes([block + 1]) * (block + 1), b"\1\2", b"\1", b"\3\3\3", b"\2\2"]
     sealed = [wanted(name, step.key, iv, ending.rjust(80, b"x")) for ending in endings]
-    decrypt, room = numba_simd.prepare_many(step), np.full((7, 80), 0xA5, np.uint8)
+    decrypt, room = NumbaSimd().prepare_batch(step), np.full((7, 80), 0xA5, np.uint8)
     assert decrypt(Batch([*sealed, b"", b"x"], [None] * 9, [iv] * 9, padded=True)) == [1, 2, 3, 7, 8]
     assert decrypt(Batch(rows(sealed), room[:, :78], [iv] * 7, padded=True)) == [1, 2, 3, 4, 5]
     assert room[0, :78].tobytes() == b"x" * 78
@@ -122,7 +123,7 @@ def test_bad_padding_and_plaintexts_of_another_length(name):
 
 
 def test_extra_memory_does_not_grow_with_the_batch():
-    encrypt, peaks = numba_simd.prepare_many(step_of("aes-128-cbc")), []
+    encrypt, peaks = NumbaSimd().prepare_batch(step_of("aes-128-cbc")), []
     for count in (10_000, 200_000):
         messages = np.zeros((count, 16), np.uint8)
         tracemalloc.start()
@@ -134,8 +135,7 @@ def test_extra_memory_does_not_grow_with_the_batch():
 
 def shortcut_of(name, decrypt=False):
     step = step_of(name, decrypt)
-    prepared = numba_simd.prepare_sealer(step) if step.spec.mode.tag_size else numba_simd.prepare([step])
-    return numba_simd.shortcut_to(prepared, step, 4096), step.key
+    return NumbaSimd().prepare(step).guard(padded=False, longest=4096), step.key
 
 
 def test_the_shortcut_takes_only_what_is_plainly_in_order():

@@ -9,6 +9,7 @@ ICE_LAKE = "+ssse3,+sse4.1,+aes,+avx,+avx2,+bmi,+bmi2,+avx512f,+avx512bw,+avx512
 ICE_LAKE += ",+avx512vbmi,+gfni,+vaes,+pclmul,+vpclmulqdq,+avx512ifma"
 
 
+@pytest.mark.processors
 @pytest.mark.skipif(
     platform.machine() not in ("x86_64", "AMD64"), reason="LLVM compiles for this family only"
 )

@@ -29,7 +29,7 @@ from Crypto.Util.Padding import pad
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import cuda
-from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.backends.contract import Step
 
 # Multiples of 64. The mock's is more than its grid's stride over vectors, and ends in the middle of a warp.
 CHUNK_SIZES = {"simulator": 64, "mock": 33 * 1024 + 64, "card": cuda.CHUNK_SIZE}
@@ -520,7 +520,7 @@ def wrong_arrays_on_the_card_are_refused_and_nothing_is_written(chunk):
         cb.Cipher("aes-128-ecb", bytes(16)).encrypt(array)
     if not cuda.simulated():
         on_host = np.zeros(32, np.uint8)
-        with pytest.raises(ValueError, match="in no card's memory"):
+        with pytest.raises(ValueError, match="in no GPU's memory"):
             case.cipher.encrypt(foreign(array, data=(on_host.ctypes.data, False)), out=out)
     assert to_host(out) == bytes(48)
 
@@ -555,7 +555,10 @@ def many_messages_of_every_cipher(chunk):
         messages, ivs, ciphertexts = batch_of(
             case, [37, 0, 1, 16, 8, 23, *[chunk + 1, 200] * (name == "chacha20")]
         )
-        with mock.patch.object(cuda, "prepare", side_effect=cuda.prepare) as for_one_message:
+        genuine = cuda.NumbaCuda.prepare_cascade
+        with mock.patch.object(
+            cuda.NumbaCuda, "prepare_cascade", autospec=True, side_effect=genuine
+        ) as for_one_message:
             assert case.cipher.encrypt_many(messages, ivs=ivs) == ciphertexts, name
             assert case.cipher.decrypt_many(ciphertexts, ivs=ivs) == messages, name
         assert for_one_message.called == (name == "chacha20"), name
@@ -710,7 +713,7 @@ def a_message_larger_than_the_free_memory_is_encrypted(chunk):
 
 @scenario
 def description(chunk):
-    record = cuda.describe()
+    record = cuda.NumbaCuda().describe()
     details = [] if cuda.simulated() else ["compute capability", "memory", "driver", "device buffers"]
     assert list(record) == ["gpu", *details]
     assert all(value and isinstance(value, str) for value in record.values())

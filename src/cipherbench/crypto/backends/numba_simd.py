@@ -1,132 +1,164 @@
-"""The fastest code that the processor allows: AES instructions, bitslicing, vector lanes, interleaving."""
+"""The back end `numba-simd`: the fastest code that the processor allows.
+
+That means AES instructions, bitslicing, vector lanes or interleaved blocks, depending on the cipher.
+"""
 
 import functools
 import struct
-import sys
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from cipherbench.crypto.backends.batch import Batch, Column, Many
-from cipherbench.crypto.backends.chain import chain
-from cipherbench.crypto.backends.protocol import Opener, Sealer, Step, Stream, Traits, Transform, Whole
+from cipherbench.crypto.backends.contract import (
+    Backend,
+    Batch,
+    BatchFunction,
+    Column,
+    Guard,
+    Prepared,
+    Step,
+    Stream,
+    Traits,
+)
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.catalog import AEAD, GCM, XTS, Spec
-from cipherbench.crypto.kernels.compiler import Kernel, address_of, target
+from cipherbench.crypto.kernels import compiler
+from cipherbench.crypto.kernels.compiler import Kernel, address_of
 from cipherbench.crypto.kernels.simd import jobs, library, many, shortcut
 from cipherbench.crypto.kernels.simd.instructions import HAS_AES
 from cipherbench.crypto.kernels.words import Array
+from cipherbench.crypto.limits import Limits
 
-TRAITS = Traits(kernels=True, on_vectors=library.FAMILIES)
 JOBS_AT_ONCE = 4096
+"""A batch is handed to the kernels as tables of so many jobs, each of which describes one message."""
 
 
-def offers(spec: Spec) -> bool:
-    if spec.mode.name == GCM.name or spec.mode.name == AEAD:
-        return library.SEALING.get(_family(spec), False)
-    if spec.mode.name == XTS.name:
-        return HAS_AES
-    return spec.algorithm.family in library.FAMILIES and (spec.mode.seekable or spec.mode.name == "cbc")
+class NumbaSimd(Backend):
+    """Every processor has a code path, if only a slow one. `describe` says which is taken."""
+
+    TRAITS = Traits(kernels=True, batches=True, restores_after_wrong_tag=True, on_vectors=library.FAMILIES)
+
+    def offers(self, spec: Spec) -> bool:
+        if spec.mode.name in (GCM.name, AEAD):
+            return library.SEALING.get(_family(spec), False)
+        if spec.mode.name == XTS.name:
+            return HAS_AES
+        return spec.algorithm.family in library.FAMILIES and (spec.mode.seekable or spec.mode.name == "cbc")
+
+    def describe(self) -> dict[str, str]:
+        techniques = {family: library.technique(family) for family in library.FAMILIES}
+        return {"compiled for": compiler.target()[1], **techniques}
+
+    def in_parts(self, spec: Spec) -> bool:
+        return spec.mode.in_parts and not spec.mode.tag_size
+
+    def prepare(self, step: Step) -> Prepared:
+        return _WithTag(step) if step.spec.mode.tag_size else _WithoutTag(step)
+
+    def prepare_batch(self, step: Step) -> BatchFunction:
+        return _Jobs(step).run
+
+    prepare_many = prepare_batch  # FORWARD
 
 
-def in_parts(spec: Spec) -> bool:
-    return spec.mode.in_parts and not spec.mode.tag_size
+class _WithoutTag(Prepared):
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._round_keys = _round_keys(step)
+        self._kernel = _kernel(step)
+
+    def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
+        self._kernel(self._round_keys, source, target, bytearray(iv))
+        return True
+
+    def stream(self, iv: bytes, aad: Buffer | None) -> Stream:
+        state = bytearray(iv)  # The kernel keeps the state of the message here.
+        return Stream(lambda source, target: self._kernel(self._round_keys, source, target, state))
+
+    def guard(self, padded: bool, longest: int) -> Guard | None:
+        if padded and self.step.decrypt:
+            return None
+        addresses = address_of(self._kernel), 0
+        return _guard(self.step, self._round_keys, addresses, padded, longest)
 
 
-def check() -> None:
-    """Every processor has a code path, if only a slow one. `describe` says which."""
+class _WithTag(Prepared):
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._round_keys = _round_keys(step)
+        # After a wrong tag, the compiled code restores the ciphertext with the kernel that encrypts.
+        self._addresses = address_of(_sealing(step)), address_of(_sealing(step._replace(decrypt=False)))
+        self._seal = functools.partial(jobs.seal_one(), *self._addresses, self._round_keys)
+
+    def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
+        return self._seal(source, target, iv, aad or b"")
+
+    def guard(self, padded: bool, longest: int) -> Guard:
+        return _guard(self.step, self._round_keys, self._addresses, padded, longest)
 
 
-def describe() -> dict[str, str]:
-    return {"compiled for": target()[1], **{family: library.technique(family) for family in library.FAMILIES}}
+def _guard(step: Step, round_keys: Array, addresses: tuple[int, int], padded: bool, longest: int) -> Guard:
+    """Bind the compiled guard to its settings, in the order of `shortcut.SETTINGS`."""
+    limits = Limits(step.spec, padded)
+    lengths = limits.for_compiled_code(step.decrypt)
+    lengths = lengths._replace(longest=min(lengths.longest, longest))
+    numbers = (
+        *addresses,
+        step.spec.iv_size,
+        *lengths,
+        step.spec.mode.counter_size,
+        limits.padded_block,
+        *shortcut.PYTHON_OBJECTS,
+    )
+    settings = struct.pack(f"{len(numbers)}q", *numbers)
+    return functools.partial(shortcut.take(), settings, round_keys, None)
 
 
-def prepare(steps: Sequence[Step]) -> Transform:
-    return chain(lambda step: functools.partial(_kernel(step), _round_keys(step)), steps)
+class _Jobs:
+    """Runs batches under one key. Compiled code fills a table with a job for each message, and runs it."""
 
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._run_table = _table_kernel(step)
+        self._fill_table = jobs.filler()
 
-def prepare_stream(step: Step) -> Opener:
-    kernel, round_keys = _kernel(step), _round_keys(step)
-
-    def start(iv: bytes, aad: memoryview | None) -> Stream:
-        state = bytearray(iv)
-        return Stream(lambda source, target: kernel(round_keys, source, target, state))
-
-    return start
-
-
-def prepare_whole(step: Step) -> Whole:
-    return functools.partial(_whole, _round_keys(step), _kernel(step))
-
-
-def _whole(round_keys: Array, kernel: Any, body: Buffer, target: Any, iv: bytes, tail: Buffer) -> bytes:
-    state, result = bytearray(iv), bytearray(len(tail))
-    if body:
-        kernel(round_keys, body, target, state)
-    if tail:
-        kernel(round_keys, tail, result, state)
-    return bytes(result)
-
-
-def prepare_sealer(step: Step) -> Sealer:
-    return functools.partial(_seal, _round_keys(step), functools.partial(jobs.seal_one(), *_addresses(step)))
-
-
-def _seal(round_keys: Array, seal: Any, source: Buffer, target: Any, iv: bytes, aad: Any) -> Buffer | None:
-    return target if seal(round_keys, source, target, iv, aad or b"") else None
-
-
-def shortcut_to(prepared: Any, step: Step, longest: int) -> Callable[..., int]:
-    """`shortcut(data, iv, aad, out)` takes a caller's own objects, and gives the result's length or -1.
-
-    It shares the round keys of the step's transform, whole or sealer, and is for a message without padding
-    of at most `longest` bytes. Where it gives no result, `data` is as it was.
-    """
-    (iv_size, shortest, most, unit, growth), _ = _lengths(step, False)
-    lengths = iv_size, shortest, min(most, longest), unit, growth, step.spec.mode.counter_size
-    settings = struct.pack("12q", *_addresses(step), *lengths, *shortcut.PYTHON_OBJECTS)
-    return functools.partial(shortcut.take(), settings, prepared.args[0], None)
-
-
-def _addresses(step: Step) -> tuple[int, int]:
-    """Of the step's kernel and, if it has a tag, of the one that encrypts."""
-    if step.spec.mode.tag_size:
-        return address_of(_sealing(step)), address_of(_sealing(step._replace(decrypt=False)))
-    return address_of(_kernel(step)), 0
-
-
-def prepare_many(step: Step) -> Many:
-    run, fill = _runner_of_jobs(step), jobs.filler()
-
-    def take_all(batch: Batch) -> list[int]:
-        count, listed = len(batch.sources), isinstance(batch.targets, list)
-        columns = tuple(_located(column, count) for column in batch[:4])
-        if not (listed or batch.targets.flags.writeable):
+    def run(self, batch: Batch) -> list[int]:
+        step, count = self._step, len(batch.sources)
+        given = batch.sources, batch.targets, batch.ivs, batch.aads
+        columns = tuple(_located(column, count) for column in given)
+        if not isinstance(batch.targets, list) and not batch.targets.flags.writeable:
             raise ValueError("The targets of a batch must be writable.")
-        lengths, padding = _lengths(step, batch.padded)
-        may_fail = step.decrypt and (padding or step.spec.mode.tag_size)
-        table, failed = np.empty(min(count, JOBS_AT_ONCE), jobs.JOB), []
-        for first in range(0, count, JOBS_AT_ONCE):
-            given = min(count - first, JOBS_AT_ONCE)
-            fitting = table[: fill(table[:given], columns, first, lengths, padding)]
-            run(fitting)
-            if len(fitting) == given and not may_fail:
-                continue
-            results, positions = fitting["result"], fitting["position"]
-            right = results != jobs.FAILED if listed else results == batch.targets.shape[1]
-            if np.count_nonzero(right) < given:
-                failed += np.setdiff1d(np.arange(first, first + given), positions[right]).tolist()
-            if listed and padding and step.decrypt:
-                for position, size in zip(positions[right].tolist(), results[right].tolist(), strict=True):
-                    batch.targets[position] = batch.targets[position][:size]
-        return failed
+        limits = Limits(step.spec, batch.padded)
+        lengths = (step.spec.iv_size, *limits.for_compiled_code(step.decrypt))
+        may_fail = step.decrypt and (limits.padded_block or limits.tag_size)
 
-    return take_all
+        table = np.empty(min(count, JOBS_AT_ONCE), jobs.JOB)
+        not_done: list[int] = []
+        for first in range(0, count, JOBS_AT_ONCE):
+            wanted = min(count - first, JOBS_AT_ONCE)
+            # A message that does not fit the rules gets no job.
+            filled = self._fill_table(table[:wanted], columns, first, lengths, limits.padded_block)
+            self._run_table(table[:filled])
+            if filled < wanted or may_fail:
+                done = self._collect(table[:filled], batch)
+                if len(done) < wanted:
+                    not_done += np.setdiff1d(np.arange(first, first + wanted), done).tolist()
+        return not_done
+
+    def _collect(self, table: Array, batch: Batch) -> Array:
+        """The positions of the jobs that succeeded. Results in a list are cut to their unpadded length."""
+        sizes, positions = table["result"], table["position"]
+        if not isinstance(batch.targets, list):
+            return positions[sizes == batch.targets.shape[1]]
+        succeeded = sizes != jobs.FAILED
+        if batch.padded and self._step.decrypt:
+            for position, size in zip(positions[succeeded].tolist(), sizes[succeeded].tolist(), strict=True):
+                batch.targets[position] = batch.targets[position][:size]
+        return positions[succeeded]
 
 
 def _located(column: Column, count: int) -> jobs.Column:
-    """Compiled code trusts these addresses, so what it cannot check is checked here."""
+    """Where a column lies in memory. Compiled code trusts these addresses, so the column is checked here."""
     if column is None:
         return 0, 0, 0
     if len(column) != count:
@@ -138,36 +170,25 @@ def _located(column: Column, count: int) -> jobs.Column:
     return column.ctypes.data, column.strides[0], column.shape[1]
 
 
-def _lengths(step: Step, padded: bool) -> tuple[jobs.Lengths, int]:
-    mode, block = step.spec.mode, step.spec.algorithm.block_size
-    padding = block if padded and mode.whole_blocks else 0
-    growth, unit = padding + mode.tag_size, block if mode.whole_blocks else 1
-    if step.decrypt:
-        return (
-            step.spec.iv_size,
-            mode.shortest + growth,
-            min(mode.longest + mode.tag_size, sys.maxsize),
-            unit,
-            -growth,
-        ), padding
-    return (step.spec.iv_size, mode.shortest, mode.longest, 1 if padding else unit, growth), padding
-
-
-def _runner_of_jobs(step: Step) -> Callable[[Array], None]:
+def _table_kernel(step: Step) -> Callable[[Array], None]:
+    """The compiled function that runs a table of jobs under this step's key."""
     algorithm, mode, round_keys = step.spec.algorithm, step.spec.mode, _round_keys(step)
     if mode.tag_size:
         return functools.partial(_sealing(step), round_keys)
-    alone = address_of(_kernel(step))
+    for_one_message = address_of(_kernel(step))
     if mode.name not in many.MODES:
         loop = many.kernel(None)
-        return lambda table: loop(round_keys, table, (alone, 0, 0, 0))
-    family, key_size, block = algorithm.family, algorithm.key_size, algorithm.block_size
-    chained = mode.name == "cbc" and not step.decrypt
-    inlined = (chained or mode.name == "ctr") and family == "aes" and HAS_AES
-    loop = many.kernel(mode.name, step.decrypt and mode.name == "cbc", block, key_size * inlined)
+        return lambda table: loop(round_keys, table, (for_one_message, 0, 0, 0))
+
+    # Blocks of several messages fill the vector lanes together, and go through the kernel for ECB.
+    family, key_size, block_size = algorithm.family, algorithm.key_size, algorithm.block_size
+    encrypts_cbc = mode.name == "cbc" and not step.decrypt
+    decrypts_cbc = mode.name == "cbc" and step.decrypt
+    inlines_aes = (encrypts_cbc or mode.name == "ctr") and family == "aes" and HAS_AES
+    loop = many.kernel(mode.name, decrypts_cbc, block_size, key_size if inlines_aes else 0)
     ecb = address_of(library.kernel(family, key_size, "ecb", step.decrypt))
-    plan = functools.partial(many.plan, library.batch_size(family, key_size), block, chained)
-    return lambda table: loop(round_keys, table, (alone, ecb, *plan(len(table))))
+    plan = functools.partial(many.plan, library.batch_size(family, key_size), block_size, encrypts_cbc)
+    return lambda table: loop(round_keys, table, (for_one_message, ecb, *plan(len(table))))
 
 
 def _family(spec: Spec) -> str:
@@ -175,9 +196,11 @@ def _family(spec: Spec) -> str:
 
 
 def _round_keys(step: Step) -> Array:
-    schedule, half = library.schedule(_family(step.spec)), len(step.key) // 2
+    schedule = library.schedule(_family(step.spec))
     if step.spec.mode.name == XTS.name:
-        return np.concatenate([schedule(step.key[:half], step.decrypt), schedule(step.key[half:], False)])
+        half = len(step.key) // 2
+        data_key, tweak_key = step.key[:half], step.key[half:]
+        return np.concatenate([schedule(data_key, step.decrypt), schedule(tweak_key, False)])
     return schedule(step.key, step.decrypt)
 
 

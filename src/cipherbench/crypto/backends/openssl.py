@@ -1,12 +1,13 @@
-"""OpenSSL, through `cryptography`.
+"""The back end `openssl`: the OpenSSL inside the `cryptography` package.
 
 It has DES only as 3DES with three equal keys, which takes three times as long and so is not offered as DES.
-It can give a kept key a new IV only in CTR, ChaCha20 and the one-shot ciphers with a tag. The chained modes,
-XTS, RC4 and GCM in parts pay for the key schedule with each message.
+It can give a scheduled key a new IV only in CTR, ChaCha20 and the one-shot authenticated ciphers. The chained
+modes, XTS, RC4 and GCM in parts repeat the key schedule for each message.
 """
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import cryptography
@@ -16,25 +17,13 @@ from cryptography.hazmat.decrepit.ciphers import algorithms as old_algorithms
 from cryptography.hazmat.decrepit.ciphers import modes as old_modes
 from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 
-from cipherbench.crypto.backends.chain import calls_for, chain, through_copies
-from cipherbench.crypto.backends.protocol import (
-    LONGEST_CALL,
-    Opener,
-    Sealer,
-    Step,
-    Stream,
-    Traits,
-    Transform,
-    Whole,
-)
-from cipherbench.crypto.buffers import Buffer
+from cipherbench.crypto.backends.contract import Backend, Prepared, Step, Stream, Traits
+from cipherbench.crypto.backends.pieces import LONGEST_C_CALL, longest_pieces, through_copies
+from cipherbench.crypto.buffers import SHORT, Buffer
 from cipherbench.crypto.catalog import SPECS, Spec
 
-TRAITS = Traits(
-    library=True, on_vectors=("aes", "chacha20"), worth_copying=1 << 15, longest_call=LONGEST_CALL
-)
-_SHORT = 1 << 12
-"""Bytes. Copying a result of this size is quicker than finding out whether `update_into` will have it."""
+_LONGEST_OWN_RESULT = 1 << 15
+"""Up to this many bytes, `update`, which copies its result, is faster than `update_into` on new `bytes`."""
 
 _ALGORITHMS: dict[str, Any] = {
     "aes": algorithms.AES,
@@ -63,114 +52,133 @@ _AUTHENTICATED: dict[tuple[str, str], Any] = {
 }
 
 
-def offers(spec: Spec) -> bool:
-    return not spec.own and _supported(spec.plain.name)
+class OpenSSL(Backend):
+    TRAITS = Traits(library=True, on_vectors=("aes", "chacha20"), longest_call=LONGEST_C_CALL)
+
+    def offers(self, spec: Spec) -> bool:
+        return not spec.own and _is_supported(spec.plain.name)
+
+    def describe(self) -> dict[str, str]:
+        return {
+            "library": f"{backend.openssl_version_text()}, through cryptography {cryptography.__version__}"
+        }
+
+    def key_objection(self, spec: Spec, key: bytes) -> str | None:
+        if spec.algorithm.family != "rc4" or 8 * len(key) in old_algorithms.ARC4.key_sizes:
+            return None
+        allowed = ", ".join(str(bits // 8) for bits in sorted(old_algorithms.ARC4.key_sizes))
+        return f"it has {len(key)} bytes, and not one of {allowed}"
+
+    def keeps_key(self, spec: Spec) -> bool:
+        return spec.mode.seekable or spec.mode.tag_size > 0
+
+    def in_parts(self, spec: Spec) -> bool:
+        return spec.mode.in_parts
+
+    def prepare(self, step: Step) -> Prepared:
+        return _WithTag(step) if step.spec.mode.tag_size else _WithoutTag(step)
 
 
 @functools.cache
-def _supported(name: str) -> bool:
-    """Only AES and SM4 have CTR, and a build without the legacy provider lacks Blowfish and RC4."""
+def _is_supported(name: str) -> bool:
+    """Try the cipher. Only AES and SM4 have CTR, and only the legacy provider has Blowfish and RC4."""
     spec = SPECS[name]
     step = Step(spec, bytes(range(spec.algorithm.key_size)), False)
     try:
-        prepare_sealer(step) if spec.mode.tag_size else _contexts(step)(bytes(spec.iv_size))
-    except (KeyError, UnsupportedAlgorithm):  # It has no row, or this build lacks it.
+        if spec.mode.tag_size:
+            _WithTag(step)
+        else:
+            _context_maker(step)(bytes(spec.iv_size))
+    except (KeyError, UnsupportedAlgorithm):  # The tables above lack it, or this build does.
         return False
     return True
 
 
-def in_parts(spec: Spec) -> bool:
-    return spec.mode.in_parts
+class _WithoutTag(Prepared):
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        spec = step.spec
+        self._new_context = _context_maker(step)
+        self._reuses_contexts = spec.mode.seekable
+        # A context serves one thread at a time. Taking one from a list and putting it back is atomic.
+        self._idle = [self._new_context(bytes(spec.iv_size))] if self._reuses_contexts else []
+        self._spare = spec.algorithm.block_size if spec.mode.whole_blocks else 0
 
+    def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
+        context = self._context_for(iv)
+        if self.step.spec.mode.in_parts:
+            _update(context, self._spare, source, target)
+        else:
+            _update_once(context, source, target)
+        if self._reuses_contexts:
+            self._idle.append(context)
+        return True
 
-def check() -> None:
-    """The import has shown that the library works."""
-
-
-def describe() -> dict[str, str]:
-    return {"library": f"{backend.openssl_version_text()}, through cryptography {cryptography.__version__}"}
-
-
-def key_objection(spec: Spec, key: bytes) -> str | None:
-    if spec.algorithm.family == "rc4" and 8 * len(key) not in (bits := old_algorithms.ARC4.key_sizes):
-        return f"it has {len(key)} bytes, and not one of {', '.join(str(each // 8) for each in sorted(bits))}"
-    return None
-
-
-def keeps_key(spec: Spec) -> bool:
-    return spec.mode.seekable or spec.mode.tag_size > 0
-
-
-def prepare(steps: Sequence[Step]) -> Transform:
-    return chain(prepare_whole, steps)
-
-
-def prepare_whole(step: Step) -> Whole:
-    new, keeps, spare = _contexts(step), keeps_key(step.spec), _spare(step.spec)
-    update = _update if step.spec.mode.in_parts else _update_once
-    # A keyed context serves one thread at a time. Taking one from a list and putting it back is atomic.
-    idle = [new(bytes(step.spec.iv_size))] if keeps else []
-
-    def run(body: Buffer, target: Any, iv: bytes, tail: Buffer = b"") -> bytes:
-        try:
-            context = idle.pop() if keeps else new(iv)
-        except IndexError:
-            context = new(iv)
-        if keeps and iv:
-            context.reset_nonce(iv)
-        if body:
-            if (size := len(body)) <= _SHORT:
-                target[:size] = context.update(body)
-            else:
-                update(context, spare, body, target)
-        result = context.update(tail) if tail else b""
-        if keeps:
-            idle.append(context)
+    def run_to_bytes(self, source: Buffer, iv: bytes, aad: Buffer | None) -> bytes | None:
+        if len(source) > _LONGEST_OWN_RESULT:
+            return super().run_to_bytes(source, iv, aad)
+        context = self._context_for(iv)
+        result: bytes = context.update(source)
+        if self._reuses_contexts:
+            self._idle.append(context)
         return result
 
-    return run
+    def stream(self, iv: bytes, aad: Buffer | None) -> Stream:
+        return Stream(functools.partial(_update, self._new_context(iv), self._spare))
 
-
-def prepare_sealer(step: Step) -> Sealer:
-    # It works on a copy of its keyed context, so threads may share it.
-    keyed = _AUTHENTICATED[step.spec.algorithm.family, step.spec.mode.name](step.key)
-    new, into = (keyed.decrypt, keyed.decrypt_into) if step.decrypt else (keyed.encrypt, keyed.encrypt_into)
-
-    def run(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer | None:
+    def _context_for(self, iv: bytes) -> Any:
+        if not self._reuses_contexts:
+            return self._new_context(iv)
         try:
-            if target is None:
-                return new(iv, source, aad)
-            into(iv, source, aad, target)
+            context = self._idle.pop()
+        except IndexError:  # Other threads have them all.
+            return self._new_context(iv)
+        if iv:
+            context.reset_nonce(iv)
+        return context
+
+
+class _WithTag(Prepared):
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        # Each call works on a copy of this object's keyed context, so threads may share it.
+        keyed = _AUTHENTICATED[step.spec.algorithm.family, step.spec.mode.name](step.key)
+        self._to_bytes: Callable[..., bytes] = keyed.decrypt if step.decrypt else keyed.encrypt
+        self._into = keyed.decrypt_into if step.decrypt else keyed.encrypt_into
+
+    def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
+        try:
+            self._into(iv, source, aad, target)
+        except InvalidTag:
+            return False
+        return True
+
+    def run_to_bytes(self, source: Buffer, iv: bytes, aad: Buffer | None) -> bytes | None:
+        try:
+            return self._to_bytes(iv, source, aad)
         except InvalidTag:
             return None
-        return target
 
-    return run
-
-
-def prepare_stream(step: Step) -> Opener:
-    new, spare = _contexts(step), _spare(step.spec)
-
-    def start(iv: bytes, aad: memoryview | None) -> Stream:
-        context = new(iv)
-        for part in calls_for(aad) if aad else ():
-            context.authenticate_additional_data(part)
+    def stream(self, iv: bytes, aad: Buffer | None) -> Stream:
+        context = _context_maker(self.step)(iv)
+        for piece in longest_pieces(aad):
+            context.authenticate_additional_data(piece)
 
         def finish(tag: bytes) -> bytes | None:
+            if not self.step.decrypt:
+                return bytes(context.finalize() + context.tag)
             try:
-                return context.finalize_with_tag(tag) if step.decrypt else context.finalize() + context.tag
+                return bytes(context.finalize_with_tag(tag))
             except InvalidTag:
                 return None
 
-        update = functools.partial(_update, context, spare)
-        return Stream(update, finish) if step.spec.mode.tag_size else Stream(update)
-
-    return start
+        return Stream(functools.partial(_update, context, 0), finish)
 
 
-def _contexts(step: Step) -> Callable[[bytes], Any]:
-    """A function that makes a keyed context for an IV."""
-    family, start = step.spec.algorithm.family, Cipher.decryptor if step.decrypt else Cipher.encryptor
+def _context_maker(step: Step) -> Callable[[bytes], Any]:
+    """A function that runs the key schedule, and returns a context for the IV that it is given."""
+    family = step.spec.algorithm.family
+    start = Cipher.decryptor if step.decrypt else Cipher.encryptor
     if family == "chacha20":
         return lambda iv: start(Cipher(_ALGORITHMS[family](step.key, iv), None))
     algorithm = _ALGORITHMS[family](step.key)
@@ -181,29 +189,28 @@ def _contexts(step: Step) -> Callable[[bytes], Any]:
     return lambda iv: start(Cipher(algorithm, mode(iv)))
 
 
-def _spare(spec: Spec) -> int:
-    """The room that `update_into` wants beyond its result."""
-    return spec.algorithm.block_size if spec.mode.whole_blocks else 0
-
-
 def _update(context: Any, spare: int, source: Buffer, target: memoryview) -> None:
+    """Fill `target`. `update_into` wants `spare` bytes of room beyond its result, so those are copied."""
     size = len(source)
+    if size <= SHORT:
+        target[:] = context.update(source)
+        return
+    view, body = memoryview(source), size - spare
     try:
-        if size <= _SHORT:
-            target[:size] = context.update(source)
-        elif size + spare <= len(target):
+        context.update_into(view[:body], target)
+    except ValueError:  # Since version 51 it refuses, before it starts, to work in place.
+        through_copies(context.update, view, target)
+        return
+    if spare:
+        target[body:] = context.update(view[body:])
+
+
+def _update_once(context: Any, source: Buffer, target: memoryview) -> None:
+    """Fill `target` in a single call, since XTS starts a new message with each one."""
+    if len(source) > SHORT:
+        with contextlib.suppress(
+            ValueError
+        ):  # It refuses to work in place, and some releases want spare room.
             context.update_into(source, target)
-        else:
-            source, body = memoryview(source), size - spare
-            context.update_into(source[:body], target)
-            target[body:size] = context.update(source[body:])
-    except ValueError:  # Since version 51 `update_into` refuses, before it starts, to work in place.
-        through_copies(context.update, source, target[:size])
-
-
-def _update_once(context: Any, spare: int, source: Buffer, target: memoryview) -> None:
-    """XTS starts again with each call."""
-    try:
-        context.update_into(source, target)
-    except ValueError:  # In place, or a release that wants room to spare.
-        target[: len(source)] = context.update(source)
+            return
+    target[:] = context.update(source)

@@ -9,11 +9,9 @@ import functools
 import importlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import cast
 
 from cipherbench.crypto import catalog
-from cipherbench.crypto.backends.protocol import Backend
-from cipherbench.crypto.backends.pycryptodome import PyCryptodome
+from cipherbench.crypto.backends.contract import Backend
 from cipherbench.crypto.catalog import Spec
 from cipherbench.errors import BackendUnavailable
 
@@ -27,27 +25,34 @@ class Entry:
     name: str
     load: Callable[[], Backend]
     maintained: bool = False
-    """It is a maintained cryptographic library, so a ranking may recommend it."""
+    """It is a maintained cryptographic library."""
     only_when_named: bool = False
     """It is left out wherever the user names no back end."""
     defines: Collection[Spec] = ()
     """Ciphers that came with this back end, and are not in the built-in catalog."""
 
 
-def _module(name: str) -> Callable[[], Backend]:
-    """Loads a back end that is a module of this package."""
-    return lambda: cast(Backend, importlib.import_module(f"{__package__}.{name}"))
+def _lazily(module: str, class_name: str, *arguments: str) -> Callable[[], Backend]:
+    """A function that imports a module of this package, and makes a back end of one of its classes."""
+
+    def make() -> Backend:
+        backend_class: Callable[..., Backend] = getattr(
+            importlib.import_module(f"{__package__}.{module}"), class_name
+        )
+        return backend_class(*arguments)
+
+    return make
 
 
 _BUILT_IN = (
-    Entry("pycryptodome", lambda: cast(Backend, PyCryptodome("pycryptodome")), maintained=True),
-    Entry("openssl", _module("openssl"), maintained=True),
-    Entry("numba-scalar", _module("numba_scalar")),
-    Entry("numba-simd", _module("numba_simd")),
-    Entry(GPU, _module("cuda")),
+    Entry("pycryptodome", _lazily("pycryptodome", "PyCryptodome", "pycryptodome"), maintained=True),
+    Entry("openssl", _lazily("openssl", "OpenSSL"), maintained=True),
+    Entry("numba-scalar", _lazily("numba_scalar", "NumbaScalar")),
+    Entry("numba-simd", _lazily("numba_simd", "NumbaSimd")),
+    Entry(GPU, _lazily("cuda", "NumbaCuda")),
     Entry(
         "pycryptodome-3.21",
-        lambda: cast(Backend, PyCryptodome("pycryptodome-3.21", only_version="3.21.0")),
+        _lazily("pycryptodome", "PyCryptodome", "pycryptodome-3.21", "3.21.0"),
         only_when_named=True,
     ),
 )
@@ -115,6 +120,7 @@ def normalize(name: str) -> str:
 
 @functools.cache
 def load(name: str) -> Backend:
+    """The back end itself. The first call imports its module."""
     try:
         return _entries[normalize(name)].load()
     except ImportError as error:
@@ -128,7 +134,7 @@ def offers(name: str, specs: tuple[Spec, ...]) -> bool:
 
 
 def why_unavailable(name: str) -> str | None:
-    """The reason and the cure if a back end cannot run here, else None."""
+    """Why a back end cannot run here and what to do about it, or None if it can run."""
     try:
         load(name).check()
     except BackendUnavailable as error:
@@ -136,32 +142,64 @@ def why_unavailable(name: str) -> str | None:
     return None
 
 
-def objection(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str | None:
-    """Why a back end cannot take these stages under these keys, or None."""
+@dataclass(frozen=True)
+class NotOffered:
+    """A back end lacks a cipher, or a stage of a cascade."""
+
+    backend: str
+    cipher: str
+
+    def __str__(self) -> str:
+        return f"{self.backend} does not offer {self.cipher}"
+
+
+@dataclass(frozen=True)
+class KeyRefused:
+    """A back end has a cipher, but refuses a key that the cipher allows."""
+
+    backend: str
+    cipher: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.backend} refuses this key of {self.cipher}: {self.reason}"
+
+
+def refusal(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> NotOffered | KeyRefused | None:
+    """Why a back end cannot take these stages under these keys, or None if it can."""
     backend = load(name)
     for spec, key in zip(specs, keys, strict=True):
         if not backend.offers(spec):
-            return f"{name} does not offer {catalog.join(specs)}"
-        if backend.TRAITS.library and (reason := backend.key_objection(spec, key)):
-            return f"{name} refuses this key of {spec.name}: {reason}"
+            return NotOffered(name, catalog.join(specs))
+        if reason := backend.key_objection(spec, key):
+            return KeyRefused(name, spec.name, reason)
     return None
+
+
+def objection(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str | None:  # FORWARD
+    return str(refusal(name, specs, keys) or "") or None
 
 
 def choose(name: str | None, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str:
     """The back end that will run these stages: the one named, if it can, or else the preferred one."""
     if name is None:
-        if chosen := next((each for each in by_preference(specs) if not objection(each, specs, keys)), None):
-            return chosen
-        if len(specs) == 1:
-            raise ValueError(f"No back end here offers {specs[0].name}. A later PyCryptodome or OpenSSL may.")
-        raise ValueError(f"No one back end takes all of {catalog.join(specs)}. Use a Cipher for each stage.")
+        return _preferred(specs, keys)
     name = normalize(name)
-    if reason := objection(name, specs, keys):
+    if reason := refusal(name, specs, keys):
         usual = [other for other in names() if other not in ONLY_WHEN_NAMED]
-        others = ", ".join(other for other in usual if not objection(other, specs, keys))
+        others = ", ".join(other for other in usual if not refusal(other, specs, keys))
         raise ValueError(f"{reason}. These back ends take it: {others or 'none'}.")
     load(name).check()
     return name
+
+
+def _preferred(specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str:
+    for name in by_preference(specs):
+        if not refusal(name, specs, keys):
+            return name
+    if len(specs) == 1:
+        raise ValueError(f"No back end here offers {specs[0].name}. A later PyCryptodome or OpenSSL may.")
+    raise ValueError(f"No one back end takes all of {catalog.join(specs)}. Use a Cipher for each stage.")
 
 
 def backends() -> list[str]:

@@ -1,7 +1,17 @@
-"""Taking one message through the stages of a cipher, on any back end.
+"""One message, from `Cipher.encrypt` to the back end. Decryption takes the same way.
 
-Arguments enter through `door.py`, or `batch_door.py` for many messages.
+1. If the call has an `out` and the back end has a compiled guard, as `numba-simd` does, the guard does an
+   ordinary call by itself. It declines any other, and a property test shows that it agrees with what follows.
+2. `door.py` turns each argument into flat bytes by the rules of `arguments.py`, or refuses it. `layout.py`
+   checks the length and says how long the result will be. An input that overlaps `out` is copied if need be.
+3. The door hands the message to a `Path`. `path.py` chose that once, when the key was first scheduled:
+   `OneStage` for most ciphers, and `AllStagesAtOnce` or `StageByStage` for a cascade.
+4. `OneStage` pads the message if the mode needs that, and gives it to the back end's `Prepared.run`.
+   A message that is too long to copy, or to give to one call, goes through `in_parts.py`, as a cascade does.
+   Its *body*, which is whole blocks, goes straight to the result, on several threads where the mode allows
+   (`threads.py`). Only its short *tail* is copied, and gains or loses padding and tags (`tail.py`).
+5. If the call fails, `rollback.py` restores the inputs and wipes the rest of `out`.
 
-A message is split into a body of whole blocks and a tail of a few bytes. The body goes straight from the
-caller's buffer to the result. Only the tail is copied, and only it grows and shrinks with padding and tags.
+`keyed.py` holds the keys and their schedules. Two modules lead to the same body and tail from elsewhere:
+`gpu_arrays.py` for a message that is already on a GPU, and `chunked.py` for one too long to hold in memory.
 """

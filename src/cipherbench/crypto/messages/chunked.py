@@ -1,38 +1,47 @@
-"""A message that is too long to hold, taken a chunk at a time. Its length is known from the start."""
+"""A message that is too long to hold in memory, taken a chunk at a time. Its length is known beforehand."""
 
 from collections.abc import Sequence
 
-from cipherbench.crypto.backends.protocol import Step, Stream
-from cipherbench.crypto.messages.layout import Layout, Tail, layout_for
-from cipherbench.crypto.messages.runner import Runner
+from cipherbench.crypto.backends.contract import Step, Stream
+from cipherbench.crypto.messages.in_parts import InParts
+from cipherbench.crypto.messages.keyed import KeyedCipher
+from cipherbench.crypto.messages.layout import Layout, layout_for
+from cipherbench.crypto.messages.tail import HostTail, finish
 
 
 def open_stream(step: Step, iv: bytes, backend: str, threads: int = 1) -> Stream:
-    """One stage at the start of a message. The back end must take it `in_parts`."""
-    return Runner(layout_for((step.spec,), False), [step.key], backend, threads).open(
-        0, step.decrypt, iv, None
-    )
+    """Start a message in one stage. The back end must take that cipher in parts."""
+    cipher = KeyedCipher(layout_for((step.spec,), False), [step.key], backend, threads)
+    return InParts(cipher, step.decrypt).open(0, [iv], None)
 
 
 class Chunked:
-    """Give `update` the first `body` bytes, in multiples of the layout's alignment, and `finish` the rest.
+    """Give `update` the first `body` bytes, in multiples of `alignment`, and give `finish` the rest.
 
-    A bad tag or bad padding shows only in `finish`, when the body has been handed out. That suits a
-    measurement, and is why `Cipher` does not offer this.
+    A wrong tag or bad padding shows only in `finish`, after the body's plaintext has been handed out. That
+    is unsafe for real data, which is why `Cipher` does not offer this.
     """
 
     def __init__(
         self, layout: Layout, streams: Sequence[Stream], ivs: list[bytes], size: int, decrypt: bool
     ) -> None:
-        layout.result_sizes(size, ivs, decrypt)
-        self.size, self.body, self.alignment = size, layout.body(size, decrypt), layout.alignment
-        self._layout, self._streams, self._ivs, self._decrypt = layout, streams, ivs, decrypt
+        layout.result_sizes(size, ivs, decrypt)  # This refuses an impossible size.
+        self.size = size
+        self.body = layout.body(size, decrypt)
+        self.alignment = layout.alignment
+        self._layout = layout
+        self._streams = streams
+        self._ivs = ivs
+        self._decrypt = decrypt
 
     def update(self, source: memoryview, target: memoryview) -> None:
-        for stream in self._streams[:: -1 if self._decrypt else 1]:
-            stream.update(source, target)
+        """Take the next chunk of the body through every stage."""
+        for stage in self._layout.order(self._decrypt):
+            self._streams[stage].update(source, target)
             source = target
 
     def finish(self, rest: bytearray) -> bytearray:
-        self._layout.finish(tail := Tail(rest), self.body, self._streams, self._ivs, self._decrypt)
+        """Take what follows the body, and return the end of the result."""
+        tail = HostTail(rest)
+        finish(tail, self.body, self._layout, self._streams, self._ivs, self._decrypt)
         return tail

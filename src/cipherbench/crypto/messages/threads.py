@@ -1,4 +1,4 @@
-"""Sharing one message among threads. The libraries and the kernels all release the GIL."""
+"""Dividing one message, or one batch, among threads. The libraries and the kernels all release the GIL."""
 
 import functools
 import itertools
@@ -10,12 +10,13 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.catalog import Spec
 
-MIN_SHARE = 1 << 19
-"""Bytes. Waking a thread for less than this would cost the fast ciphers more than it saves."""
-MIN_VECTOR_SHARE, MIN_AES_SHARE = 2 * MIN_SHARE, 8 * MIN_SHARE
-"""The same on vectors, and where AES has the processor's instructions and is several times as fast again."""
-_MOST_SPANS = 16
-"""For each thread. A short span starts with cold caches, and runs at half the speed."""
+MIN_PER_THREAD = 1 << 19
+"""Waking a thread for fewer bytes than this would cost the fast ciphers more than it saves."""
+_MIN_PER_THREAD_ON_VECTORS = 2 * MIN_PER_THREAD
+_MIN_PER_THREAD_OF_AES = 8 * MIN_PER_THREAD
+"""With the processor's own instructions, AES is several times as fast as other ciphers on vectors."""
+_MOST_SPANS_PER_THREAD = 16
+"""A short span starts with cold caches and runs at half the speed, so there must not be many."""
 
 
 @functools.cache
@@ -27,35 +28,41 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # A child inherits the pool but not its threads.
 
 
-def least_share(specs: Sequence[Spec], backend: str) -> int:
+def min_bytes_per_thread(specs: Sequence[Spec], backend: str) -> int:
+    """The least work for which a thread is worth waking."""
     families = {spec.algorithm.family for spec in specs}
     if not families.issubset(registry.load(backend).TRAITS.on_vectors):
-        return MIN_SHARE
-    return MIN_AES_SHARE if families == {"aes"} else MIN_VECTOR_SHARE
+        return MIN_PER_THREAD
+    return _MIN_PER_THREAD_OF_AES if families == {"aes"} else _MIN_PER_THREAD_ON_VECTORS
+
+
+least_share = min_bytes_per_thread  # FORWARD
 
 
 def _spans(size: int, alignment: int, threads: int, shortest: int) -> deque[tuple[int, int]]:
-    """Long spans first, so that there are few, and short ones last, so that the threads finish together."""
+    """Cut the work into spans. Long ones come first, and short ones last so that the threads end together."""
     edges = [0]
     while (left := size - edges[-1]) >= 2 * shortest:
-        edges.append(edges[-1] + max(shortest, left // (2 * threads)) // alignment * alignment)
+        length = max(shortest, left // (2 * threads))
+        edges.append(edges[-1] + length - length % alignment)
     return deque(itertools.pairwise([*edges, size]))
 
 
 def _no_span(start: int, stop: int) -> None:
-    """Takes the place of a call's work once that has ended."""
+    """Do nothing. This replaces the work of a call that has ended."""
 
 
-def share_out(
+def run_in_threads(
     run_span: Callable[[int, int], object], size: int, alignment: int, threads: int, least: int
 ) -> None:
-    """Call `run_span(start, stop)` side by side, on spans that begin at multiples of `alignment`.
+    """Call `run_span(start, stop)` in several threads, on spans that begin at multiples of `alignment`.
 
-    There is a thread for each `least` bytes at most. Each takes the next span when it is free, so one that
-    wakes late, or has lost its core, leaves its part to the others.
+    At most one thread is used for every `least` of `size`. Each takes the next span when it is free, so one
+    that wakes late, or has lost its core, leaves its part to the others.
     """
     working = min(threads, size // least)
-    spans = _spans(size, alignment, working, max(least // 4, alignment, size // (_MOST_SPANS * working)))
+    shortest = max(least // 4, alignment, size // (_MOST_SPANS_PER_THREAD * working))
+    spans = _spans(size, alignment, working, shortest)
 
     def work() -> None:
         while True:

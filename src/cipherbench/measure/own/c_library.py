@@ -1,4 +1,4 @@
-"""A reader's shared library with SUPERCOP's `crypto_aead` interface, called through ctypes."""
+"""A user's shared library with SUPERCOP's `crypto_aead` interface, called through ctypes."""
 
 import ctypes
 import random
@@ -9,7 +9,7 @@ from ctypes import byref, c_char_p, c_ulonglong, c_void_p
 from dataclasses import dataclass
 from typing import Any
 
-from cipherbench.crypto.backends.protocol import Sealer, Step
+from cipherbench.crypto.backends.contract import Prepared, Step
 from cipherbench.crypto.buffers import Buffer, address, fill_bytes
 from cipherbench.errors import VerificationError
 from cipherbench.measure.own import builds
@@ -20,17 +20,14 @@ _ENCRYPT = (c_void_p, c_void_p, *_BUFFER, *_BUFFER, c_void_p, c_char_p, c_char_p
 """`c, clen, m, mlen, ad, adlen, nsec, npub, k`"""
 _DECRYPT = (c_void_p, c_void_p, c_void_p, *_BUFFER, *_BUFFER, c_char_p, c_char_p)
 """`m, mlen, nsec, c, clen, ad, adlen, npub, k`"""
-_SHORT = 4096
-"""Up to this many bytes, copying a result is faster than writing it straight into new `bytes`."""
 _SPARE = 1024
-"""Bytes. Room for a key, a nonce or a tag that the library takes to be longer than the cipher's."""
-
-_Call = Callable[[memoryview, Buffer, bytes, Buffer | None], int | None]
-"""`call(room, source, iv, aad)` gives the length of the result in `room`, or None for a wrong tag."""
+"""Spare bytes, in case the library takes a key, a nonce or a tag to be longer than the cipher's."""
 
 
 @dataclass(frozen=True)
 class CFunction:
+    """One function of a library, by name, so that it can be sent to another process."""
+
     build: Build
     symbol: str
 
@@ -38,100 +35,105 @@ class CFunction:
     def path(self) -> str:
         return str(self.build.files[0].path)
 
-    def sealer(self, step: Step) -> Sealer:
-        return self._opener(step) if step.decrypt else self._sealer(step)
+    def prepare(self, step: Step) -> Prepared:
+        return _Decryption(step, self) if step.decrypt else _Encryption(step, self)
 
     def bound(self, decrypt: bool) -> Callable[..., int]:
+        """Load the library, and return the function with the argument types of its direction."""
         function = builds.load(self.build)[self.symbol]
         function.argtypes = _DECRYPT if decrypt else _ENCRYPT
         return function
 
-    def _sealer(self, step: Step) -> Sealer:
-        function, key, tag_size = self.bound(decrypt=False), step.key, step.spec.mode.tag_size
 
-        def encrypt(room: memoryview, source: Buffer, iv: bytes, aad: Buffer | None) -> int:
-            size, aad = len(source), aad or b""
-            reported = c_ulonglong(size + tag_size)
-            status = function(
-                address(room), byref(reported), _pointer(source), size, _pointer(aad), len(aad), None, iv, key
-            )
-            if status:
-                raise ValueError(f"{self.symbol} refused {size:,} bytes, with status {status}.")
-            if reported.value != size + tag_size:
-                raise self._wrong_length(size, size + tag_size, reported.value)
-            return size + tag_size
+class _Encryption(Prepared):
+    def __init__(self, step: Step, function: CFunction) -> None:
+        super().__init__(step)
+        self._symbol = function.symbol
+        self._encrypt = function.bound(decrypt=False)
 
-        def seal(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer | None:
-            if target is None:
-                return _in_new_bytes(len(source) + tag_size, encrypt, source, iv, aad)
-            encrypt(target, source, iv, aad)
-            return target
-
-        return seal
-
-    def _opener(self, step: Step) -> Sealer:
-        """SUPERCOP lets `decrypt` use as many bytes of its output as the ciphertext has, tag included.
-
-        A caller's buffer has room only for the plaintext, so that is copied there from a buffer of ours.
-        """
-        function, key, tag_size = self.bound(decrypt=True), step.key, step.spec.mode.tag_size
-        kept = _kept_buffers.setdefault("for all keys", _KeptBuffer())
-
-        def decrypt(room: memoryview, source: Buffer, iv: bytes, aad: Buffer | None) -> int | None:
-            size, aad = len(source), aad or b""
-            reported = c_ulonglong(size)
-            status = function(
-                address(room), byref(reported), None, _pointer(source), size, _pointer(aad), len(aad), iv, key
-            )
-            if status:
-                return None
-            if reported.value != size - tag_size:
-                raise self._wrong_length(size, size - tag_size, reported.value)
-            return size - tag_size
-
-        def unseal(source: Buffer, target: memoryview | None, iv: bytes, aad: Buffer | None) -> Buffer | None:
-            if target is None:
-                return _in_new_bytes(len(source), decrypt, source, iv, aad)
-            if len(kept.room) < len(source):
-                kept.room = memoryview(bytearray(len(source)))
-            if (size := decrypt(kept.room, source, iv, aad)) is None:
-                return None
-            target[:] = kept.room[:size]
-            return target
-
-        return unseal
-
-    def _wrong_length(self, given: int, wanted: int, reported: int) -> VerificationError:
-        return VerificationError(
-            f"{self.symbol} must turn {given:,} bytes into {wanted:,}, and reports a length of {reported:,}."
+    def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
+        size, aad, key = len(source), aad or b"", self.step.key
+        reported = c_ulonglong(len(target))
+        status = self._encrypt(
+            address(target), byref(reported), _pointer(source), size, _pointer(aad), len(aad), None, iv, key
         )
+        if status:
+            raise ValueError(f"{self._symbol} refused {size:,} bytes, with status {status}.")
+        if reported.value != len(target):
+            raise _wrong_length(self._symbol, size, len(target), reported.value)
+        return True
+
+
+class _Decryption(Prepared):
+    """SUPERCOP lets `decrypt` use as many bytes of its output as the ciphertext has, tag included.
+
+    A caller's buffer has room only for the plaintext, so that is copied there from a buffer of ours.
+    """
+
+    def __init__(self, step: Step, function: CFunction) -> None:
+        super().__init__(step)
+        self._symbol = function.symbol
+        self._decrypt = function.bound(decrypt=True)
+        self._kept = _kept_buffers.setdefault("for all keys", _KeptBuffer())
+
+    def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
+        kept = self._kept
+        if len(kept.room) < len(source):
+            kept.room = memoryview(bytearray(len(source)))
+        if not self._decrypt_into(kept.room, source, iv, aad):
+            return False
+        target[:] = kept.room[: len(target)]
+        return True
+
+    def run_to_bytes(self, source: Buffer, iv: bytes, aad: Buffer | None) -> bytes | None:
+        """New `bytes` can be given the extra room and then be cut, which saves the copy."""
+        is_right = True
+
+        def fill(room: memoryview) -> int:
+            nonlocal is_right
+            is_right = self._decrypt_into(room, source, iv, aad)
+            return self.step.result_size(len(source))
+
+        plaintext = fill_bytes(len(source), fill)
+        return plaintext if is_right else None
+
+    def _decrypt_into(self, room: memoryview, source: Buffer, iv: bytes, aad: Buffer | None) -> bool:
+        """Returns False for a wrong tag."""
+        size, aad, key = len(source), aad or b"", self.step.key
+        reported = c_ulonglong(size)
+        status = self._decrypt(
+            address(room), byref(reported), None, _pointer(source), size, _pointer(aad), len(aad), iv, key
+        )
+        if status:
+            return False
+        if reported.value != self.step.result_size(size):
+            raise _wrong_length(self._symbol, size, self.step.result_size(size), reported.value)
+        return True
 
 
 class _KeptBuffer(threading.local):
-    """One for each thread. A new one for each call would put the cost of fresh pages into the timer."""
+    """A buffer for each thread. A new one for each call would add the cost of page faults to the time."""
 
     room = memoryview(b"")
 
 
 _kept_buffers: weakref.WeakValueDictionary[str, _KeptBuffer] = weakref.WeakValueDictionary()
-"""Shared, so that a new key is as fast as an old one. It is freed with the last `Cipher` that decrypts."""
+"""All keys share one, so that a new key is as fast as an old one. It is freed with the last `Cipher`."""
+
+
+def _wrong_length(symbol: str, given: int, wanted: int, reported: int) -> VerificationError:
+    return VerificationError(
+        f"{symbol} must turn {given:,} bytes into {wanted:,}, and reports a length of {reported:,}."
+    )
 
 
 def _pointer(buffer: Buffer) -> Any:
+    """A buffer as ctypes takes it for a `void *`."""
     return buffer if type(buffer) is bytes else address(buffer)
 
 
-def _in_new_bytes(room_size: int, call: _Call, source: Buffer, iv: bytes, aad: Buffer | None) -> bytes | None:
-    if room_size <= _SHORT:
-        room = memoryview(bytearray(room_size))
-        size = call(room, source, iv, aad)
-        return None if size is None else room[:size].tobytes()
-    # A result this long is never empty, so an empty one stands for a wrong tag.
-    return fill_bytes(room_size, lambda room: call(room, source, iv, aad) or 0) or None
-
-
 def find(name: str, prefix: str) -> tuple[CFunction, CFunction]:
-    """The two functions of a file, or of a library that the system knows by name."""
+    """The functions that encrypt and decrypt, in a file or in a library that the system knows by name."""
     build = builds.find(name)
     encrypt, decrypt = CFunction(build, f"{prefix}_encrypt"), CFunction(build, f"{prefix}_decrypt")
     for function in (encrypt, decrypt):
@@ -143,10 +145,12 @@ def find(name: str, prefix: str) -> tuple[CFunction, CFunction]:
 def check_bounds(
     encrypt: CFunction, decrypt: CFunction, cipher: str, tag_size: int, lengths: Iterable[int]
 ) -> None:
-    """Each function must write only where SUPERCOP allows. This comes before any other call."""
-    seal, unseal, generator = encrypt.bound(decrypt=False), decrypt.bound(decrypt=True), random.Random(0)
+    """Check that each function writes only where SUPERCOP allows. This must come before any other call."""
+    seal, unseal = encrypt.bound(decrypt=False), decrypt.bound(decrypt=True)
+    generator = random.Random(0)
     for size in lengths:
-        iv, key, reported = generator.randbytes(_SPARE), generator.randbytes(_SPARE), c_ulonglong()
+        iv, key = generator.randbytes(_SPARE), generator.randbytes(_SPARE)
+        reported = c_ulonglong()
         sealed_size = size + tag_size
         message, aad = _Fenced("m", size, generator), _Fenced("ad", size, generator)
         sealed, opened = _Fenced("c", sealed_size, generator), _Fenced("m", sealed_size, generator)
@@ -173,7 +177,8 @@ class _Fenced:
     """An argument with random bytes in it and on both sides of it, which show where a function wrote."""
 
     def __init__(self, name: str, size: int, generator: random.Random) -> None:
-        self.name, self.end = name, _SPARE + size
+        self.name = name
+        self.end = _SPARE + size
         self.now = ctypes.create_string_buffer(generator.randbytes(self.end + _SPARE))
         self.before = self.now.raw
         self.start = ctypes.addressof(self.now) + _SPARE

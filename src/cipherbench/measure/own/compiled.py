@@ -1,4 +1,4 @@
-"""The same modes around a reader's Numba function, compiled with it into one loop that releases the GIL.
+"""The loops of `modes.py`, compiled together with a user's Numba block function. They release the GIL.
 
 Nothing here is cached on disk, where a function that was edited since could be mistaken for its old self.
 """
@@ -24,7 +24,7 @@ _WRITABLE = types.MemoryView(types.uint8, 1, "C", readonly=False)
 def loops(
     mode: str, decrypt: bool, function: BlockFunction, size: int, words: str | None
 ) -> Callable[[Any], Loop]:
-    """For some round keys, the loop that is compiled for their type."""
+    """A function that takes round keys, and returns the mode's loop as compiled for their type."""
     transform = _on_words(function, words) if words else _on_bytes(function, size)
     dispatcher = numba.njit(loop(mode, decrypt, transform, _blocks(size)), nogil=True)
     # The entry point skips Numba's dispatch on types, which would cost more than a short message does.
@@ -41,12 +41,12 @@ def loops(
 
 
 def _block_type(size: int) -> Any:
-    """Numba has no arithmetic on integers this wide, but it can pass them around, and LLVM has."""
+    """An integer as wide as a block. Numba can only pass it around, so the arithmetic is written in LLVM."""
     return types.Integer(f"uint{8 * size}")
 
 
 def _swapped(builder: Any, value: Any) -> Any:
-    """Every processor that Numba runs on is little-endian."""
+    """Convert to or from big-endian. Every processor that Numba runs on is little-endian."""
     return builder.bswap(value) if value.type.width > 8 else value
 
 
@@ -84,6 +84,7 @@ def _blocks(size: int) -> Blocks:
 
 
 def _on_bytes(function: BlockFunction, size: int) -> BlockFunction:
+    """Adapt a function that takes its block as an array of bytes."""
     load, store = _blocks(size).load, _blocks(size).store
 
     @numba.njit
@@ -101,9 +102,12 @@ def _on_bytes(function: BlockFunction, size: int) -> BlockFunction:
 
 
 def _on_words(function: BlockFunction, words: str) -> BlockFunction:
-    size, bits = struct.calcsize(words), 8 * struct.calcsize(words[0] + words[-1])
+    """Adapt a function that takes its block as a tuple of words, in the `struct` format `words`."""
+    size = struct.calcsize(words)
+    bits = 8 * struct.calcsize(words[0] + words[-1])
     shifts = range(8 * size - bits, -1, -bits)
-    block, wide, narrow = _block_type(size), ir.IntType(8 * size), ir.IntType(bits)
+    block = _block_type(size)
+    wide, narrow = ir.IntType(8 * size), ir.IntType(bits)
     # Shorter words are signed, so that they mix with Python's constants, and masks work as they do in Python.
     given = types.UniTuple(types.uint64 if bits == 64 else types.int64, len(shifts))
 

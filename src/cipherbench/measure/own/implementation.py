@@ -1,31 +1,27 @@
-"""A reader's functions for one cipher, and the back end that they make up."""
+"""The functions that a user gave for one cipher, and the back end that is made of them."""
 
-import functools
 import math
 import uuid
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cipherbench.crypto.backends.chain import chain, in_two_parts
-from cipherbench.crypto.backends.protocol import Opener, Sealer, Step, Stream, Traits, Transform, Whole
+from cipherbench.crypto.backends.contract import Backend, Prepared, Step, Stream, Traits
 from cipherbench.crypto.buffers import Buffer, byte_view
 from cipherbench.crypto.catalog import Algorithm, Spec
 from cipherbench.errors import DecryptionError, VerificationError
 from cipherbench.measure.own import fingerprint, modes
 from cipherbench.measure.own.c_library import CFunction
 
-_Run = Callable[[memoryview, memoryview, bytes], bytes]
-"""`run(source, target, iv)` returns the IV with which a chained mode carries on."""
-
 
 def is_numba(function: Any) -> bool:
-    """Without importing Numba, which would swamp the memory reading of a cipher in plain Python."""
+    """Whether Numba compiles the function. Numba is not imported, as it would swamp a memory reading."""
     return type(function).__module__.startswith("numba.")
 
 
 class Origin(NamedTuple):
-    """Stands in for functions that are not sent to another process, but made again there."""
+    """How to make the functions again in another process, for those that are not pickled."""
 
     make_again: Callable[[], "Implementation"]
     description: str
@@ -34,6 +30,8 @@ class Origin(NamedTuple):
 
 @dataclass(eq=False)
 class Implementation:
+    """A user's functions for one algorithm, in all the modes of `specs`."""
+
     backend: str
     specs: tuple[Spec, ...]
     encrypt: Any
@@ -41,14 +39,15 @@ class Implementation:
     """Both are Python functions, Numba functions or `CFunction`s."""
     expand_key: Callable[[bytes], Any] | None = None
     words: str | None = None
+    """The `struct` format in which a block function takes its block, or None if it takes bytes."""
     whole_messages: bool = False
     """The functions are `(data, keys, iv)` or `(data, keys, iv, aad)`, and not `(block, keys)`."""
     defines_cipher: bool = False
-    """It came with the cipher, so nothing else can check it."""
+    """The cipher was added together with these functions, so nothing else can check them."""
     bytes_per_second: float = math.inf
-    """Roughly, to warn of a long run. It is in no result."""
+    """A rough speed, which serves only to warn of a long run."""
     edition: str = ""
-    """A digest of the functions and the reader's files as they were added. Adding them again changes it."""
+    """A digest of the functions and the user's files, as they were when the functions were added."""
     origin: Origin | None = None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     _loops: dict[tuple[str, bool], Callable[[Any], modes.Loop]] = field(default_factory=dict, repr=False)
@@ -74,7 +73,7 @@ class Implementation:
             self.encrypt, self.decrypt, self.expand_key = made.encrypt, made.decrypt, made.expand_key
 
     def pickled(self) -> bytes:
-        """With all that the functions refer to. Raises `ValueError` if they cannot be sent."""
+        """This object for another process, with all that the functions refer to. May raise `ValueError`."""
         import cloudpickle
 
         try:
@@ -86,11 +85,11 @@ class Implementation:
             ) from error
 
     def version(self) -> str:
-        """The same in the next process that runs the same code, so that it can resume this one's run."""
+        """A digest that is the same in any process that runs the same code, so that a run can be resumed."""
         return self.origin.version if self.origin else self.edition + self.fingerprint()
 
     def fingerprint(self) -> str:
-        """Changes when a function, or a helper or constant that it names, is redefined."""
+        """A digest that changes when a function, or a helper or constant that it names, is redefined."""
         answers = [spec.known_answer for spec in self.specs]
         if self.is_library:
             return fingerprint.of_values(self.description(), self.encrypt.symbol, repr(answers))
@@ -103,28 +102,20 @@ class Implementation:
             return self.encrypt.build.description()
         return "Numba" if is_numba(self.encrypt) else "Python"
 
-    def prepare_sealer(self, step: Step) -> Sealer:
+    def prepare(self, step: Step) -> Prepared:
+        """Run the user's key schedule."""
         function = self.decrypt if step.decrypt else self.encrypt
         if isinstance(function, CFunction):
-            return function.sealer(step)
-        return functools.partial(
-            _seal, function, step, self.expand_key(step.key) if self.expand_key else step.key
-        )
-
-    def prepare(self, step: Step) -> _Run:
+            return function.prepare(step)
         keys = self.expand_key(step.key) if self.expand_key else step.key
+        if step.spec.mode.tag_size:
+            return _AuthenticatedFunction(step, function, keys)
         if self.whole_messages:
-            return functools.partial(_run_message, self.decrypt if step.decrypt else self.encrypt, step, keys)
-        loop, size = self._loop(step)(keys), step.spec.algorithm.block_size
+            return _MessageFunction(step, function, keys)
+        return _BlockFunction(step, self._loop_maker(step)(keys), keys)
 
-        def run(source: memoryview, target: memoryview, iv: bytes) -> bytes:
-            state = bytearray(iv.ljust(2 * size))
-            loop(keys, source, target, state)
-            return bytes(state[:size])
-
-        return run
-
-    def _loop(self, step: Step) -> Callable[[Any], modes.Loop]:
+    def _loop_maker(self, step: Step) -> Callable[[Any], modes.Loop]:
+        """A function that returns the mode's loop for some round keys. Numba compiles one for their type."""
         mode = step.spec.mode
         if (mode.name, step.decrypt) not in self._loops:
             function = self.decrypt if step.decrypt and mode.whole_blocks else self.encrypt
@@ -139,36 +130,86 @@ class Implementation:
         return self._loops[mode.name, step.decrypt]
 
 
-def _run_message(
-    function: Callable[..., Any], step: Step, keys: Any, source: memoryview, target: memoryview, iv: bytes
-) -> bytes:
-    if not source:
-        return iv
-    size = step.spec.algorithm.block_size
-    last_read = bytes(source[-size:])
-    target[:] = _checked(function(_as_data(function, source), keys, iv), step, len(source))
-    if step.spec.mode.name == "ofb":
-        return bytes(read ^ written for read, written in zip(last_read, target[-size:], strict=True))
-    return last_read if step.decrypt else bytes(target[-size:])
+class _WithoutTag(Prepared):
+    """A user's function that has no tag. A message in parts is a series of messages, linked by their IVs."""
+
+    def __init__(self, step: Step, function: Callable[..., Any], keys: Any) -> None:
+        super().__init__(step)
+        self._function = function
+        self._keys = keys
+        self._block_size = step.spec.algorithm.block_size
+
+    @abstractmethod
+    def _run_part(self, source: memoryview, target: memoryview, iv: bytes) -> bytes:
+        """Fill `target`, and return the IV with which a chained mode continues."""
+
+    def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
+        if len(source):
+            self._run_part(memoryview(source), target, iv)
+        return True
+
+    def stream(self, iv: bytes, aad: Buffer | None) -> Stream:
+        def update(source: memoryview, target: memoryview) -> None:
+            nonlocal iv
+            if len(source):
+                iv = self._run_part(source, target, iv)
+
+        return Stream(update)
 
 
-def _seal(
-    function: Any, step: Step, keys: Any, source: Buffer, target: memoryview | None, iv: bytes, aad: Any
-) -> Buffer:
-    try:
-        result = function(_as_data(function, memoryview(source)), keys, iv, bytes(aad or b""))
-    except Exception as error:
-        if not step.decrypt or isinstance(error, MemoryError):
-            raise
-        raise DecryptionError(f"The tag of the {step.spec.name} ciphertext is wrong: {error!r}.") from error
-    view = _checked(result, step, len(source))
-    if target is None:
+class _BlockFunction(_WithoutTag):
+    """A function on one block, inside a loop of `modes.py`."""
+
+    def _run_part(self, source: memoryview, target: memoryview, iv: bytes) -> bytes:
+        state = bytearray(iv.ljust(2 * self._block_size))
+        self._function(self._keys, source, target, state)
+        return bytes(state[: self._block_size])
+
+
+class _MessageFunction(_WithoutTag):
+    """A function `(data, keys, iv)` on a whole message."""
+
+    def _run_part(self, source: memoryview, target: memoryview, iv: bytes) -> bytes:
+        last_read = bytes(source[-self._block_size :])  # In place, the result overwrites it.
+        result = self._function(_as_data(self._function, source), self._keys, iv)
+        target[:] = _checked(result, self.step, len(source))
+        last_written = bytes(target[-self._block_size :])
+        if self.step.spec.mode.name == "ofb":  # It continues from its last block of keystream.
+            return bytes(read ^ written for read, written in zip(last_read, last_written, strict=True))
+        return last_read if self.step.decrypt else last_written
+
+
+class _AuthenticatedFunction(Prepared):
+    """A function `(data, keys, iv, aad)`. For a wrong tag it raises, and the user's error is passed on."""
+
+    def __init__(self, step: Step, function: Callable[..., Any], keys: Any) -> None:
+        super().__init__(step)
+        self._function = function
+        self._keys = keys
+
+    def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
+        target[:] = _checked(self._call(source, iv, aad), self.step, len(source))
+        return True
+
+    def run_to_bytes(self, source: Buffer, iv: bytes, aad: Buffer | None) -> bytes:
+        result = self._call(source, iv, aad)
+        view = _checked(result, self.step, len(source))
         return result if type(result) is bytes else view.tobytes()
-    target[:] = view
-    return target
+
+    def _call(self, source: Buffer, iv: bytes, aad: Buffer | None) -> Any:
+        try:
+            return self._function(
+                _as_data(self._function, memoryview(source)), self._keys, iv, bytes(aad or b"")
+            )
+        except Exception as error:
+            if not self.step.decrypt or isinstance(error, MemoryError):
+                raise
+            name = self.step.spec.name
+            raise DecryptionError(f"The tag of the {name} ciphertext is wrong: {error!r}.") from error
 
 
 def _as_data(function: Any, source: memoryview) -> Buffer:
+    """The message as the user's function gets it: a read-only view, or for Numba an array."""
     if not is_numba(function):
         return source.toreadonly()
     import numpy as np
@@ -177,11 +218,13 @@ def _as_data(function: Any, source: memoryview) -> Buffer:
 
 
 def _checked(result: Any, step: Step, given: int) -> memoryview:
+    """The bytes that the user's function returned for `given` bytes, if they have the right length."""
     tag_size = step.spec.mode.tag_size
-    size = given - tag_size if step.decrypt else given + tag_size
+    size = step.result_size(given)
     if result is None and tag_size and step.decrypt:
         raise VerificationError(f"For a wrong tag, decrypt of {step.spec.name} must raise; it returned None.")
-    if len(view := byte_view(result, f"The result of {step.spec.name}")) != size:
+    view = byte_view(result, f"The result of {step.spec.name}")
+    if len(view) != size:
         wanted = f"{size:,}" if tag_size else "as many"
         raise VerificationError(
             f"{step.spec.name} must turn {given:,} bytes into {wanted}; got {len(view):,}."
@@ -189,12 +232,13 @@ def _checked(result: Any, step: Step, given: int) -> memoryview:
     return view
 
 
-class OwnBackend:
-    """A `Backend` made of all the implementations that were given one name."""
+class OwnBackend(Backend):
+    """A back end that is made of all the implementations that were given one name."""
 
     def __init__(self, implementations: Sequence[Implementation]) -> None:
         self._by_spec = {spec: each for each in implementations for spec in each.specs}
-        self.TRAITS = Traits(may_crash=any(each.is_library for each in implementations))
+        may_crash = any(each.is_library for each in implementations)
+        self.TRAITS = Traits(may_crash=may_crash, may_fail_midway=True)
 
     def offers(self, spec: Spec) -> bool:
         return spec.plain in self._by_spec
@@ -202,32 +246,8 @@ class OwnBackend:
     def in_parts(self, spec: Spec) -> bool:
         return not spec.only_whole
 
-    def check(self) -> None:
-        """Its functions ran when they were added."""
-
     def describe(self) -> dict[str, str]:
         return {spec.name: each.description() for spec, each in self._by_spec.items()}
 
-    def prepare(self, steps: Sequence[Step]) -> Transform:
-        return chain(self._prepare_step, steps)
-
-    def _prepare_step(self, step: Step) -> _Run:
+    def prepare(self, step: Step) -> Prepared:
         return self._by_spec[step.spec.plain].prepare(step)
-
-    def prepare_sealer(self, step: Step) -> Sealer:
-        return self._by_spec[step.spec.plain].prepare_sealer(step)
-
-    def prepare_whole(self, step: Step) -> Whole:
-        return in_two_parts(self.prepare_stream(step))
-
-    def prepare_stream(self, step: Step) -> Opener:
-        run = self._prepare_step(step)
-
-        def start(iv: bytes, aad: memoryview | None) -> Stream:
-            def update(source: memoryview, target: memoryview) -> None:
-                nonlocal iv
-                iv = run(source, target, iv)
-
-            return Stream(update)
-
-        return start

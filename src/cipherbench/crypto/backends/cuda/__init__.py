@@ -1,80 +1,105 @@
-"""The round functions of `numba-scalar` on an NVIDIA GPU.
+"""The back end `numba-cuda`: the round functions of `numba-scalar` on an NVIDIA GPU.
 
-This module loads on any machine. Whatever needs `numba.cuda` is imported only once a driver has been found.
+This module loads on any machine. The others need `numba.cuda`, and are imported once a driver has been found:
+
+    inspection.py    whether the GPU can be used, with `faults.py` to explain why not (both load anywhere)
+    pipeline.py      one message, from the host or already on the GPU
+    batch.py         many messages
+    kernel_only.py   running kernels with no transfer to or from the host
+    stage.py         a key schedule and the kernel launches for it
+    arrays.py        other libraries' arrays on the GPU
+    device.py        memory, streams and compilation
 """
 
 import functools
-import json
 import operator
-import os
-import subprocess
-import sys
 import threading
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-import numba
-
-from cipherbench.crypto.backends.batch import Many
-from cipherbench.crypto.backends.cuda import faults
-from cipherbench.crypto.backends.protocol import Step, Traits, Transform
+from cipherbench.crypto.backends.contract import Backend, BatchFunction, Cascade, Prepared, Step, Traits
+from cipherbench.crypto.backends.cuda import inspection
+from cipherbench.crypto.backends.cuda.inspection import simulated as simulated
+from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.catalog import Spec
-from cipherbench.crypto.kernels.cuda.instructions import OLDEST_GPU
-from cipherbench.errors import BackendUnavailable
 
 if TYPE_CHECKING:
-    from cipherbench.crypto.backends.cuda.on_card import Resident
+    from cipherbench.crypto.backends.cuda.kernel_only import Resident
     from cipherbench.crypto.backends.cuda.pipeline import Pipeline
 
-TRAITS = Traits(on_gpu=True)
 SLOTS = 4
 CHUNK_SIZE = 4 << 20
+"""A message on the host goes to the GPU in chunks of this size, of which `SLOTS` are under way at once."""
 EXCLUSIVE = "exclusive process"
-"""The compute mode, common on clusters, in which a card serves one process at a time."""
+"""The compute mode, common on clusters, in which a GPU serves one process at a time."""
 
 _FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6", "chacha20")
-_one_pipeline = threading.Lock()
+_pipeline_lock = threading.Lock()
 
 
-def offers(spec: Spec) -> bool:
-    return spec.mode.seekable and spec.algorithm.family in _FAMILIES
+class NumbaCuda(Backend):
+    """What it prepares also takes a source and a target that are both `device.Memory`, and may overlap."""
+
+    TRAITS = Traits(on_gpu=True, batches=True, worth_copying=0)
+
+    def offers(self, spec: Spec) -> bool:
+        return spec.mode.seekable and spec.algorithm.family in _FAMILIES
+
+    def check(self) -> None:
+        inspection.leaving_gpu_free().require()
+
+    def describe(self) -> dict[str, str]:
+        found = inspection.leaving_gpu_free()
+        found.require()
+        facts = dict(found.facts)
+        if not simulated():
+            facts["device buffers"] = f"{staging_bytes() / 2**20:g} MiB"
+        if found.is_exclusive:
+            facts["compute mode"] = EXCLUSIVE
+        return facts
+
+    def prepare(self, step: Step) -> Prepared:
+        return _OneStep(step, self.prepare_cascade([step]))
+
+    def prepare_cascade(self, steps: Sequence[Step]) -> Cascade:
+        inspection.in_this_process().require()
+        from cipherbench.crypto.backends.cuda.stage import Stage
+
+        with _pipeline_lock:
+            pipeline = _pipeline()
+        return functools.partial(pipeline.run, [Stage(step) for step in steps])
+
+    def prepare_batch(self, step: Step) -> BatchFunction:
+        inspection.in_this_process().require()
+        from cipherbench.crypto.backends.cuda.batch import BatchKernel
+
+        return BatchKernel(step, CHUNK_SIZE)
+
+    prepare_many = prepare_batch  # FORWARD
 
 
-def in_parts(spec: Spec) -> bool:
-    return True
+class _OneStep(Prepared):
+    def __init__(self, step: Step, cascade: Cascade) -> None:
+        super().__init__(step)
+        self._cascade = cascade
+
+    def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
+        self._cascade(source, target, [iv])
+        return True
 
 
-def check() -> None:
-    """On a card that serves one process at a time, this leaves the card free."""
-    _require(_inspection())
+offers = NumbaCuda().offers  # FORWARD
+describe = NumbaCuda().describe  # FORWARD
 
 
-def describe() -> dict[str, str]:
-    check()
-    return dict(_inspection().facts)
+def prepare(steps: Sequence[Step]) -> Callable[[Buffer, Buffer], object]:  # FORWARD
+    return lambda source, target: NumbaCuda().prepare_cascade(steps)(source, target, [])
 
 
-def prepare(steps: Sequence[Step]) -> Transform:
-    """The transform also takes a source and a target that are both `device.Memory`, and may overlap."""
-    _require(_inspection_here())
-    from cipherbench.crypto.backends.cuda.stage import Stage
+def wait_for_gpu() -> None:
+    """Wait until all work that is queued on the GPU has ended.
 
-    with _one_pipeline:
-        pipeline = _pipeline()
-    return functools.partial(pipeline.run, [Stage(step) for step in steps])
-
-
-def prepare_many(step: Step) -> Many:
-    _require(_inspection_here())
-    from cipherbench.crypto.backends.cuda.many import RowStage
-
-    return RowStage(step, CHUNK_SIZE)
-
-
-def wait_for_card() -> None:
-    """Wait until all work that is queued on the card has ended.
-
-    Managed and mapped arrays are buffers on the host that the card writes too, so whoever reads or writes one
+    Managed and mapped arrays are buffers on the host that the GPU writes too, so whoever reads or writes one
     must call this first. A slice of one no longer names its stream, which is why this waits for every stream.
     """
     from cipherbench.crypto.backends.cuda import device
@@ -83,20 +108,15 @@ def wait_for_card() -> None:
         device.wait_for(None)
 
 
-def simulated() -> bool:
-    """Whether Numba's simulator stands in for the card. Its results are right and its times mean nothing."""
-    return bool(numba.config.ENABLE_CUDASIM)
-
-
 def staging_bytes() -> int:
-    """The device memory that the pipeline holds. It holds as much pinned host memory."""
+    """The GPU memory that the pipeline holds. It holds as much pinned memory on the host."""
     return SLOTS * CHUNK_SIZE
 
 
 def resident(steps: Sequence[Step], source: memoryview, ivs: Sequence[bytes]) -> "Resident":
-    """Put a whole message on the card, with room for its result, or raise `MemoryError`."""
-    _require(_inspection_here())
-    from cipherbench.crypto.backends.cuda.on_card import Resident
+    """Put a whole message on the GPU, with room for its result, or raise `MemoryError`."""
+    inspection.in_this_process().require()
+    from cipherbench.crypto.backends.cuda.kernel_only import Resident
     from cipherbench.crypto.backends.cuda.stage import Stage
 
     return Resident([Stage(step) for step in steps], source, ivs)
@@ -111,10 +131,10 @@ def chained(step: Step, block: bytes, count: int) -> bytes:
             f"A chain of {step.spec.name} takes a key of {step.spec.algorithm.key_size} bytes, a block of 16 "
             f"and a count of 0 or more; got {len(step.key)}, {len(block)} and {count}."
         )
-    _require(_inspection_here())
-    from cipherbench.crypto.backends.cuda import on_card
+    inspection.in_this_process().require()
+    from cipherbench.crypto.backends.cuda import kernel_only
 
-    return on_card.chained(step, block, operator.index(count))
+    return kernel_only.chained(step, block, operator.index(count))
 
 
 @functools.cache
@@ -122,84 +142,3 @@ def _pipeline() -> "Pipeline":
     from cipherbench.crypto.backends.cuda.pipeline import Pipeline
 
     return Pipeline(SLOTS, CHUNK_SIZE)
-
-
-class _Inspection(NamedTuple):
-    obstacle: str | None
-    """Why the card cannot be used, and the cure."""
-    facts: Mapping[str, str] = {}
-
-
-def _require(inspection: _Inspection) -> None:
-    if inspection.obstacle:
-        raise BackendUnavailable(f"numba-cuda cannot run here: {inspection.obstacle}")
-
-
-@functools.cache
-def _inspection() -> _Inspection:
-    """A card in exclusive-process mode belongs to the first process that uses it, for as long as that lives.
-
-    Such a card is inspected by a process that then ends, so that the measuring processes can have it.
-    """
-    if simulated() or faults.missing_software():
-        return _inspection_here()
-    try:
-        from cipherbench.crypto.backends.cuda import device
-
-        if device.is_exclusive() and not device.is_open():
-            return _inspection_in_a_new_process()
-    except Exception as error:  # Numba and its bindings each have their own kinds.
-        return _Inspection(faults.explain(error))
-    return _inspection_here()
-
-
-def _inspection_in_a_new_process() -> _Inspection:
-    # The current folder comes last, so that a file there cannot pose as a library.
-    search_path = sorted(
-        map(str, sys.path), key=lambda entry: os.path.realpath(entry) == os.path.realpath(".")
-    )
-    code = (
-        f"import json, sys; sys.path[:] = {search_path!a}; from {__name__} import _inspection_here; "
-        "print(); print(json.dumps(_inspection_here()))"
-    )
-    finished = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, check=False)
-    if finished.returncode:
-        return _Inspection(f"the process that tried the GPU ended with status {finished.returncode}.")
-    return _Inspection(*json.loads(finished.stdout.splitlines()[-1]))
-
-
-@functools.cache
-def _inspection_here() -> _Inspection:
-    """Only a launch shows that compiler, driver and card work together."""
-    if not simulated() and (missing := faults.missing_software()):
-        return _Inspection(missing)
-    try:
-        from cipherbench.crypto.backends.cuda import device
-        from cipherbench.crypto.backends.cuda.on_card import probe
-
-        card = device.card()
-        if not simulated() and card.compute_capability < OLDEST_GPU:
-            return _Inspection(
-                f"the {card.name} has compute capability {_dotted(card.compute_capability)}. "
-                f"Use a card of {_dotted(OLDEST_GPU)} or later."
-            )
-        if not probe():
-            return _Inspection("a test kernel gave a wrong result. Check the card and its driver.")
-    except Exception as error:  # Numba, its bindings and the compiler's libraries each have their own kinds.
-        return _Inspection(faults.explain(error))
-    if simulated():
-        return _Inspection(None, {"gpu": "simulator"})
-    facts = {
-        "gpu": card.name,
-        "compute capability": _dotted(card.compute_capability),
-        "memory": f"{card.memory / 2**30:.1f} GiB",
-        "driver": f"CUDA {_dotted(card.driver_version)}",
-        "device buffers": f"{staging_bytes() / 2**20:g} MiB",
-    }
-    if device.is_exclusive():
-        facts["compute mode"] = EXCLUSIVE
-    return _Inspection(None, facts)
-
-
-def _dotted(version: tuple[int, int]) -> str:
-    return ".".join(map(str, version))

@@ -1,4 +1,4 @@
-"""Other libraries' arrays on the card, by version 3 of the CUDA Array Interface, and copies that wait.
+"""Other libraries' arrays on the GPU, by version 3 of the CUDA Array Interface, and synchronous copies.
 
 Every function here belongs inside `with device.current():`.
 """
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.format import descr_to_dtype
 
-from cipherbench.crypto.backends import protocol
+from cipherbench.crypto.backends import contract
 from cipherbench.crypto.backends.cuda import device
 from cipherbench.crypto.backends.cuda.device import Memory, Stream
 from cipherbench.crypto.buffers import holds_objects
@@ -20,7 +20,7 @@ def memory_of(array: Any, role: str) -> Memory:
     """The raw bytes of an argument, by the rules for a buffer on the host, once its queued work is done.
 
     The interface lets an array name no stream. PyTorch never names one, though it may have work under way,
-    so we then wait for the whole card. So we do for a managed or mapped array, as everywhere.
+    so this then waits for the whole GPU. It does the same for a managed or mapped array.
     """
     interface = device.interface(array)
     (address, read_only), shape = interface["data"], interface["shape"]
@@ -39,11 +39,11 @@ def memory_of(array: Any, role: str) -> Memory:
                 f"{role} must be contiguous and in row order; got a {kind} that is strided or in column "
                 "order. Make such a copy."
             )
-        if (holder := device.card_holding(memory)) != device.card().number:
-            place = "in no card's memory" if holder is None else f"on card {holder}"
+        if (holder := device.gpu_holding(memory)) != device.gpu().number:
+            place = "in no GPU's memory" if holder is None else f"on GPU {holder}"
             raise ValueError(
-                f"{role} is {place}, and numba-cuda runs on card {device.card().number}. "
-                "Move it there, or choose the card with CUDA_VISIBLE_DEVICES."
+                f"{role} is {place}, and numba-cuda runs on GPU {device.gpu().number}. "
+                "Move it there, or choose the GPU with CUDA_VISIBLE_DEVICES."
             )
         device.wait_for(None if isinstance(array, np.ndarray) else interface.get("stream"))
     return memory
@@ -63,13 +63,13 @@ def _in_row_order(shape: tuple[int, ...], strides: tuple[int, ...] | None, item_
 
 @functools.cache
 def own_stream() -> Stream:
-    """For all work outside a pipeline."""
+    """The stream for all work outside the pipeline."""
     return device.new_stream()
 
 
 @functools.cache
 def scratch(size: int) -> Memory:
-    """A few bytes for whoever holds the card."""
+    """A buffer that is reused by whichever thread is inside `device.current()`."""
     return device.allocate(size, 1)[0]
 
 
@@ -93,8 +93,8 @@ def read(source: Memory) -> bytearray:
     return result
 
 
-class Tail:
-    """The end of a message, copied aside with room to grow. Only what `last` gives reaches the host."""
+class GpuTail:
+    """A `messages.tail.Tail` in GPU memory, with room to grow. Only what `last` gives reaches the host."""
 
     def __init__(self, content: Memory, room: int) -> None:
         self._room, self._size = scratch(room), len(content)
@@ -116,6 +116,6 @@ class Tail:
         write(self._room[self._size :], more)
         self._size += len(more)
 
-    def through(self, stream: protocol.Stream) -> None:
+    def pass_through(self, stream: contract.Stream) -> None:
         memory: Any = self.memory()
         stream.update(memory, memory)

@@ -1,6 +1,6 @@
 """The GPU itself: its memory, its streams, and compiling for it.
 
-Calls that reach the card belong inside `with current():`.
+Calls that reach the GPU belong inside `with current():`.
 """
 
 import contextlib
@@ -30,16 +30,16 @@ SIMULATED_SHAPE = (1, 1)
 
 _DEFAULT_SHARED_BYTES = 48 << 10
 """A kernel must ask for more shared memory than this."""
-_MAKE_ROOM = "Stop other programs that use the card, or ask for less."
+_MAKE_ROOM = "Stop other programs that use the GPU, or ask for less."
 
 Stream = Any
 
 _lock = threading.RLock()
 _unshared = threading.Lock()
-"""Around what Numba cannot do in two threads at once: free memory, and simulate a kernel."""
+"""This is held while freeing memory or simulating a kernel, which Numba cannot do in two threads at once."""
 
 
-class Card(NamedTuple):
+class Gpu(NamedTuple):
     number: int
     name: str
     compute_capability: tuple[int, int]
@@ -53,7 +53,7 @@ class Card(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    """Bytes on the card, and the array that keeps them allocated. The simulator's are on the host."""
+    """Bytes on the GPU, and the array that keeps them allocated. The simulator's are on the host."""
 
     address: int
     size: int
@@ -68,32 +68,35 @@ class Memory:
 
 
 @functools.cache
-def card() -> Card:
+def gpu() -> Gpu:
     """The GPU that was current at the first call. All threads use that one from then on."""
     if SIMULATED:
-        return Card(0, "simulator", (0, 0), 1, 0, (0, 0), 4 << 10)  # Few copies of a table are quick to fill.
+        return Gpu(0, "simulator", (0, 0), 1, 0, (0, 0), 4 << 10)  # Few copies of a table are quick to fill.
     context = cuda.current_context()
-    gpu = context.device
-    major, minor = gpu.compute_capability
-    return Card(
-        int(gpu.id),
-        gpu.name,
+    found = context.device
+    major, minor = found.compute_capability
+    return Gpu(
+        int(found.id),
+        found.name,
         (major, minor),
-        gpu.MULTIPROCESSOR_COUNT,
+        found.MULTIPROCESSOR_COUNT,
         int(context.get_memory_info().total),
         driver.driver.get_version(),
-        max(gpu.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, _DEFAULT_SHARED_BYTES),
+        max(found.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, _DEFAULT_SHARED_BYTES),
     )
 
 
+card = gpu  # FORWARD
+
+
 def is_exclusive() -> bool:
-    """Whether the card serves one process at a time. Asking does not take the card."""
+    """Whether the GPU serves one process at a time. Asking does not take the GPU."""
     exclusive = driver.binding.CUcomputemode.CU_COMPUTEMODE_EXCLUSIVE_PROCESS
     return int(exclusive) == _chosen_gpu().COMPUTE_MODE
 
 
 def is_open() -> bool:
-    """Whether this process is using the card already, through this package or another."""
+    """Whether this process is using the GPU already, through this package or another."""
     _, active = driver.driver.cuDevicePrimaryCtxGetState(_chosen_gpu().id)
     return bool(active)
 
@@ -104,25 +107,25 @@ def _chosen_gpu() -> Any:
 
 @contextlib.contextmanager
 def current() -> Iterator[None]:
-    """Give the calling thread the card, and keep other threads waiting."""
+    """Give the calling thread the GPU, and keep other threads waiting."""
     with _lock, borrowed():
         yield
 
 
 @contextlib.contextmanager
 def borrowed() -> Iterator[None]:
-    """Give the card to a thread that works for the one inside `current()`."""
+    """Give the GPU to a thread that works for the one inside `current()`."""
     try:
-        with cuda.gpus[card().number]:
+        with cuda.gpus[gpu().number]:
             yield
-    except Exception as error:  # Numba and cuda.core each have their own kinds.
+    except Exception as error:  # Numba and cuda.core have errors of their own.
         if "CUDA_ERROR_OUT_OF_MEMORY" not in str(error):
             raise
         raise MemoryError(f"The GPU's driver is out of memory. {_MAKE_ROOM}") from error
 
 
 class Kernel:
-    """Compiled for the card, or loaded from disk. The function's qualified name must be its alone."""
+    """A kernel that is compiled for the GPU, or loaded from disk. Its function needs a unique name."""
 
     def __init__(
         self, function: Callable[..., None], signature: tuple[Any, ...], threads: int, shared_bytes: int
@@ -135,11 +138,11 @@ class Kernel:
         self._loaded = compiled.library.get_cufunc()
         if shared_bytes > _DEFAULT_SHARED_BYTES:
             limit = driver.binding.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-            driver.driver.cuKernelSetAttribute(limit, shared_bytes, self._loaded.handle, card().number)
+            driver.driver.cuKernelSetAttribute(limit, shared_bytes, self._loaded.handle, gpu().number)
         self._most_blocks = blocks_at_once(self._loaded.handle, threads, shared_bytes)
 
     def bind(self, stream: Stream, threads: int, *arguments: Any) -> Callable[[], None]:
-        """A function that queues the kernel, with so many threads or all that the card runs at once.
+        """A function that queues the kernel, with so many threads or all that the GPU runs at once.
 
         It takes `Memory` for pointers, and `int` for 64-bit signed integers, alone or in tuples.
         """
@@ -147,7 +150,7 @@ class Kernel:
             return functools.partial(self._simulate, arguments)
 
         # `kernel[blocks, threads](...)` ends in this same call, but first inspects the type of every round
-        # key. That takes so long that the card would stand idle between kernels, and be timed doing so.
+        # key. That takes so long that the GPU would stand idle between kernels.
         from cuda import core
 
         values: list[int] = []
@@ -161,24 +164,24 @@ class Kernel:
         return functools.partial(core.launch, as_core_stream(stream), shape, self._loaded.kernel, *values)
 
     def _simulate(self, arguments: tuple[Any, ...]) -> None:
-        """Ctrl-C does not stop the simulator's threads. Leaving the pool waits, so that none writes later."""
+        """Run in the simulator. Ctrl-C does not stop its threads, so the pool waits until none can write."""
         arrays = [as_array(each) if isinstance(each, Memory) else each for each in arguments]
         with _unshared, ThreadPoolExecutor(1) as pool:
             pool.submit(self.dispatcher[(*SIMULATED_SHAPE, 0, self._shared_bytes)], *arrays).result()
 
 
 def blocks_at_once(kernel_handle: Any, threads: int, shared_bytes: int) -> int:
-    """How many blocks of so many threads the whole card can run of a loaded kernel."""
+    """How many blocks of so many threads the whole GPU can run of a loaded kernel."""
     in_context = driver.driver.cuKernelGetFunction(kernel_handle)
     on_each = driver.driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(in_context, threads, shared_bytes)
-    return card().multiprocessors * max(on_each, 1)
+    return gpu().multiprocessors * max(on_each, 1)
 
 
 _kernels: dict[tuple[str, int], Kernel] = {}
 
 
 def kernel(parts: Parts, key_words: int, iv_words: int, make: Any = grid.source_and_signature) -> Kernel:
-    """The usual one takes `source, target, size, key_table, key_argument(...), iv_argument(...)`."""
+    """The compiled kernel. By default it takes `source, target, size, key_table, key, iv`."""
     name = parts.name, key_words
     if name not in _kernels:
         with current():
@@ -209,7 +212,7 @@ def new_stream() -> Stream:
 
 
 def wait_for(stream_handle: int | None) -> None:
-    """Wait for another library's stream or, if it names none, for all work on the card."""
+    """Wait for another library's stream or, if it names none, for all work on the GPU."""
     if stream_handle and not SIMULATED:
         cuda.external_stream(stream_handle).synchronize()
     else:
@@ -225,7 +228,7 @@ def free_memory() -> float:
 
 
 def allocate(size: int, count: int) -> list[Memory]:
-    """`count` buffers on the card, or `MemoryError`."""
+    """Allocate `count` buffers of `size` bytes on the GPU, or raise `MemoryError`."""
     free = free_memory()
     if size * count <= free:
         try:
@@ -240,7 +243,7 @@ def allocate(size: int, count: int) -> list[Memory]:
 
 
 def allocate_pinned(size: int) -> Array:
-    """Host memory that the card can copy to and from while the CPU does something else."""
+    """Host memory that the GPU can copy to and from while the CPU does something else."""
     return cuda.pinned_array(size, np.uint8)
 
 
@@ -251,13 +254,13 @@ def is_pinned(array: Array) -> bool:
     return all(_pointer_attribute("MEMORY_TYPE", end) == host for end in (first, first + len(array) - 1))
 
 
-def card_holding(memory: Memory) -> int | None:
-    """The number of the card that this memory was allocated for, or None if the driver does not know it."""
+def gpu_holding(memory: Memory) -> int | None:
+    """The number of the GPU that this memory was allocated for, or None if the driver does not know it."""
     return 0 if SIMULATED else _pointer_attribute("DEVICE_ORDINAL", memory.address)
 
 
 def _pointer_attribute(name: str, address: int) -> int | None:
-    """Past Numba, which would raise and log an error for every address in ordinary memory."""
+    """Ask the driver directly, since Numba would raise and log an error for any ordinary address."""
     attribute = getattr(driver.binding.CUpointer_attribute, f"CU_POINTER_ATTRIBUTE_{name}")
     error, value = driver.binding.cuPointerGetAttribute(attribute, address)
     return None if int(error) else int(value)
@@ -306,7 +309,7 @@ def copy(target: Memory, source: Memory, size: int, stream: Stream) -> None:
 
 
 def seconds(work: Callable[[], object], stream: Stream) -> float:
-    """How long the card takes, by its own clock, over what `work` queues on `stream`."""
+    """How long the GPU takes, by its own clock, over what `work` queues on `stream`."""
     start, stop = cuda.event(), cuda.event()
     start.record(stream)
     work()

@@ -1,15 +1,15 @@
 """One stage of a cipher on the GPU: its key schedule, its kernel, and the launches that run it.
 
 A table that depends on the key goes to memory that belongs to a stream, in that stream's order. So a key owns
-nothing on the card, and no kernel can meet the table of another key.
+nothing on the GPU, and no kernel can meet the table of another key.
 """
 
 import itertools
 from collections.abc import Callable, Sequence
 
+from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.backends.cuda import device
 from cipherbench.crypto.backends.cuda.device import Memory, Stream
-from cipherbench.crypto.backends.protocol import Step
 from cipherbench.crypto.kernels import scalar
 from cipherbench.crypto.kernels.cuda import grid, library
 from cipherbench.crypto.kernels.cuda.library import Parts
@@ -20,7 +20,7 @@ from cipherbench.crypto.kernels.words import Array
 Launch = Callable[[], None]
 
 BITSLICED_FROM = 16 << 10
-"""Bytes for each multiprocessor. Bitsliced DES gives a warp 8 KiB, so less leaves the card half idle."""
+"""DES is bitsliced from this many bytes per multiprocessor. A warp takes 8 KiB, so fewer leave it idle."""
 
 
 class Queue:
@@ -31,8 +31,8 @@ class Queue:
         self._buffers: dict[tuple[int, int], Memory] = {}
         self._contents: dict[tuple[int, int], Array] = {}
 
-    def table_on_card(self, place: int, table: Array) -> Memory:
-        """Each place in a cascade has a buffer, which later messages reuse."""
+    def table_on_gpu(self, place: int, table: Array) -> Memory:
+        """Send a key's table unless it is there already. Each `place` in a cascade has its own buffer."""
         name = place, table.nbytes
         if name not in self._buffers:
             (self._buffers[name],) = device.allocate(table.nbytes, 1)
@@ -43,7 +43,7 @@ class Queue:
 
 
 class Program:
-    """A kernel, and a key as that kernel takes it."""
+    """A kernel, with a key in the form that this kernel takes."""
 
     def __init__(self, parts: Parts, schedule: Array, iv_size: int) -> None:
         key_words = len(schedule) - parts.table.key_words
@@ -53,7 +53,7 @@ class Program:
 
     def bind(self, source: Memory, target: Memory, size: int, iv: bytes, queue: Queue, place: int) -> Launch:
         """Send the key's table if it has one, and return a function that queues the kernel."""
-        table = queue.table_on_card(place, self._table) if len(self._table) else 0
+        table = queue.table_on_gpu(place, self._table) if len(self._table) else 0
         threads = LANES * -(-size // (self._rows * ROW_SIZE))
         return self._kernel.bind(
             queue.stream, threads, source, target, size, table, self._key, grid.iv_argument(iv)
@@ -65,11 +65,11 @@ class Stage:
 
     def __init__(self, step: Step) -> None:
         self.spec = step.spec
-        family, mode, card = step.spec.algorithm.family, step.spec.mode.name, device.card()
+        family, mode, gpu = step.spec.algorithm.family, step.spec.mode.name, device.gpu()
         schedule = scalar.schedule(family)(step.key, step.decrypt)
-        parts = library.parts(family, mode, step.decrypt, card.shared_bytes)
+        parts = library.parts(family, mode, step.decrypt, gpu.shared_bytes)
         self._short = self._long = Program(parts, schedule, step.spec.iv_size)
-        self._least_long = BITSLICED_FROM * card.multiprocessors
+        self._least_long = BITSLICED_FROM * gpu.multiprocessors
         if family in library.BITSLICED_FAMILIES:
             from cipherbench.crypto.kernels.cuda.bitsliced_des import spread_key
 
@@ -78,7 +78,7 @@ class Stage:
     def launches(
         self, source: Memory, target: Memory, size: int, iv: bytes, queue: Queue, place: int
     ) -> list[Launch]:
-        """One, and another wherever the last word of a 128-bit counter carries."""
+        """One launch, and another wherever the last word of a 128-bit counter carries."""
         program = self._short if size < self._least_long else self._long
         edges = [0, size]
         if self.spec.mode.name == "ctr" and len(iv) == VECTOR_SIZE:
@@ -103,10 +103,8 @@ def cascade(
     queue: Queue,
 ) -> list[Launch]:
     """The launches for `size` bytes that lie `offset` bytes into a message. Later stages work in place."""
-    return [
-        launch
-        for place, (stage, iv) in enumerate(zip(stages, ivs, strict=True))
-        for launch in stage.launches(
-            target if place else source, target, size, stage.spec.iv_at(iv, offset), queue, place
-        )
-    ]
+    launches = []
+    for place, (stage, iv) in enumerate(zip(stages, ivs, strict=True)):
+        launches += stage.launches(source, target, size, stage.spec.iv_at(iv, offset), queue, place)
+        source = target
+    return launches

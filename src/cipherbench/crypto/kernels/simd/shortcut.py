@@ -14,7 +14,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from cipherbench.crypto.buffers import CARD_MARK
+from cipherbench.crypto.buffers import GPU_MARK
 from cipherbench.crypto.kernels.chacha20 import BLOCK_SIZE, load_little
 from cipherbench.crypto.kernels.compiler import READABLE, ROUND_KEYS, WITH_PYTHON, compile_function, inline
 from cipherbench.crypto.kernels.simd.jobs import run_kernel, seal_at
@@ -25,16 +25,16 @@ SETTINGS = np.dtype(
         (name, np.int64)
         for name in (
             *("kernel", "undo"),
-            *("iv_size", "shortest", "longest", "unit", "growth", "counter_size"),
-            *("list_type", "memoryview_type", "exporter_name", "card_mark"),
+            *("iv_size", "shortest", "longest", "unit", "growth", "counter_size", "padded_block"),
+            *("list_type", "memoryview_type", "exporter_name", "gpu_mark"),
         )
     ]
 )
-"""Two addresses, `jobs.Lengths`, the size of a counter, and `PYTHON_OBJECTS`.
+"""Two addresses, `jobs.Lengths`, the size of a counter, the block to pad to or 0, and `PYTHON_OBJECTS`.
 
-Only an authenticated cipher has `undo`, which encrypts.
+Only an authenticated cipher has `undo`, which encrypts. Padding is only added here, and never removed.
 """
-_KEPT_ALIVE = list, memoryview, sys.intern("obj"), sys.intern(CARD_MARK)
+_KEPT_ALIVE = list, memoryview, sys.intern("obj"), sys.intern(GPU_MARK)
 PYTHON_OBJECTS = tuple(map(id, _KEPT_ALIVE))
 """Their addresses differ in each process, so they cannot be constants of code that is kept on disk."""
 
@@ -110,14 +110,31 @@ def unlisted(settings: Any, iv: int) -> int:
 
 
 @inline
-def is_shared_with_card(settings: Any, buffer: int) -> bool:
-    """Whether this object is a managed or mapped array, or a view of one. The door waits for the card."""
+def is_shared_with_gpu(settings: Any, buffer: int) -> bool:
+    """Whether this object is a managed or mapped array, or a view of one. The door waits for the GPU."""
     if not has_type(buffer, settings.memoryview_type):
-        return _has_attribute(buffer, settings.card_mark) != 0
+        return _has_attribute(buffer, settings.gpu_mark) != 0
     exporter = _attribute(buffer, settings.exporter_name)  # Only a view that was released has none.
-    shared = _has_attribute(exporter, settings.card_mark) != 0
+    shared = _has_attribute(exporter, settings.gpu_mark) != 0
     _drop_reference(exporter)
     return shared
+
+
+@inline
+def result_size(settings: Any, size: int) -> int:
+    if settings.padded_block:
+        return (size | (settings.padded_block - 1)) + 1
+    return size + settings.growth
+
+
+@inline
+def pad_into(out: Any, size: int, source: Any) -> None:
+    """Copy the message to `out`, and fill that up to `size` bytes with PKCS#7 padding."""
+    target = pointer_to(out.start, 0)
+    if source.start != out.start:
+        copy(target, pointer_to(source.start, 0), source.size)
+    for index in range(source.size, size):
+        target[index] = size - source.size
 
 
 @inline
@@ -128,7 +145,7 @@ def in_order(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> bool:
         return False
     if out.dimensions != 1 or pointer_to(out.format, 0)[0] != UNSIGNED_BYTE:
         return False
-    size = source.size + settings.growth
+    size = result_size(settings, source.size)
     return (
         source.size & (settings.unit - 1) == 0
         and out.size >= size
@@ -159,15 +176,18 @@ def _take(
             _forget_error()
             taken, views[index].owner = False, 0
         else:
-            taken = holds_numbers(views[index]) and not is_shared_with_card(settings, each)
+            taken = holds_numbers(views[index]) and not is_shared_with_gpu(settings, each)
 
     source, iv, aad, out = views[0], views[1], views[2], views[3]
     taken = taken and in_order(settings, source, iv, aad, out)
-    size = source.size + settings.growth
+    size = result_size(settings, source.size)
     if taken:
         copy(state, pointer_to(iv.start, 0), iv.size)
         thread = _let_threads_run()
-        if not settings.undo:
+        if settings.padded_block:
+            pad_into(out, size, source)
+            run_kernel(settings.kernel, round_keys, out.start, out.start, size, state)
+        elif not settings.undo:
             run_kernel(settings.kernel, round_keys, source.start, out.start, source.size, state)
         else:
             spans = (source.start, source.size), (out.start, size), (aad.start, aad.size)

@@ -10,22 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.crypto.backends.batch import Column
-from cipherbench.crypto.buffers import CARD_MARK, address, holds_objects
-from cipherbench.crypto.messages.arguments import flat_bytes, is_only_on_card, wait_for_card
-from cipherbench.crypto.messages.failures import listed
+from cipherbench.crypto.backends.contract import Column
+from cipherbench.crypto.batches.failures import listed
+from cipherbench.crypto.buffers import GPU_MARK, address, holds_objects
+from cipherbench.crypto.limits import Limits
+from cipherbench.crypto.messages.arguments import flat_bytes, is_only_on_gpu, wait_for_gpu
 
 Spans = list[tuple[int, int]]
-"""The address and the length of each of the caller's buffers that a column holds only a copy of.
+"""The address and length of each of the caller's buffers that was copied into a column.
 
-Keeping a view of one would stop a generator from resizing it.
+They show whether `out` overlaps such a buffer. A view would too, but would stop a generator from resizing it.
 """
 
 
 def gathered(
     messages: Any, ivs: Any, aads: Any, copied: Spans
 ) -> tuple[Column, Column | None, Column | None]:
-    """The three columns of a batch, of one length.
+    """The columns of messages, IVs and associated data, which are of equal length.
 
     Iterators are read in step, as a loop would read them, since several may draw on one source.
     """
@@ -68,17 +69,18 @@ def one_for_each(items: Any, role: str, count: int) -> Column | None:
         column = _as_column(items, role)
     if len(column) != count:
         odd = range(min(count, len(column)), max(count, len(column)))
+        problem = "without one" if len(column) < count else "over"
         raise ValueError(
             f"{role} must have one item for each of the {count:,} messages; got {len(column):,}, "
-            f"which leaves {listed(odd)} {'without one' if len(column) < count else 'over'}."
+            f"which leaves {listed(odd)} {problem}."
         )
     return column
 
 
 def rows_of(array: Any, role: str) -> Column:
     """The raw bytes of each row of an array, where they lie. The rows may be any distance apart."""
-    if hasattr(array.obj if isinstance(array, memoryview) else array, CARD_MARK):
-        wait_for_card()
+    if hasattr(array.obj if isinstance(array, memoryview) else array, GPU_MARK):
+        wait_for_gpu()
     rows = np.asarray(array)  # A subclass such as `numpy.matrix` would index in its own way.
     if rows.dtype == np.uint8 and rows.ndim == 2 and rows.strides[1] == 1:
         return rows
@@ -96,6 +98,25 @@ def rows_of(array: Any, role: str) -> Column:
     return rows.reshape(len(rows), -1).view(np.uint8)
 
 
+def sizes_in(column: Column) -> set[int]:
+    """The different lengths of the items."""
+    return set(map(len, column)) if type(column) is list else {column.shape[1]}
+
+
+def as_rows(column: Column, width: int) -> Column:
+    """A column whose items all have `width` bytes, as an array. `width` must not be zero."""
+    if type(column) is not list:
+        return column
+    return np.frombuffer(b"".join(column), np.uint8).reshape(-1, width)
+
+
+def counters_have_room(limits: Limits, ivs: Column, size: int) -> bool:
+    """Whether a message of `size` bytes would wrap the counter in none of these IVs."""
+    rows, counter_size = as_rows(ivs, limits.spec.iv_size), limits.spec.mode.counter_size
+    highest = rows[:, :counter_size].view(f"<u{counter_size}").argmax()
+    return limits.accepts(size, rows[highest].tobytes(), decrypt=False)
+
+
 def _as_column(items: Any, role: str) -> Column:
     if type(items) is list:
         return items
@@ -107,7 +128,7 @@ def _as_column(items: Any, role: str) -> Column:
 
 
 def _as_messages(messages: Any, copied: Spans) -> Column:
-    """An array gives an array of results, so one that holds buffers must have rows of one length."""
+    """The column of messages. An array gives an array of results, so its items must be of one length."""
     if not _is_list_in_array(messages):
         return _as_column(messages, "messages")
     rows = [flat_bytes(each, "Each item of messages") for each in messages]
@@ -129,7 +150,7 @@ def _is_iterator(items: Any) -> bool:
 
 
 def _copies(items: Any, role: str, copied: Spans) -> Iterator[Any]:
-    """A generator may fill one buffer again and again, so each item is copied as it arrives."""
+    """Copy each item as it arrives, since a generator may fill one buffer again and again."""
     for item in items:
         yield item if type(item) is bytes else _copy_of(item, role, copied)
 
@@ -137,7 +158,7 @@ def _copies(items: Any, role: str, copied: Spans) -> Iterator[Any]:
 def _copy_of(item: Any, role: str, copied: Spans) -> Any:
     if isinstance(item, list | tuple):  # It has a value for each stage of a cascade.
         return [_copy_of(each, role, copied) for each in item]
-    if is_only_on_card(item):
+    if is_only_on_gpu(item):
         raise TypeError(f"An iterator of {role} cannot give arrays on a GPU. Give one array of them all.")
     try:
         view = flat_bytes(item, role)
@@ -148,7 +169,7 @@ def _copy_of(item: Any, role: str, copied: Spans) -> Any:
 
 
 def _require_end(iterator: Iterator[Any], role: str, count: int) -> None:
-    """It is asked for just one more, since it may have no end."""
+    """Refuse an iterator that has items left. It is asked for just one, since it may be endless."""
     for _ in iterator:
         raise ValueError(f"{role} must have one item for each of the {count:,} messages; got more.")
 

@@ -1,4 +1,8 @@
-"""The door for many messages. It follows the rules of `door.py`, where in place means the same rows."""
+"""The door for a batch: where its results go, and whether they overlap its inputs.
+
+The rules are those of `messages/door.py`. Here *in place* means that each result starts where its own
+message does. For any other overlap, all results are made in a new array and then copied to `out`.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -8,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from cipherbench.crypto.backends.batch import Column
+from cipherbench.crypto.backends.contract import Column
+from cipherbench.crypto.batches import columns
+from cipherbench.crypto.batches.dispatch import Dispatcher, Inputs
+from cipherbench.crypto.batches.failures import listed
 from cipherbench.crypto.buffers import address
-from cipherbench.crypto.messages import columns
-from cipherbench.crypto.messages.arguments import flat_bytes, stays_on_card, writable_bytes
+from cipherbench.crypto.messages.arguments import flat_bytes, room_in, stays_on_gpu, writable_bytes
 from cipherbench.crypto.messages.door import Door
-from cipherbench.crypto.messages.failures import listed
-from cipherbench.crypto.messages.layout import room_in
-from cipherbench.crypto.messages.many import Batcher
+from cipherbench.crypto.messages.rollback import Rollback
 
 _OVERLAP_EFFORT: Any = 10_000
 """How many candidates NumPy may try before it takes two interleaved arrays to overlap."""
@@ -24,39 +28,54 @@ _OVERLAP_EFFORT: Any = 10_000
 class BatchDoor:
     def __init__(self, door: Door) -> None:
         self._door = door
-        self._batcher = Batcher(door.runner, door.run)
+        self._dispatcher = Dispatcher(door)
 
     def run(self, messages: Any, ivs: Any, aads: Any, out: Any, decrypt: bool) -> Any:
-        if stays_on_card(messages, out):
-            self._door.require_card(out)
-            from cipherbench.crypto.messages import many_on_card
+        """Check the arguments of a batch, and take it through the cipher."""
+        dispatcher = self._dispatcher
+        if stays_on_gpu(messages, out):
+            self._door.require_gpu(out)
+            from cipherbench.crypto.batches import gpu_rows  # This loads Numba's CUDA support.
 
-            return many_on_card.run(self._door, messages, ivs, aads, out, decrypt)
+            return gpu_rows.run(self._door, dispatcher, messages, ivs, aads, out, decrypt)
 
         copied: columns.Spans = []
-        sources, ivs, aads = columns.gathered(messages, ivs, aads, copied)
-        count, batcher = len(sources), self._batcher
-        if out is None and type(sources) is list:
-            return batcher.apart(sources, ivs, aads, [None] * count, decrypt)
+        inputs = Inputs(*columns.gathered(messages, ivs, aads, copied))
+        count = len(inputs.messages)
+        if out is None and type(inputs.messages) is list:
+            return dispatcher.run_apart(inputs, [None] * count, decrypt)
         if isinstance(out, list | tuple):
-            outs = list(map(writable_bytes, columns.one_for_each(out, "out", count) or ()))
-            return _copied(batcher.apart(sources, ivs, aads, [None] * count, decrypt), outs)
-        shape = count, batcher.result_width(sources, ivs, aads, decrypt)
-        if out is None:
-            return batcher.apart(sources, ivs, aads, np.empty(shape, np.uint8), decrypt)
+            buffers = [writable_bytes(each) for each in columns.one_for_each(out, "out", count) or ()]
+            return _copy_into(buffers, dispatcher.run_apart(inputs, [None] * count, decrypt))
 
-        targets = _rows_in(out, *shape)
-        if not (_overlaps(ivs, targets) or _overlaps(aads, targets) or _any_inside(copied, targets)):
-            if not _overlaps(sources, targets):
-                try:
-                    return batcher.apart(sources, ivs, aads, targets, decrypt)
-                except BaseException:
-                    targets[:] = 0
-                    raise
-            if _are_same_rows(sources, targets) and not self._door.runs_readers_code:
-                return batcher.in_place(sources, ivs, aads, targets, decrypt)
-        targets[:] = batcher.apart(sources, ivs, aads, np.empty(shape, np.uint8), decrypt)
+        width = dispatcher.result_width(inputs, decrypt)
+        if out is None:
+            return dispatcher.run_apart(inputs, np.empty((count, width), np.uint8), decrypt)
+        targets = _rows_in(out, count, width)
+        self._fill_rows(inputs, targets, copied, decrypt)
         return targets
+
+    def _fill_rows(self, inputs: Inputs, targets: Column, copied: columns.Spans, decrypt: bool) -> None:
+        """Write the results to the caller's rows, in a way that a failure can lose no input."""
+        others_apart = not (
+            _overlaps(inputs.ivs, targets) or _overlaps(inputs.aads, targets) or _any_inside(copied, targets)
+        )
+        apart = others_apart and not _overlaps(inputs.messages, targets)
+        can_undo = not self._door.cipher.backend.TRAITS.may_fail_midway
+        in_place = others_apart and not apart and can_undo and _are_same_rows(inputs.messages, targets)
+        if not (apart or in_place):
+            targets[:] = self._dispatcher.run_apart(inputs, np.empty(targets.shape, np.uint8), decrypt)
+            return
+
+        rollback = Rollback()
+        try:
+            if in_place:
+                self._dispatcher.run_in_place(inputs, targets, decrypt, rollback)
+            else:
+                self._dispatcher.run_apart(inputs, targets, decrypt)
+        except BaseException:
+            rollback.restore(to_wipe=targets[:, inputs.messages.shape[1] :] if in_place else targets)
+            raise
 
 
 def _rows_in(out: Any, count: int, width: int) -> Column:
@@ -66,9 +85,10 @@ def _rows_in(out: Any, count: int, width: int) -> Column:
         return np.asarray(flat).reshape(count, width)
     rows = columns.rows_of(out, "out")
     if not rows.flags.writeable or len(rows) != count or rows.shape[1] < width:
+        kind = "rows" if rows.flags.writeable else "read-only rows"
         raise ValueError(
-            f"out must be writable, with {count:,} rows of at least {width:,} bytes; got "
-            f"{len(rows):,} {'rows' if rows.flags.writeable else 'read-only rows'} of {rows.shape[1]:,}."
+            f"out must be writable, with {count:,} rows of at least {width:,} bytes; "
+            f"got {len(rows):,} {kind} of {rows.shape[1]:,}."
         )
     targets = rows[:, :width]
     if not _has_separate_rows(targets):
@@ -76,8 +96,8 @@ def _rows_in(out: Any, count: int, width: int) -> Column:
     return targets
 
 
-def _copied(results: list[bytes], outs: list[memoryview]) -> list[memoryview]:
-    """Fill a list of buffers, or none of them."""
+def _copy_into(outs: list[memoryview], results: list[bytes]) -> list[memoryview]:
+    """Copy each result to its buffer. If a buffer is too short or two overlap, nothing is written."""
     if short := [at for at, result in enumerate(results) if len(outs[at]) < len(result)]:
         raise ValueError(f"out has no room for the result at {listed(short)}.")
     targets = [out[: len(result)] for out, result in zip(outs, results, strict=True)]
@@ -120,6 +140,7 @@ def _overlaps(column: Column | None, targets: Column) -> bool:
 
 
 def _any_inside(spans: Iterable[tuple[int, int]], targets: Column) -> bool:
+    """Whether a span, given by its address and length, reaches into the memory that the rows cover."""
     low, high = byte_bounds(targets)
     return any(length and low - length < start < high for start, length in spans)
 
@@ -129,7 +150,7 @@ def _mutable_items(column: list[Any]) -> Iterator[memoryview]:
     kinds = set(map(type, column))
     if kinds <= {list, tuple}:
         kinds = set(map(type, itertools.chain.from_iterable(column)))
-    if kinds <= {bytes, NoneType}:  # The usual case is settled without a loop in Python.
+    if kinds <= {bytes, NoneType}:  # This is the usual case, and needs no loop in Python.
         return
     for item in column:
         values: Iterable[Any] = item if isinstance(item, list | tuple) else [item]

@@ -1,10 +1,10 @@
-"""Work that stays on the card for the sake of a measurement, and the probe that shows a card to work."""
+"""Running kernels on data that is put on the GPU beforehand, so that no transfer comes between launches."""
 
 from collections.abc import Sequence
 
+from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.backends.cuda import arrays, device
 from cipherbench.crypto.backends.cuda.stage import Queue, Stage, cascade
-from cipherbench.crypto.backends.protocol import Step
 from cipherbench.crypto.kernels import scalar
 from cipherbench.crypto.kernels.cuda import grid, library
 from cipherbench.crypto.kernels.cuda.memory import VECTOR_SIZE
@@ -12,7 +12,7 @@ from cipherbench.errors import BackendUnavailable
 
 
 class Resident:
-    """A whole message on the card, so that the kernels can be timed without the link."""
+    """A whole message on the GPU, which the kernels can run over again and again."""
 
     def __init__(self, stages: Sequence[Stage], source: memoryview, ivs: Sequence[bytes]) -> None:
         size = len(source)
@@ -26,13 +26,13 @@ class Resident:
             arrays.write(message, source)
 
     def run(self) -> None:
-        """Run every step, from the input buffer to the output buffer, and wait for the card."""
+        """Run every step, from the input buffer to the output buffer, and wait for the GPU."""
         with device.current():
             self._queue(1)
             self._stream.synchronize()
 
     def seconds(self, loops: int) -> float:
-        """The total time of `loops` runs, by CUDA events."""
+        """Run `loops` times, and return the seconds that this took on the GPU's own clock."""
         if device.SIMULATED:
             raise BackendUnavailable("The CUDA simulator cannot be timed. Unset NUMBA_ENABLE_CUDASIM.")
         with device.current():
@@ -50,20 +50,21 @@ class Resident:
 
 
 def chained(step: Step, block: bytes, count: int) -> bytes:
+    """Take an AES block through ECB `count` times in one launch. `cuda.chained` checks the arguments."""
     schedule = scalar.schedule("aes")(step.key, step.decrypt)
     with device.current():
-        parts = library.parts("aes", "ecb", step.decrypt, device.card().shared_bytes, chained=True)
-        on_card, key = arrays.scratch(VECTOR_SIZE), grid.key_argument(schedule)
-        arrays.write(on_card, block)
+        parts = library.parts("aes", "ecb", step.decrypt, device.gpu().shared_bytes, chained=True)
+        on_gpu, key = arrays.scratch(VECTOR_SIZE), grid.key_argument(schedule)
+        arrays.write(on_gpu, block)
         kernel = device.kernel(parts, len(schedule), 0)
-        kernel.bind(arrays.own_stream(), 1, on_card, on_card, count, 0, key, ())()
-        return bytes(arrays.read(on_card))
+        kernel.bind(arrays.own_stream(), 1, on_gpu, on_gpu, count, 0, key, ())()
+        return bytes(arrays.read(on_gpu))
 
 
 def probe() -> bool:
-    """Whether a byte comes back changed by a kernel."""
+    """Whether a test kernel, which adds one to a byte, runs and gives the right result."""
     with device.current():
-        on_card = arrays.scratch(1)
-        arrays.write(on_card, bytes([41]))
-        device.probe_kernel().bind(arrays.own_stream(), 1, on_card)()
-        return arrays.read(on_card)[0] == 42
+        on_gpu = arrays.scratch(1)
+        arrays.write(on_gpu, bytes([41]))
+        device.probe_kernel().bind(arrays.own_stream(), 1, on_gpu)()
+        return arrays.read(on_gpu)[0] == 42
