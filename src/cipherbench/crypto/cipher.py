@@ -96,10 +96,9 @@ class Cipher:
             guard = self._encrypt_guard
             if guard is None:
                 guard = self._encrypt_guard = self._door.guard(decrypt=False)
-            size = guard(data, iv, aad, out)
-            if size >= 0:
-                view = memoryview(out)
-                return view if len(view) == size else view[:size]
+            result = guard(data, iv, aad, out)
+            if result is not None:
+                return result
         return self._door.run(data, iv, aad, out, decrypt=False)
 
     @overload
@@ -114,10 +113,9 @@ class Cipher:
             guard = self._decrypt_guard
             if guard is None:
                 guard = self._decrypt_guard = self._door.guard(decrypt=True)
-            size = guard(data, iv, aad, out)
-            if size >= 0:
-                view = memoryview(out)
-                return view if len(view) == size else view[:size]
+            result = guard(data, iv, aad, out)
+            if result is not None:
+                return result
         return self._door.run(data, iv, aad, out, decrypt=True)
 
     def encrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:

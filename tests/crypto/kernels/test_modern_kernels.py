@@ -14,7 +14,6 @@ from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import numba_simd
 from cipherbench.crypto.backends.contract import Batch, Step
 from cipherbench.crypto.backends.numba_simd import NumbaSimd
-from cipherbench.crypto.kernels.simd.shortcut import DECLINED
 
 if sys.platform == "win32":
     pytest.skip("needs mprotect", allow_module_level=True)
@@ -150,14 +149,14 @@ def test_the_shortcut_takes_only_what_is_plainly_in_order():
         *((data, iv, None, each) for each in (out.cast("I"), out.cast("b"), out.cast("B", (2, 24)))),
         (bytes(4097), iv, None, room[:4113]),
     ]:
-        assert seal(*arguments) == DECLINED
+        assert seal(*arguments) is None
         assert not any(room)
-    assert seal(data, [iv], None, room) == 48
+    assert len(seal(data, [iv], None, room)) == 48
     assert room == AESGCM(key).encrypt(iv, data, None).ljust(len(room), b"\0")
     buffers = [bytearray(data), bytearray(iv), bytearray(b"aad"), bytearray(48)]
-    assert seal(*buffers) == 48
+    assert len(seal(*buffers)) == 48
     assert buffers[3] == AESGCM(key).encrypt(iv, data, b"aad")
-    assert seal(*buffers[:3], None) == DECLINED
+    assert seal(*buffers[:3], None) is None
     for buffer in buffers:
         buffer.clear()  # Which a view that was never released would forbid.
 
@@ -168,15 +167,26 @@ def test_the_shortcut_knows_each_modes_rules():
         shortcut_of("chacha20"),
         shortcut_of("aes-128-gcm", decrypt=True),
     )
-    assert ecb(bytes(16), None, None, bytearray(16)) == 16
-    assert ecb(bytes(17), None, None, bytearray(17)) == DECLINED
-    assert ecb(bytes(16), b"", None, bytearray(16)) == DECLINED
-    assert ecb(bytes(16), None, b"", bytearray(16)) == DECLINED
-    assert chacha(bytes(64), b"\xff" * 16, None, bytearray(64)) == 64
-    assert chacha(bytes(65), b"\xff" * 16, None, bytearray(65)) == DECLINED
-    assert unseal(bytes(15), bytes(12), None, bytearray()) == DECLINED
+    assert len(ecb(bytes(16), None, None, bytearray(16))) == 16
+    assert ecb(bytes(17), None, None, bytearray(17)) is None
+    assert ecb(bytes(16), b"", None, bytearray(16)) is None
+    assert ecb(bytes(16), None, b"", bytearray(16)) is None
+    assert len(chacha(bytes(64), b"\xff" * 16, None, bytearray(64))) == 64
+    assert chacha(bytes(65), b"\xff" * 16, None, bytearray(65)) is None
+    assert unseal(bytes(15), bytes(12), None, bytearray()) is None
     message = memoryview(bytearray(sealed := AESGCM(key).encrypt(bytes(12), b"secret", b"aad")))
-    assert unseal(message, bytes(12), None, message[:6]) == DECLINED
+    assert unseal(message, bytes(12), None, message[:6]) is None
     assert message == sealed
-    assert unseal(message, bytes(12), b"aad", message[:6]) == 6
+    assert len(unseal(message, bytes(12), b"aad", message[:6])) == 6
     assert message[:6] == b"secret"
+
+
+def test_the_shortcut_keeps_no_reference_and_loses_none():
+    (ecb, _), message, longer = shortcut_of("aes-128-ecb"), bytearray(16), bytearray(32)
+    view = memoryview(message)
+    before = [sys.getrefcount(each) for each in (message, longer, view)]
+    for _ in range(100_000):  # Each call that lost a reference to None would bring it nearer to being freed.
+        assert ecb(view, None, None, view) == ecb(view, None, None, message)
+        assert len(ecb(view, None, None, longer)) == 16
+        assert ecb(view, b"", None, longer) is None
+    assert [sys.getrefcount(each) for each in (message, longer, view)] == before

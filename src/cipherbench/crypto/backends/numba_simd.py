@@ -4,7 +4,6 @@ That means AES instructions, bitslicing, vector lanes or interleaved blocks, dep
 """
 
 import functools
-import struct
 from collections.abc import Callable
 
 import numpy as np
@@ -104,14 +103,16 @@ def _guard(step: Step, round_keys: Array, addresses: tuple[int, int], padded: bo
     lengths = lengths._replace(longest=min(lengths.longest, longest))
     numbers = (
         *addresses,
+        round_keys.ctypes.data,
+        len(round_keys),
         step.spec.iv_size,
         *lengths,
         step.spec.mode.counter_size,
         limits.padded_block,
         *shortcut.PYTHON_OBJECTS,
     )
-    settings = struct.pack(f"{len(numbers)}q", *numbers)
-    return functools.partial(shortcut.take(), settings, round_keys, None)
+    settings = np.array(numbers, np.int64)
+    return functools.partial(shortcut.take(), settings.ctypes.data, (settings, round_keys))
 
 
 class _Jobs:

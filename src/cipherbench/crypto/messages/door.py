@@ -148,5 +148,5 @@ def _aad_apart(aad: Buffer, target: memoryview | None, rollback: Rollback) -> Bu
     return view
 
 
-def _decline(data: Any, iv: Any, aad: Any, out: Any) -> int:
-    return -1
+def _decline(data: Any, iv: Any, aad: Any, out: Any) -> None:
+    return None

@@ -102,7 +102,7 @@ class Pipeline:
         direct = size - size % LARGEST_BLOCK if aligned and not overlaps_partly else 0
         with self._using(1) as (slot,):
             slot.launch(message, source, target, direct, 0)
-            # The chunks go in the order of memmove, so that no result lands on bytes that are still to be read.
+            # The order is that of memmove, so that no result lands on bytes that are still to be read.
             offsets = range(direct, size, self._chunk_size)
             for offset in reversed(offsets) if shift > 0 else offsets:
                 slot.detour(message, offset)

@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 
 from cipherbench.crypto.buffers import GPU_MARK
 from cipherbench.crypto.kernels.chacha20 import BLOCK_SIZE, load_little
-from cipherbench.crypto.kernels.compiler import READABLE, ROUND_KEYS, WITH_PYTHON, compile_function, inline
+from cipherbench.crypto.kernels.compiler import WITH_PYTHON, compile_function, inline
 from cipherbench.crypto.kernels.simd.jobs import run_kernel, seal_at
 from cipherbench.crypto.kernels.simd.pointers import address_in, array_at, copy, pointer_to, scratch
 
@@ -24,17 +24,18 @@ SETTINGS = np.dtype(
     [
         (name, np.int64)
         for name in (
-            *("kernel", "undo"),
+            *("kernel", "undo", "round_keys", "round_key_words"),
             *("iv_size", "shortest", "longest", "unit", "growth", "counter_size", "padded_block"),
-            *("list_type", "memoryview_type", "exporter_name", "gpu_mark"),
+            *("none", "list_type", "memoryview_type", "bytes_type", "bytearray_type", "array_type"),
+            *("exporter_name", "gpu_mark"),
         )
     ]
 )
-"""Two addresses, `jobs.Lengths`, the size of a counter, the block to pad to or 0, and `PYTHON_OBJECTS`.
+"""Two kernels, the round keys, `jobs.Lengths`, the sizes of a counter and of padding, and `PYTHON_OBJECTS`.
 
 Only an authenticated cipher has `undo`, which encrypts. Padding is only added here, and never removed.
 """
-_KEPT_ALIVE = list, memoryview, sys.intern("obj"), sys.intern(GPU_MARK)
+_KEPT_ALIVE = None, list, memoryview, bytes, bytearray, np.ndarray, sys.intern("obj"), sys.intern(GPU_MARK)
 PYTHON_OBJECTS = tuple(map(id, _KEPT_ALIVE))
 """Their addresses differ in each process, so they cannot be constants of code that is kept on disk."""
 
@@ -47,7 +48,13 @@ VIEW = np.dtype(
         "itemsize": 80,
     }
 )
-DECLINED = -1
+OBJECT = types.Object(object)
+WORD = np.dtype(np.uint32)
+ADDRESS = np.dtype(np.int64)
+TYPE_OFFSET = object.__basicsize__ - ADDRESS.itemsize
+"""Python's `PyObject` ends in the address of its type, which is also part of the stable interface."""
+KEEPS_GIL = 256
+"""For up to this many bytes the GIL is kept, since releasing it takes about as long as the cipher does."""
 VIEW_SIZE, VIEWS_SIZE = VIEW.itemsize, 4 * VIEW.itemsize
 ROW_ORDER_WITH_FORMAT, WRITABLE = 0x3C, 0x01
 """Python's flags `PyBUF_C_CONTIGUOUS | PyBUF_FORMAT` and `PyBUF_WRITABLE`."""
@@ -59,7 +66,9 @@ _get_view = types.ExternalFunction(
     "PyObject_GetBuffer", types.intc(types.intp, types.CPointer(types.uint8), types.intc)
 )
 _release_view = types.ExternalFunction("PyBuffer_Release", types.void(types.CPointer(types.uint8)))
-_type_of = types.ExternalFunction("PyObject_Type", types.intp(types.intp))
+_new_memoryview = types.ExternalFunction("PyMemoryView_FromObject", types.intp(types.intp))
+_slice = types.ExternalFunction("PySequence_GetSlice", types.intp(types.intp, types.intp, types.intp))
+_add_reference = types.ExternalFunction("Py_IncRef", types.void(types.intp))
 _attribute = types.ExternalFunction("PyObject_GetAttr", types.intp(types.intp, types.intp))
 _has_attribute = types.ExternalFunction("PyObject_HasAttr", types.intc(types.intp, types.intp))
 _list_length = types.ExternalFunction("PyList_Size", types.intp(types.intp))
@@ -74,6 +83,15 @@ _take_lock_back = types.ExternalFunction("PyEval_RestoreThread", types.void(type
 def identity(_: Any, value: Any) -> Any:
     kind = types.intp
     return kind(value), lambda context, builder, _, args: builder.ptrtoint(
+        args[0], context.get_value_type(kind)
+    )
+
+
+@intrinsic
+def object_at(_: Any, address: Any) -> Any:
+    """The inverse of `identity`. Returning the object hands a reference to the caller."""
+    kind = OBJECT
+    return kind(types.intp), lambda context, builder, _, args: builder.inttoptr(
         args[0], context.get_value_type(kind)
     )
 
@@ -95,16 +113,25 @@ def holds_numbers(view: Any) -> bool:
 
 
 @inline
-def has_type(value: int, wanted: int) -> bool:
-    kind = _type_of(value)
-    _drop_reference(kind)
-    return kind == wanted
+def type_of(value: int) -> int:
+    return array_at(value + TYPE_OFFSET, 1, ADDRESS)[0]
+
+
+@inline
+def view_of_start(buffer: int, buffer_size: int, size: int) -> int:
+    """A new reference to `memoryview(buffer)[:size]`, or 0 with Python's error set."""
+    whole = _new_memoryview(buffer)
+    if size == buffer_size or not whole:
+        return whole
+    start = _slice(whole, 0, size)
+    _drop_reference(whole)
+    return start
 
 
 @inline
 def unlisted(settings: Any, iv: int) -> int:
     """The IV of the one stage, which may come in a list as those of a cascade do."""
-    if has_type(iv, settings.list_type) and _list_length(iv) == 1:
+    if type_of(iv) == settings.list_type and _list_length(iv) == 1:
         return _list_item(iv, 0)
     return iv
 
@@ -112,12 +139,14 @@ def unlisted(settings: Any, iv: int) -> int:
 @inline
 def is_shared_with_gpu(settings: Any, buffer: int) -> bool:
     """Whether this object is a managed or mapped array, or a view of one. The door waits for the GPU."""
-    if not has_type(buffer, settings.memoryview_type):
-        return _has_attribute(buffer, settings.gpu_mark) != 0
-    exporter = _attribute(buffer, settings.exporter_name)  # Only a view that was released has none.
-    shared = _has_attribute(exporter, settings.gpu_mark) != 0
-    _drop_reference(exporter)
-    return shared
+    kind = type_of(buffer)
+    if kind == settings.memoryview_type:
+        buffer = _attribute(buffer, settings.exporter_name)  # Only a view that was released has none.
+        _drop_reference(buffer)  # The view keeps it alive.
+        kind = type_of(buffer)
+    if kind == settings.bytes_type or kind == settings.bytearray_type or kind == settings.array_type:
+        return False  # These types cannot have the mark, and asking for it is slow.
+    return _has_attribute(buffer, settings.gpu_mark) != 0
 
 
 @inline
@@ -156,17 +185,18 @@ def in_order(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> bool:
 
 
 def _take(
-    packed: bytes, round_keys: Any, none: Any, data: Any, given_iv: Any, given_aad: Any, result: Any
-) -> int:
-    settings = array_at(packed, 1, SETTINGS)[0]
+    settings_address: int, kept_alive: Any, data: Any, given_iv: Any, given_aad: Any, result: Any
+) -> Any:
+    settings = array_at(settings_address, 1, SETTINGS)[0]
+    round_keys = array_at(settings.round_keys, settings.round_key_words, WORD)
     room, state = scratch(VIEWS_SIZE), scratch(32)
     views = array_at(room, 4, VIEW)
     lone_iv = unlisted(settings, identity(given_iv))
-    taken = (lone_iv == identity(none)) == (settings.iv_size == 0)
-    taken &= settings.undo != 0 or identity(given_aad) == identity(none)
+    taken = (lone_iv == settings.none) == (settings.iv_size == 0)
+    taken &= settings.undo != 0 or identity(given_aad) == settings.none
     for index, each in enumerate((identity(data), lone_iv, identity(given_aad), identity(result))):
         views[index].start = views[index].owner = views[index].size = 0
-        if each == identity(none):
+        if each == settings.none:
             taken &= 0 < index < 3
             continue
         if not taken:
@@ -183,7 +213,7 @@ def _take(
     size = result_size(settings, source.size)
     if taken:
         copy(state, pointer_to(iv.start, 0), iv.size)
-        thread = _let_threads_run()
+        thread = _let_threads_run() if size + aad.size > KEEPS_GIL else 0
         if settings.padded_block:
             pad_into(out, size, source)
             run_kernel(settings.kernel, round_keys, out.start, out.start, size, state)
@@ -192,17 +222,24 @@ def _take(
         else:
             spans = (source.start, source.size), (out.start, size), (aad.start, aad.size)
             taken = seal_at(settings.kernel, settings.undo, round_keys, address_in(state), spans)
-        _take_lock_back(thread)
+        if thread:
+            _take_lock_back(thread)
     for index in range(4):
         _release_view(pointer_to(room, index * VIEW_SIZE))
-    return size if taken else DECLINED
+    if taken:
+        return object_at(view_of_start(identity(result), out.size, size))
+    _add_reference(settings.none)
+    return object_at(settings.none)
 
 
 @functools.cache
-def take() -> Callable[..., int]:
-    """`take(settings, round_keys, None, data, iv, aad, out)` gives the length of the result, or `DECLINED`.
+def take() -> Callable[..., memoryview | None]:
+    """`take(settings, kept_alive, data, iv, aad, out)` gives a view of the result, or None if it declines.
+
+    `settings` is the address of a `SETTINGS`, since taking it and the round keys as arrays would cost as much
+    as a short message. `kept_alive` holds both, and is not read.
 
     `out` must be flat bytes. After a wrong tag it declines, and leaves the ciphertext in `out`.
     """
-    signature = types.intp(READABLE, ROUND_KEYS, *[types.Object(object)] * 5)
+    signature = OBJECT(types.intp, *[OBJECT] * 5)
     return compile_function("simd whole call", _take, signature, [__name__], WITH_PYTHON)
