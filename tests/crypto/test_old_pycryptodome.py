@@ -38,7 +38,7 @@ assert sys.modules["Cryptodome"].__version__ == "3.21.0"
         ("import sys; sys.modules['Cryptodome'] = None", "cannot load its library"),
     ],
 )
-def test_another_release_is_refused_with_the_cure(fault, reason):
+def test_another_release_is_refused_with_advice(fault, reason):
     printed = run_python(f"""
 {fault}
 import cipherbench as cb

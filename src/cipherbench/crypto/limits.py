@@ -1,7 +1,7 @@
 """The lengths that one stage of a cipher accepts, and the length of its result.
 
 The numbers come from the catalog. Every Python caller applies them through `Limits`, and compiled code is
-given them as `Limits.for_compiled_code`.
+given them as `Limits.input_lengths`.
 """
 
 import sys
@@ -75,8 +75,8 @@ class Limits:
                 f"this IV leaves room for {room:,} bytes; got {size:,}."
             )
 
-    def for_compiled_code(self, decrypt: bool) -> InputLengths:
-        """The rules of `result_sizes`, except the one for the counter."""
+    def input_lengths(self, decrypt: bool) -> InputLengths:
+        """The rules of `result_sizes` as plain numbers, except the one for the counter."""
         growth = self.padded_block + self.tag_size
         if decrypt:
             longest = min(self._longest + self.tag_size, sys.maxsize)

@@ -26,7 +26,7 @@ def test_every_timer_passes_verification_on_the_gpu(driver_folder):
     assert over_mock("Driver()", driver_folder, code) == "cipher call setup kernel 8\n"
 
 
-def on_an_exclusive_card(folder, code):
+def on_an_exclusive_gpu(folder, code):
     """Every process finds the mock by itself, and only one at a time gets a context."""
     variables = mock_host.with_a_card(folder, os.environ) | {"MOCK_DRIVER_LOCK": str(folder / "card.lock")}
     return python("-c", "import cipherbench as cb\n" + textwrap.dedent(code), **variables)
@@ -34,7 +34,7 @@ def on_an_exclusive_card(folder, code):
 
 @needs_numba_cuda
 @needs_mock
-def test_a_card_in_exclusive_process_mode_is_measured_with_its_memory(driver_folder):
+def test_a_gpu_in_exclusive_process_mode_is_measured_with_its_memory(driver_folder):
     code = """
         assert "numba-cuda" in cb.backends()
         for options in {"processes": 2}, {"memory": True}:
@@ -42,18 +42,18 @@ def test_a_card_in_exclusive_process_mode_is_measured_with_its_memory(driver_fol
             print(*samples.groupby("backend").size())
         print(samples["baseline_bytes"].notna().sum())
     """
-    assert on_an_exclusive_card(driver_folder, code).split() == ["4", "4", "2", "2", "4"]
+    assert on_an_exclusive_gpu(driver_folder, code).split() == ["4", "4", "2", "2", "4"]
 
 
 @needs_numba_cuda
 @needs_mock
-def test_an_exclusive_card_that_the_caller_holds_costs_only_its_own_rows(driver_folder):
+def test_an_exclusive_gpu_that_the_caller_holds_costs_only_its_own_rows(driver_folder):
     code = """
         cb.Cipher("aes-128-ctr", bytes(16), backend="numba-cuda").encrypt(b"x", iv=bytes(16))
         samples = cb.benchmark("aes-128-ctr", ["numba-cuda", "openssl"], 64, repeats=1, processes=1)
         print(*samples["backend"], samples.attrs["unfinished"])
     """
-    said = on_an_exclusive_card(driver_folder, code)
+    said = on_an_exclusive_gpu(driver_folder, code)
     assert said.startswith("openssl openssl ") and "one process at a time" in said
 
 

@@ -23,7 +23,7 @@ def driver_folder(tmp_path_factory):
 @needs_numba_cuda
 @needs_mock
 @pytest.mark.parametrize(
-    ("driver", "cure"),
+    ("driver", "advice"),
     [
         ("Driver(failures={'cuInit': 100})", "sees no GPU"),
         ("Driver(failures={'cuLibraryLoadData': 222})", "Update the NVIDIA driver"),
@@ -34,15 +34,15 @@ def driver_folder(tmp_path_factory):
         ("Driver(failures={'cuDevicePrimaryCtxRetain': 999})", "nvidia-smi lists a GPU"),
     ],
 )
-def test_a_card_that_cannot_run_kernels_is_reported_with_the_cure(driver, cure, driver_folder):
-    assert cure in over_mock(
+def test_a_gpu_that_cannot_run_kernels_is_reported_with_advice(driver, advice, driver_folder):
+    assert advice in over_mock(
         driver, driver_folder, "print(cb.crypto.backends.registry.why_unavailable('numba-cuda'))"
     )
 
 
 @needs_numba_cuda
 @needs_mock
-def test_a_broken_package_is_not_blamed_on_the_card(driver_folder):
+def test_a_broken_package_is_not_blamed_on_the_gpu(driver_folder):
     code = """
         import sys
         sys.modules["cipherbench.crypto.kernels.cuda.grid"] = None
@@ -60,7 +60,7 @@ def test_the_versions_that_an_error_asks_for_are_the_declared_ones(extra):
 
 @needs_numba_cuda
 @needs_mock
-def test_a_full_card_refuses_and_then_recovers(driver_folder):
+def test_a_full_gpu_refuses_and_then_recovers(driver_folder):
     code = """
         key, _, block, *_ = cb.crypto.catalog.SPECS["blowfish-ecb"].known_answer
         cipher = cb.Cipher("blowfish-ecb", key, backend="numba-cuda", padding=None)

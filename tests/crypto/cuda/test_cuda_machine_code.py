@@ -56,14 +56,14 @@ def compiled(pytestconfig):
         ("des-ecb, bitsliced", (9, 0), 132, 1980, 984),
     ],
 )
-def test_a_limit_follows_the_card(kernel, capability, multiprocessors, megahertz, limit):
+def test_a_limit_follows_the_gpu(kernel, capability, multiprocessors, megahertz, limit):
     """A multiprocessor of the T4 has 16 load units, and one of the H100 has 32. Both have 64 logic lanes."""
     per_megahertz = LIMITS["gigabytes_per_megahertz"](LIMITS["WORK"][kernel], capability, multiprocessors)
     assert round(megahertz * per_megahertz) == limit
 
 
 @needs_numba_cuda
-def test_every_kernel_compiles_for_four_kinds_of_card_within_its_limits(compiled):
+def test_every_kernel_compiles_for_four_kinds_of_gpu_within_its_limits(compiled):
     """The script itself fails on spills, local memory, a kernel that does not fit, and the limits of AES."""
     rows = json.loads(compiled(ROOT / "benchmarks/gpu_code.py", "--json"))
     assert {row["kernel"].split(",")[0] for row in rows} == set(registry.ciphers("numba-cuda"))
@@ -92,7 +92,7 @@ def test_every_kernel_compiles_for_four_kinds_of_card_within_its_limits(compiled
 
 
 @needs_numba_cuda
-def test_the_kernels_for_many_messages_compile_for_every_card_without_spilling(compiled):
+def test_the_kernels_for_many_messages_compile_for_every_gpu_without_spilling(compiled):
     code = f"""
         import sys
         sys.path.insert(0, {str(ROOT / "benchmarks")!r})

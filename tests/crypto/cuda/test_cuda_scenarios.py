@@ -41,7 +41,7 @@ class TestOverTheMockDriver(OnOnePlatform):
     PLATFORM = "mock"
 
 
-@pytest.mark.skipif(cuda.simulated() or not shutil.which("nvidia-smi"), reason="there is no NVIDIA card")
+@pytest.mark.skipif(cuda.simulated() or not shutil.which("nvidia-smi"), reason="there is no NVIDIA GPU")
 @needs_numba_cuda
 class TestOnAGpu(OnOnePlatform):
     PLATFORM = "card"

@@ -99,7 +99,7 @@ class _WithTag(Prepared):
 def _guard(step: Step, round_keys: Array, addresses: tuple[int, int], padded: bool, longest: int) -> Guard:
     """Bind the compiled guard to its settings, in the order of `shortcut.SETTINGS`."""
     limits = Limits(step.spec, padded)
-    lengths = limits.for_compiled_code(step.decrypt)
+    lengths = limits.input_lengths(step.decrypt)
     lengths = lengths._replace(longest=min(lengths.longest, longest))
     numbers = (
         *addresses,
@@ -130,7 +130,7 @@ class _Jobs:
         if not isinstance(batch.targets, list) and not batch.targets.flags.writeable:
             raise ValueError("The targets of a batch must be writable.")
         limits = Limits(step.spec, batch.padded)
-        lengths = (step.spec.iv_size, *limits.for_compiled_code(step.decrypt))
+        lengths = (step.spec.iv_size, *limits.input_lengths(step.decrypt))
         may_fail = step.decrypt and (limits.padded_block or limits.tag_size)
 
         table = np.empty(min(count, JOBS_AT_ONCE), jobs.JOB)

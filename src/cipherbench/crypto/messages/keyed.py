@@ -45,7 +45,7 @@ class KeyedCipher:
         if self.backend.in_parts(spec) and not spec.mode.seekable:
             prepared.stream(iv, None)
         else:
-            shortest = self.layout.limits[stage].for_compiled_code(decrypt).shortest
+            shortest = self.layout.limits[stage].input_lengths(decrypt).shortest
             with suppress(DecryptionError):
                 prepared.run_to_bytes(bytes(shortest), iv, None)
 

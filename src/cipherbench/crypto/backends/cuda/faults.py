@@ -28,7 +28,7 @@ _ADVICE = {
     "OUT_OF_MEMORY": "The GPU's memory is full. Stop other programs that use it, and start Python again.",
     "DEVICE_UNAVAILABLE": (
         "The GPU serves one process at a time, and another has it: nvidia-smi says which. "
-        "If that is your own Python, start it again, and measure before it uses the GPU for anything else."
+        "If that is your own Python, start it again, and do this before it uses the GPU for anything else."
     ),
     "NUMBA_DISABLE_CUDA": "Unset NUMBA_DISABLE_CUDA.",
     "CUDA_ERROR_": _CHECK_GPU,
