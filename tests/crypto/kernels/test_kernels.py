@@ -38,7 +38,7 @@ for name in {names}:
         check_edges(name, {backend!r})
     if name in {[each for each in names if each in modern]} and modern_edges.can_check(name):
         modern_edges.check(name)
-print(numba_simd.describe())
+print(numba_simd.NumbaSimd().describe())
 """
     return run_python(code, **environment).stdout
 
