@@ -38,7 +38,7 @@ for name in {names}:
         check_edges(name, {backend!r})
     if name in {[each for each in names if each in modern]} and modern_edges.can_check(name):
         modern_edges.check(name)
-print(numba_simd.describe())
+print(numba_simd.NumbaSimd().describe())
 """
     return run_python(code, **environment).stdout
 
@@ -49,6 +49,7 @@ def test_the_edges_of_messages_on_this_processor(backend):
     assert target()[1] in check_edges_apart(cb.ciphers(backend), backend, modern=())
 
 
+@pytest.mark.processors
 @needs_guard_pages
 @pytest.mark.parametrize(
     ("features", "names", "paths"),
@@ -89,6 +90,7 @@ def test_the_paths_for_older_processors(features, names, paths):
     assert re.search(paths, check_edges_apart(names, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features))
 
 
+@pytest.mark.processors
 @needs_guard_pages
 @pytest.mark.skipif({"avx512vbmi", "gfni"} <= target()[2], reason="they are this processor's own")
 def test_the_paths_for_avx512_on_a_model_of_its_instructions():
