@@ -1,6 +1,5 @@
 """`benchmark`, `summarize` and `compare` as a user calls them."""
 
-import dataclasses
 import getpass
 import itertools
 import json
@@ -16,11 +15,14 @@ from support import CPU_BACKENDS, run_python
 import cipherbench as cb
 from cipherbench.crypto.buffers import address
 from cipherbench.measure import engine, inputs, machine
-from cipherbench.measure.case import TIMERS, Case, Timer
-from cipherbench.measure.local_run import contestants
-from cipherbench.measure.memory_case import Workbench
+from cipherbench.measure.case import Case, Timer
+from cipherbench.measure.combinations import contestants
+from cipherbench.measure.plan import Plan
+from cipherbench.measure.shared_buffers import SharedBuffers
+from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.measure.statistics.estimate import median
 from cipherbench.measure.timing import wall_clock
+from cipherbench.measure.trial import Trial
 from cipherbench.sizes import MiB
 from cipherbench.study.results import Results
 
@@ -34,7 +36,7 @@ def quick(ciphers="aes-128-ctr", backends="openssl", sizes=100, **options):
 def test_a_row_for_each_sample(capsys):
     names = ["AES-128-CTR", "des-ecb+aes-128-ecb"]
     samples = quick(names, CPU_BACKENDS, [1001, "2 KB"], timers=["cipher", "call", "setup"], repeats=2)
-    assert list(samples) == [
+    assert list(samples.drop(columns="core_kind", errors="ignore")) == [
         *CASE,
         *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
         *("reference_seconds", "waited_seconds", "rekeys", "checked_by"),
@@ -56,11 +58,13 @@ def test_cases_and_sizes_take_turns_in_changing_order():
     order = []
 
     def noting(case, source, out):
-        def stopwatch(call, loops):
+        call = TIMERS["cipher"].bind(case, source, out).call
+
+        def loop(loops):
             order.append((case, len(source)))
             return wall_clock(call, loops)._replace(seconds=2.0)  # So long a call is made once for a sample.
 
-        return dataclasses.replace(TIMERS["cipher"].bind(case, source, out), stopwatch=stopwatch)
+        return Trial(loop=loop)
 
     quick(backends=CPU_BACKENDS[:2], sizes=[100, 200], repeats=4, timers=Timer("noting", noting, True))
     rounds = [tuple(order[start:][:8]) for start in range(-32, 0, 8)]
@@ -87,7 +91,7 @@ def test_both_directions_read_the_same_buffer_after_the_first_process():
     timer = Timer("noting", noting, True)
     cases = [Case("aes-128-cbc", "openssl", 1, each, timer) for each in ("encrypt", "decrypt")]
     entered = contestants(cases, [inputs.random_bytes(size) for size in (100, 9000)])
-    samples = engine.measure(engine.Plan(dict.fromkeys(entered, 4), 2))
+    samples = engine.measure(Plan(dict.fromkeys(entered, 4), 2))
     assert list(map(len, samples.values())) == [4] * 4  # Each was checked, so each read its own input.
     assert len(set(places[-4:])) == 1
 
@@ -114,7 +118,7 @@ def test_a_size_that_a_cipher_cannot_take_is_left_out_and_named(capsys):
 
 
 def test_decryption_when_no_ciphertext_can_be_kept(monkeypatch):
-    monkeypatch.setattr("cipherbench.measure.memory_case.KEPT_CIPHERTEXT", 0)
+    monkeypatch.setattr("cipherbench.measure.shared_buffers.KEPT_CIPHERTEXT", 0)
     assert len(quick(["aes-128-ctr", "aes-256-ecb"], repeats=3)) == 12
 
 
@@ -162,7 +166,7 @@ def test_mistakes_are_explained(arguments, error, message):
 
 
 def test_a_size_that_cannot_fit_is_refused_before_any_work(monkeypatch):
-    monkeypatch.setattr(Workbench, "__init__", lambda *_: pytest.fail("buffers were allocated"))
+    monkeypatch.setattr(SharedBuffers, "__init__", lambda *_: pytest.fail("buffers were allocated"))
     with pytest.raises(MemoryError, match=r"64 TiB needs about .* is available"):
         quick(sizes=[100, "64 TB"])
 
@@ -204,7 +208,8 @@ def test_memory_is_the_result_and_nothing_more(name, backend, results):
 
 def test_memory_below_an_earlier_peak_is_still_seen():
     code = """
-from cipherbench.measure.case import TIMERS, Case
+from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.case import Case
 b"x" * (200 << 20)
 case = Case("aes-128-ctr", "openssl", 1, "encrypt", TIMERS["call"])
 print(case.read_peak(memoryview(b"x" * (40 << 20)))["peak_bytes"] / 2**20)
@@ -313,15 +318,19 @@ def test_compare_matches_like_with_like(capsys):
 def test_no_sample_of_a_long_call_pays_for_fresh_pages_if_they_are_to_be_reused(pages, paying):
     code = f"""
 import resource
-from cipherbench.measure import engine, memory, timing
-from cipherbench.measure.contestant import Contestant, Ready
+from cipherbench.measure import records, timing, turns
+from cipherbench.measure.contestant import Findings
+from cipherbench.measure.pages import Pages
+from cipherbench.measure.schedule import Assignment
+from cipherbench.measure.contestant import Contestant
+from cipherbench.measure.trial import Trial
 
 class Allocating(Contestant):
     def labels(self):
         return [{{}}]
 
-    def prepare(self, bench, proof):
-        return Ready(self.time, lambda reading: None)
+    def prepare(self, workspace, findings):
+        return Trial(loop=self.time, check=lambda reading: None)
 
     def time(self, loops):
         before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
@@ -331,9 +340,9 @@ class Allocating(Contestant):
     def columns(self, reading):
         return [{{"faults": reading.cpu_seconds}}]
 
-verified_earlier = {{"loops": 1, "seconds": 1.0}}
-lane = engine.Lane(0, Allocating(), [0, 1], verified_earlier, memory=False, aside=False)
-entries = dict(engine.take_turns([lane], "seed", None, memory.Pages({pages!r})))
-print(sum(entries[f"0 {{repeat}}"][0]["faults"] > 16 for repeat in (0, 1)))
+assignment = Assignment(0, Allocating(), [0, 1], Findings(loops=1, seconds=1.0))
+reports = turns.take_turns([assignment], "seed", None, Pages({pages!r}))
+first, second = (each.rows[0]["faults"] for each in reports if isinstance(each, records.Sample))
+print((first > 16) + (second > 16))
 """
     assert int(run_python(code).stdout) == paying

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import threading
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cloudpickle
@@ -26,13 +26,17 @@ from support import examples, study_settings
 
 import cipherbench as cb
 from cipherbench.datasets.images import load_images
-from cipherbench.measure import engine, inputs, machine
-from cipherbench.measure.case import TIMERS, Timer, Trial
+from cipherbench.measure import engine, inputs, machine, remote_host
+from cipherbench.measure.case import Timer
 from cipherbench.measure.cluster import Cluster
-from cipherbench.measure.contestant import Contestant, Ready
-from cipherbench.measure.engine import Plan
+from cipherbench.measure.contestant import Contestant
+from cipherbench.measure.dask_link import DaskLink
 from cipherbench.measure.journal import Journal
+from cipherbench.measure.plan import Plan
+from cipherbench.measure.records import Sample
+from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.measure.timing import Reading
+from cipherbench.measure.trial import Trial
 from cipherbench.sizes import MiB
 from cipherbench.study import storage
 from cipherbench.study.study import Study
@@ -96,10 +100,8 @@ def benchmark(farm, backends="openssl", sizes=(100, 200), **options):
 def steady(case, source, out):
     """Its times always agree with a journal's, however busy the machine is."""
 
-    def stopwatch(call, loops):
-        return Reading(0.01 + random.random() / 1e6, 0.01, call())
-
-    return replace(TIMERS["cipher"].bind(case, source, out), stopwatch=stopwatch)
+    call = TIMERS["cipher"].bind(case, source, out).call
+    return Trial(loop=lambda loops: Reading(0.01 + random.random() / 1e6, 0.01, call()))
 
 
 STEADY = Timer("steady", steady, uses_out=True)
@@ -111,17 +113,17 @@ def labels(samples):
 
 def after_samples(monkeypatch, count, label, action):
     """Acts once, while a machine that has sent so many samples waits to be asked for the next."""
-    iterate, seen = Cluster._iterate, itertools.count(1)
+    iterate, seen = DaskLink.iterate, itertools.count(1)
 
-    def watched(cluster, key, *work):
-        with contextlib.closing(iterate(cluster, key, *work)) as entries:
-            for entry in entries:
-                yield entry
-                is_sample = isinstance(entry, tuple) and entry[0][-1].isdigit()
-                if is_sample and cluster.records[key]["label"] == label and next(seen) == count:
+    def watched(link, key, host, address, steps):
+        is_that_machine = link.workers()[address].record["label"] == label
+        with contextlib.closing(iterate(link, key, host, address, steps)) as reports:
+            for report in reports:
+                yield report
+                if isinstance(report, Sample) and is_that_machine and next(seen) == count:
                     action()
 
-    monkeypatch.setattr(Cluster, "_iterate", watched)
+    monkeypatch.setattr(DaskLink, "iterate", watched)
 
 
 @dataclass(frozen=True)
@@ -135,15 +137,15 @@ class Sleeper(Contestant):
     def labels(self):
         return [{"bytes": 1}]
 
-    def prepare(self, bench, proof):
+    def prepare(self, workspace, findings):
         (own := self.folder / f"{os.getpid()}.busy").touch()
-        bench.callback(own.unlink)
+        workspace.callback(own.unlink)
         deadline = time.monotonic() + self.seconds
         while time.monotonic() < deadline and not (self.folder / "met").exists():
             if len(list(self.folder.glob("*.busy"))) > 1:
                 (self.folder / "met").touch()
             time.sleep(0.02)
-        return Ready(lambda loops: Reading(1, 1, None), lambda reading: None)
+        return Trial(loop=lambda loops: Reading(1, 1, None), check=lambda reading: None)
 
     def columns(self, reading):
         return [{"dask_loaded": "distributed" in sys.modules, "pid": os.getpid()}]
@@ -217,6 +219,7 @@ def test_a_lost_worker_costs_no_finished_sample(farm, tmp_path, monkeypatch, cap
     key, operation, size = samples.value_counts(["machine", "operation", "bytes"]).idxmin()
     [unfinished] = samples.attrs["unfinished"]
     assert [unfinished[each] for each in ("machine", "operation", "bytes")] == [key, operation, size]
+    assert unfinished["cause"] == "machine lost"
     line = f"{CTR} on openssl ({operation}, timer steady, threads 1), random bytes: {size} B"
     assert line in capsys.readouterr().err
 
@@ -268,7 +271,9 @@ def test_a_worker_with_other_code_is_refused(farm, tmp_path, monkeypatch):
 
 def test_each_machine_gets_the_cases_that_it_can_run(farm, tmp_path):
     farm.set_up(tmp_path, ("gpu", "first"), ("plain", "second"))
-    with replaced(farm, farm.addresses[0], Cluster.__module__, "offers_here", lambda: {"numba-cuda": [CTR]}):
+    with replaced(
+        farm, farm.addresses[0], remote_host.__name__, "offers_here", lambda: {"numba-cuda": [CTR]}
+    ):
         cluster = Cluster(farm.client)
     cases = cluster.select([CTR, "rc4"], ["numba-cuda", "pycryptodome"], operations="encrypt")
     given = {
@@ -332,7 +337,7 @@ def test_wrong_output_on_a_worker_is_an_error_and_no_row(farm, tmp_path):
         benchmark(farm, timers=idle, operations="encrypt")
 
 
-def test_a_readers_cipher_travels_to_the_workers(farm, tmp_path):
+def test_a_users_cipher_travels_to_the_workers(farm, tmp_path):
     def mask(data, key, iv):
         return ARC4.new(key).encrypt(data)
 

@@ -11,9 +11,11 @@ from support import CASCADES, expected, offered, run_python
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
-from cipherbench.measure import file_case, inputs, streaming
-from cipherbench.measure.case import TIMERS, Case
-from cipherbench.measure.streaming import Streamer, scratch_files
+from cipherbench.measure import expected_output, inputs, streaming
+from cipherbench.measure.case import Case
+from cipherbench.measure.scratch_files import scratch_files
+from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.streaming import Streamer
 from cipherbench.sizes import KiB, MiB
 
 LIBRARY_CASES = [
@@ -27,7 +29,7 @@ def streamed(case, message):
     with scratch_files() as pair:
         pair.fill([message])
         Streamer(case).time(pair)
-        return pair.read_output(0, pair.sizes[1])
+        return pair.read_output(0, pair.output_size)
 
 
 @pytest.fixture
@@ -48,10 +50,10 @@ def test_a_stream_equals_the_whole_message_around_every_seam(name, backend, monk
 
 
 @pytest.mark.parametrize("name", ["rc6-ofb", "chacha20+rc6-ecb", "aes-128-gcm+des-ede3-cbc+rc4"])
-def test_the_referees_stream_too(name, monkeypatch):
-    monkeypatch.setattr(file_case, "_CHUNK", 192)
+def test_the_references_stream_too(name, monkeypatch):
+    monkeypatch.setattr(streaming, "_UNTIMED_CHUNK", 192)
     case, message = Case(name, "numba-scalar", 1, "encrypt", TIMERS["file"]), random.Random(0).randbytes(601)
-    chunks = file_case.independent_ciphertext(case, lambda at, count: message[at : at + count], len(message))
+    chunks = expected_output.ciphertext_chunks(case, lambda at, count: message[at : at + count], len(message))
     assert b"".join(map(bytes, chunks)) == expected(name, case.keys, case.ivs, message)
 
 
@@ -102,7 +104,7 @@ def test_the_flush_is_inside_the_timer(monkeypatch):
 
     def slow_flush(descriptor):
         clock[0] += 7
-        flushed.append(pair.sizes[1])
+        flushed.append(pair.output_size)
 
     with scratch_files() as pair:
         pair.fill([bytes(100)])
@@ -114,7 +116,7 @@ def test_the_flush_is_inside_the_timer(monkeypatch):
 
 @pytest.mark.parametrize(("good_writes", "message"), [(0, "disagrees with"), (1, "while being timed")])
 def test_a_wrong_file_gives_no_sample(good_writes, message, monkeypatch):
-    write, seen = streaming.write, []
+    write, seen = streaming.write_all, []
 
     def spoiling(file, data):
         if len(data) == 600 * KiB:  # Only the timed loop writes so much at once.
@@ -122,7 +124,7 @@ def test_a_wrong_file_gives_no_sample(good_writes, message, monkeypatch):
             data[-1] ^= len(seen) > good_writes
         write(file, data)
 
-    monkeypatch.setattr(streaming, "write", spoiling)
+    monkeypatch.setattr(streaming, "write_all", spoiling)
     with pytest.raises(cb.VerificationError, match=message):
         cb.benchmark("aes-128-ecb", "openssl", 600 * KiB, operations="encrypt", timers="file", progress=False)
 
@@ -148,10 +150,10 @@ print(run("64 MiB", memory=True)["peak_bytes"].max(), high_water_mark() - idle)
 def test_a_killed_process_leaves_no_files(tmp_path):
     code = f"""
 import sys, pathlib
-from cipherbench.measure.streaming import scratch_files
+from cipherbench.measure.scratch_files import scratch_files
 with scratch_files(pathlib.Path(sys.argv[1])) as pair:
     pair.fill([bytes({MiB})])
-    print(pair.sizes[0], flush=True)
+    print(pair.input_size, flush=True)
     input()
 """
     command, pipe = [sys.executable, "-c", code, tmp_path], subprocess.PIPE

@@ -14,13 +14,15 @@ from support import run_python
 
 import cipherbench as cb
 from cipherbench.measure import cgroups, machine, timing
-from cipherbench.measure.case import TIMERS, Timer
-from cipherbench.measure.engine import Plan
+from cipherbench.measure.case import Timer
+from cipherbench.measure.combinations import contestants
 from cipherbench.measure.inputs import random_bytes
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.local_run import Machines, contestants
-from cipherbench.measure.memory import Pages
+from cipherbench.measure.local_run import Machines
+from cipherbench.measure.pages import Pages
+from cipherbench.measure.plan import Plan
 from cipherbench.measure.selection import select_cases
+from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.sizes import GiB, MiB
 from cipherbench.study.results import Results
 
@@ -161,7 +163,8 @@ def test_the_timed_files_lie_where_tmpdir_points_now(tmp_path, monkeypatch):
 TRIM = "MALLOC_TRIM_THRESHOLD_"
 EXPECTING = f"""
 import os, psutil, cipherbench as cb
-from cipherbench.measure.case import TIMERS, Timer
+from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.case import Timer
 
 def bind(case, source, out):
     assert psutil.Process().environ().get("{TRIM}") == EXPECTED, "as the measuring process started"
@@ -246,7 +249,7 @@ def test_the_longest_plan_starts_and_ends_with_ctrl_c(monkeypatch):
 def test_the_wait_of_a_batch_is_that_of_one_message(monkeypatch):
     def bind(case, source, out):
         trial = TIMERS["cipher"].bind(case, source, out)
-        return replace(trial, stopwatch=lambda call, loops: timing.Reading(0.1, 0.08, call()))
+        return replace(trial, loop=lambda loops: timing.Reading(0.1, 0.08, trial.call()))
 
     def displaced(process):
         counts.append(counts[-1]._replace(involuntary=len(counts)))

@@ -16,7 +16,7 @@ from Crypto.Cipher.ARC4 import ARC4Cipher
 
 import cipherbench as cb
 from cipherbench.measure import noise
-from cipherbench.measure.engine import Lane
+from cipherbench.measure.turns import Sampler
 
 PAUSE = 0.01
 ENCRYPT = ARC4Cipher.encrypt
@@ -94,9 +94,9 @@ def test_one_disturbed_sample_costs_no_run(run, monkeypatch, samples, slowness, 
             raise KeyboardInterrupt
         return sample(*arguments)
 
-    taken, sample = itertools.count(), Lane.sample
+    taken, sample = itertools.count(), Sampler.sample
     monkeypatch.setattr(noise, "reference_seconds", lambda: 1)
-    monkeypatch.setattr(Lane, "sample", sample_or_stop)
+    monkeypatch.setattr(Sampler, "sample", sample_or_stop)
     with pytest.raises(KeyboardInterrupt) as interruption:
         run(slowness * 2 * PAUSE)
     assert kept(interruption.value.samples, run(2 * PAUSE)) == samples * resumes

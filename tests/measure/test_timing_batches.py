@@ -9,11 +9,12 @@ from support import expected, made_up_run
 
 import cipherbench as cb
 from cipherbench.measure import inputs
-from cipherbench.measure.case import TIMERS, Case, Timer, ivs_at
-from cipherbench.measure.local_run import contestants
+from cipherbench.measure.case import Case, Timer, ivs_at
+from cipherbench.measure.combinations import contestants
+from cipherbench.measure.expected_output import encrypt_independently
 from cipherbench.measure.selection import select_cases
+from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.measure.timing import Reading
-from cipherbench.measure.verification import encrypt_independently
 
 NAMES = ["aes-128-gcm", "aes-128-cbc", "aes-128-ecb", "chacha20", "rc6-cbc", "des-ecb+aes-128-ctr"]
 
@@ -50,7 +51,7 @@ def test_times_and_sizes_are_those_of_one_message():
     def a_second(case, source, out):
         assert len(source) % case.messages == 0
         trial = TIMERS["cipher"].bind(case, source, out)
-        return replace(trial, stopwatch=lambda call, loops: Reading(1.0, 0.5, call()))
+        return replace(trial, loop=lambda loops: Reading(1.0, 0.5, trial.call()))
 
     timer = Timer("a second", a_second, uses_out=True, batches=True)
     samples = quick(sizes=None, data=b"twelve bytes", messages=[1, 50], timers=timer, operations="decrypt")
@@ -64,7 +65,7 @@ def test_times_and_sizes_are_those_of_one_message():
 
 
 @pytest.mark.parametrize("culprits", [{"openssl"}, {"openssl", "pycryptodome"}])
-def test_a_wrong_batch_gives_no_sample_even_if_the_referees_is_as_wrong(culprits, monkeypatch):
+def test_a_wrong_batch_gives_no_sample_even_if_the_references_is_as_wrong(culprits, monkeypatch):
     genuine = cb.Cipher.encrypt_many
 
     def one_iv_for_all(cipher, messages, *, ivs, out):

@@ -9,10 +9,10 @@ from support import offered
 
 import cipherbench as cb
 from cipherbench.crypto.kernels import scalar
-from cipherbench.measure.engine import Lane
 from cipherbench.measure.journal import Journal
+from cipherbench.measure.references import checked_by
 from cipherbench.measure.selection import select_cases, why_not_size
-from cipherbench.measure.verification import checked_by
+from cipherbench.measure.turns import Sampler
 
 SIZE = 3_000_000
 
@@ -46,7 +46,7 @@ def run(name="aes-128-ecb", backends="pycryptodome", sizes=SIZE, **options):
 @pytest.mark.parametrize("operation", ["encrypt", "decrypt"])
 def test_one_wrong_byte_deep_in_the_message(monkeypatch, timer, operation):
     sabotage(monkeypatch, EcbMode, operation, flip(1_234_567))
-    monkeypatch.setattr(Lane, "sample", lambda *_: pytest.fail("a sample was taken"))
+    monkeypatch.setattr(Sampler, "sample", lambda *_: pytest.fail("a sample was taken"))
     with pytest.raises(cb.VerificationError, match=r"pycryptodome.*disagrees with openssl: byte 1,234,567"):
         run(timers=timer, operations=operation)
 
@@ -63,7 +63,7 @@ def test_a_wrong_known_answer(monkeypatch):
         run()
 
 
-def test_a_wrong_referee_is_caught_too(monkeypatch):
+def test_a_wrong_reference_is_caught_too(monkeypatch):
     sabotage(monkeypatch, EcbMode, "encrypt", flip(0))
     with pytest.raises(cb.VerificationError, match="des-ecb on pycryptodome fails the known answer"):
         run("des-ecb", "numba-scalar")
@@ -97,7 +97,7 @@ class Counter:
     """Counts the samples that are taken, and interrupts the run at a chosen one."""
 
     def __init__(self, monkeypatch):
-        self.taken, self.stop_at, sample = [], None, Lane.sample
+        self.taken, self.stop_at, sample = [], None, Sampler.sample
 
         def counted(*arguments):
             if len(self.taken) == self.stop_at:
@@ -105,7 +105,7 @@ class Counter:
             self.taken.append(sample(*arguments))
             return self.taken[-1]
 
-        monkeypatch.setattr(Lane, "sample", counted)
+        monkeypatch.setattr(Sampler, "sample", counted)
 
     def interrupt(self, after, **options):
         self.stop_at = after
@@ -129,10 +129,13 @@ def test_a_journal_serves_only_the_same_measurement(monkeypatch, change):
 def test_a_line_cut_short_costs_only_itself(tmp_path):
     path = tmp_path / "journal"
     journal = Journal(path)
-    journal["first"], journal["second"] = 1, 2
+    journal.record_observation("first", "1")
+    journal.record_observation("second", "2")
     path.write_bytes(path.read_bytes()[:-3])
-    Journal(path)["third"] = 3
-    assert Journal(path) == {"run": journal["run"], "first": 1, "third": 3}
+    Journal(path).record_observation("third", "3")
+    again = Journal(path)
+    assert again.run_id == journal.run_id
+    assert [again.observation(key) for key in ("first", "second", "third")] == ["1", None, "3"]
 
 
 @pytest.mark.parametrize("mode", ["ecb", "cbc", "cfb", "ofb", "ctr"])
@@ -152,6 +155,20 @@ def test_plain_python_refuses_a_wrong_rc6_that_decrypts_back(monkeypatch, positi
     monkeypatch.setattr(scalar, "kernel", lambda *_: faulty)
     with pytest.raises(cb.VerificationError, match="disagrees with the plain Python RC6"):
         run("rc6-ctr", "numba-scalar", 100_000 if position > 0 else SIZE)
+
+
+@pytest.mark.parametrize("position", [5000, -1])
+def test_plain_python_refuses_a_wrong_rc6_on_a_file_too(monkeypatch, position):
+    genuine = scalar.kernel("rc6", "ctr", False)
+
+    def faulty(keys, source, target, iv):
+        genuine(keys, source, target, iv)
+        if len(target) > 9000:
+            target[position] ^= 1
+
+    monkeypatch.setattr(scalar, "kernel", lambda *_: faulty)
+    with pytest.raises(cb.VerificationError, match="numba-scalar disagrees with the plain Python RC6 from"):
+        run("rc6-ctr", "numba-scalar", 20_000, timers="file")
 
 
 def test_every_cipher_can_be_measured_and_the_unsafe_are_marked(capsys):

@@ -17,17 +17,17 @@ from Crypto.Util.Padding import pad
 from support import ROOT, run_python
 
 from cipherbench.errors import VerificationError
-from cipherbench.measure.contestant import DroppedOut
-from cipherbench.measure.engine import Plan
+from cipherbench.measure.contestant import DroppedOut, Findings
 from cipherbench.measure.inputs import random_part
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.local_run import Machines
-from cipherbench.measure.streaming import Streamer, scratch_files
+from cipherbench.measure.plan import Plan
+from cipherbench.measure.scratch_files import scratch_files
+from cipherbench.measure.streaming import Streamer
 from cipherbench.runtimes import __main__ as command
 from cipherbench.runtimes import toolchains
+from cipherbench.runtimes.aes_job import python_case
 from cipherbench.runtimes.chains import Chain, Way
-from cipherbench.runtimes.entering import python_case
-from cipherbench.runtimes.file_checks import check_output
 from cipherbench.runtimes.file_job import COPY, FileRun
 from cipherbench.runtimes.program import LANGUAGES, OPENSSL_CLI, RUNTIMES, ready
 from cipherbench.sizes import MiB
@@ -61,7 +61,7 @@ def output_of(program, arguments, message):
         pair.fill([message])
         pair.rewind()
         program.run(list(map(str, arguments)), pair.source, pair.target, 60)
-        return pair.read_output(0, pair.sizes[1])
+        return pair.read_output(0, pair.output_size)
 
 
 def outcome(entered, repeats=1, journal=None):
@@ -119,7 +119,7 @@ def test_an_output_that_goes_wrong_after_the_first_is_caught(cache, monkeypatch)
 
     def spoiling_the_second_sample(streamer, pair):
         reading = genuine(streamer, pair)
-        if pair.sizes[0] == 100 and next(passes):
+        if pair.input_size == 100 and next(passes):
             pair.target.write(b"!")
         return reading
 
@@ -134,35 +134,36 @@ def test_one_wrong_byte_anywhere_in_a_file_is_found(size):
     case, message = python_case("csharp"), bytes(random_part(0, size))
     right = AES.new(case.keys[0], AES.MODE_ECB).encrypt(pad(message, 16))
 
-    def check(output, proof):
+    def check(output, findings):
         with scratch_files() as pair:
             pair.fill([message])
             pair.target.write(output)
-            check_output(pair, "csharp", case, proof)
+            FileRun("csharp", size).check(pair, findings)
 
-    check(right, verified := {})
+    verified = Findings()
+    check(right, verified)
     check(right, verified)
     for at in {0, size // 2, len(right) - 1}:
-        for proof in {}, verified:
-            with pytest.raises(VerificationError, match="csharp"):
-                check(right[:at] + bytes([right[at] ^ 1]) + right[at + 1 :], proof)
-    with pytest.raises(VerificationError, match=f"not {len(right):,}"):
-        check(right[:-16], {})
+        for findings in Findings(), verified:
+            with pytest.raises(DroppedOut, match="csharp"):
+                check(right[:at] + bytes([right[at] ^ 1]) + right[at + 1 :], findings)
+    with pytest.raises(DroppedOut, match=f"not {len(right):,}"):
+        check(right[:-16], Findings())
 
 
 def test_the_gpus_three_readings_are_right_in_the_simulator():
     code = """
-from cipherbench.measure.engine import Plan
+from cipherbench.measure.plan import Plan
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.local_run import Machines
 from cipherbench.runtimes.chains import Chain, Way
 chains = [Chain("numba-cuda", 2, way) for way in (Way.CALLS, Way.IN_ONE_KERNEL, Way.INDEPENDENT)]
 print(*(bytes(chain._python_call()()) == chain.expected() for chain in chains))
 samples, unfinished = Machines().run({"here": Plan(dict.fromkeys(chains, 1))}, Journal(), False)
-print(len(samples), *set(unfinished["reason"]))
+print(len(samples), *set(unfinished["cause"] + ": " + unfinished["reason"]))
 """
     printed = run_python(code, NUMBA_ENABLE_CUDASIM=1).stdout.splitlines()
-    assert printed == ["True True True", "0 the machine had no usable CUDA GPU"]
+    assert printed == ["True True True", "0 no gpu: the machine had no usable CUDA GPU"]
 
 
 @pytest.fixture

@@ -13,11 +13,13 @@ from support import study_settings
 from tqdm import tqdm
 
 from cipherbench.measure import engine
-from cipherbench.measure.contestant import Contestant, DroppedOut, Ready
-from cipherbench.measure.engine import Plan
+from cipherbench.measure.contestant import Contestant, DroppedOut
 from cipherbench.measure.inputs import random_bytes
 from cipherbench.measure.journal import Journal
+from cipherbench.measure.plan import Plan
+from cipherbench.measure.schedule import work_left
 from cipherbench.measure.timing import Reading
+from cipherbench.measure.trial import Trial
 from cipherbench.study import storage
 from cipherbench.study.claims import faster, is_true
 from cipherbench.study.sections import show_reasons
@@ -40,10 +42,10 @@ class Runtime(Contestant):
     def labels(self):
         return [CASE | {"backend": self.backend}]
 
-    def prepare(self, bench, proof):
+    def prepare(self, workspace, findings):
         if self.seconds is None:
             raise DroppedOut(f"{self.backend} is not installed")
-        return Ready(lambda loops: Reading(self.seconds, 0, None), lambda reading: None)
+        return Trial(loop=lambda loops: Reading(self.seconds, 0, None), check=lambda reading: None)
 
     def columns(self, reading):
         return [{"seconds": reading.seconds, "disk": "first"}]
@@ -80,7 +82,7 @@ def test_unfinished_cases_are_kept_and_make_claims_not_testable(new_study):
 @pytest.mark.parametrize("processes", [None, 3])
 def test_the_time_left_holds_no_work_of_a_contestant_that_dropped_out(processes):
     plan, journal = Plan(runtimes(2), processes), Journal()
-    bar = tqdm(total=engine.work_left(plan, journal), file=io.StringIO())
+    bar = tqdm(total=work_left(plan, journal), file=io.StringIO())
     half = bar.total // 2
     engine.run(plan, journal, engine.in_this_process, bar)
     assert bar.n == bar.total == half
@@ -144,8 +146,8 @@ def test_the_verifying_call_is_a_sample_only_where_it_counts_and_every_call_is_c
     class Counter(Runtime):
         first_call_counts = counts
 
-        def prepare(self, bench, proof):
-            return Ready(lambda loops: Reading(next(clock), 0, None), checked.append)
+        def prepare(self, workspace, findings):
+            return Trial(loop=lambda loops: Reading(next(clock), 0, None), check=checked.append)
 
     [rows] = engine.measure(Plan({Counter("counter"): 3})).values()
     assert [row["seconds"] for row in rows] == times
@@ -153,32 +155,34 @@ def test_the_verifying_call_is_a_sample_only_where_it_counts_and_every_call_is_c
 
 
 @dataclass(frozen=True)
-class Moody(Runtime):
+class Varying(Runtime):
     """Its time differs from one process to the next."""
 
-    def prepare(self, bench, proof):
+    def prepare(self, workspace, findings):
         seconds = self.seconds * random.uniform(1, 9)
-        return Ready(lambda loops: Reading(seconds, 0, None), lambda reading: None)
+        return Trial(loop=lambda loops: Reading(seconds, 0, None), check=lambda reading: None)
 
 
 def test_further_processes_go_to_the_uncertain_cases_and_now_and_then_to_the_others():
-    plan = Plan({Runtime("steady", 1e-3): 6, Moody("moody", 1e-3): 6}, 6, extra_seconds=600)
-    steady, moody = ([row["process"] for row in rows] for rows in engine.measure(plan).values())
-    assert (steady, moody) == ([*range(6), *range(6, 30, 3)], list(range(30)))
+    plan = Plan({Runtime("steady", 1e-3): 6, Varying("varying", 1e-3): 6}, 6, extra_seconds=600)
+    steady, varying = ([row["process"] for row in rows] for rows in engine.measure(plan).values())
+    assert (steady, varying) == ([*range(6), *range(6, 30, 3)], list(range(30)))
 
 
-def test_an_unlucky_calibration_is_not_shared_by_the_later_processes():
+def test_a_disturbed_calibration_is_not_shared_by_the_later_processes():
     class Looped(Runtime):
         looped = True
 
-        def prepare(self, bench, proof):
-            return Ready(lambda loops: Reading(next(clocks[self.backend]), 0, None), lambda reading: None)
+        def prepare(self, workspace, findings):
+            return Trial(
+                loop=lambda loops: Reading(next(clocks[self.backend]), 0, None), check=lambda reading: None
+            )
 
     clocks = {
-        "lucky": itertools.repeat(0.003),
-        "unlucky": itertools.chain([0.009] * 2, itertools.repeat(0.003)),
+        "calm": itertools.repeat(0.003),
+        "disturbed": itertools.chain([0.009] * 2, itertools.repeat(0.003)),
     }
     plan = Plan(dict.fromkeys(map(Looped, clocks), 24), 12)
-    lucky, unlucky = ([row["loops"] for row in rows] for rows in engine.measure(plan).values())
-    assert (lucky[0], unlucky[0]) == (2, 1)
-    assert lucky[2:] == unlucky[2:] and set(lucky[2:]) == {2, 3}
+    calm, disturbed = ([row["loops"] for row in rows] for rows in engine.measure(plan).values())
+    assert (calm[0], disturbed[0]) == (2, 1)
+    assert calm[2:] == disturbed[2:] and set(calm[2:]) == {2, 3}

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import pytest
 
 from cipherbench.measure import engine
-from cipherbench.measure.contestant import Contestant, Ready
+from cipherbench.measure.contestant import Contestant
 from cipherbench.measure.inputs import random_bytes
 from cipherbench.measure.journal import Journal
-from cipherbench.measure.local_run import OUT_OF_TIME, Outcome
+from cipherbench.measure.outcome import OUT_OF_TIME, Outcome
+from cipherbench.measure.plan import Plan
 from cipherbench.measure.progress import progress_bar
 from cipherbench.measure.timing import Reading
+from cipherbench.measure.trial import Trial
 from cipherbench.study import storage
 from cipherbench.study.postponing import POSTPONED
 from cipherbench.study.study import Study
@@ -30,12 +32,12 @@ class TenSeconds(Contestant):
     def labels(self):
         return [{"cipher": "invented"}]
 
-    def prepare(self, bench, proof):
+    def prepare(self, workspace, findings):
         def call(loops):
             self.clock[0] += 10
             return Reading(10, 10, None)
 
-        return Ready(call, lambda reading: None)
+        return Trial(loop=call, check=lambda reading: None)
 
 
 @pytest.mark.parametrize(("limit", "processes"), [(-1, 0), (5, 1), (43, 3), (45, 4), (1000, 6)])
@@ -43,7 +45,7 @@ def test_no_process_starts_that_would_end_after_the_deadline(limit, processes, m
     """A process is expected to take 14 seconds, which leaves room for checking its sample."""
     clock, journal = [0], Journal()
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    plan = engine.Plan({TenSeconds(clock): 6}, processes=6, watch=None, deadline=limit)
+    plan = Plan({TenSeconds(clock): 6}, processes=6, noise=None, deadline=limit)
     engine.run(plan, journal, engine.in_this_process, progress_bar(0, False))
     samples, unfinished = Outcome.of(plan, journal, "here")
     assert len(samples) == processes

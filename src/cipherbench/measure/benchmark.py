@@ -1,7 +1,7 @@
 """`benchmark`: from a user's arguments to a table of samples."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import pandas as pd
@@ -10,24 +10,30 @@ import platformdirs
 from cipherbench.crypto import catalog
 from cipherbench.crypto.cipher import OPERATIONS, positive_count
 from cipherbench.crypto.messages.threads import least_share
-from cipherbench.measure import discovery, inputs, machine
+from cipherbench.measure import discovery, inputs
 from cipherbench.measure.case import Case
+from cipherbench.measure.case_on_input import CaseOnInput
 from cipherbench.measure.cluster import Cluster
-from cipherbench.measure.engine import Plan
+from cipherbench.measure.combinations import contestants
+from cipherbench.measure.environment import hindering_variables
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, journal_path, open_journal
-from cipherbench.measure.local_run import Interrupted, Machines, contestants
-from cipherbench.measure.memory_case import CaseOnInput
+from cipherbench.measure.local_run import Machines
 from cipherbench.measure.noise import NoiseMonitor
+from cipherbench.measure.outcome import Interrupted, Outcome
 from cipherbench.measure.own import checks
+from cipherbench.measure.plan import Plan
 from cipherbench.measure.progress import say
 from cipherbench.measure.selection import listed
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.statistics.regression import PARTIAL
 from cipherbench.sizes import format_size, parse_size
 
-DEFAULT_SIZES, BATCH_SIZES = ("1 KiB", "1 MiB"), ("64 B", "1 KiB")
+DEFAULT_SIZES = ("1 KiB", "1 MiB")
+BATCH_SIZES = ("64 B", "1 KiB")
+"""The default sizes when a call is given many messages."""
 PATIENCE = 120
+"""The default for the most seconds that a run waits for a calm machine."""
 
 
 def benchmark(
@@ -49,143 +55,193 @@ def benchmark(
     fresh: bool = False,
     save: Callable[[pd.DataFrame], object] | None = None,
 ) -> pd.DataFrame:
-    """Verify and time every combination of the arguments, and return a row for each sample.
+    """Verify and time every combination of the arguments, and return a table with a row for each sample.
 
     `ciphers` and `backends` default to all that work here. A size is a count of bytes or a string such as
-    `"16 MiB"`. `data` is a file, folder, buffer or list of them, taken whole or cut or repeated to each
-    size; without it the input is seeded random bytes. `timers` are `cipher`, `call`, `setup`, `kernel` and
-    `file`. `messages` go into one call of `encrypt_many`, and `bytes` and `seconds` stay those of one of
-    them. With `memory`, each case also runs once in a fresh process.
+    `"16 MiB"`. `data` is a file, a folder, a buffer or a list of them. It is taken whole, or cut or repeated
+    to each size. Without it, the input is seeded random bytes. The `timers` are `cipher`, `call`, `setup`,
+    `kernel` and `file`. With `messages`, that many go into one call of `encrypt_many`, and the columns
+    `bytes` and `seconds` are still those of one message. With `memory`, each case also runs once in a fresh
+    process, which reads its peak memory.
 
-    A wrong result raises `VerificationError`. If the run is interrupted, the same call resumes it: within a
-    day, under the same conditions, if fresh samples agree with those that were kept, and unless `fresh` is
-    set. `save` is called with the samples. If it fails, the run counts as interrupted, so none is lost.
+    A wrong result raises `VerificationError`. If the run is interrupted, the same call resumes it within a
+    day, provided that the conditions are the same and that fresh samples agree with the kept ones. `fresh`
+    starts again instead. `save` is called with the samples. If it fails, the run counts as interrupted, so
+    no sample is lost.
 
-    With `processes`, that many fresh processes each take `repeats` samples, one process after another. The
-    samples of one process share its luck, so this is how to take a run that `compare_runs` will judge.
-    While the machine is slower than usual they wait, for at most `patience` seconds in all.
+    With `processes`, that many fresh processes each take `repeats` samples, one process after another. Times
+    vary more between processes than within one, so use this for a run that `compare_runs` will judge. While
+    the machine is slower than usual, those processes wait, for at most `patience` seconds in all.
 
     A shared library of your own always runs in a fresh process, so that a crash costs only the case that was
-    at work. The table's `attrs["unfinished"]` then names it.
+    running. The table's `attrs["unfinished"]` then names that case.
 
-    With `client`, a Dask client, each machine of its cluster runs the cases that it can, and this one runs
-    none. Each reads a path for itself, and a buffer is sent only if it is 1 MiB or less. The table's `attrs`
-    then hold the record of each machine (`machines`) and the cases that a lost one left (`unfinished`).
+    With `client`, a Dask client, each machine of its cluster runs the cases that it can, and this machine
+    runs none. Each reads a path for itself, and a buffer is sent only if it is 1 MiB or less. The table's
+    `attrs` then hold each machine's record (`machines`) and the cases that a lost one left (`unfinished`).
     """
     repeats = positive_count(repeats, "repeats")
     processes = None if processes is None else positive_count(processes, "processes")
     if not isinstance(patience, int | float) or not patience >= 0:
         raise ValueError(f"patience must be a number of seconds, 0 or more; got {patience!r}.")
     messages = listed(messages, "messages", lambda count: positive_count(count, "messages"))
-    if data is None:
-        usual = DEFAULT_SIZES if messages == [1] else BATCH_SIZES
-        sources = list(
-            map(inputs.random_bytes, listed(usual if sizes is None else sizes, "sizes", parse_size))
-        )
-    else:
-        items = discovery.items_of(data)
-        sources = inputs.from_user(items, [None] if sizes is None else listed(sizes, "sizes", parse_size))
-    machines = Machines() if client is None else Cluster(client)
+    sources = _inputs(data, sizes, messages)
+
+    on_a_cluster = client is not None
+    machines = Cluster(client) if on_a_cluster else Machines()
     cases = machines.select(
         ciphers, backends, operations=operations, timers=timers, threads=threads, messages=messages
     )
-    every: list[CaseOnInput] = []
+    entered = _contestants(cases, sources, messages, memory)
+    plans = {
+        key: _plan([each for each in entered if each.case in runnable], repeats, processes, patience)
+        for key, runnable in _cases_by_machine(machines, cases).items()
+    }
+    whole_plan = _plan(entered, repeats, processes, patience)
+    if not on_a_cluster:
+        whole_plan.require_room()  # This comes before the notices, so that its error is the only line.
+    variables = _announce_hindering_variables(machines, plans, on_a_cluster)
+    _give_notices(cases, sources, repeats * (processes or 1))
+
+    with _journal_for(whole_plan, on_a_cluster, fresh) as journal:
+        try:
+            outcome = machines.run(plans, journal, progress)
+        except Interrupted as interruption:
+            interruption.samples = _with_variables(interruption.samples, variables).assign(**{PARTIAL: True})
+            raise
+        samples = _with_variables(_finished_samples(outcome), variables)
+        if on_a_cluster or len(outcome.unfinished):
+            samples.attrs.update(machines=machines.records, unfinished=outcome.unfinished.to_dict("records"))
+        if save:
+            _save(save, samples, journal)
+        if journal.path and outcome.lost.empty:
+            journal.path.unlink(missing_ok=True)
+    return samples
+
+
+def _inputs(data: Any, sizes: Any, messages: list[int]) -> list[Input]:
+    """Return the input of one message, for each piece of data at each size."""
+    if data is not None:
+        items = discovery.items_of(data)
+        return inputs.from_user(items, [None] if sizes is None else listed(sizes, "sizes", parse_size))
+    if sizes is None:
+        sizes = DEFAULT_SIZES if messages == [1] else BATCH_SIZES
+    return [inputs.random_bytes(size) for size in listed(sizes, "sizes", parse_size)]
+
+
+def _contestants(
+    cases: list[Case], sources: list[Input], messages: list[int], memory: bool
+) -> list[CaseOnInput]:
+    entered = []
     for count in messages:
+        cases_of_count = [case for case in cases if case.messages == count]
         batches = [inputs.batch_of(source, count) for source in sources]
-        every += contestants(
-            [each for each in cases if each.messages == count], batches, cases if memory else ()
-        )
-    if not every:
+        entered += contestants(cases_of_count, batches, memory=cases if memory else ())
+    if not entered:
         raise ValueError("Nothing is left to measure: no case takes these sizes.")
+    return entered
 
-    def plan_of(cases: set[Case]) -> Plan:
-        entered = [each for each in every if each.case in cases]
-        if processes:
-            return Plan(
-                dict.fromkeys(entered, repeats * processes),
-                processes,
-                watch=NoiseMonitor(patience),
-                for_the_gate=True,
-            )
+
+def _plan(entered: Sequence[CaseOnInput], repeats: int, processes: int | None, patience: float) -> Plan:
+    if not processes:
         return Plan(dict.fromkeys(entered, repeats))
+    return Plan(
+        dict.fromkeys(entered, repeats * processes),
+        processes=processes,
+        noise=NoiseMonitor(patience),
+        compared_with_other_runs=True,
+    )
 
-    plans = {}
+
+def _cases_by_machine(machines: Machines, cases: list[Case]) -> dict[str, set[Case]]:
+    """Return the cases that each machine can run, and tell the user what each lacks."""
+    by_machine = {}
     for key in machines.records:
-        own = set(machines.runnable(key, cases))
-        if left_out := dict.fromkeys(_pair(case, own) for case in cases if case not in own):
-            say(f"Left out on {key}, which lacks them: {', '.join(left_out)}.")
-        if own:
-            plans[key] = plan_of(own)
-    whole = plan_of(set(cases))
-    if client is None:
-        whole.look()  # Before any notice, so that a size which cannot fit gets the only line.
-    hindered = {}
-    for key in plans:
-        if variables := machine.hindering_variables(machines.records[key]["variables"]):
-            hindered[key], place = variables, "" if client is None else f" on {key}"
-            say(f"These times are taken with {variables}{place}, and the samples say so.")
-    _give_notice(cases, sources, repeats * (processes or 1))
+        runnable = set(machines.runnable(key, cases))
+        backends = {case.backend for case in runnable}
+        lacking = [
+            f"{case.cipher} on {case.backend}" if case.backend in backends else case.backend
+            for case in cases
+            if case not in runnable
+        ]
+        if lacking:
+            say(f"Left out on {key}, which lacks them: {', '.join(dict.fromkeys(lacking))}.")
+        if runnable:
+            by_machine[key] = runnable
+    return by_machine
 
+
+def _announce_hindering_variables(
+    machines: Machines, plans: Mapping[str, Plan], on_a_cluster: bool
+) -> dict[str, str]:
+    """Warn of environment variables that slow a library down, and return them for each machine with some."""
+    by_machine = {}
+    for key in plans:
+        variables = hindering_variables(machines.records[key]["variables"])
+        if variables:
+            by_machine[key] = variables
+            place = f" on {key}" if on_a_cluster else ""
+            say(f"These times are taken with {variables}{place}, and the samples say so.")
+    return by_machine
+
+
+def _give_notices(cases: list[Case], sources: list[Input], samples_per_case: int) -> None:
+    """Tell the user of idle threads, of unsafe ciphers, and of cases that have only weak checks."""
+    shortest = min(source.size for source in sources)
+    unmet_minimums = []
+    for case in cases:
+        if case.threads > 1 and case.messages == 1:
+            least_per_thread = least_share(case.specs, case.backend)
+            if shortest < case.threads * least_per_thread:
+                unmet_minimums.append(least_per_thread)
+    if unmet_minimums:
+        least = format_size(min(unmet_minimums))
+        say(f"A thread takes at least {least}, so short messages use fewer than asked.")
+
+    unsafe = dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher))
+    if unsafe:
+        say(f"Unsafe for real data: {', '.join(unsafe)}.")
+    for notice in checks.notices(cases, sources, samples_per_case):
+        say(notice)
+
+
+@contextmanager
+def _journal_for(plan: Plan, on_a_cluster: bool, fresh: bool) -> Iterator[Journal]:
+    """Open the plan's journal in the user's cache folder, or in memory if that folder cannot be written."""
     folder = platformdirs.user_cache_path("cipherbench") / "journals"
     with ExitStack() as stack:
         try:
-            path = journal_path(folder, code_digest(), client is None, whole.digest())
+            path = journal_path(folder, code_digest(), on_a_cluster, plan.digest())
             journal = stack.enter_context(open_journal(path, optional=True, fresh=fresh))
         except OSError as error:
             say(f"If this run is interrupted, it will have to start again: {error}")
             journal = Journal()
-        try:
-            outcome = machines.run(plans, journal, progress)
-        except Interrupted as interruption:
-            interruption.samples = _with_variables(interruption.samples, hindered).assign(**{PARTIAL: True})
-            raise
-        samples = _with_variables(outcome.samples, hindered)
-        if samples.empty and len(outcome.lost):
-            raise ConnectionError("Every machine was lost before it finished a sample.")
-        if samples.empty:
-            raise ChildProcessError(f"No case finished: {outcome.unfinished['reason'].iloc[0]}.")
-        if len(outcome.lost):
-            say("The same call will finish those cases, once their machine is back.")
-            samples[PARTIAL] = True
-        if client is not None or len(outcome.unfinished):
-            samples.attrs.update(machines=machines.records, unfinished=outcome.unfinished.to_dict("records"))
-        if save:
-            _save(save, samples, journal)
-        if journal.path and not len(outcome.lost):
-            journal.path.unlink(missing_ok=True)
-    return samples
+        yield journal
+
+
+def _finished_samples(outcome: Outcome) -> pd.DataFrame:
+    """Return the samples, marked as partial if a machine was lost. Raise an error if there are none."""
+    if outcome.samples.empty and len(outcome.lost):
+        raise ConnectionError("Every machine was lost before it finished a sample.")
+    if outcome.samples.empty:
+        raise ChildProcessError(f"No case finished: {outcome.unfinished['reason'].iloc[0]}.")
+    if len(outcome.lost):
+        say("The same call will finish those cases, once their machine is back.")
+        return outcome.samples.assign(**{PARTIAL: True})
+    return outcome.samples
 
 
 def _with_variables(samples: pd.DataFrame, by_machine: dict[str, str]) -> pd.DataFrame:
     return samples.assign(variables=samples["machine"].map(by_machine)) if by_machine else samples
 
 
-def _give_notice(cases: list[Case], sources: list[Input], repeats: int) -> None:
-    shortest = min(source.size for source in sources)
-    shares = [
-        (case.threads, least_share(case.specs, case.backend))
-        for case in cases
-        if case.threads > 1 and case.messages == 1
-    ]
-    if unmet := [share for count, share in shares if shortest < count * share]:
-        say(f"A thread takes at least {format_size(min(unmet))}, so short messages use fewer than asked.")
-    if unsafe := dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher)):
-        say(f"Unsafe for real data: {', '.join(unsafe)}.")
-    for notice in checks.notices(cases, sources, repeats):
-        say(notice)
-
-
 def _save(save: Callable[[pd.DataFrame], object], samples: pd.DataFrame, journal: Journal) -> None:
+    """Call `save`. If the disk refuses and the journal has the samples, the error says how to get them."""
     try:
         save(samples)
     except OSError as error:
-        if not (error.errno and journal.path) or journal.disk_failed:
+        journal_has_them = journal.path is not None and not journal.disk_failed
+        if not (error.errno and journal_has_them):
             raise
         advice = "The samples are kept for a day, and the same command saves them, there or elsewhere"
         raise OSError(error.errno, f"{error.strerror}. {advice}", error.filename) from error
-
-
-def _pair(case: Case, runnable: set[Case]) -> str:
-    """Just the back end, if the machine lacks all of it."""
-    has_backend = any(other.backend == case.backend for other in runnable)
-    return f"{case.cipher} on {case.backend}" if has_backend else case.backend

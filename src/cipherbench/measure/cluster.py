@@ -1,117 +1,88 @@
-"""Measuring on every machine of a Dask cluster. `docs/cluster.md` gives the rules.
+"""`Cluster`: running plans on every machine of a Dask cluster. `docs/cluster.md` gives the rules.
 
-The engine runs here, on the client, and keeps the journal. Each share goes to a fresh process that a Dask
-worker starts, apart from Dask's threads and garbage. It is reached through `Client.run`: a Dask task would be
-run again or moved when its worker is lost, and would give no sample before its end.
+The engine and the journal stay here, on the client. Only the worker processes run elsewhere: `dask_link`
+reaches the Dask workers, and `remote_host` is the code that those run.
 """
 
-import asyncio
 import functools
-import logging
-import pickle
 import platform
-import tempfile
-import threading
-import uuid
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import cloudpickle
 import pandas as pd
 
-from cipherbench.measure import allocator, engine, machine, worker
+from cipherbench.measure import worker
 from cipherbench.measure.case import Case
-from cipherbench.measure.engine import Plan, Spawn
-from cipherbench.measure.journal import Journal, alone_with, digest
-from cipherbench.measure.local_run import (
-    LOST,
-    OUT_OF_TIME,
-    Interrupted,
-    Machines,
-    Outcome,
-    Record,
-    forget_if_stale,
-)
-from cipherbench.measure.progress import progress_bar, say
-from cipherbench.measure.selection import Offers, is_offered, offers_here, select_cases
+from cipherbench.measure.dask_link import POLL_SECONDS, DaskLink, Refusal, WorkerGone, python_release
+from cipherbench.measure.engine import Spawn
+from cipherbench.measure.journal import Journal
+from cipherbench.measure.local_run import MachineRun, Machines
+from cipherbench.measure.outcome import Outcome
+from cipherbench.measure.plan import Plan
+from cipherbench.measure.progress import say
+from cipherbench.measure.remote_host import Identity
+from cipherbench.measure.selection import is_offered, select_cases
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.sizes import MiB, format_size
 
-LARGEST_SENT, LARGEST_BUFFER = 16 * MiB, MiB
-CONNECT_SECONDS = 10
-PATIENCE_SECONDS = 30
-"""Of a measuring process, to be asked for its next sample. A Dask worker does not notice a client's death."""
-_POLL_SECONDS = 1
+# isort: off
+from cipherbench.measure.dask_link import connect  # noqa: F401  FORWARD
+# isort: on
+
+LARGEST_BUFFER = MiB
+"""The largest input that is sent to the machines. A larger one must be a file on each."""
 
 
-class Identity(NamedTuple):
-    host: str
-    key: str
-    record: Record
-    offers: Offers
-    conditions: str
-    """Names the machine's part of a journal. It survives a restart, and differs between twins."""
-
-
-class _Gone(Exception):
-    """A worker has left the cluster."""
-
-
-class _Lost(ChildProcessError):
-    """A machine has. The text is the reason that its unfinished cases get."""
-
-
-def connect(address: str) -> Any:
-    """A client of the scheduler at this address."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError("A scheduler needs Dask: pip install '.[distributed]'.") from None
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except OSError as error:
-        raise OSError(f"No Dask scheduler answers at {address}: {error}") from None
+class MachineLost(ChildProcessError):
+    """No worker of a machine can go on. The message is the reason that its unfinished cases get."""
 
 
 class Cluster(Machines):
-    """The machines that a client's cluster has when this is made."""
+    """The machines that a client's cluster has at the moment when this is made."""
 
     def __init__(self, client: Any) -> None:
-        if not hasattr(client, "wait_for_workers") or client.asynchronous:
-            raise ValueError(f"Expected a distributed.Client that is not asynchronous; got {client!r}.")
-        if client.status != "running":
-            raise ValueError(f"The Dask client is {client.status}. Connect a new one.")
-        self._client, self._stopping = client, threading.Event()
-        self._workers: dict[str, Identity | str | None] = {}
-        with suppress(TimeoutError):
-            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        answers = self._survey()
-        if refused := [f"{at}, which {answer}" for at, answer in answers.items() if isinstance(answer, str)]:
+        self._link = DaskLink(client)
+        workers = self._link.workers()
+        refused = [
+            f"{address}, which {answer.reason}"
+            for address, answer in workers.items()
+            if isinstance(answer, Refusal)
+        ]
+        if refused:
+            python = python_release(platform.python_version())
             raise ValueError(
-                f"Every worker must have this client's code, {code_digest()}, and its Python, {_python()}. "
+                f"Every worker must have this client's code, {code_digest()}, and its Python, {python}. "
                 f"Refused: {'; '.join(refused)}. Install the same there, and start those workers again."
             )
-        self._members = _members(answer for answer in answers.values() if isinstance(answer, Identity))
-        if not self._members:
+        self._machines = _machines_by_key(each for each in workers.values() if isinstance(each, Identity))
+        if not self._machines:
             raise ValueError("The cluster has no workers. Start one on each machine, with `dask worker`.")
-        self.records = {key: each.record for key, each in self._members.items()}
+        self.records = {key: each.record for key, each in self._machines.items()}
 
     def select(self, *args: Any, **options: Any) -> list[Case]:
-        return select_cases(*args, **options, elsewhere=[each.offers for each in self._members.values()])
+        return select_cases(*args, **options, elsewhere=[each.offers for each in self._machines.values()])
 
     def runnable(self, key: str, cases: Iterable[Case]) -> list[Case]:
-        return [case for case in cases if is_offered(case, self._members[key].offers)]
+        return [case for case in cases if is_offered(case, self._machines[key].offers)]
 
     def call(self, key: str, function: Callable[[], Any]) -> Any:
         [returned] = self._on_machine(key, lambda spawn: list(spawn(worker.as_steps(function))))
         return returned
 
     def run(self, plans: Mapping[str, Plan], journal: Journal, progress: bool = True) -> Outcome:
-        """Hosts work side by side, and the machines of one host take turns."""
+        """Run the plans as `Machines.run` does, and tell the user what each lost machine left undone."""
+        outcome = super().run(plans, journal, progress)
+        for (key, reason), cases in outcome.lost.groupby(["machine", "reason"], sort=False):
+            say(f"{key}: {reason}. Unfinished there:\n{_listing(cases)}")
+        return outcome
+
+    def _conditions(self, key: str) -> str:
+        return self._machines[key].conditions
+
+    def _require_room(self, plans: Mapping[str, Plan]) -> None:
         for source in (each for plan in plans.values() for each in plan.sources):
             if source.carried > LARGEST_BUFFER:
                 raise ValueError(
@@ -119,213 +90,92 @@ class Cluster(Machines):
                     f"the limit is {format_size(LARGEST_BUFFER)}. Put it in a file on each machine, and give "
                     "the path."
                 )
-        hosts, parts, losses = defaultdict[str, list[str]](list), {}, dict[str, str]()
-        # What an earlier run had measured is not given out until it has been checked.
-        trusted = {key: Journal() for key in plans}
-        for each in trusted.values():
-            each["run"] = journal["run"]
         for key, plan in plans.items():
-            with suppress(_Lost):  # That will be found again, and recorded.
-                self.call(key, plan.look)
-            hosts[self._members[key].host].append(key)
-            parts[key] = journal.part(digest(key, self._members[key].conditions, plan.digest()))
+            with suppress(MachineLost):  # The run itself will find that again, and record it.
+                self.call(key, plan.require_room)
 
-        def take_turns(keys: list[str]) -> None:
-            for key in keys:
+    def _on_each(self, runs: Sequence[MachineRun], work: Callable[[MachineRun, Spawn], None]) -> None:
+        """Hosts work side by side, and the machines of one host work one after another."""
+        by_host = defaultdict[str, list[MachineRun]](list)
+        for each in runs:
+            if not each.why_lost:
+                by_host[self._machines[each.key].host].append(each)
+
+        def one_after_another(runs_of_host: list[MachineRun]) -> None:
+            for each in runs_of_host:
                 try:
-                    self._on_machine(key, functools.partial(forget_if_stale, plans[key], parts[key]))
-                    trusted[key] = parts[key]
-                    self._on_machine(key, functools.partial(engine.run, plans[key], parts[key], bar=bar))
-                except _Lost as loss:
-                    losses[key] = str(loss)
+                    self._on_machine(each.key, functools.partial(work, each))
+                except MachineLost as loss:
+                    each.why_lost = str(loss)
 
-        def so_far() -> Outcome:
-            return Outcome.joined(
-                Outcome.of(plan, trusted[key], key, losses.get(key, OUT_OF_TIME))
-                for key, plan in plans.items()
-            )
-
-        total = sum(engine.work_left(plan, parts[key]) for key, plan in plans.items())
-        try:
-            with progress_bar(total, progress) as bar:
-                self._side_by_side([functools.partial(take_turns, keys) for keys in hosts.values()])
-        except KeyboardInterrupt:
-            raise Interrupted(so_far().samples) from None
-        outcome = so_far()
-        for key, reason in losses.items():
-            if len(unfinished := outcome.where("machine", key).lost):
-                say(f"{key}: {reason}. Unfinished there:\n{_listing(unfinished)}")
-        return outcome
+        self._side_by_side([functools.partial(one_after_another, each) for each in by_host.values()])
 
     def _side_by_side(self, tasks: list[Callable[[], None]]) -> None:
-        """The first error, or Ctrl-C, stops them all."""
-        pool = ThreadPoolExecutor(len(tasks))
+        """Run each task in a thread. The first error, or Ctrl-C, stops them all."""
+        pool = ThreadPoolExecutor(max(1, len(tasks)))
         try:
             running = set(map(pool.submit, tasks))
             while running:
-                ended, running = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
+                ended, running = wait(running, POLL_SECONDS, FIRST_EXCEPTION)
                 for each in ended:
                     each.result()
         finally:
-            self._stopping.set()
+            self._link.stopping.set()
             pool.shutdown()
-            self._stopping.clear()
+            self._link.stopping.clear()
 
     def _on_machine(self, key: str, work: Callable[[Spawn], Any]) -> Any:
-        """On one machine and never another, though a second worker of that machine may finish it."""
-        addresses = [at for at, answer in self._survey().items() if answer == self._members[key]]
+        """Call `work` with a way to start processes on one machine, and return its result.
+
+        If the machine's worker is lost, `work` is called again for the next worker of the same machine. It
+        never moves to another machine.
+        """
+        identity = self._machines[key]
+        addresses = [address for address, answer in self._link.workers().items() if answer == identity]
         while addresses:
             try:
-                return work(functools.partial(self._iterate, key, addresses[0]))
-            except _Gone:
-                if addresses := addresses[1:]:
+                return work(functools.partial(self._link.iterate, key, identity.host, addresses[0]))
+            except WorkerGone:
+                del addresses[0]
+                if addresses:
                     say(f"{key}: its worker was lost, so another worker of the same machine goes on.")
             except worker.Crash as crash:
-                if crash.status != worker.UNASKED:  # As after Ctrl-Z here, when the work simply goes on.
-                    raise _Lost(f"{LOST}: its measuring process ended with status {crash.status}") from crash
+                # A process gives up if nobody asks for its samples, as after Ctrl-Z. A new one then goes on.
+                if crash.status != worker.UNASKED:
+                    reason = f"the machine was lost: its measuring process ended with status {crash.status}"
+                    raise MachineLost(reason) from crash
             except Exception as error:
-                if len(error.args) == 1:
-                    error.args = (f"On the machine {key}: {error.args[0]}",)
-                else:
-                    error.add_note(f"On the machine {key}.")
+                _name_the_machine(error, key)
                 raise
-        raise _Lost(f"{LOST}: its worker stopped answering")
-
-    def _iterate(
-        self, key: str, address: str, steps: Callable[[], Iterator[Any]]
-    ) -> Generator[Any, None, None]:
-        """`worker.iterate`, on another machine."""
-        request = cloudpickle.dumps(functools.partial(_alone_on_host, self._members[key].host, steps))
-        if len(request) > LARGEST_SENT:
-            raise ValueError(
-                f"This work holds {format_size(len(request))} of data, and a cluster is sent at most "
-                f"{format_size(LARGEST_SENT)}. Let it make or read its data on each machine."
-            )
-        name = uuid.uuid4().hex
-        try:
-            self._ask(address, _start, name, request)
-            next_message = functools.partial(self._ask, address, _next_message, name)
-            yield from worker.items_of(next_message, lambda message: say(f"{key}: {message}"))
-        finally:
-            with suppress(_Gone):
-                self._ask(address, _stop, name)
-
-    def _ask(self, address: str, function: Callable[..., Any], *args: Any) -> Any:
-        """What a function returns in one worker, however long it takes, while the scheduler has it."""
-
-        async def answer() -> Any:
-            call = asyncio.ensure_future(self._client.run(function, *args, workers=[address]))
-            try:
-                # Dask would go on trying for half a minute to reach a worker that it knows to be gone.
-                while not (await asyncio.wait([call], timeout=_POLL_SECONDS))[0]:
-                    if self._client.status != "running" or address not in await self._client.nthreads():
-                        raise _Gone
-                    if self._stopping.is_set() and function is not _stop:
-                        raise _Gone
-                return call.result()[address]
-            finally:
-                call.cancel()
-
-        if self._client.status != "running" or (self._stopping.is_set() and function is not _stop):
-            raise _Gone
-        try:
-            return self._client.sync(answer)
-        except OSError as error:
-            raise _Gone from error
-
-    def _survey(self) -> dict[str, Identity | str | None]:
-        """Who each worker is now. So a machine that was lost takes part again once it has a new worker."""
-        addresses = []
-        with suppress(OSError):  # There are none, if the scheduler itself is lost.
-            if self._client.status == "running":
-                addresses = sorted(self._client.nthreads(callback_timeout=CONNECT_SECONDS))
-        new = [address for address in addresses if not self._workers.get(address)]
-        with ThreadPoolExecutor() as pool:
-            self._workers |= zip(new, pool.map(self._identify, new), strict=True)
-        return {address: self._workers[address] for address in addresses}
-
-    def _identify(self, address: str) -> Identity | str | None:
-        """Who a worker is, or why it is refused. The first questions are ones that any version can answer."""
-        try:
-            # A notebook's functions travel as bytecode, which belongs to one version of Python.
-            if (python := self._ask(address, platform.python_version).rpartition(".")[0]) != _python():
-                return f"has Python {python}"
-            if (code := self._ask(address, code_digest)) != code_digest():
-                return f"has the code {code}"
-            return pickle.loads(self._ask(address, _identity))
-        except _Gone:
-            return None
-        except Exception as error:
-            return f"cannot run it ({type(error).__name__}: {error})"
+        raise MachineLost("the machine was lost: its worker stopped answering")
 
 
-def _python() -> str:
-    return platform.python_version().rpartition(".")[0]
+def _name_the_machine(error: Exception, key: str) -> None:
+    if len(error.args) == 1:
+        error.args = (f"On the machine {key}: {error.args[0]}",)
+    else:
+        error.add_note(f"On the machine {key}.")
 
 
-def _members(identities: Iterable[Identity]) -> dict[str, Identity]:
-    """Workers of one host with one key are one machine. Twins on different hosts are given different keys."""
-    fewest_cores_first = sorted(identities, key=lambda each: each.record["usable_cores"])
+def _machines_by_key(workers: Iterable[Identity]) -> dict[str, Identity]:
+    """Make one machine of the workers that have the same host and key, after the one with most cores.
+
+    Identical machines on different hosts have the same key, so each gets a part of its host's name added.
+    """
+    fewest_cores_first = sorted(workers, key=lambda each: each.record["usable_cores"])
     machines = {(each.key, each.host): each for each in fewest_cores_first}
-    twins = Counter(key for key, _ in machines)
-    return {
-        f"{key}-{host[:6]}" if twins[key] > 1 else key: machines[key, host] for key, host in sorted(machines)
-    }
+    hosts_with_key = Counter(key for key, _ in machines)
+    by_key = {}
+    for key, host in sorted(machines):
+        unique_key = f"{key}-{host[:6]}" if hosts_with_key[key] > 1 else key
+        by_key[unique_key] = machines[key, host]
+    return by_key
 
 
 def _listing(unfinished: pd.DataFrame) -> str:
-    """A line for each case, with its sizes together."""
-    lines = defaultdict[str, list[str]](list)
+    """Return a line for each case, with all its sizes."""
+    sizes_of = defaultdict[str, list[str]](list)
     for row in unfinished.to_dict("records"):
         case = "{cipher} on {backend} ({operation}, timer {timer}, threads {threads}), {data}".format(**row)
-        lines[case].append(format_size(row["bytes"]))
-    return "\n".join(f"  {case}: {', '.join(sizes)}" for case, sizes in lines.items())
-
-
-# The rest runs on the other machine.
-
-_processes: dict[str, worker.Worker] = {}
-_starting = threading.Lock()
-"""Two clients may start a process at once, and the environment belongs to all threads."""
-
-
-def _identity() -> bytes:
-    """Pickled here, since Dask's own encoding would turn it into a plain tuple."""
-    if code_digest() != code_digest.__wrapped__():
-        raise ValueError("its files have changed since it started")
-    key = machine.key()
-    conditions = digest(key, machine.conditions(), platform.node())
-    return pickle.dumps(Identity(machine.host(), key, machine.record(), offers_here(), conditions))
-
-
-async def _start(name: str, request: bytes) -> None:
-    logging.getLogger("distributed.worker").addFilter(_is_not_a_sample)
-    _processes[name] = await asyncio.to_thread(_measuring_process, request)
-
-
-def _measuring_process(request: bytes) -> worker.Worker:
-    with _starting, allocator.without_dasks_setting():
-        return worker.Worker(request, None, PATIENCE_SECONDS)
-
-
-async def _next_message(name: str) -> bytes:
-    if name not in _processes:
-        raise ConnectionResetError("The worker has been restarted.")
-    return await asyncio.to_thread(_processes[name].next_message)
-
-
-async def _stop(name: str) -> None:
-    if name in _processes:
-        await asyncio.to_thread(_processes.pop(name).stop)
-
-
-def _is_not_a_sample(record: logging.LogRecord) -> bool:
-    """Dask logs each call."""
-    return record.args != (_next_message.__name__,)
-
-
-def _alone_on_host(host: str, steps: Callable[[], Iterator[Any]]) -> Iterator[Any]:
-    """One client sends a host one share at a time. This is for a second client, or a stopping share."""
-    lock_file = Path(tempfile.gettempdir(), f"cipherbench-{digest(host, Path.home())}.lock")
-    with alone_with(lock_file, "Another measurement is running on this host."):
-        yield from steps()
+        sizes_of[case].append(format_size(row["bytes"]))
+    return "\n".join(f"  {case}: {', '.join(sizes)}" for case, sizes in sizes_of.items())

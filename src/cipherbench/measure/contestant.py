@@ -1,113 +1,171 @@
-"""A contestant: anything that the engine can time."""
+"""`Contestant`: an entry in a benchmark, which can make a `Trial` of itself in any process."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, TypeVar
 
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.timing import SAMPLE_SECONDS, Reading
+from cipherbench.measure.trial import Trial
 
 Row = dict[str, Any]
-Proof = dict[str, Any]
-"""What the first process found out about a contestant, for the later ones: anything that JSON holds."""
+"""Some or all of the columns of one row of a table, by name."""
 Made = TypeVar("Made")
 NO_GPU = "the machine had no usable CUDA GPU"
-"""Why a contestant that needs a GPU dropped out."""
+"""The reason that is shown for `Cause.NO_GPU`."""
+
+
+class Cause(StrEnum):
+    """Why a contestant lacks samples. Code tests the cause. The reason beside it is a sentence for people."""
+
+    FAILED = "failed"
+    NO_GPU = "no gpu"
+    OUT_OF_TIME = "out of time"
+    MACHINE_LOST = "machine lost"
+    POSTPONED = "postponed"
 
 
 class DroppedOut(RuntimeError):
-    """A contestant's own failure, which costs no other result. It is published, so it holds no path."""
+    """A contestant cannot go on, but the others can. The message is published, so it must hold no path."""
+
+    def __init__(self, reason: str, cause: Cause = Cause.FAILED) -> None:
+        super().__init__(reason)
+        self.cause = cause
 
 
-class Ready(NamedTuple):
-    """A contestant that has prepared itself in this process."""
+@dataclass
+class Findings:
+    """What the first process found out about a contestant. Later processes start from it."""
 
-    time: Callable[[int], Reading]
-    """Makes so many timed calls."""
-    check: Callable[[Reading], None]
-    """Outside the timer, raises `VerificationError` unless what they gave is right."""
-    facts: Mapping[str, Any] = {}
-    """Further columns that hold for all of its rows, such as a `version`. They are the first process's."""
+    checksum: int | None = None
+    """The checksum of the result that was verified in full. The contestant sets it, if it needs one."""
+    loops: int = 0
+    """The number of calls in a sample. It is 0 until the contestant has been verified and calibrated."""
+    seconds: float = math.inf
+    """The time of one call."""
+    kept_cores_busy: bool = False
+    """Whether a call used more than one core, as a function may that starts threads of its own."""
+    facts: Row = field(default_factory=dict)
+    """The `facts` of its first trial."""
+
+    @property
+    def calibrated(self) -> bool:
+        return self.loops > 0
 
 
-class Bench(ExitStack):
-    """What the contestants that take turns have in common, such as buffers and files. It closes them."""
+class Workspace(ExitStack):
+    """The buffers and files that a group of contestants share while they take turns. It closes them."""
 
-    def __init__(self, contestants: Sequence["Contestant"], remembered: dict[Hashable, Any]) -> None:
+    def __init__(self, contestants: Sequence["Contestant"], results_of_once: dict[Hashable, Any]) -> None:
         super().__init__()
-        self.contestants, self._remembered = contestants, remembered
+        self.contestants = contestants
+        self._results_of_once = results_of_once
         self._shared: dict[Hashable, Any] = {}
         self.callback(self._shared.clear)
 
     def shared(self, make: Callable[..., Made], *arguments: Hashable) -> Made:
-        """`make(bench, *arguments)`, which is made once for this bench."""
-        if (key := (make, *arguments)) not in self._shared:
+        """Return `make(workspace, *arguments)`, which is made only once for this group."""
+        key = (make, *arguments)
+        if key not in self._shared:
             self._shared[key] = make(self, *arguments)
         return self._shared[key]
 
     def once(self, function: Callable[..., Made], *arguments: Hashable) -> Made:
-        """Called once in this process. A failure is remembered too: one wait for a hang is enough."""
-        if (key := (function, *arguments)) not in self._remembered:
+        """Return `function(*arguments)`, which is called only once in this process.
+
+        If it raises `DroppedOut`, that is remembered too, so a program that hangs is waited for only once.
+        """
+        key = (function, *arguments)
+        if key not in self._results_of_once:
             try:
-                self._remembered[key] = function(*arguments)
+                self._results_of_once[key] = function(*arguments)
             except DroppedOut as failure:
-                self._remembered[key] = failure
-        if isinstance(outcome := self._remembered[key], DroppedOut):
-            raise outcome
-        return outcome
+                self._results_of_once[key] = failure
+        result = self._results_of_once[key]
+        if isinstance(result, DroppedOut):
+            raise result
+        return result
 
 
 class Contestant(ABC):
-    """It is pickled and sent to the measuring process, so it holds settings and recipes, never bulk data."""
+    """An entry in a benchmark. A subclass must write `labels` and `prepare`, and the rest is optional.
+
+    It is pickled and sent to each worker process, so it holds settings and never bulk data.
+    """
 
     source: Input | None = None
-    """Its input, if that takes room. Inputs take turns as far as there is room for them."""
+    """Its input, if that takes room. Contestants take turns only as far as their inputs fit together."""
     looped = True
-    """Whether a call is warmed up, and looped if it is short. A whole program's run is neither."""
+    """Whether a call is warmed up, and looped if it is short. The run of a whole program is neither."""
     first_call_counts = False
-    """Whether the call that verifies it is its first sample too, being long and in need of no warm-up."""
+    """Whether the call that verifies it is also its first sample. That suits a very long call."""
     sample_seconds = SAMPLE_SECONDS
+    """How long a looped sample should last."""
     reads_memory = False
+    """Whether its peak memory is wanted. If so, it must write `read_memory`."""
     may_crash = False
-    """Whether it runs a reader's machine code. If the process ends while it is at work, it alone is lost."""
+    """Whether it runs a user's machine code. If the process dies during its call, only it drops out."""
     on_gpu = False
     """Whether its calls use the GPU, which may serve only one process at a time."""
 
     @abstractmethod
     def labels(self) -> list[Row]:
-        """The `CASE_COLUMNS` of each row that one sample gives: one, unless it has several clocks."""
+        """Return the `CASE_COLUMNS` of each row that one sample gives. There is a row for each clock."""
 
     @abstractmethod
-    def prepare(self, bench: Bench, proof: Proof) -> Ready:
-        """Do all that is not to be timed.
+    def prepare(self, workspace: Workspace, findings: Findings) -> Trial:
+        """Do all that must not be timed, and return a trial that can check its own result.
 
-        In the first process `proof` is empty. The first result must then be verified in full, and what makes
-        the later checks cheap, such as its `checksum`, noted there.
+        The first result must be verified in full. To make later checks cheap, the trial can then keep that
+        result's checksum in `findings`, where every later process will find it.
         """
 
     def columns(self, reading: Reading) -> list[Row]:
-        """The measured columns of each of its rows."""
-        return [{"seconds": reading.seconds, "cpu_seconds": reading.cpu_seconds}]
+        """Return the measured columns of each row, in the order of `labels`."""
+        return [{"seconds": reading.seconds, "cpu_seconds": reading.cpu_seconds, **reading.counters}]
 
-    def read_memory(self, bench: Bench, proof: Proof) -> Row:
-        """If it `reads_memory`: the columns of one call in a fresh process."""
+    def on_one_thread(self) -> bool:
+        """Say whether the calling thread does all the work, with no other thread, process or GPU.
+
+        Its samples are then kept to one core, and the time that they lose to other programs is noted.
+        """
+        return False
+
+    def require_room(self, size: int) -> None:  # noqa: B027, since many contestants need no room.
+        """Raise an error at once if the machine lacks room for it beside inputs of `size` bytes in all."""
+
+    def read_memory(self, workspace: Workspace, findings: Findings) -> Row:
+        """Make one call in a fresh process, and return the columns `baseline_bytes` and `peak_bytes`."""
         raise NotImplementedError
 
     def memory_readings_at_once(self) -> int:
-        """How many calls of `read_memory`, its own and those of others like it, may run side by side."""
+        """Return how many calls of `read_memory`, its own and those of others, may run side by side."""
         return 1
 
-    def look(self, size: int) -> None:  # noqa: B027, since many need nothing.
-        """Raise an error, quickly, if the machine lacks room for it beside inputs of `size` bytes in all."""
-
     def identity(self) -> object:
-        """All that its samples depend on besides the machine and the package, so no journal mixes two."""
+        """Return all that its samples depend on besides the machine and the package's code.
+
+        An interrupted run resumes only if this is unchanged.
+        """
         return repr(self)
 
     def verification_order(self) -> str:
-        """Those that share an expected result are verified one after another, so that it is made once."""
+        """Return a sort key that puts those with the same expected result together, so it is made once."""
         return ""
 
-    def on_one_thread(self) -> bool:
-        return True
+
+def messages_per_call(contestant: Contestant) -> int:
+    """A row gives the times of one message, so a call's times are divided by this."""
+    return contestant.labels()[0].get("messages", 1)
+
+
+Bench = Workspace  # FORWARD
+Proof = Findings  # FORWARD
+
+
+def Ready(time: Any, check: Any, facts: Any = ()) -> Trial:  # FORWARD
+    return Trial(loop=time, check=check, facts=dict(facts))  # FORWARD

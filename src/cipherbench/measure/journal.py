@@ -1,4 +1,8 @@
-"""Finished work, kept on disk so that an interrupted run resumes where it stopped."""
+"""The journal: a run's finished work, kept on disk so that an interrupted run can resume.
+
+The file has a line of JSON for each record, with a checksum, and is only ever appended to. Reading the lines
+in order restores the state of the run.
+"""
 
 import hashlib
 import json
@@ -6,81 +10,119 @@ import threading
 import time
 import uuid
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from cipherbench.errors import VerificationError
+from cipherbench.measure import records
+from cipherbench.measure.contestant import Findings, Row
+from cipherbench.measure.locking import exclusive_lock
 from cipherbench.measure.progress import say
+from cipherbench.measure.records import Record
 
 LIFETIME_SECONDS = 24 * 3600
-"""From a journal's last entry, so that a run which itself takes a day can still resume."""
+"""A journal expires this long after its last record, so even a run that takes a day can resume."""
 
 
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+@dataclass
+class WorkDone:
+    """All that a journal holds of one contestant."""
+
+    findings: Findings = field(default_factory=Findings)
+    samples: dict[int, list[Row]] = field(default_factory=dict)
+    """The rows of each sample, by its `repeat`."""
+    memory: Row | None = None
+    dropout: records.Dropout | None = None
 
 
-class Journal(dict[str, Any]):
-    """A dictionary whose changes are appended, a JSON line each, to `path` if there is one. None deletes.
+class Journal:
+    """The state of a run. `add` is the only way to change it, and writes to `path` if there is one.
 
-    A disk that fails ends the run, before more work is at stake, unless the journal is `optional`.
+    A disk that fails ends the run before more work is at stake, unless the journal is `optional`. A journal
+    that is new gets `run_id`, or else a random one.
     """
 
-    disk_failed = False
-
-    def __init__(self, path: Path | None = None, optional: bool = False) -> None:
-        super().__init__()
-        self.path, self._optional, self._writing = path, optional, threading.Lock()
+    def __init__(self, path: Path | None = None, optional: bool = False, *, run_id: str = "") -> None:
+        self.path = path
+        self.run_id = run_id
+        self.disk_failed = False
+        self.done = defaultdict[int, WorkDone](WorkDone)
+        """The work of each contestant, by its position in the plan."""
+        self.extra_processes: records.ExtraProcesses | None = None
+        self._observations: dict[str, str] = {}
+        self._parts: dict[str, Journal] = {}
+        self._whole: tuple[Journal, str] | None = None  # For a part: the journal that holds it, and its name.
+        self._optional = optional
+        self._writing = threading.Lock()  # On a cluster, each host has a thread that writes.
         if path and path.exists():
-            for line in path.read_bytes().splitlines():
-                with suppress(ValueError, AttributeError):  # A damaged line is work to be done again.
-                    (key, value), _ = json.loads(line).items()
-                    if line == _line(key, value):
-                        self._remember(key, value)
-        if "run" not in self:
-            self["run"] = (
-                f"run-{uuid.uuid4().hex[:10]}"  # The prefix keeps a spreadsheet from reading a number.
-            )
+            self._replay(path.read_bytes().splitlines())
+        if not self.run_id:
+            # The prefix keeps a spreadsheet from reading the name as a number.
+            self.add(records.RunBegan(f"run-{uuid.uuid4().hex[:10]}"))
 
-    def __setitem__(self, key: str, value: Any) -> None:
-        self._write(key, value)
-        self._remember(key, value)
+    def add(self, record: Record) -> None:
+        self._write(record, part_names=[])
+        self._apply(record)
 
-    def __delitem__(self, key: str) -> None:
-        self[key] = None
-
-    @property
-    def run_id(self) -> str:
-        return self["run"]
+    def part(self, name: str) -> "Journal":
+        """Return a journal of the same run, in the same file, whose records are apart from all others."""
+        if name not in self._parts:
+            self._parts[name] = Journal(run_id=self.run_id)
+            self._parts[name]._whole = (self, name)
+        return self._parts[name]
 
     def observation(self, key: str) -> str | None:
-        """The text that `record_observation` kept under this key, if any."""
-        return self.get(key)
+        """Return the text that `record_observation` kept under this key, if any."""
+        return self._observations.get(key)
 
     def record_observation(self, key: str, text: str) -> None:
         """Keep a measurement that is not a timing."""
-        self[key] = text
+        self.add(records.Observation(key, text))
 
-    def part(self, name: str) -> "Journal":
-        """A journal of the same run within this one, whose entries cannot clash with another part's."""
-        return _Part(self, f"{name}: ")
+    def _apply(self, record: Record) -> None:
+        match record:
+            case records.RunBegan(run_id):
+                self.run_id = run_id
+                for part in self._parts.values():  # There are some already if the first line was damaged.
+                    part._apply(record)
+            case records.Prepared(number, findings):
+                self.done[number].findings = findings
+            case records.Sample(number, repeat, rows):
+                self.done[number].samples[repeat] = rows
+            case records.PeakMemory(number, columns):
+                self.done[number].memory = columns
+            case records.Dropout(number):
+                self.done[number].dropout = record
+            case records.ExtraProcesses():
+                self.extra_processes = record
+            case records.Observation(key, text):
+                self._observations[key] = text
+            case records.Discarded(None):
+                self.done.clear()
+                self.extra_processes = None
+            case records.Discarded(int(number)):
+                self.done[number] = WorkDone()
 
-    def forget_the_readings(self) -> None:
-        for key in self.keys() - {"run"}:
-            del self[key]
+    def _replay(self, lines: list[bytes]) -> None:
+        for fields in filter(None, map(_fields_if_intact, lines)):
+            journal = self
+            for name in fields.pop("part"):
+                journal = journal.part(name)
+            journal._apply(records.from_fields(fields))
 
-    def _remember(self, key: str, value: Any) -> None:
-        self.update({key: value})
-        if value is None:
-            self.pop(key)
-
-    def _write(self, key: str, value: Any) -> None:
-        if self.path and not self.disk_failed:
+    def _write(self, record: Record, part_names: list[str]) -> None:
+        if self._whole:
+            whole, name = self._whole
+            whole._write(record, [name, *part_names])
+        elif self.path and not self.disk_failed:
+            line = _line({"part": part_names} | records.to_fields(record))
             try:
-                with self._writing, self.path.open("ab") as file:  # A cluster's hosts each have a thread.
-                    file.write(b"\n" + _line(key, value))
+                with self._writing, self.path.open("ab") as file:
+                    file.write(b"\n" + line)  # The newline comes first, to end a line that was cut short.
             except OSError as error:
                 if not self._optional:
                     raise
@@ -88,23 +130,28 @@ class Journal(dict[str, Any]):
                 say(f"If this run is interrupted, it will have to go back to here: {error}")
 
 
-class _Part(Journal):
-    def __init__(self, whole: Journal, prefix: str) -> None:
-        self._whole, self._prefix = whole, prefix
-        own = {key.removeprefix(prefix): value for key, value in whole.items() if key.startswith(prefix)}
-        self.update(own, run=whole["run"])
-
-    def _write(self, key: str, value: Any) -> None:
-        self._whole[self._prefix + key] = value
+def _line(fields: dict[str, Any]) -> bytes:
+    """Encode the fields with a checksum, since a time with a changed digit would still be valid JSON."""
+    return json.dumps(fields | {"crc32": zlib.crc32(json.dumps(fields).encode())}).encode()
 
 
-def _line(key: str, value: Any) -> bytes:
-    """With a checksum, since a changed digit would still be a time."""
-    return json.dumps({key: value, "crc32": zlib.crc32(json.dumps([key, value]).encode())}).encode()
+def _fields_if_intact(line: bytes) -> dict[str, Any] | None:
+    """Decode a line. A damaged one gives None, and its work is then done again."""
+    try:
+        fields = json.loads(line)
+        del fields["crc32"]
+    except (ValueError, TypeError, KeyError):
+        return None
+    return fields if _line(fields) == line else None
+
+
+def digest(*parts: Any) -> str:
+    """Return a short name that stands for these values, such as that of a journal or of one of its parts."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def journal_path(folder: Path, *parameters: Any) -> Path:
-    """Where the run with these parameters keeps its journal. One that has expired is deleted."""
+    """Return where the run with these parameters keeps its journal. One that has expired is deleted."""
     path = folder / f"{digest(parameters)}.jsonl"
     with suppress(FileNotFoundError, NotADirectoryError):
         if abs(time.time() - path.stat().st_mtime) > LIFETIME_SECONDS:
@@ -114,29 +161,14 @@ def journal_path(folder: Path, *parameters: Any) -> Path:
 
 
 @contextmanager
-def alone_with(lock_file: Path, rival: str) -> Iterator[None]:
-    from filelock import FileLock, Timeout  # It brings asyncio, which a measuring process can do without.
-
-    lock = FileLock(lock_file)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        say(f"{rival} Waiting for it to end.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
 def open_journal(path: Path, optional: bool = False, fresh: bool = False) -> Iterator[Journal]:
+    """Open a journal for this process alone. With `fresh`, what it held is thrown away."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with alone_with(path.with_suffix(".lock"), "The same measurement is running in another process."):
+    with exclusive_lock(path.with_suffix(".lock"), "The same measurement is running in another process."):
         if fresh:
             path.unlink(missing_ok=True)
         try:
             yield Journal(path, optional)
         except VerificationError:
-            path.unlink(missing_ok=True)  # Its readings may be of the implementation that has proved wrong.
+            path.unlink(missing_ok=True)  # Its samples may be of the implementation that has proved wrong.
             raise

@@ -1,303 +1,155 @@
-"""A case on an input in memory, and the buffers that all such contestants share."""
+"""`InMemory`: a case on an input that is held in memory, as every timer but `file` has it."""
 
-import functools
-import math
-import mmap
-from dataclasses import dataclass, replace
-
-import numpy as np
+from collections.abc import Callable
+from dataclasses import replace
 
 from cipherbench.crypto.backends import registry
-from cipherbench.crypto.buffers import byte_view
-from cipherbench.errors import DecryptionError, VerificationError
 from cipherbench.measure import worker
-from cipherbench.measure.case import TIMERS, Case, Trial
-from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
-from cipherbench.measure.inputs import Input
-from cipherbench.measure.machine import usable_cores
-from cipherbench.measure.memory import available_memory, require_memory
+from cipherbench.measure.capacity import available_memory, require_memory
+from cipherbench.measure.case_on_input import CaseOnInput
+from cipherbench.measure.contestant import Findings, Row, Workspace
+from cipherbench.measure.cores import usable_cores
+from cipherbench.measure.expected_output import encrypt_independently
 from cipherbench.measure.own import checks
-from cipherbench.measure.timing import WARM_UP_BELOW_SECONDS, Reading
-from cipherbench.measure.verification import (
-    checked_by,
-    encrypt_independently,
-    qualify,
-    referees,
-    require_checksum,
-    require_equal,
-)
+from cipherbench.measure.shared_buffers import KEPT_CIPHERTEXT, Ciphertext, SharedBuffers, load_plaintext
+from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.timing import WARM_EACH_PROCESS_BELOW_SECONDS, Reading
+from cipherbench.measure.trial import Trial
+from cipherbench.measure.verification import require_checksum, require_equal
 from cipherbench.sizes import GiB, MiB, format_size
 
-KEPT_CIPHERTEXT = 128 * MiB
-"""Ciphertexts are kept for the decryption cases up to this much in all. Others are made again when needed."""
-_BATCH = replace(TIMERS["cipher"], name="batch")
+_SHARED_BUFFERS = 3
+"""They are the plaintext, the message buffer and the buffer for results."""
 _TAG_AND_IV = 32
+"""About the bytes that each message needs beyond its own size."""
 _GPU_PROCESS = GiB
-"""More than a process holds once it has opened a GPU."""
+"""A process that has opened a GPU holds less memory than this."""
 _LONG_WARM_UP = MiB
-"""For each thread: enough to take the path of a long message."""
-
-
-@dataclass(frozen=True, eq=False)
-class CaseOnInput(Contestant):
-    """What a case has in common in memory and on a file."""
-
-    case: Case
-    source: Input
-    reads_memory: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.case} at {format_size(self.message.size)}"
-
-    @property
-    def may_crash(self) -> bool:  # type: ignore[override]
-        return registry.load(self.case.backend).TRAITS.may_crash
-
-    @property
-    def on_gpu(self) -> bool:  # type: ignore[override]
-        return self.case.backend == registry.GPU
-
-    @property
-    def message(self) -> Input:
-        """The first, if the case cuts its input into many. Only its `reader` may be used."""
-        return replace(self.source, size=self.source.size // self.case.messages)
-
-    def labels(self) -> list[Row]:
-        case = self.case
-        what = {"cipher": case.cipher, "backend": case.backend, "threads": case.threads}
-        how = {"operation": case.operation, "timer": case.timer.name, "messages": case.messages}
-        return [what | how | {"data": self.source.label, "bytes": self.message.size}]
-
-    def facts(self) -> Row:
-        case, weight = self.case, self.source.weight
-        facts: Row = {"rekeys": case.rekeys, "checked_by": checked_by(case)}
-        if self.may_crash:
-            facts["version"] = registry.load(case.backend).describe()[case.specs[0].plain.name]
-        return facts if weight is None else facts | {"weight": weight}
-
-    def columns(self, reading: Reading) -> list[Row]:
-        count = self.case.messages
-        return [{"seconds": reading.seconds / count, "cpu_seconds": reading.cpu_seconds / count}]
-
-    def identity(self) -> object:
-        return self.labels(), self.case.padding, self.case.code(), self.source.version, self.source.weight
-
-    def on_one_thread(self) -> bool:
-        return self.case.threads == 1 and not self.on_gpu
-
-    def disagreement(self) -> str:
-        return f"{self.case} disagrees with {' and '.join(dict.fromkeys(referees(self.case)))}"
-
-    def qualify(self, bench: Bench) -> None:
-        """The known answers and, for a reader's code, the checks on inputs that it has not seen."""
-        bench.once(qualify, self.case)
-        checks.check_on(self.message, self.case.single, bench.once)
+"""A message of this size for each thread takes the same path through a back end as any longer one."""
 
 
 class InMemory(CaseOnInput):
-    def look(self, size: int) -> None:
-        """Three buffers, and a call's results or a check's. The process that reads memory has one more."""
-        for_checks = checks.COPIES * checks.is_own(self.case)
-        buffers, count = 3 + max(self._results(), self.reads_memory, for_checks), self.case.messages
-        what = (
-            f"{count:,} messages, {format_size(size)} in all,"
-            if count > 1
-            else f"a message of {format_size(size)}"
-        )
-        require_memory(buffers * (size + count * _TAG_AND_IV) + KEPT_CIPHERTEXT, f"Measuring {what}")
+    """The case's timer makes the trial. This class gives it its buffers, and checks what it returns."""
+
+    def prepare(self, workspace: Workspace, findings: Findings) -> Trial:
+        buffers = workspace.shared(SharedBuffers)
+        buffers.add_maker(self, findings)
+        if findings.checksum is None:
+            self.qualify(workspace)
+            timers_trial = self._bind_for_verification(buffers)
+            return self._with_checks(timers_trial, buffers, findings, place_input=buffers.input_of)
+
+        timers_trial = self.case.timer.bind(self.case, buffers.input_in_message_buffer(self), buffers.out)
+        if findings.seconds >= WARM_EACH_PROCESS_BELOW_SECONDS:
+            self._warm_up_for_a_long_call()
+        return self._with_checks(timers_trial, buffers, findings, place_input=buffers.input_in_message_buffer)
+
+    def _bind_for_verification(self, buffers: SharedBuffers) -> Trial:
+        """Bind the timer to the reference's ciphertext, if it decrypts, and to an `out` of wrong bytes."""
+        case = self.case
+        if case.operation == "decrypt":
+            buffers.make_reference_ciphertext(self)
+        with self.must_decrypt():
+            trial = case.timer.bind(case, buffers.input_of(self), buffers.out)
+        # A reference implementation can be much slower than what it checks, so it runs only if it is needed.
+        if case.timer.uses_out or not trial.checks_itself:
+            buffers.make_reference_ciphertext(self)
+            buffers.spoil_out(buffers.expected_of(self))
+        return trial
+
+    def _warm_up_for_a_long_call(self) -> None:
+        self.case.warm_up(min(_LONG_WARM_UP * self.case.threads, self.source.size))
+        # If the allocator reuses pages, this maps the ones that the call's results will take.
+        _ = b"." * (self._results_allocated() * self.source.size)
+
+    def _with_checks(
+        self,
+        timers_trial: Trial,
+        buffers: SharedBuffers,
+        findings: Findings,
+        place_input: Callable[[CaseOnInput], memoryview],
+    ) -> Trial:
+        """Wrap the timer's trial, so that its buffers are set before each loop and its result is checked."""
+
+        def loop(loops: int) -> Reading:
+            place_input(self)  # Other cases have used the buffers since its last turn.
+            if findings.checksum is not None:
+                buffers.spoil_out_lightly(self.source.size)
+            with self.must_decrypt():
+                return timers_trial.time(loops)
+
+        speed_check = self._speed_check(loop)
+
+        def check(reading: Reading) -> None:
+            checksum = timers_trial.checksum(reading, self.case)
+            if findings.checksum is not None:
+                require_checksum(checksum, findings.checksum, self.case, "while being timed")
+                speed_check.vouch_for(reading.seconds)
+                return
+            if not timers_trial.checks_itself:
+                output = timers_trial.output(reading.returned)
+                require_equal(output, buffers.expected_of(self), self.disagreement())
+                buffers.check_round_trip(self)
+            findings.checksum = checksum
+
+        return Trial(loop=loop, check=check, facts=self.facts() | dict(timers_trial.facts))
+
+    def _speed_check(self, loop: Callable[[int], Reading]) -> checks.SpeedCheck:
+        """Return the check that a user's own code is no faster on a message that it has seen before."""
+        case = self.case
+        if case.messages > 1:
+            # That check compares single calls. Under a timer of another name, it makes them all itself.
+            case = replace(case.single, timer=replace(TIMERS["cipher"], name="batch"))
+        return checks.SpeedCheck(case, self.message, loop)
 
     def verification_order(self) -> str:
-        """Decryption comes first, as it proves the round trip."""
+        """A back end decrypts before it encrypts, which then needs no round trip of its own."""
         case = self.case
-        return str((_message(self), case.backend, case.threads, case.operation))
+        return str((Ciphertext.of(self), case.backend, case.threads, case.operation))
 
-    def prepare(self, bench: Bench, proof: Proof) -> Ready:
-        case, size, buffers = self.case, self.source.size, bench.shared(Workbench)
-        if not proof:
-            self.qualify(bench)
-            return self._ready(buffers, proof, self._first_trial(buffers, proof))
-        buffers.offer_to_encrypt(self, proof)
-        trial = case.timer.bind(case, buffers.placed_input_of(self), buffers.out)
-        if proof["seconds"] >= WARM_UP_BELOW_SECONDS:
-            case.warm_up(min(_LONG_WARM_UP * case.threads, size))
-            _ = b"." * (self._results() * size)  # If pages are reused, its results will find theirs mapped.
-        return self._ready(buffers, proof, trial)
+    def require_room(self, size: int) -> None:
+        # These three are never needed at the same time.
+        for_results = self._results_allocated()
+        for_reading_memory = 1 if self.reads_memory else 0
+        for_own_code = checks.COPIES if checks.is_own(self.case) else 0
+        buffers = _SHARED_BUFFERS + max(for_results, for_reading_memory, for_own_code)
 
-    def read_memory(self, bench: Bench, proof: Proof) -> Row:
-        if self.on_gpu:  # This process must leave the GPU alone, and other readings run beside this one.
-            source = _loaded(self.source)
-            if self.case.operation == "decrypt":
-                room = memoryview(bytearray(self.case.ciphertext_size(len(source))))
-                source = encrypt_independently(self.case, source, room)
+        count = self.case.messages
+        if count > 1:
+            purpose = f"Measuring {count:,} messages, {format_size(size)} in all,"
         else:
-            buffers = bench.shared(Workbench)
+            purpose = f"Measuring a message of {format_size(size)}"
+        require_memory(buffers * (size + count * _TAG_AND_IV) + KEPT_CIPHERTEXT, purpose)
+
+    def _results_allocated(self) -> int:
+        """Return how many buffers of the message's size one call holds at once."""
+        timer = self.case.timer
+        if timer.copies:
+            return timer.copies
+        return 0 if timer.uses_out else min(2, len(self.case.specs))
+
+    def read_memory(self, workspace: Workspace, findings: Findings) -> Row:
+        if self.on_gpu:
+            source = self._input_made_on_the_cpu()
+        else:
+            buffers = workspace.shared(SharedBuffers)
             buffers.out = memoryview(b"")  # No sample follows, and the other process needs the room.
             source = buffers.input_of(self)
-        reading = worker.call(self.case.read_peak, source)
-        require_checksum(reading.pop("checksum"), proof["checksum"], self.case, "in a fresh process")
-        return reading
+        columns = worker.call(self.case.read_peak, source)
+        require_checksum(columns.pop("checksum"), findings.checksum, self.case, "in a fresh process")
+        return columns
+
+    def _input_made_on_the_cpu(self) -> memoryview:
+        """Return a private copy of the input, since this process must leave the GPU to the ones it starts."""
+        plaintext = load_plaintext(self.source)
+        if self.case.operation == "encrypt":
+            return plaintext
+        out = memoryview(bytearray(self.case.ciphertext_size(len(plaintext))))
+        return encrypt_independently(self.case, plaintext, out)
 
     def memory_readings_at_once(self) -> int:
-        """A process takes seconds to open a GPU, and its peak memory does not depend on its neighbours."""
+        """Readings on a GPU overlap, if it allows that, since each process takes seconds to open the GPU."""
         if not self.on_gpu or "compute mode" in registry.load(registry.GPU).describe():
             return 1
         room_for = available_memory() // (_GPU_PROCESS + 6 * self.source.size)
         return max(1, min(usable_cores() // 2, room_for))
-
-    def _results(self) -> int:
-        """How many buffers of the message's size a call allocates."""
-        timer = self.case.timer
-        return timer.copies or (0 if timer.uses_out else min(2, len(self.case.specs)))
-
-    def _first_trial(self, buffers: "Workbench", proof: Proof) -> Trial:
-        """Bound to a ciphertext that the referees made, and to a buffer in which every byte is wrong."""
-        case = self.case
-        if case.operation == "decrypt":
-            buffers.encrypt_independently(self)
-        buffers.offer_to_encrypt(self, proof)
-        try:
-            trial = case.timer.bind(case, buffers.input_of(self), buffers.out)
-        except DecryptionError as error:
-            raise VerificationError(f"{self.disagreement()}: {error}") from error
-        if case.timer.uses_out or not trial.is_right:  # A referee can be much slower than what it checks.
-            buffers.encrypt_independently(self)
-            buffers.spoil_out(buffers.expected_of(self))
-        return trial
-
-    def _ready(self, buffers: "Workbench", proof: Proof, trial: Trial) -> Ready:
-        restore_input = buffers.placed_input_of if proof else buffers.input_of
-
-        def time(loops: int) -> Reading:
-            restore_input(self)
-            if proof:
-                buffers.nick_out(self.source.size)
-            try:
-                return trial.stopwatch(trial.call, loops)
-            except DecryptionError as error:
-                raise VerificationError(f"{self.disagreement()}: {error}") from error
-
-        def check(reading: Reading) -> None:
-            checksum = trial.checksum(reading.returned, self.case)
-            if not proof:
-                if not trial.is_right:
-                    require_equal(
-                        trial.output(reading.returned), buffers.expected_of(self), self.disagreement()
-                    )
-                    buffers.check_round_trip(self)
-                proof["checksum"] = checksum
-                return
-            require_checksum(checksum, proof["checksum"], self.case, "while being timed")
-            speed_check.vouch_for(reading.seconds)
-
-        # A batch's time is no match for that of single calls, so the check then makes its own.
-        checked = self.case if self.case.messages == 1 else replace(self.case.single, timer=_BATCH)
-        speed_check = checks.SpeedCheck(checked, self.message, time)
-        return Ready(time, check, self.facts())
-
-
-class Workbench:
-    """Each input, one buffer for the message that is being read or expected, and one for results."""
-
-    def __init__(self, bench: Bench) -> None:
-        ours = [each for each in bench.contestants if isinstance(each, InMemory)]
-        room = max(each.case.ciphertext_size(each.source.size) for each in ours)
-        self._buffer, self.out = np.ones(room, np.uint8).data, np.ones(room, np.uint8).data
-        self._plaintext = functools.cache(_loaded)
-        self._held: tuple[object, ...] = ()  # What is in the buffer, and which referees made it.
-        self._referees: tuple[str, ...] = ()
-        self._kept: dict[object, bytes] = {}
-        self._encrypters: dict[object, list[tuple[Proof, InMemory]]] = {}
-        self._round_trips: set[object] = set()
-
-    def offer_to_encrypt(self, contestant: InMemory, proof: Proof) -> None:
-        self._encrypters.setdefault(_message(contestant), []).append((proof, contestant))
-
-    def encrypt_independently(self, contestant: InMemory) -> None:
-        if (self._held, self._referees) != (_message(contestant), referees(contestant.case)):
-            encrypt_independently(contestant.case, self._plaintext(contestant.source), self._buffer)
-            self._now_holding(contestant, referees(contestant.case))
-
-    def input_of(self, contestant: InMemory) -> memoryview:
-        """A decryption case's ciphertext is first put back into the buffer that all of them read.
-
-        The quickest back end makes it. Were that one wrong, the case's result would fail its checksum.
-        """
-        plaintext, message = self._plaintext(contestant.source), _message(contestant)
-        if contestant.case.operation == "encrypt":
-            return plaintext
-        if self._held != message:
-            if message in self._kept:
-                self._ciphertext_of(contestant)[:] = self._kept[message]
-            else:
-                _, best = min(self._encrypters[message], key=lambda each: _cost_of_encrypting(*each))
-                best.case.bound("encrypt", plaintext, self._buffer)()
-            self._now_holding(contestant, ())
-        return self._ciphertext_of(contestant).toreadonly()
-
-    def placed_input_of(self, contestant: InMemory) -> memoryview:
-        """A plaintext goes into that buffer too, once verification no longer needs it.
-
-        Where a buffer lies can be the same luck in every process, so both directions must share it.
-        """
-        source = contestant.source
-        if contestant.case.operation != "encrypt":
-            return self.input_of(contestant)
-        if self._held != (source,):
-            self._buffer[: source.size], self._held = self._plaintext(source), (source,)
-        return self._buffer[: source.size].toreadonly()
-
-    def expected_of(self, contestant: InMemory) -> memoryview:
-        """Straight after `encrypt_independently`."""
-        encrypting = contestant.case.operation == "encrypt"
-        return self._ciphertext_of(contestant) if encrypting else self._plaintext(contestant.source)
-
-    def spoil_out(self, expected: memoryview) -> None:
-        """Make every byte wrong, or a call that skips some would pass on the previous case's work."""
-        np.invert(np.asarray(expected), out=np.asarray(self.out[: len(expected)]))
-
-    def nick_out(self, size: int) -> None:
-        """The same before a sample, but only a byte in each page, so as to leave the caches as they are."""
-        np.asarray(self.out)[: size : mmap.PAGESIZE] += 1
-
-    def check_round_trip(self, contestant: InMemory) -> None:
-        """An encryption must decrypt back. A decryption case has just shown that it does."""
-        case, plaintext = contestant.case, self._plaintext(contestant.source)
-        implementation = (_message(contestant), case.backend, case.threads)
-        if case.operation == "encrypt" and implementation not in self._round_trips:
-            self.spoil_out(plaintext)
-            problem = f"{case} does not decrypt back"
-            try:
-                back = case.bound("decrypt", self._ciphertext_of(contestant), self.out)()
-            except DecryptionError as error:
-                raise VerificationError(f"{problem}: {error}") from error
-            require_equal(back, plaintext, problem)
-        self._round_trips.add(implementation)
-
-    def _ciphertext_of(self, contestant: InMemory) -> memoryview:
-        return self._buffer[: contestant.case.ciphertext_size(contestant.source.size)]
-
-    def _now_holding(self, contestant: InMemory, made_by: tuple[str, ...]) -> None:
-        self._held, self._referees = _message(contestant), made_by
-        ciphertext = self._ciphertext_of(contestant)
-        if (
-            self._held not in self._kept
-            and sum(map(len, self._kept.values())) + len(ciphertext) <= KEPT_CIPHERTEXT
-        ):
-            self._kept[self._held] = bytes(ciphertext)
-
-
-def _message(contestant: InMemory) -> tuple[object, ...]:
-    return contestant.source, contestant.case.cipher, contestant.case.padding, contestant.case.messages
-
-
-def _cost_of_encrypting(proof: Proof, contestant: InMemory) -> tuple[bool, float]:
-    """A crash would be blamed on another case. A timer that holds only the set-up says nothing of speed."""
-    known = contestant.case.timer.name != "setup"
-    return contestant.may_crash, proof.get("seconds", math.inf) if known else math.inf
-
-
-def _loaded(source: Input) -> memoryview:
-    plaintext = byte_view(source.load(), source.label).toreadonly()
-    if len(plaintext) != source.size:
-        raise ValueError(f"{source.label} was {source.size:,} bytes, and is now {len(plaintext):,}.")
-    return plaintext

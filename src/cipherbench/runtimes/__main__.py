@@ -1,4 +1,4 @@
-"""Say which runtimes are here, after installing the missing ones if micromamba or conda is."""
+"""Install the missing runtimes, if micromamba or conda is available, and list the version of each."""
 
 import argparse
 import json
@@ -10,6 +10,7 @@ from cipherbench.runtimes.toolchains import TOOLCHAINS, Toolchain, versions
 
 
 def provide(toolchain: Toolchain) -> str:
+    """Install a toolchain if it is missing. Return its version, or the reason why it is still missing."""
     try:
         return toolchain.find().version
     except DroppedOut:
@@ -25,7 +26,8 @@ def main() -> None:
     parser.add_argument(
         "--versions", type=Path, metavar="FILE", help="install nothing, and write their versions to FILE"
     )
-    if path := parser.parse_args().versions:
+    path = parser.parse_args().versions
+    if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, json.dumps(versions(), indent=2).encode() + b"\n")
     else:

@@ -1,53 +1,53 @@
-"""The same AES job in memory: a buffer is encrypted again and again, each output becoming the next input."""
+"""The AES job in memory, as a chain: a buffer is encrypted many times, and each output is the next input."""
 
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.backends.protocol import Step
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.cipher import Cipher
+from cipherbench.measure.capacity import require_memory
 from cipherbench.measure.case import CHUNK
-from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
+from cipherbench.measure.contestant import Contestant, Findings, Row, Workspace
 from cipherbench.measure.inputs import random_part
-from cipherbench.measure.memory import require_memory
-from cipherbench.measure.streaming import require_room, scratch_files
+from cipherbench.measure.scratch_files import require_room_for_files, scratch_files
 from cipherbench.measure.timing import Reading, wall_clock
-from cipherbench.measure.verification import referees, require_equal
-from cipherbench.runtimes.entering import (
-    CIPHER,
-    blaming,
-    labels,
-    python_case,
-    qualify_backend,
-    reported_seconds,
-)
+from cipherbench.measure.trial import Trial
+from cipherbench.measure.verification import require_equal
+from cipherbench.runtimes import aes_job
+from cipherbench.runtimes.aes_job import CIPHER, python_case
 from cipherbench.runtimes.program import LANGUAGES, OPENSSL_CLI, RUNTIMES, Program, ready
-from cipherbench.sizes import MiB
 
 BLOCK = 16
 _QUALIFYING_COUNT = 3
-_SLOWEST_BYTES_PER_SECOND, _SLOWEST_CALLS_PER_SECOND = 2 * MiB, 20_000
+_SLOWEST_CALLS_PER_SECOND = 20_000
 """A program that is slower than this is taken to hang."""
+_PASSES_ALLOWED = 3
+"""A program makes a cold pass and a warm one, and its warm-up may run on for one pass more."""
 
 
 class Way(StrEnum):
+    """How the chain is run. The value is the start of the column `timer`."""
+
     CALLS = "chain"
-    """A call for each block. On a GPU, that is a launch and both transfers."""
+    """There is a call for each block. On a GPU, each call is a launch and both transfers."""
     RENEWED = "chain, new cipher each call"
+    """There is a call for each block, and a new cipher object for each call."""
     IN_ONE_KERNEL = "chain, in one kernel"
+    """One thread of the GPU runs the whole chain."""
     AS_CBC = "chain, as CBC, whole process"
     """The `openssl` command has no loop, but CBC over zeros, with the block as its IV, is the same chain."""
     INDEPENDENT = "independent blocks"
-    """No chain: as many different blocks, in one call."""
+    """This is no chain: the same number of different blocks are encrypted in one call."""
     CHUNKS = "chain of chunks"
-    """A call for each chunk of a file's size, and no file."""
+    """There is a call for each chunk, of the size that the job on files uses."""
 
 
-_WHO_CAN = {
+_BACKENDS_FOR = {
     Way.CALLS: (*LANGUAGES, *registry.BUILT_IN),
     Way.RENEWED: LANGUAGES,
     Way.IN_ONE_KERNEL: (registry.GPU,),
@@ -57,90 +57,117 @@ _WHO_CAN = {
 }
 
 
+class _Result(NamedTuple):
+    """What one run of a chain gave."""
+
+    output: Buffer
+    reported_seconds: list[float]
+    """The time of each pass by a language's own clock. It is empty for Python and for `openssl`."""
+
+
 @dataclass(frozen=True)
 class Chain(Contestant):
+    """One chain, in a runtime or on one of Python's back ends."""
+
     backend: str
     count: int
-    """Of blocks, or of chunks."""
+    """The number of blocks, or of chunks."""
     way: Way = Way.CALLS
     aes_instructions: bool = True
-    """Only a runtime can be told to do without."""
+    """Whether it may use the processor's AES instructions. Only a runtime can be told not to."""
     warm_up: float = 0
-    """The seconds for which a language repeats its chain before the warmed pass."""
+    """The seconds for which a language repeats its chain before the warm pass."""
 
     looped = False
 
     def __post_init__(self) -> None:
-        if self.backend not in _WHO_CAN[self.way]:
+        if self.backend not in _BACKENDS_FOR[self.way]:
             raise ValueError(
-                f"{self.way.value!r} is for {', '.join(_WHO_CAN[self.way])}; got {self.backend}."
+                f"{self.way.value!r} is for {', '.join(_BACKENDS_FOR[self.way])}; got {self.backend}."
             )
         if not self.aes_instructions and self.backend not in RUNTIMES:
             raise ValueError(f"{self.backend} has no switch for AES instructions.")
 
     @property
     def unit(self) -> int:
+        """The bytes in one link of the chain."""
         return CHUNK if self.way == Way.CHUNKS else BLOCK
 
     @property
     def timers(self) -> tuple[str, ...]:
-        """A language's first pass is cold. Python's back ends are compiled before they are timed."""
-        name = self.way + ("" if self.aes_instructions else ", no AES instructions")
+        """The name of each clock. A language's first pass is cold, while Python's back ends are compiled."""
+        name = self.way.value if self.aes_instructions else f"{self.way}, no AES instructions"
         if self.backend not in LANGUAGES:
             return (name,)
-        return (f"{name}, cold", f"{name}, warmed")[: 2 if self.way == Way.CALLS else 1]
+        if self.way == Way.CALLS:
+            return f"{name}, cold", f"{name}, warmed"
+        return (f"{name}, cold",)
 
     def start(self) -> bytes:
-        return bytes(random_part(0, self.count * BLOCK if self.way == Way.INDEPENDENT else self.unit))
+        """Return the first input."""
+        size = self.count * BLOCK if self.way == Way.INDEPENDENT else self.unit
+        return bytes(random_part(0, size))
 
     def expected(self) -> bytes:
-        """The last output, by another library than the entrant's."""
-        case, buffer = python_case(self.backend), self.start()
-        options: dict[str, Any] = {"backend": referees(case)[0], "padding": None}
-        if self.way in (Way.INDEPENDENT, Way.CHUNKS):
-            ecb = Cipher(CIPHER, case.keys, **options)
-            for _ in range(self.count if self.way == Way.CHUNKS else 1):
-                buffer = ecb.encrypt(buffer)
-            return buffer
-        links = Cipher("aes-128-cbc", case.keys, **options).encrypt(bytes(self.count * BLOCK), iv=buffer)
+        """Return the right output, made by the reference implementation."""
+        keys = python_case(self.backend).keys
+        options: dict[str, Any] = {"backend": aes_job.reference_for(self.backend), "padding": None}
+        if self.way == Way.INDEPENDENT:
+            return Cipher(CIPHER, keys, **options).encrypt(self.start())
+        if self.way == Way.CHUNKS:
+            ecb = Cipher(CIPHER, keys, **options)
+            chunk = self.start()
+            for _ in range(self.count):
+                chunk = ecb.encrypt(chunk)
+            return chunk
+        links = Cipher("aes-128-cbc", keys, **options).encrypt(bytes(self.count * BLOCK), iv=self.start())
         return links if self.way == Way.AS_CBC else links[-BLOCK:]
 
     def labels(self) -> list[Row]:
-        return labels(CIPHER, self.backend, self.timers, self.count * self.unit)
+        return aes_job.labels(CIPHER, self.backend, self.timers, self.count * self.unit)
 
-    def look(self, size: int) -> None:
+    def on_one_thread(self) -> bool:
+        return aes_job.runs_on_one_thread(self.backend)
+
+    def require_room(self, size: int) -> None:
         blocks = 1 if self.way == Way.CHUNKS else self.count
         require_memory(8 * BLOCK * blocks, f"A chain of {blocks:,} blocks")
-        require_room(max(BLOCK * blocks, CHUNK))
+        require_room_for_files(max(BLOCK * blocks, CHUNK))
 
-    def prepare(self, bench: Bench, proof: Proof) -> Ready:
+    def prepare(self, workspace: Workspace, findings: Findings) -> Trial:
+        # Every chain tries the plainest way first, so that a runtime which hangs is waited for only once.
         plainest = Way.AS_CBC if self.backend == OPENSSL_CLI else Way.CALLS
-        for way in (plainest, self.way):  # So a runtime that hangs is waited for once, and not for each way.
+        for way in (plainest, self.way):
             short = replace(self, count=_QUALIFYING_COUNT, way=way, warm_up=0)
-            program, version = bench.once(_qualified, short)
-        check = functools.partial(self._check, expected=self.expected())
-        return Ready(lambda loops: self._run(program), check, {"version": version})
+            program, version = workspace.once(_qualified, short)
+        return Trial(
+            loop=lambda loops: self._run(program),
+            check=functools.partial(self._check, expected=self.expected()),
+            facts={"version": version},
+        )
 
     def columns(self, reading: Reading) -> list[Row]:
-        _, passes = reading.returned
-        return [{"seconds": seconds} for seconds in passes] or super().columns(reading)
+        reported = reading.returned.reported_seconds
+        return [{"seconds": seconds} for seconds in reported] if reported else super().columns(reading)
 
     def _run(self, program: Program | None) -> Reading:
-        """It `returned` the output, and the time of each pass by a language's own clock."""
+        """Time one chain. The reading returns a `_Result`."""
         if program:
             return self._run_program(program)
         reading = wall_clock(self._python_call(), 1)
-        return reading._replace(returned=(reading.returned, []))
+        return reading._replace(returned=_Result(reading.returned, []))
 
     def _python_call(self) -> Callable[[], Buffer]:
-        case, start = python_case(self.backend, padding=None), self.start()
+        case = python_case(self.backend, padding=None)
+        start = self.start()
         if self.way == Way.IN_ONE_KERNEL:
             from cipherbench.crypto.backends import cuda
 
             step = Step.of(case.specs[0], case.keys[0], False)
             return functools.partial(cuda.chained, step, start, self.count)
 
-        encrypt, calls = case.new_cipher().prepare().encrypt, 1 if self.way == Way.INDEPENDENT else self.count
+        encrypt = case.new_cipher().prepare().encrypt
+        calls = 1 if self.way == Way.INDEPENDENT else self.count
         buffers = bytearray(start), bytearray(start)
 
         def chain() -> Buffer:
@@ -153,35 +180,46 @@ class Chain(Contestant):
         return chain
 
     def _run_program(self, program: Program) -> Reading:
-        key, size = python_case(self.backend).keys[0].hex(), self.count * self.unit
+        key = python_case(self.backend).keys[0].hex()
+        size = self.count * self.unit
         warm_up = self.warm_up if len(self.timers) > 1 else 0
-        allowance = warm_up + 3 * (size / _SLOWEST_BYTES_PER_SECOND + self.count / _SLOWEST_CALLS_PER_SECOND)
         if self.way == Way.AS_CBC:
             source = bytes(size)
             arguments = ["enc", "-aes-128-cbc", "-nopad", "-K", key, "-iv", self.start().hex()]
         else:
             source = self.start()
-            arguments = ["chain", key, *map(str, (self.unit, self.count, round(1000 * warm_up)))]
-            arguments.append("renew" if self.way == Way.RENEWED else "keep")
+            milliseconds = round(1000 * warm_up)
+            cipher_object = "renew" if self.way == Way.RENEWED else "keep"
+            arguments = ["chain", key, str(self.unit), str(self.count), str(milliseconds), cipher_object]
+        slowest_pass = size / aes_job.SLOWEST_BYTES_PER_SECOND + self.count / _SLOWEST_CALLS_PER_SECOND
 
-        with scratch_files() as pair:
-            pair.fill([source])
-            pair.rewind()
-            ran = program.run(arguments, pair.source, pair.target, allowance)
-            output = pair.read_output(0, 2 * len(source) + 1)
-        passes = [] if self.way == Way.AS_CBC else reported_seconds(program.name, ran.returned, 2)
-        return ran._replace(returned=(output, passes[: len(self.timers)]))
+        with scratch_files() as files:
+            files.fill([source])
+            files.rewind()
+            process = program.run(
+                arguments, files.source, files.target, allowance=warm_up + _PASSES_ALLOWED * slowest_pass
+            )
+            # One byte more than the longest right output is enough to show that an output is too long.
+            output = files.read_output(0, 2 * len(source) + 1)
+        if self.way == Way.AS_CBC:
+            return process._replace(returned=_Result(output, []))
+        cold_and_warm = aes_job.reported_seconds(program.name, process.returned, 2)
+        return process._replace(returned=_Result(output, cold_and_warm[: len(self.timers)]))
 
     def _check(self, reading: Reading, expected: bytes) -> None:
-        """A language writes the end of its cold pass, and then that of the warmed one."""
-        problem = f"{self.backend} disagrees with {referees(python_case(self.backend))[0]} in the {self.way}"
-        with blaming(self.backend):
-            require_equal(reading.returned[0], expected * (2 if self.backend in LANGUAGES else 1), problem)
+        if self.backend in LANGUAGES:
+            expected += expected  # A language writes the end of its cold pass, and then that of its warm one.
+        problem = f"{self.backend} disagrees with {aes_job.reference_for(self.backend)} in the {self.way}"
+        with aes_job.wrong_runtime_drops_out(self.backend):
+            require_equal(reading.returned.output, expected, problem)
 
 
 def _qualified(short: Chain) -> tuple[Program | None, str]:
-    """Its program and version, after a short chain: a fault shows at once, and all code is loaded."""
+    """Run and check a short chain, so that a fault shows at once and all code is loaded.
+
+    Return the runtime's program, or None for Python, and the version of the runtime or the back end.
+    """
     program = ready(short.backend, short.aes_instructions) if short.backend in RUNTIMES else None
-    version = program.version if program else qualify_backend(short.backend)
+    version = program.version if program else aes_job.qualify_backend(short.backend)
     short._check(short._run(program), short.expected())
     return program, version

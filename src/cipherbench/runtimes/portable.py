@@ -1,4 +1,4 @@
-"""Taking the built programs to a Linux host that has neither .NET nor Java, with just enough of each.
+"""Packing the built programs for a Linux host that has neither .NET nor Java, with just enough of each.
 
 What is left out is never loaded by the programs, so it changes no time but that of starting a process.
 """
@@ -14,17 +14,20 @@ from cipherbench.sizes import KiB
 _SMALL = 128 * KiB
 """All smaller files of .NET's shared framework are kept. Most of them only forward to the large ones."""
 _LARGE_AND_NEEDED = [
-    *("libhostpolicy.so", "libcoreclr.so", "libclrjit.so"),
-    *("libSystem.Native.so", "libSystem.Security.Cryptography.Native.OpenSsl.so"),
-    *("Microsoft.VisualBasic.Core.dll", "System.Private.CoreLib.dll", "System.Security.Cryptography.dll"),
-    *(
-        "System.Collections.dll",
-        "System.Collections.Concurrent.dll",
-        "System.Console.dll",
-        "System.Memory.dll",
-    ),
+    "libhostpolicy.so",
+    "libcoreclr.so",
+    "libclrjit.so",
+    "libSystem.Native.so",
+    "libSystem.Security.Cryptography.Native.OpenSsl.so",
+    "Microsoft.VisualBasic.Core.dll",
+    "System.Private.CoreLib.dll",
+    "System.Security.Cryptography.dll",
+    "System.Collections.dll",
+    "System.Collections.Concurrent.dll",
+    "System.Console.dll",
+    "System.Memory.dll",
 ]
-""".NET takes AES from the host's own OpenSSL."""
+"""These larger files are kept too. AES is not among them: .NET takes it from the host's own OpenSSL."""
 
 
 def pack(folder: Path) -> None:
@@ -42,12 +45,13 @@ def pack(folder: Path) -> None:
 
 
 def _trimmed_dotnet(program: Program, target: Path) -> Path:
-    """The newest runtime of the installation, which is the one that its SDK builds for."""
+    """Copy the newest runtime, which is the one that the SDK builds for, and return the copy's launcher."""
     root = Path(program.command[0]).resolve().parent
     versions = root.glob("shared/Microsoft.NETCore.App/*")
     framework = max(versions, key=lambda path: int(path.name.partition(".")[0]))
     shutil.copytree(root / "host", target / "host")
-    (kept := target / framework.relative_to(root)).mkdir(parents=True)
+    kept = target / framework.relative_to(root)
+    kept.mkdir(parents=True)
     for path in framework.iterdir():
         if path.stat().st_size < _SMALL or path.name in _LARGE_AND_NEEDED:
             shutil.copy(path, kept)
@@ -55,7 +59,7 @@ def _trimmed_dotnet(program: Program, target: Path) -> Path:
 
 
 def _trimmed_java(program: Program, target: Path) -> Path:
-    """The JDK's own tool makes a runtime of the one module that has `javax.crypto`."""
+    """Have `jlink` make a runtime of only the module that has `javax.crypto`, and return its launcher."""
     jlink = Path(program.command[0]).resolve().with_name("jlink")
     options = ["--add-modules", "java.base", "--strip-debug", "--no-header-files", "--no-man-pages"]
     toolchains.run("jlink", [jlink, *options, "--output", target], allowance=120)

@@ -1,4 +1,4 @@
-"""A runtime's program: built on first use, kept in the user's cache folder, and run."""
+"""The program that runs the AES job in a runtime. It is built on first use, in the user's cache folder."""
 
 import json
 import math
@@ -26,49 +26,70 @@ OPENSSL_CLI = "openssl-cli"
 LANGUAGES = ("csharp", "visual-basic", "java")
 RUNTIMES = (*LANGUAGES, OPENSSL_CLI)
 SOURCES = Path(__file__).parent / "programs"
-PACKED_VARIABLE, MANIFEST = "CIPHERBENCH_PROGRAMS", "programs.json"
-"""The variable names a folder that `portable.pack` filled. Its programs are then run, and none is built."""
+PACKED_VARIABLE = "CIPHERBENCH_PROGRAMS"
+"""Names a folder that `portable.pack` filled. The programs there are then run, and none is built."""
+MANIFEST = "programs.json"
+"""The file in that folder that gives each program's launcher and version."""
+_AES_NI_BIT = 57
+"""The bit of `OPENSSL_ia32cap` that stands for the AES instructions."""
 _BUILD_SECONDS = 280
 
 
 @dataclass(frozen=True)
 class Program:
+    """A command that is ready to run, with its environment."""
+
     name: str
     version: str
     command: tuple[str, ...]
     folder: Path | None = None
-    """Where it runs. Its files are named from there, since a class path cannot hold every character."""
+    """Its working folder. Its files are named from there, since a class path cannot hold every character."""
     environment: Mapping[str, str] = field(default_factory=dict)
 
     def run(self, arguments: Sequence[str], source: Any, target: Any, allowance: float) -> Reading:
-        """The time of the whole process, between two open files. It `returned` its standard error."""
-        command, before, began = [*self.command, *arguments], os.times(), time.perf_counter()
-        options: dict[str, Any] = {
-            "environment": self.environment,
-            "cwd": self.folder,
-            "allowance": allowance,
-        }
-        printed = toolchains.run(self.name, command, stdin=source, stdout=target, **options)
-        seconds, after = time.perf_counter() - began, os.times()
-        busy = after.children_user + after.children_system - before.children_user - before.children_system
-        return Reading(seconds, math.nan if sys.platform == "win32" else max(0.0, busy), printed)
+        """Time the whole process, with two open files as its standard input and output.
+
+        The reading returns what it printed on standard error. `allowance` is as for `toolchains.run`.
+        """
+        command = [*self.command, *arguments]
+        cpu_before = _cpu_seconds_of_children()
+        began = time.perf_counter()
+        printed = toolchains.run(
+            self.name,
+            command,
+            allowance=allowance,
+            environment=self.environment,
+            cwd=self.folder,
+            stdin=source,
+            stdout=target,
+        )
+        seconds = time.perf_counter() - began
+        return Reading(seconds, _cpu_seconds_of_children() - cpu_before, printed)
+
+
+def _cpu_seconds_of_children() -> float:
+    """Return the process time of all child processes that have ended. Windows does not count it."""
+    times = os.times()
+    return math.nan if sys.platform == "win32" else times.children_user + times.children_system
 
 
 def ready(name: str, aes_instructions: bool = True) -> Program:
-    """Raises `DroppedOut`, with the cure, if this runtime is missing or its program does not build."""
+    """Return a runtime's program. Raise `DroppedOut`, with the cure, if it is missing or does not build."""
     if name == OPENSSL_CLI:
         found = OPENSSL.find()
         on_openssl = found.version.startswith("OpenSSL")
-        masks = {} if aes_instructions else _masks(name, on_openssl)
-        return Program(name, found.version, (found.commands["openssl"],), None, ENVIRONMENT | masks)
+        switch = {} if aes_instructions else _without_aes(name, on_openssl)
+        return Program(name, found.version, (found.commands["openssl"],), None, ENVIRONMENT | switch)
     launcher, version, folder = _packed(name) if os.environ.get(PACKED_VARIABLE) else _built_here(name)
     if name == "java":
-        switches = ["-XX:-UsePerfData", *([] if aes_instructions else ["-XX:-UseAES"])]
-        return Program(name, version, (launcher, *switches, "-cp", ".", "Program"), folder, ENVIRONMENT)
+        options = ["-XX:-UsePerfData"]
+        if not aes_instructions:
+            options.append("-XX:-UseAES")
+        return Program(name, version, (launcher, *options, "-cp", ".", "Program"), folder, ENVIRONMENT)
     # .NET calls the system's library, which is OpenSSL everywhere but on Windows and macOS.
-    masks = {} if aes_instructions else _masks(name, sys.platform not in ("win32", "darwin"))
+    switch = {} if aes_instructions else _without_aes(name, sys.platform not in ("win32", "darwin"))
     command = launcher, str(Path("out", "Program.dll"))
-    return Program(name, version, command, folder, _dotnet_environment(launcher) | masks)
+    return Program(name, version, command, folder, _dotnet_environment(launcher) | switch)
 
 
 class _Build(NamedTuple):
@@ -94,7 +115,8 @@ def _built_here(name: str) -> _Build:
         folder = _built("java", found, {"Program.java": "Program.java"}, build, ENVIRONMENT)
         return _Build(found.commands["java"], found.version, folder)
 
-    found, source = DOTNET.find(), {"csharp": "Program.cs", "visual-basic": "Program.vb"}[name]
+    found = DOTNET.find()
+    source = {"csharp": "Program.cs", "visual-basic": "Program.vb"}[name]
     dotnet = found.commands["dotnet"]
     build = [
         *(dotnet, "build", "--configuration", "Release", "--output", "out"),
@@ -110,11 +132,11 @@ def _dotnet_environment(launcher: str) -> dict[str, str]:
     return ENVIRONMENT | {"DOTNET_ROOT": str(Path(launcher).resolve().parent)}
 
 
-def _masks(name: str, on_openssl: bool) -> dict[str, str]:
-    """What hides the processor's AES instructions from OpenSSL, and leaves it the vector unit."""
+def _without_aes(name: str, on_openssl: bool) -> dict[str, str]:
+    """Return the variable that hides the AES instructions from OpenSSL, and leaves it the vector unit."""
     processor = platform.machine().lower()
     if on_openssl and processor in ("x86_64", "amd64"):
-        return {"OPENSSL_ia32cap": f"~{1 << 57:#x}"}
+        return {"OPENSSL_ia32cap": f"~{1 << _AES_NI_BIT:#x}"}
     if on_openssl and processor in ("aarch64", "arm64"):
         return {"OPENSSL_armcap": "1"}
     raise DroppedOut(f"{name} has no switch for AES instructions on {platform.system()} ({processor})")
@@ -127,12 +149,13 @@ def _built(
     command: Sequence[str],
     environment: Mapping[str, str],
 ) -> Path:
-    """The folder in which `command` has built these sources, each under its new name. It appears whole."""
+    """Return the folder in which `command` has built the sources, after building them if need be.
+
+    `sources` maps each file's name in that folder to its name in `SOURCES`. A failed build leaves no folder.
+    """
     cache = platformdirs.user_cache_path("cipherbench") / "runtimes"
-    folder = (
-        cache
-        / f"{name}-{digest(found.version, [(SOURCES / each).read_bytes() for each in sources.values()])}"
-    )
+    contents = [(SOURCES / each).read_bytes() for each in sources.values()]
+    folder = cache / f"{name}-{digest(found.version, contents)}"
     if folder.is_dir():
         return folder
     try:
@@ -149,7 +172,8 @@ def _built(
                     environment=environment,
                     allowance=_BUILD_SECONDS,
                 )
-                shutil.copytree(scratch, staging := folder.with_suffix(".part"), dirs_exist_ok=True)
+                staging = folder.with_suffix(".part")
+                shutil.copytree(scratch, staging, dirs_exist_ok=True)
                 staging.rename(folder)
     except OSError as error:
         raise DroppedOut(f"{name} cannot be built in the user's cache folder: {error.strerror}") from error

@@ -1,4 +1,4 @@
-"""Finding, installing and running .NET, a JDK and OpenSSL. Whatever goes wrong becomes one kind of error."""
+"""Finding, installing and running .NET, a JDK and OpenSSL. Whatever goes wrong raises `DroppedOut`."""
 
 import os
 import re
@@ -17,14 +17,14 @@ import psutil
 from cipherbench.measure.contestant import DroppedOut
 
 INSTALLED = Path(sys.prefix) / "runtimes"
-"""Inside Python's own environment, where they are found whether or not make has set PATH."""
+"""Toolchains are installed inside Python's own environment, where they are found without a change of PATH."""
 ENVIRONMENT = {
     "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
     "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1",
     "DOTNET_GENERATE_ASPNET_CERTIFICATE": "0",
     "DOTNET_NOLOGO": "1",
     "DOTNET_LTTNG": "0",
-    "DOTNET_EnableDiagnostics": "0",  # Or a killed process would leave its sockets behind.
+    "DOTNET_EnableDiagnostics": "0",  # Otherwise a killed process would leave its sockets behind.
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
     # In an ASCII locale, Java cannot open a folder that has an accent in its name.
     "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
@@ -34,45 +34,51 @@ _INSTALLERS = ("micromamba", "mamba", "conda")
 PATIENCE_SECONDS = 20.0
 """A program is taken to hang after this long, plus what its caller allows for the work."""
 _WAITS = 10
+"""The limit is waited out in this many parts, so that a long pause under Ctrl-Z uses up only one."""
 _MESSAGE_LENGTH = 400
 
 
 class Found(NamedTuple):
+    """An installation of a toolchain."""
+
     commands: dict[str, str]
-    """The path of each."""
+    """The path of each command, by its name."""
     version: str
     major: int
 
 
 @dataclass(frozen=True)
 class Toolchain:
+    """How to recognise and install the tools of one runtime."""
+
     title: str
     package: str
-    """On conda-forge, as `environment.yml` has it."""
+    """The package on conda-forge, as `environment.yml` names it."""
     commands: tuple[str, ...]
-    """The first is asked for its version."""
+    """The commands that must all exist. The first is asked for the version."""
     version_argument: str
     version_pattern: str
     """Matches the version, and captures its major number."""
     oldest: int
+    """The oldest major version that works."""
 
     @property
     def prefix(self) -> Path:
-        """Each has its own, so that one that conda-forge lacks for a processor does not hold up the rest."""
+        """Where it is installed. Each has its own folder, so one that fails does not hold up the others."""
         return INSTALLED / self.package.partition("=")[0]
 
     def find(self) -> Found:
-        """The one on PATH or, if that is missing or unusable, the one that `install` put in its place."""
+        """Return the installation on PATH or, if that is missing or unusable, the one that `install` made."""
         ours = os.pathsep.join(str(self.prefix / folder) for folder in _FOLDERS_OF_A_PREFIX)
-        problem = DroppedOut(f"{self.title} is missing: {' or '.join(self.commands)} is not on PATH")
+        problem = f"{self.title} is missing: {' or '.join(self.commands)} is not on PATH"
         for path in (None, ours):
             commands = {name: found for name in self.commands if (found := shutil.which(name, path=path))}
             if len(commands) == len(self.commands):
                 try:
                     return self._identify(commands)
                 except DroppedOut as failure:
-                    problem = failure
-        raise type(problem)(
+                    problem = str(failure)
+        raise DroppedOut(
             f"{problem}. With micromamba or conda, `make runtimes` or `python -m cipherbench.runtimes` "
             f"installs {self.package} from conda-forge"
         )
@@ -80,7 +86,8 @@ class Toolchain:
     def _identify(self, commands: dict[str, str]) -> Found:
         name = self.commands[0]
         printed = run(name, [commands[name], self.version_argument], environment=ENVIRONMENT)
-        if not (match := re.search(self.version_pattern, printed, re.MULTILINE)):
+        match = re.search(self.version_pattern, printed, re.MULTILINE)
+        if not match:
             raise DroppedOut(f"{name} gave no version: {quoted(printed)}")
         if int(match[1]) < self.oldest:
             raise DroppedOut(f"{self.title} must be version {self.oldest} or later, and is {match[0]}")
@@ -91,27 +98,46 @@ class Toolchain:
 
 
 def from_conda_forge(package: str, prefix: Path) -> None:
-    """Without micromamba or conda this does nothing, and whoever needs the package names the cure."""
+    """Install a package into a folder of its own. Without micromamba, mamba or conda, do nothing."""
     installer = next(filter(None, map(shutil.which, _INSTALLERS)), None)
     if installer is None:
         return
     print(f"Installing {package} from conda-forge into {prefix}", file=sys.stderr)
     channel = ["--override-channels", "--channel", "conda-forge"]
     command = [installer, "create", "--yes", "--quiet", "--prefix", str(prefix), *channel]
-    shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted installation left.
+    shutil.rmtree(prefix, ignore_errors=True)  # An interrupted installation may have left something.
     subprocess.run([*command, package], stdin=subprocess.DEVNULL)
 
 
-DOTNET = Toolchain("the .NET SDK", "dotnet-sdk=10", ("dotnet",), "--version", r"^(\d+)\.\d+\.\d+\S*", 8)
-JDK = Toolchain(
-    "the JDK", "openjdk=25", ("java", "javac"), "-version", r"^.*Runtime Environment.*\(build (\d+).*", 11
+DOTNET = Toolchain(
+    title="the .NET SDK",
+    package="dotnet-sdk=10",
+    commands=("dotnet",),
+    version_argument="--version",
+    version_pattern=r"^(\d+)\.\d+\.\d+\S*",
+    oldest=8,
 )
-OPENSSL = Toolchain("OpenSSL", "openssl", ("openssl",), "version", r"^\w+SSL (\d+)\.\d.*", 1)
+JDK = Toolchain(
+    title="the JDK",
+    package="openjdk=25",
+    commands=("java", "javac"),
+    version_argument="-version",
+    version_pattern=r"^.*Runtime Environment.*\(build (\d+).*",
+    oldest=11,
+)
+OPENSSL = Toolchain(
+    title="OpenSSL",
+    package="openssl",
+    commands=("openssl",),
+    version_argument="version",
+    version_pattern=r"^\w+SSL (\d+)\.\d.*",
+    oldest=1,
+)
 TOOLCHAINS = (DOTNET, JDK, OPENSSL)
 
 
 def versions() -> dict[str, str | None]:
-    """By the name of the command. None for one that is missing."""
+    """Return each toolchain's version by the name of its command, or None for one that is missing."""
     found: dict[str, str | None] = {}
     for toolchain in TOOLCHAINS:
         try:
@@ -131,7 +157,10 @@ def run(
     stdin: Any = subprocess.DEVNULL,
     stdout: Any = None,
 ) -> str:
-    """What the command printed: its standard error and, unless that goes to `stdout`, its standard output."""
+    """Run a command, and return what it printed. That includes its standard output unless `stdout` is given.
+
+    `allowance` is the seconds that its work may take. One that overruns is killed, with its children.
+    """
     streams: dict[str, Any] = {"stdin": stdin, "stdout": stdout, "stderr": subprocess.PIPE}
     if stdout is None:
         streams |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -140,16 +169,17 @@ def run(
     except OSError as error:
         raise DroppedOut(f"{name} did not start: {error.strerror}") from error
 
-    limit, hung, ended = PATIENCE_SECONDS + allowance, threading.Event(), threading.Event()
+    limit = PATIENCE_SECONDS + allowance
+    hung = threading.Event()
+    ended = threading.Event()
 
-    def watch() -> None:
-        # In several waits, so that time under Ctrl-Z uses up only one of them.
+    def kill_if_it_hangs() -> None:
         if not any(ended.wait(limit / _WAITS) for _ in range(_WAITS)):
             hung.set()
             _kill_with_children(process)
 
-    # Not `communicate(timeout=...)`, which polls for the exit, and would add its naps to the process's time.
-    watchdog = threading.Thread(target=watch)
+    # `communicate(timeout=...)` polls for the exit, and its sleeps would be added to the process's time.
+    watchdog = threading.Thread(target=kill_if_it_hangs)
     with process:
         try:
             watchdog.start()
@@ -168,14 +198,15 @@ def run(
 
 
 def quoted(printed: str, *folders: Path | None) -> str:
-    """A program's own message, on one line and without the folders that would name the user."""
+    """Return a program's message on one short line, without the folders, which could name the user."""
     for folder in (*folders, Path.home()):
         if folder and folder.name:
             printed = printed.replace(str(folder), "...")
-    text, half = " ".join(printed.split()), _MESSAGE_LENGTH // 2
-    return (
-        text if len(text) <= _MESSAGE_LENGTH else f"{text[:half]} ... {text[-half:]}"
-    ) or "it said nothing"
+    text = " ".join(printed.split())
+    if len(text) > _MESSAGE_LENGTH:
+        half = _MESSAGE_LENGTH // 2
+        return f"{text[:half]} ... {text[-half:]}"
+    return text or "it said nothing"
 
 
 def _kill_with_children(process: subprocess.Popen[bytes]) -> None:

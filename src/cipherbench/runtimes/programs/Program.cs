@@ -1,4 +1,4 @@
-// AES-128-ECB with System.Security.Cryptography. docs/runtimes.md describes the arguments and the report.
+// AES-128-ECB with System.Security.Cryptography. file_job.py and chains.py give the arguments and read the report.
 using System;
 using System.Diagnostics;
 using System.IO;

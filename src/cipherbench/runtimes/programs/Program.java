@@ -1,4 +1,4 @@
-// AES-128-ECB with javax.crypto. docs/runtimes.md describes the arguments and the report.
+// AES-128-ECB with javax.crypto. file_job.py and chains.py give the arguments and read the report.
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;

@@ -1,0 +1,98 @@
+"""The timers that are built in. `docs/method.md` has a table of what each one times."""
+
+from typing import Any
+
+from cipherbench.crypto.backends import registry
+from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.buffers import Buffer
+from cipherbench.crypto.cipher import Cipher
+from cipherbench.measure.case import Case, Timer
+from cipherbench.measure.timing import Reading, wall_clock
+from cipherbench.measure.trial import Trial
+
+
+def _cipher(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """Time one call with a ready key and a ready buffer. On a GPU, that includes both transfers."""
+    return Trial(case.bound(case.operation, source, out))
+
+
+def _call(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """Time what a user's one-liner costs: the key schedule, the allocation of the result, and the cipher."""
+    method = case.method(case.operation)
+    if case.messages > 1:
+        data, keywords = case.arguments(source)
+        return Trial(lambda: method(case.new_cipher(), data, **keywords))
+
+    calls: list[tuple[str, Any, Any]] = [(case.cipher, case.keys, case.ivs)]
+    if registry.load(case.backend).TRAITS.library:
+        # A library has no cascades. Its user nests a call for each stage, and each allocates its result.
+        calls = [(spec.name, key, iv) for spec, key, iv in zip(case.specs, case.keys, case.ivs, strict=True)]
+    if case.operation == "decrypt":
+        calls.reverse()
+
+    def call() -> Buffer:
+        message = source
+        for name, key, iv in calls:
+            cipher = Cipher(name, key, backend=case.backend, threads=case.threads, padding=case.padding)
+            message = method(cipher, message, iv=iv)
+        return message
+
+    return Trial(call)
+
+
+def _setup(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """Time the key schedule alone. To verify it, the cipher that it made is run over the input, untimed."""
+    return Trial(
+        lambda: case.new_cipher().prepare(case.operation),
+        output=lambda cipher: getattr(cipher, case.operation)(source, iv=case.ivs),
+    )
+
+
+def _kernel(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """Time the GPU's kernel with CUDA events, on data that is already on the GPU.
+
+    Padding is the host's work, so only the body of the message goes to the GPU. The few bytes after it come
+    from an ordinary call, outside the timer.
+    """
+    from cipherbench.crypto.backends import cuda
+
+    result = getattr(case.new_cipher(), case.operation)(source, iv=case.ivs, out=out)
+    size = len(result)
+    body = min(len(source), size)
+    if any(spec.mode.whole_blocks for spec in case.specs):
+        body -= body % max(spec.algorithm.block_size for spec in case.specs)
+    tail = bytes(result[body:])
+
+    decrypt = case.operation == "decrypt"
+    steps = [Step.of(spec, key, decrypt) for spec, key in zip(case.specs, case.keys, strict=True)]
+    ivs = [iv or b"" for iv in case.ivs]
+    if decrypt:
+        steps.reverse()
+        ivs.reverse()
+
+    def loop(loops: int) -> Reading:
+        # Each sample uploads its own copy, untimed, so that the GPU need not hold every case's data at once.
+        on_gpu = cuda.resident(steps, source[:body], ivs)
+        on_gpu.seconds(1)  # This warms the kernel up.
+        on_host = wall_clock(lambda: on_gpu.seconds(loops), 1)
+        gpu_seconds = on_host.returned
+        return Reading(gpu_seconds / loops, on_host.cpu_seconds / loops, on_gpu)
+
+    def output(on_gpu: Any) -> Buffer:
+        out[:body] = memoryview(on_gpu.result())
+        out[body:size] = tail
+        return out[:size]
+
+    return Trial(loop=loop, output=output)
+
+
+TIMERS = {
+    timer.name: timer
+    for timer in (
+        Timer("cipher", _cipher, uses_out=True, batches=True),
+        Timer("call", _call, batches=True),
+        Timer("setup", _setup),
+        Timer("kernel", _kernel, uses_out=True, gpu_only=True),
+        Timer("file", _cipher, on_files=True),  # `file_case.OnFile` has the loop that is timed.
+    )
+}

@@ -1,0 +1,166 @@
+"""The contract for a thing to time, and the core that it is timed on."""
+
+import os
+import threading
+from dataclasses import dataclass
+
+import pytest
+
+import cipherbench as cb
+from cipherbench.measure import cores, engine, machine
+from cipherbench.measure.case import Timer, Trial
+from cipherbench.measure.contestant import Contestant
+from cipherbench.measure.plan import Plan
+from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.timing import Reading
+from cipherbench.runtimes.chains import Chain
+from cipherbench.runtimes.file_job import FileRun
+
+ALLOWED = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
+can_pin = pytest.mark.skipif(len(ALLOWED) < 2, reason="needs sched_setaffinity and two cores")
+
+
+@dataclass(eq=False)
+class Given(Contestant):
+    trial: Trial
+
+    def labels(self):
+        return [{}]
+
+    def prepare(self, workspace, findings):
+        return self.trial
+
+
+def samples_of(trial):
+    [rows] = engine.measure(Plan({Given(trial): 2}, noise=None)).values()
+    return rows
+
+
+def benchmark(bind, **options):
+    timer = Timer("mine", bind, uses_out=True, batches=True)
+    options = {"operations": "encrypt", "repeats": 2, "progress": False} | options
+    return cb.benchmark("aes-128-ctr", "openssl", 64, timers=timer, **options)
+
+
+def test_a_trial_needs_something_to_time_and_a_check():
+    with pytest.raises(TypeError, match="needs a call to time, or a loop"):
+        Trial()
+    with pytest.raises(TypeError, match="nothing is timed unchecked"):
+        samples_of(Trial(lambda: 1))
+    with pytest.raises(cb.VerificationError, match="fails its timer's own check"):
+        samples_of(Trial(lambda: 1, is_right=lambda result: result == 2))
+    assert len(samples_of(Trial(lambda: 2, is_right=lambda result: result == 2))) == 2
+
+
+def test_a_call_can_be_prepared_anew_for_each_loop():
+    def prepare():
+        return iter(range(1, 9)).__next__
+
+    trial = Trial.prepared_each_time(prepare)
+    assert [trial.time(loops).returned for loops in (3, 2)] == [3, 2]
+
+
+def test_a_loop_of_its_own_gives_its_counters_and_facts_as_columns():
+    def bind(case, source, out):
+        call = TIMERS["cipher"].bind(case, source, out).call
+        return Trial(loop=lambda loops: Reading(0.5, 0.5, call(), {"cycles": 1000}), facts={"clock": "tsc"})
+
+    samples = benchmark(bind, messages=[1, 4], repeats=1)
+    assert samples[["cycles", "clock"]].values.tolist() == [[1000, "tsc"], [250, "tsc"]]
+
+
+@can_pin
+@pytest.mark.parametrize(("threads", "cpu_seconds", "pinned"), [(1, 1, True), (2, 1, False), (1, 2, False)])
+def test_only_a_sample_on_one_thread_is_kept_to_one_core(threads, cpu_seconds, pinned):
+    """A function that starts threads of its own shows that by its process time."""
+    seen = []
+
+    def bind(case, source, out):
+        call = TIMERS["cipher"].bind(case, source, out).call
+
+        def loop(loops):
+            seen.append(os.sched_getaffinity(0))
+            return Reading(1, cpu_seconds, call())
+
+        return Trial(loop=loop)
+
+    benchmark(bind, threads=threads)
+    *untimed, first, second = seen
+    assert untimed and all(each == ALLOWED for each in untimed)
+    assert len(first) == len(second) == (1 if pinned else len(ALLOWED))
+    assert os.sched_getaffinity(0) == ALLOWED
+
+
+def test_other_runtimes_and_the_gpu_are_never_pinned():
+    backends = ["openssl", "java", "numba-cuda"]
+    for job in (FileRun, Chain):
+        assert [job(backend, 16).on_one_thread() for backend in backends] == [True, False, False]
+
+
+@can_pin
+def test_no_thread_stays_pinned_even_after_an_error():
+    may_end = threading.Event()
+    thread = threading.Thread(target=may_end.wait)
+    try:
+        with pytest.raises(KeyboardInterrupt), cores.on_one_core() as core:
+            thread.start()
+            assert os.sched_getaffinity(thread.native_id) == {core}
+            raise KeyboardInterrupt
+        assert os.sched_getaffinity(0) == os.sched_getaffinity(thread.native_id) == ALLOWED
+    finally:
+        may_end.set()
+
+
+@can_pin
+def test_a_system_that_refuses_to_pin_is_measured_all_the_same(monkeypatch):
+    def refuse(thread, wanted):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "sched_setaffinity", refuse)
+    assert len(benchmark(TIMERS["cipher"].bind)) == 2
+
+
+@pytest.fixture
+def devices(tmp_path, monkeypatch):
+    """Stands in for /sys/devices."""
+
+    def write(files):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"{content}\n")
+        cores.core_kinds.cache_clear()
+
+    monkeypatch.setattr(cores, "DEVICES", tmp_path)
+    yield write
+    cores.core_kinds.cache_clear()
+
+
+def capacities(*values):
+    return {f"system/cpu/cpu{core}/cpu_capacity": value for core, value in enumerate(values)}
+
+
+@pytest.mark.parametrize(
+    ("files", "initials"),
+    [
+        ({"cpu_core/cpus": "0-1,4", "cpu_atom/cpus": "2-3"}, "ppeep"),
+        (capacities(400, 870, 1024), "epp"),
+        (capacities(1024, 1024), ""),
+        ({}, ""),
+    ],
+)
+def test_the_kinds_of_core_are_read(devices, files, initials):
+    devices(files)
+    assert "".join(kind[0] for _, kind in sorted(cores.core_kinds().items())) == initials
+
+
+@can_pin
+def test_a_hybrid_processor_keeps_its_key_and_its_samples_name_their_core(devices, tmp_path):
+    devices({})
+    key, conditions = machine.key(), machine.conditions()
+    assert "core_kind" not in benchmark(TIMERS["cipher"].bind)
+
+    devices({"cpu_core/cpus": "9999", "cpu_atom/cpus": f"0-{max(ALLOWED)}"})
+    cb.write_samples(benchmark(TIMERS["cipher"].bind), tmp_path / "a.csv")
+    assert cb.read_samples(tmp_path / "a.csv")["core_kind"].tolist() == ["efficiency"] * 2
+    assert machine.record()["core_kinds"] == {"performance": 1, "efficiency": max(ALLOWED) + 1}
+    assert (machine.key(), machine.conditions()) == (key, conditions)
