@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import random
 import re
 import subprocess
 import sys
@@ -15,21 +16,39 @@ import pytest
 from Crypto.Cipher.ARC4 import ARC4Cipher
 
 import cipherbench as cb
-from cipherbench.measure import noise
+from cipherbench.measure import noise, timing
 from cipherbench.measure.turns import Sampler
 
 PAUSE = 0.01
 ENCRYPT = ARC4Cipher.encrypt
 
 
+class Clock:
+    """Stands in for the `time` module, so that the tests neither wait nor depend on the machine's load."""
+
+    now = 0.0
+
+    def advance(self, seconds):
+        self.now += seconds * random.uniform(1, 1.001)  # No two samples are equal, so each can be recognised.
+
+    def perf_counter(self):
+        return self.now
+
+    process_time = perf_counter
+
+
 @pytest.fixture
 def run(monkeypatch):
+    """A benchmark in this process. A message of 999 bytes takes `pause`, and any other a millisecond."""
+    clock = Clock()
+    monkeypatch.setattr(timing, "time", clock)
+    monkeypatch.setattr(noise, "reference_seconds", lambda: 1)
+
     def measure(pause=PAUSE, interrupt_at=None, sizes=999, **options):
         def encrypt(self, data):
-            if len(data) == 999:
-                if next(calls) == interrupt_at:
-                    raise KeyboardInterrupt
-                time.sleep(pause)
+            if len(data) == 999 and next(calls) == interrupt_at:
+                raise KeyboardInterrupt
+            clock.advance(pause if len(data) == 999 else 0.001)
             return ENCRYPT(self, data)
 
         calls = itertools.count()
@@ -95,7 +114,6 @@ def test_one_disturbed_sample_costs_no_run(run, monkeypatch, samples, slowness, 
         return sample(*arguments)
 
     taken, sample = itertools.count(), Sampler.sample
-    monkeypatch.setattr(noise, "reference_seconds", lambda: 1)
     monkeypatch.setattr(Sampler, "sample", sample_or_stop)
     with pytest.raises(KeyboardInterrupt) as interruption:
         run(slowness * 2 * PAUSE)
