@@ -11,7 +11,7 @@ from support import CASCADES, expected, offered, run_python
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
-from cipherbench.measure import expected_output, inputs, streaming
+from cipherbench.measure import expected_output, file_checks, inputs, streaming
 from cipherbench.measure.case import Case
 from cipherbench.measure.scratch_files import scratch_files
 from cipherbench.measure.standard_timers import TIMERS
@@ -89,6 +89,14 @@ def test_benchmark_times_files_beside_other_timers(quick_disk):
     )
     assert samples.groupby("timer").size().to_dict() == {"cipher": 12, "file": 12}
     assert (samples["seconds"] > 0).all()
+
+
+@pytest.mark.parametrize("size", [1024, 1029])
+def test_an_output_is_checked_in_parts_where_the_mode_allows_it(size, monkeypatch, quick_disk):
+    monkeypatch.setattr(file_checks, "_PART", 256)
+    names = ["aes-128-ecb", "des-ecb", "aes-128-cbc", "des-ecb+aes-128-ecb"]
+    samples = cb.benchmark(names, "pycryptodome", size, timers="file", repeats=1, progress=False)
+    assert len(samples) == 2 * len(names)
 
 
 def test_each_authenticated_cipher_is_timed_on_a_file_or_named(quick_disk, capsys):

@@ -63,11 +63,12 @@ def require_same_bytes(read: Read, expected: Iterable[memoryview], problem: str,
 
 def _compare_in_full(files: FilePair, plaintext: Input, case: Case | None, problem: str) -> None:
     size = plaintext.size
+    read_plaintext = plaintext.reader()  # This may load the whole input, so the parts all use the same one.
     part_size = _PART if _has_independent_parts(case) else size + 1
 
     def compare_part(start: int) -> int:
         count = min(part_size, size - start)
-        read = _from_position(plaintext.reader(), start)
+        read = _from_position(read_plaintext, start)
         if case is None:
             expected = chunks_of(read, count)
         else:
