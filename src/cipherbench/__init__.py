@@ -1,12 +1,13 @@
 """Verified ciphers and honest timing, for reproducible research on the speed of symmetric encryption."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cipherbench.crypto.backends.registry import backends, ciphers
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.errors import BackendUnavailable, DecryptionError, VerificationError
+from cipherbench.lazy_exports import lazy_exports
 
+# These bring NumPy, pandas, SciPy or Matplotlib, which would swamp a memory reading. They load on first use.
 if TYPE_CHECKING:
     from cipherbench.measure.benchmark import benchmark
     from cipherbench.measure.csv_tables import read_samples, write_samples
@@ -51,35 +52,4 @@ __all__ = [
     "summarize",
     "write_samples",
 ]
-
-# These bring NumPy, pandas, SciPy or Matplotlib, which would swamp a memory reading, so they load late.
-_LAZY = {
-    "add_authenticated_cipher": "measure.own.adding",
-    "add_backend": "measure.own.adding",
-    "add_block_cipher": "measure.own.adding",
-    "add_library": "measure.own.adding",
-    "add_stream_cipher": "measure.own.adding",
-    "benchmark": "measure.benchmark",
-    "compare": "measure.statistics.samples",
-    "compare_runs": "measure.statistics.regression",
-    "list_files": "measure.discovery",
-    "plot_memory": "measure.plots.standard",
-    "plot_ranking": "measure.plots.standard",
-    "plot_setup": "measure.plots.standard",
-    "plot_speed": "measure.plots.standard",
-    "rank": "measure.statistics.ranking",
-    "read_samples": "measure.csv_tables",
-    "remove_own": "measure.own.adding",
-    "summarize": "measure.statistics.samples",
-    "write_samples": "measure.csv_tables",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__ = lazy_exports(__name__)

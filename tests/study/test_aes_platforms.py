@@ -11,8 +11,7 @@ from cipherbench.measure import machine
 from cipherbench.measure.local_run import UNFINISHED_COLUMNS
 from cipherbench.measure.statistics.samples import SAMPLE_COLUMNS
 from cipherbench.sizes import GiB, MiB
-from cipherbench.study import storage
-from cipherbench.study.study import Study
+from cipherbench.study import Study, storage
 
 CSHARP, BASIC, JAVA, OPENSSL, CUDA = "csharp", "visual-basic", "java", "openssl-cli", "numba-cuda"
 LANGUAGES, PYTHON = [CSHARP, BASIC, JAVA], ["pycryptodome", "openssl", "numba-scalar", "numba-simd"]

@@ -16,9 +16,11 @@ from cipherbench.measure.statistics.samples import CASE_COLUMNS
 from cipherbench.sizes import MiB
 from cipherbench.study import claims
 from cipherbench.study.claims import all_of, ascending, between, faster, is_true, lowest, within
-from cipherbench.study.display import Claims, Table
-from cipherbench.study.results import Printed, Results, as_printed
-from cipherbench.study.sections import disturbance
+from cipherbench.study.findings import Findings
+from cipherbench.study.printed import Printed, as_printed
+from cipherbench.study.results import Results
+from cipherbench.study.sections.conclusions import noise_caveats
+from cipherbench.study.table import Table, with_estimates_restored
 from cipherbench.study.verdicts import PAPERS_NUMBERS, Verdicts, read_verdicts, tally
 
 AES = "aes-128-ecb"
@@ -180,6 +182,7 @@ def test_tables_keep_text_as_text_and_numbers_as_numbers():
     assert all(f"&lt;{tag}&gt;" in table._repr_html_() for tag in ("b", "script", "i", "u", "p"))
     assert "<script>" not in table._repr_html_()
     assert table.flat().loc[0].tolist() == ["<i>", "<script>", 2, time(2).low, time(2).high]
+    assert with_estimates_restored(table.flat()).loc[0].tolist() == ["<i>", "<script>", time(2)]
 
 
 def ratio(value, reach=1.01):
@@ -337,7 +340,7 @@ def test_the_papers_numbers_are_judged_as_far_as_they_go():
     verdicts = Verdicts("paper")
     verdicts.judge("A", "It is quick", is_true(True, "so"), {PAPERS_NUMBERS: quick(MiB, 9 * MiB)})
     verdicts.judge("B", "It is quick", is_true(True, "so"), {PAPERS_NUMBERS: quick(9 * MiB)})
-    verdicts.judge("C", "It is quick", claims.untestable("no card"), {PAPERS_NUMBERS: quick(9 * MiB)})
+    verdicts.judge("C", "It is quick", claims.untestable("no GPU"), {PAPERS_NUMBERS: quick(9 * MiB)})
     theirs = verdicts.table().query("variant == @PAPERS_NUMBERS").set_index("claim")
     assert theirs["verdict"].to_dict() == {"A": "holds", "C": "not testable"}
     assert "prints too few" in theirs.loc["C", "finding"]
@@ -382,4 +385,23 @@ def test_the_findings_warn_only_if_the_ciphers_lost_over_five_percent(references
     verdicts.judge("C1", "AES is fast", claims.above(ratio(2), 1.05))
     case = dict.fromkeys(["experiment", *CASE_COLUMNS], 1)
     rows = [case | {"reference_seconds": each, "seconds": cost if each > 1 else 1} for each in references]
-    assert re.match(said, Claims(verdicts.table(), caveats=disturbance(pd.DataFrame(rows))).findings[-1])
+    findings = Findings(verdicts.table(), caveats=noise_caveats(pd.DataFrame(rows)))
+    assert re.match(said, findings.summary[-1])
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_summary_counts_and_quotes_the_claims():
+    verdicts = Verdicts("paper")
+    holds, ties, is_reversed = (claims.above(ratio(value), 1.05) for value in (2, 1, 0.5))
+    verdicts.judge("C1", "One", holds, {PAPERS_NUMBERS: is_reversed})
+    verdicts.judge("C2", "Two", ties)
+    verdicts.judge("C3", "Three", is_reversed, same_as="C2")
+    verdicts.judge("C4", "Four", ties)
+    verdicts.judge("C5", "Five", is_reversed)
+    verdicts.judge("C6", "Six", claims.untestable("there was no GPU"))
+    assert Findings(verdicts.table()).summary == [
+        "Of the paper's 6 claims, run here at the paper's sizes, 1 holds, 4 fail and 1 could not be tested.",
+        "What holds: “One”.",
+        "What fails: “Five”, “Two”, “Four” and 1 more.",
+        "The paper prints enough to check 1 of them: its own numbers bear out none and contradict 1.",
+    ]

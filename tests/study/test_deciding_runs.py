@@ -1,12 +1,14 @@
-"""Which of a paper's runs speaks for each claim in the overview."""
+"""Which of a paper's runs gives the verdict on each claim in the overview."""
 
 from support import ROOT
 
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.study import claims
-from cipherbench.study.display import part
-from cipherbench.study.finished import Run, best_claims, deciding_runs
+from cipherbench.study.deciding_runs import deciding_runs
+from cipherbench.study.finished import Run
+from cipherbench.study.overview import deciding_findings
 from cipherbench.study.project import Project
+from cipherbench.study.templating import render_macro
 from cipherbench.study.verdicts import Verdicts
 
 
@@ -19,19 +21,19 @@ def run_with(folder, scale, checks, at_paper_sizes=()):
     return Run(Project(ROOT), folder / "aes_platforms", folder.name)
 
 
-def test_a_shorter_run_speaks_only_for_what_it_alone_tested_at_the_papers_sizes(tmp_path):
+def test_a_shorter_run_decides_only_what_it_alone_tested_at_the_papers_sizes(tmp_path):
     holds, fails = (claims.above(Estimate(value, value - 0.1, value + 0.1), 2) for value in (3, 1))
     no_gpu = claims.untestable("there was no GPU")
     long = run_with(tmp_path / "long", "paper", {"A": holds, "B": no_gpu, "C": no_gpu})
     short = run_with(tmp_path / "short", "reduced", dict.fromkeys("ABC", fails), at_paper_sizes="AB")
 
-    assert short.claims.scale == "reduced"
+    assert short.findings.scale == "reduced"
     assert deciding_runs([long, short]) == {"A": long, "B": short, "C": long}
-    assert best_claims([long, short]).tally() == {
+    assert deciding_findings([long, short]).tally() == {
         "holds": 1,
         "fails": 1,
         "inconclusive": 0,
         "not testable": 1,
     }
-    table = part("paper_claims", [long, short], {long: "long.html", short: "short.html"})
+    table = render_macro("paper_claims", [long, short], {long: "long.html", short: "short.html"})
     assert 'href="short.html#B">Claim B' in table and 'href="long.html#A">Claim A' in table

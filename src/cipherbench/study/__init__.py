@@ -1,11 +1,84 @@
-"""What the papers' notebooks share: settings, claims, verdicts, sections, and the report."""
+"""What a notebook needs to reproduce a paper: to measure, to judge the paper's claims, and to show results.
+
+`docs/your-paper.md` describes every name in `__all__`. Each is loaded on first use, so this package can be
+imported without the extras that it needs, and in a measuring process.
+
+Only `study.py` and the package `sampling` can change a sample. The other modules analyse or show samples, or
+run notebooks.
+"""
 
 import importlib.util
+from typing import TYPE_CHECKING
+
+from cipherbench.lazy_exports import lazy_exports
+
+if TYPE_CHECKING:
+    from cipherbench.crypto.backends.pycryptodome import cipher_module, library_module
+    from cipherbench.crypto.backends.registry import GPU
+    from cipherbench.crypto.cipher import OPERATIONS
+    from cipherbench.measure.case import TIMERS, Timer, Trial
+    from cipherbench.measure.inputs import random_bytes
+    from cipherbench.measure.memory import Pages, require_memory
+    from cipherbench.measure.plots import figures
+    from cipherbench.measure.statistics.estimate import Estimate, combined, rounded
+    from cipherbench.study.archive import download, on_colab
+    from cipherbench.study.exhibits import show_figure
+    from cipherbench.study.overview import Overview
+    from cipherbench.study.printed import Printed
+    from cipherbench.study.sampling.fresh_process import call_in_fresh_process
+    from cipherbench.study.sampling.parameters import read_parameters
+    from cipherbench.study.sampling.scalar_kernels import scalar_call, scalar_memory
+    from cipherbench.study.sampling.size_ranges import from_size
+    from cipherbench.study.study import Study
+    from cipherbench.study.table import Table
+    from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS, TODAYS_LIBRARY
+    from cipherbench.study.wording import amount, list_in_words, sentence, size_in_words
+
+__all__ = [
+    "AS_PUBLISHED",
+    "GPU",
+    "ON_THIS_MACHINE",
+    "OPERATIONS",
+    "PAPERS_LIBRARY",
+    "PAPERS_NUMBERS",
+    "TIMERS",
+    "TODAYS_LIBRARY",
+    "Estimate",
+    "Overview",
+    "Pages",
+    "Printed",
+    "Study",
+    "Table",
+    "Timer",
+    "Trial",
+    "amount",
+    "call_in_fresh_process",
+    "cipher_module",
+    "claims",
+    "combined",
+    "download",
+    "figures",
+    "from_size",
+    "library_module",
+    "list_in_words",
+    "on_colab",
+    "random_bytes",
+    "read_parameters",
+    "require_memory",
+    "rounded",
+    "scalar_call",
+    "scalar_memory",
+    "sections",
+    "sentence",
+    "show_figure",
+    "size_in_words",
+]
+__getattr__, __dir__ = lazy_exports(__name__)
 
 PAPERS_LIBRARY = "pycryptodome-3.21"
 """The back end with the release of PyCryptodome that the papers used."""
 
-_MODULES = {
+_MODULES_OF_EXTRAS = {
     "studies": ("yaml", "IPython", "jinja2"),
     "notebooks": ("yaml", "IPython", "jinja2", "papermill", "nbconvert", "ipykernel"),
     "pipeline": ("dvc", "ruamel"),
@@ -13,9 +86,11 @@ _MODULES = {
 
 
 def require_extras(*extras: str) -> None:
-    if lacking := [each for each in extras if not all(map(importlib.util.find_spec, _MODULES[each]))]:
-        names = ",".join(lacking)
+    """Raise a `ValueError` that gives the command to run, unless these extras are installed."""
+    missing = [extra for extra in extras if not all(map(importlib.util.find_spec, _MODULES_OF_EXTRAS[extra]))]
+    if missing:
+        names = ",".join(missing)
         raise ValueError(
-            f"This needs more than is installed. Run: pip install 'cipherbench[{names}]', "
+            f"This needs packages that are not installed. Run: pip install 'cipherbench[{names}]', "
             f"or in a clone: pip install '.[{names}]'"
         )

@@ -1,71 +1,55 @@
-"""Finished studies, read back from their folders for a page that tells of them."""
+"""Finds the finished runs of studies, and reads them back from their folders."""
 
-import base64
 import functools
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from cipherbench.measure import csv_tables
-from cipherbench.measure.atomic_write import write_whole
-from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.measure.statistics.estimate import Estimate, Lack
+from cipherbench.measure.statistics.ranking import rank_silently
 from cipherbench.study import PAPERS_LIBRARY, storage
-from cipherbench.study.display import REASON_COLUMNS, SCALES, TEMPLATES, Claims, Table, anchor_of
-from cipherbench.study.notebooks import heading
+from cipherbench.study.citation import Paper
+from cipherbench.study.exhibits import table_file
+from cipherbench.study.findings import REASON_COLUMNS, Findings
+from cipherbench.study.judging import Verdict
 from cipherbench.study.project import Project
-from cipherbench.study.results import RACE, Results
-from cipherbench.study.verdicts import read_verdicts
-from cipherbench.study.yaml_files import read_yaml
+from cipherbench.study.results import Results
+from cipherbench.study.run_page import address, files_in, report_of  # noqa: F401  FORWARD
+from cipherbench.study.sampling.workloads import RACE
+from cipherbench.study.table import with_estimates_restored
+from cipherbench.study.verdicts import SCALES, read_verdicts
 
 THIS_RUN = "this run"
+"""The label of a user's own last run. A recorded run has the name of its folder."""
 OVERVIEW = "overview"
-"""The folder, beside the studies' own, for the overview's tables, figures and pages."""
-_FILES = {"Data": ["*.csv", "*.csv.gz", "*.json"], "Tables": ["tables/*.csv"], "Figures": ["figures/*.pdf"]}
+"""The name of the folder, beside those of the studies, for the overview's tables, figures and pages."""
 
 
-@dataclass(frozen=True)
-class Paper:
-    """`data/source/<study>/paper.yaml`. Without one, the heading of the study's notebook is the title."""
+class Completeness(NamedTuple):
+    """Orders the runs of one study, from the least complete to the most."""
 
-    subject: str
-    """That heading."""
-    title: str
-    short: str
-    """The paper's name in a figure."""
-    authors: tuple[str, ...] = ()
-    published: str = ""
-    note: str = ""
-
-    @classmethod
-    def of(cls, project: Project, study: str) -> "Paper":
-        path, notebook = project.reported(study).with_name("paper.yaml"), project.notebooks().get(study)
-        name, subject = project.shown(path), (notebook and heading(notebook)) or study
-        given = (read_yaml(path, name, as_text=True) if path.exists() else None) or {}
-        allowed = f"{name} may set title, short, authors, published and note"
-        if not isinstance(given, dict):
-            raise ValueError(f"{allowed}, each on a line such as `title: A survey`.")
-        fields: dict[str, Any] = {"title": subject, "short": study}
-        for key, value in given.items():
-            if key not in ("title", "short", "authors", "published", "note"):
-                raise ValueError(f"{allowed}; it sets {key}.")
-            texts = value if key == "authors" and isinstance(value, list) else [value]
-            if not all(isinstance(text, str) for text in texts):
-                raise ValueError(f"In {name}, {key} has a colon or brackets, so its text must be in quotes.")
-            if value not in ("", "null", "~"):
-                fields[key] = tuple(texts) if key == "authors" else value
-        return cls(subject, **fields)
+    is_current: bool
+    scale_rank: int
+    minus_untested_claims: int
+    is_recorded: bool
 
 
 @dataclass(frozen=True)
 class Run:
+    """One study's folder of results."""
+
     project: Project
     folder: Path
     label: str = THIS_RUN
+
+    report = report_of  # FORWARD
+
+    @property
+    def claims(self) -> Findings:  # FORWARD
+        return self.findings
 
     @property
     def study(self) -> str:
@@ -76,175 +60,122 @@ class Run:
         return Paper.of(self.project, self.study)
 
     @functools.cached_property
-    def claims(self) -> Claims:
+    def findings(self) -> Findings:
         reasons = self.table("reasons").reindex(columns=REASON_COLUMNS)
         caveats = list(self.table("caveats").get("caveat", ()))
-        return Claims(read_verdicts(self.folder / "verdicts.csv"), reasons, caveats)
+        return Findings(read_verdicts(self.folder / "verdicts.csv"), reasons, caveats)
 
     @property
     def description(self) -> str:
+        """Such as "the recorded run zen-3, at the paper's sizes"."""
         name = self.label if self.label == THIS_RUN else f"the recorded run {self.label}"
-        if not self.claims.scale:
+        if not self.findings.scale:
             return name
         tests = "" if self.is_current else ", by the tests of version 0.1"
-        return f"{name}, {SCALES[self.claims.scale]}{tests}"
+        return f"{name}, {SCALES[self.findings.scale]}{tests}"
 
     @property
     def is_current(self) -> bool:
-        """Version 0.1 had other tests, and a PyCryptodome that is younger than the papers."""
-        return bool(self.claims.verdicts["outcome"].notna().any())
+        """False for a run of version 0.1, which had other tests and a newer PyCryptodome than the papers."""
+        return bool(self.findings.verdicts["outcome"].notna().any())
 
     @property
-    def fullness(self) -> tuple[bool, int, int, bool]:
-        """By the age of its tests, its scale and the claims tested. Of equals, a recorded one wins."""
-        return (
-            self.is_current,
-            ["", *SCALES].index(self.claims.scale),
-            -self.claims.tally()["not testable"],
-            self.label != THIS_RUN,
+    def completeness(self) -> Completeness:
+        return Completeness(
+            is_current=self.is_current,
+            scale_rank=["", *SCALES].index(self.findings.scale),
+            minus_untested_claims=-self.findings.tally()[Verdict.NOT_TESTABLE],
+            is_recorded=self.label != THIS_RUN,
         )
 
     @functools.cached_property
-    def _machine(self) -> tuple[str, dict[str, Any]]:
-        """A folder's verdicts and tables are those of the first machine in its record."""
-        return next(iter(storage.read_machines(self.folder).items()))
+    def _machines(self) -> dict[str, Any]:
+        return storage.read_machines(self.folder)
 
     @property
-    def machine(self) -> str:
-        record = self._machine[1]
-        return f"{record['processor']}, {record['usable_cores']} cores, {record['gpu'] or 'no GPU'}"
+    def _machine_key(self) -> str:
+        """A folder's verdicts and tables are those of the first machine in its `machine.json`."""
+        return next(iter(self._machines))
 
     @property
-    def libraries(self) -> list[str]:
-        record, ran = self._machine[1], set(self._samples["backend"])
-        old = [f"PyCryptodome {record['versions']['pycryptodomex']}"] if PAPERS_LIBRARY in ran else []
-        described = (each["library"] for each in record["backends"].values() if "library" in each)
-        return old + [" ".join(each.split()[:2]) for each in described]
+    def _record(self) -> dict[str, Any]:
+        return self._machines[self._machine_key]
 
     @functools.cached_property
     def _samples(self) -> pd.DataFrame:
         return storage.read_samples(self.folder)
 
     @property
+    def machine(self) -> str:
+        """The processor, its cores and the GPU, in words."""
+        record = self._record
+        return f"{record['processor']}, {record['usable_cores']} cores, {record['gpu'] or 'no GPU'}"
+
+    @property
+    def libraries(self) -> list[str]:
+        """The name and version of each cryptographic library, such as "OpenSSL 3.5.4"."""
+        libraries = []
+        if PAPERS_LIBRARY in set(self._samples["backend"]):
+            libraries.append(f"PyCryptodome {self._record['versions']['pycryptodomex']}")
+        for backend in self._record["backends"].values():
+            if "library" in backend:
+                name_and_version = backend["library"].split()[:2]
+                libraries.append(" ".join(name_and_version))
+        return libraries
+
+    @property
     def commit(self) -> str | None:
-        return self._machine[1].get("commit")
+        return self._record.get("commit")
 
     @functools.cached_property
     def race(self) -> Results:
-        """Every back end with the key and the buffer ready, on one thread. On a GPU, with the transfers."""
-        return Results(self._samples).where(
-            experiment=RACE, machine=self._machine[0], threads=1, timer="cipher"
-        )
+        """Every back end on one thread, with the key and the buffer ready. On a GPU, transfers count."""
+        samples = Results(self._samples)
+        return samples.where(experiment=RACE, machine=self._machine_key, threads=1, timer="cipher")
+
+    def race_speeds(self) -> dict[str, dict[str, Estimate]]:
+        """Return the race's MiB/s by back end and cipher. Each back end has an entry for every cipher."""
+        [size] = self.race.values("bytes")
+        not_offered = Estimate.unavailable("not offered", Lack.NOT_OFFERED)
+        speeds = {}
+        for backend in self.race.values("backend"):
+            results = self.race.where(backend=backend)
+            measured = {cipher: results.speed(cipher, size) for cipher in results.values("cipher")}
+            speeds[backend] = dict.fromkeys(self.race.values("cipher"), not_offered) | measured
+        return speeds
+
+    def recommended(self) -> pd.DataFrame:
+        """Return the rows that `cipherbench.rank` recommends in the race."""
+        return rank_silently(self.race.rows).query("recommended")
 
     def table(self, name: str) -> pd.DataFrame:
-        """One of its tables, with each estimate in one cell again. Empty if the run did not keep it."""
-        path = self.folder / "tables" / f"{name}.csv"
-        table = csv_tables.read_own(path.read_bytes()) if path.exists() else pd.DataFrame()
-        for column in [each for each in table if f"{each}: ci_low" in table]:
-            ends = table.pop(f"{column}: ci_low"), table.pop(f"{column}: ci_high")
-            table[column] = list(map(_cell, table[column], *ends))
-        return table
-
-    def report(self, overview: Path) -> Path:
-        """Its report. A run that has none gets a page of its claims, figures and tables under `overview`."""
-        if (own := self.folder / storage.REPORT).exists():
-            return own
-        path = overview / "runs" / self.label / f"{self.study}.html"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, self.page(seen_from=path.parent).encode())
-        return path
-
-    def page(self, seen_from: Path) -> str:
-        """Its claims, figures and tables without the notebook, as a page for the folder `seen_from`."""
-        figures = {
-            anchor_of(each.as_posix()): base64.b64encode(each.read_bytes()).decode()
-            for each in sorted(self.folder.glob("figures/*.png"))
-        }
-        tables = [
-            Table(
-                self.table(each.stem),
-                each.stem.replace("_", " ").capitalize(),
-                anchor=anchor_of(each.as_posix()),
-            )
-            for each in sorted(self.folder.glob("tables/*.csv"), key=lambda each: (each.stem != "run", each))
-            if each.stem not in ("reasons", "caveats")
-        ]
-        return TEMPLATES.get_template("page.html").render(
-            run=self,
-            claims=replace(self.claims, anchors={*figures, *(table.anchor for table in tables)}),
-            figures=figures,
-            tables=tables,
-            files=files_in(self.folder, seen_from),
-        )
-
-
-def _cell(value: Any, low: float, high: float) -> Any:
-    if pd.isna(value):
-        return Estimate.unavailable("not measured")
-    return value if pd.isna(low) else Estimate(float(value), low, high)
-
-
-def address(path: Path, seen_from: Path) -> str:
-    """For a link in a page that lies in the folder `seen_from`."""
-    if path.absolute().drive != seen_from.absolute().drive:  # Windows has no relative path between drives.
-        return path.absolute().as_uri()
-    return quote(Path(os.path.relpath(path, seen_from)).as_posix())
-
-
-def files_in(folder: Path, seen_from: Path) -> dict[str, dict[str, str]]:
-    """The address of each file of results, by its kind and name."""
-    return {
-        kind: {path.name: address(path, seen_from) for each in globs for path in sorted(folder.glob(each))}
-        for kind, globs in _FILES.items()
-    }
-
-
-def deciding_runs(runs: Sequence[Run]) -> dict[str, Run]:
-    """For each claim, the run that speaks for it. `runs` are those of one paper, the fullest first.
-
-    That is the fullest, unless it could not test the claim and another did, at a scale that is no smaller.
-    So a short visit to a GPU adds its claims to those of a longer run without one.
-    """
-
-    def merit(run: Run, claim: str) -> tuple[bool, int, bool]:
-        row = run.claims.counted.loc[claim]
-        return run.is_current, list(SCALES).index(row["scale"]), row["verdict"] != "not testable"
-
-    return {
-        claim: max(
-            (run for run in runs if claim in run.claims.counted.index), key=lambda run: merit(run, claim)
-        )
-        for claim in runs[0].claims.counted.index
-    }
-
-
-TEMPLATES.globals["deciding_runs"] = deciding_runs
-
-
-def best_claims(runs: Sequence[Run]) -> Claims:
-    """Each claim's rows, from the run that speaks for it."""
-    tables = {claim: run.claims.verdicts for claim, run in deciding_runs(runs).items()}
-    return Claims(pd.concat(table[table["claim"] == claim] for claim, table in tables.items()))
+        """Return one of the run's tables, with its estimates. It is empty if the run did not keep it."""
+        path = self.folder / table_file(name)
+        if not path.exists():
+            return pd.DataFrame()
+        return with_estimates_restored(csv_tables.read_own(path.read_bytes()))
 
 
 def recorded_at_paper_scale(project: Project, study: str) -> Run | None:
-    """Of those with today's tests, the one that could test the most claims."""
-    runs = [Run(project, each, each.parent.name) for each in sorted(project.recorded.glob(f"[!.]*/{study}/"))]
-    return max(
-        (run for run in runs if run.is_current and run.claims.scale == "paper"),
-        key=lambda run: run.fullness,
-        default=None,
-    )
+    """Return the most complete recorded run of a study that has today's tests and the paper's sizes."""
+    folders = sorted(project.recorded.glob(f"[!.]*/{study}/"))
+    runs = [Run(project, folder, label=folder.parent.name) for folder in folders]
+    suitable = [run for run in runs if run.is_current and run.findings.scale == "paper"]
+    return max(suitable, key=lambda run: run.completeness, default=None)
 
 
 def find_runs(project: Project, results: Path) -> dict[str, list[Run]]:
-    """By study, in the order of the notebooks: its run in `results` and those recorded, the fullest first."""
-    places = {THIS_RUN: results} | {path.name: path for path in sorted(project.recorded.glob("[!.]*/"))}
+    """Return each study's run in the folder `results` and its recorded runs, with the most complete first."""
+    folders = {THIS_RUN: results} | {path.name: path for path in sorted(project.recorded.glob("[!.]*/"))}
     found = {}
     for study in project.notebooks():
-        runs = [Run(project, folder / study, label) for label, folder in places.items()]
-        if runs := [run for run in runs if (run.folder / "verdicts.csv").exists()]:
-            found[study] = sorted(runs, key=lambda run: run.fullness, reverse=True)
+        runs = [
+            Run(project, folder / study, label)
+            for label, folder in folders.items()
+            if (folder / study / "verdicts.csv").exists()
+        ]
+        if runs:
+            found[study] = sorted(runs, key=lambda run: run.completeness, reverse=True)
     if not found:
         raise FileNotFoundError(f"There are no results in {results}, and none recorded. Run `make repro`.")
     return found

@@ -1,10 +1,8 @@
-"""Asking a run's samples, or a paper's printed numbers, for estimates that can say what they are of."""
+"""`Results`: asks an experiment's samples for estimates that carry their own names and units."""
 
 import functools
-import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,73 +12,68 @@ from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
 from cipherbench.measure.contestant import NO_GPU
 from cipherbench.measure.local_run import UNFINISHED_COLUMNS
-from cipherbench.measure.memory import RESOLUTION, UNREADABLE
-from cipherbench.measure.statistics.estimate import Estimate, Lack, by_unit, combined, median
-from cipherbench.measure.statistics.process_time import clock_tick, share_from_ticks
-from cipherbench.measure.statistics.samples import CASE_COLUMNS, median_time, rounds_of
-from cipherbench.sizes import GiB, MiB, format_size
+from cipherbench.measure.statistics.estimate import Estimate, Lack
+from cipherbench.measure.statistics.samples import CASE_COLUMNS
+from cipherbench.study import quantities
+from cipherbench.study.quantities import Quantity
+from cipherbench.study.wording import size_in_words
 
-RACE = "at its best"
-"""The experiment in which every study races all back ends."""
-UNARRANGED_PAGES = "on a system that itself decides whether memory is reused"
-
-
-def from_size(sizes: Sequence[int], least: int, at_least: int = 1) -> list[int]:
-    """The sizes from `least` up or, in a run that has too few of those, its largest."""
-    return max([size for size in sizes if size >= least], sorted(sizes)[-at_least:], key=len)
-
-
-def size_in_words(size: int) -> str:
-    """A paper's 1,200 MB stay in that unit."""
-    return f"{size // MiB:,} MiB" if size % GiB and not size % MiB else format_size(size)
+_PAGES_CAVEAT = "on a system that itself decides whether memory is reused"
 
 
 class Words(NamedTuple):
     """How a finding speaks of a case."""
 
     names: Mapping[str, str] = {}
-    """Of ciphers or, for a study that compares those, of back ends."""
+    """A name for each cipher or, in a study that compares back ends, for each of those."""
     size: Callable[[int], str] = size_in_words
+    """Puts a size in bytes into words, such as "100 images"."""
     place: str = ""
-    """Such as `on the GPU`."""
+    """Where the case ran, such as "on the GPU"."""
     caveat: str = ""
+    """What every finding about these results must add."""
 
 
 @dataclass(frozen=True)
 class Results:
-    """The samples of one experiment on one machine, narrowed by `where` until a question names one case.
+    """The samples of one experiment on one machine. Narrow them with `where` until a question names one case.
 
-    A case that the machine could not run or did not finish, or that a saved run lacks, gives an unavailable
-    estimate, with the reason, and so a claim that is not testable.
-    Any other question without exactly one answer is a mistake, and raises an error.
+    If the machine could not run that case or did not finish it, or a saved run lacks it, the answer is an
+    unavailable estimate with the reason, which makes a claim not testable. Any other question that does not
+    name exactly one case is a mistake, and raises a `LookupError`.
     """
 
     samples: pd.DataFrame
     chosen: dict[str, Any] = field(default_factory=dict)
+    """The value that `where` has chosen for each column."""
     unfinished: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=UNFINISHED_COLUMNS))
     """The cases that have no samples, each with its `reason`. An empty cell stands for every value."""
     saved: bool = False
+    """Whether the samples are of a saved run, which may lack cases that the notebook has today."""
     words: Words = field(default_factory=Words)
 
     def where(self, **values: Any) -> Self:
+        """Narrow the results to these values of their columns, as in `where(backend="openssl")`."""
         return replace(self, chosen=self.chosen | values)
 
     def worded(self, names: Mapping[str, str] | None = None, **words: Any) -> Self:
-        """With these of its `Words` changed."""
+        """Return the same results with these fields of their `Words` changed."""
         return replace(self, words=self.words._replace(names=names or self.words.names, **words))
 
     @functools.cached_property
     def rows(self) -> pd.DataFrame:
-        return _matching(self.samples, self.chosen)
+        """The samples that `where` has left."""
+        return matching_rows(self.samples, self.chosen)
 
     @property
     def unfinished_rows(self) -> pd.DataFrame:
-        asked = self.unfinished.reindex(columns=list(self.chosen)).astype(object)
-        matches = asked.isna() | (asked == pd.Series(self.chosen, dtype=object))
+        """The unfinished cases that `where` has left."""
+        cells = self.unfinished.reindex(columns=list(self.chosen)).astype(object)
+        matches = cells.isna() | (cells == pd.Series(self.chosen, dtype=object))
         return self.unfinished[matches.all(axis=1)]
 
     def values(self, column: str) -> list[Any]:
-        """Those of the cases that were asked for, finished or not. `rows` has only the finished."""
+        """Return the different values of a column, among the finished and the unfinished cases."""
         found = self.rows[column].unique().tolist() if len(self.rows) else []
         if len(self.unfinished) and column in self.unfinished:
             found += self.unfinished_rows[column].dropna().convert_dtypes().tolist()
@@ -88,141 +81,111 @@ class Results:
 
     @property
     def sizes(self) -> list[int]:
-        """Ascending. What did not run at all has those of its experiment, at which it says why."""
-        return sorted(self.values("bytes") or replace(self, chosen={}).values("bytes") or [0])
+        """The sizes in ascending order.
+
+        Something that did not run at all gets the sizes of the whole experiment, so that a question at any of
+        them is answered with the reason.
+        """
+        whole_experiment = replace(self, chosen={})
+        return sorted(self.values("bytes") or whole_experiment.values("bytes") or [0])
 
     def offering(self, ciphers: Iterable[str]) -> list[str]:
-        """The back ends that were given all of these."""
-        return [
-            name
-            for name in self.values("backend")
-            if set(ciphers) <= set(self.where(backend=name).values("cipher"))
-        ]
+        """Return the back ends that have a case of each of these ciphers."""
+        wanted = set(ciphers)
+        backends = self.values("backend")
+        return [name for name in backends if wanted <= set(self.where(backend=name).values("cipher"))]
 
     def time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        """Seconds for one call."""
-        return self._estimate("time", "s", median_time, cipher, size, operation)
+        """Return the seconds that one call takes."""
+        return self._estimate(quantities.TIME, cipher, size, operation)
 
     def speed(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        """MiB/s."""
-        return (size / MiB / self.time(cipher, size, operation)).described(quantity="speed", unit="MiB/s")
+        """Return the speed in MiB/s."""
+        return self._estimate(quantities.SPEED, cipher, size, operation)
 
     def cpu_percent(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        """Process time over wall time, as a share of one core."""
-        return self._estimate("CPU use", "%", _cpu_percent, cipher, size, operation)
+        """Return the process time over the wall time, in per cent of one core."""
+        return self._estimate(quantities.CPU_PERCENT, cipher, size, operation)
 
     def cpu_time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        """Seconds of process time for one call."""
-        return self._estimate("CPU time", "s", _cpu_time, cipher, size, operation)
+        """Return the seconds of process time that one call takes."""
+        return self._estimate(quantities.CPU_TIME, cipher, size, operation)
 
     def memory(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        """MiB by which one call raises the peak."""
-        read = functools.partial(_memory, ["peak_bytes"])
-        return self._estimate("memory", "MiB", read, cipher, size, operation)
+        """Return the MiB by which one call raises the peak memory of its process."""
+        return self._estimate(quantities.CALL_MEMORY, cipher, size, operation)
 
     def process_memory(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        """MiB that the whole process holds at its peak, with interpreter, library and input."""
-        read = functools.partial(_memory, ["baseline_bytes", "peak_bytes"])
-        return self._estimate("memory", "MiB", read, cipher, size, operation)
+        """Return the MiB that the whole process holds at its peak, with interpreter, library and input."""
+        return self._estimate(quantities.PROCESS_MEMORY, cipher, size, operation)
 
-    def _estimate(
-        self, quantity: str, unit: str, read: Callable[..., Estimate], cipher: str, size: int, operation: str
-    ) -> Estimate:
-        names, worded_size, place, caveat = self.words
+    def _estimate(self, quantity: Quantity, cipher: str, size: int, operation: str) -> Estimate:
+        estimate = self._read(quantity, {"cipher": cipher, "bytes": size, "operation": operation})
+        caveats = [self.words.caveat]
+        is_a_timing = quantity in (quantities.TIME, quantities.SPEED)
+        # The column `pages` is filled only where the allocator could not be told to reuse memory.
+        if is_a_timing and "pages" in self.rows and self.rows["pages"].notna().any():
+            caveats.append(_PAGES_CAVEAT)
+        return as_quantity(estimate, quantity).described(
+            name=self._phrases(cipher, size, operation), caveat="; ".join(filter(None, caveats))
+        )
+
+    def _phrases(self, cipher: str, size: int, operation: str) -> tuple[str, ...]:
+        """Name a case, as in `("AES", "decrypting", "at 4 MiB", "on the GPU")`."""
+        names = self.words.names
         subject = names.get(self.chosen.get("backend", ""), names.get(cipher, cipher))
-        doing = f"{operation}ing" if operation.endswith("crypt") else operation
-        at = worded_size(size) if size else ""
-        name = tuple(filter(None, (subject, doing, at and f"at {at}", place)))
-        found = self._read(quantity, read, {"cipher": cipher, "bytes": size, "operation": operation})
-        if quantity == "time" and "pages" in self.rows and self.rows["pages"].notna().any():
-            caveat = "; ".join(filter(None, (caveat, UNARRANGED_PAGES)))
-        return found.described(name=name, quantity=quantity, unit=unit, caveat=caveat)
+        activity = f"{operation}ing" if operation.endswith("crypt") else operation
+        size_as_text = self.words.size(size) if size else ""
+        at_size = f"at {size_as_text}" if size_as_text else ""
+        return tuple(filter(None, (subject, activity, at_size, self.words.place)))
 
-    def _read(self, quantity: str, read: Callable[..., Estimate], case: dict[str, Any]) -> Estimate:
-        rows, backend = _matching(self.rows, case), self.chosen.get("backend", "")
-        if (
-            cases := len({*zip(*(rows[name].tolist() for name in CASE_COLUMNS if name in rows), strict=True)})
-        ) == 1:
-            return read(rows)
-        if rows.empty and len(unfinished := self.where(**case).unfinished_rows):
+    def _read(self, quantity: Quantity, case: dict[str, Any]) -> Estimate:
+        rows = matching_rows(self.rows, case)
+        count = _count_cases(rows)
+        if count == 1:
+            return quantity.estimate(rows)
+        unavailable = self._why_unavailable(case) if rows.empty else None
+        if unavailable is None:
+            raise LookupError(
+                f"Expected the samples of one case where {self.chosen | case}; found {count} cases."
+            )
+        return unavailable
+
+    def _why_unavailable(self, case: dict[str, Any]) -> Estimate | None:
+        """Explain why a case has no samples. Return None if nothing does, so that asking was a mistake."""
+        unfinished = self.where(**case).unfinished_rows
+        if len(unfinished):
             reason = unfinished["reason"].iloc[0]
-            return Estimate.unavailable(reason, Lack.NO_GPU if reason == NO_GPU else Lack.MISSING)
-        if rows.empty and backend == registry.GPU and backend not in set(self.samples["backend"]):
+            return Estimate.unavailable(reason, _lack_of_unfinished_case(reason))
+        backend, cipher = self.chosen.get("backend", ""), case["cipher"]
+        if backend == registry.GPU and backend not in set(self.samples["backend"]):
             return Estimate.unavailable(NO_GPU, Lack.NO_GPU)
-        if (
-            rows.empty
-            and backend in registry.BUILT_IN
-            and not registry.offers(backend, catalog.parse(case["cipher"]))
-        ):
-            return Estimate.unavailable(f"{backend} does not offer {case['cipher']}", Lack.NOT_OFFERED)
-        if rows.empty and self.saved:
+        if backend in registry.BUILT_IN and not registry.offers(backend, catalog.parse(cipher)):
+            return Estimate.unavailable(f"{backend} does not offer {cipher}", Lack.NOT_OFFERED)
+        if self.saved:
             return Estimate.unavailable("the saved run did not measure it")
-        raise LookupError(
-            f"Expected the samples of one case where {self.chosen | case}; found {cases} cases."
-        )
+        return None
 
 
-class Printed(Results):
-    """A paper's own numbers, which answer the same questions, so that one test can be put to both.
-
-    A row has `cipher`, `bytes`, `operation`, `value`, and as its `metric` one of `time` (s), `speed` (MiB/s),
-    `memory` (MiB) and `CPU use` (%). A value is good to half of its last digit, or to its `rounding`.
-    """
-
-    def time(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        """As printed, or else from the printed speed. `speed` does the reverse."""
-        time = super().time(cipher, size, operation)
-        rate = self._estimate("speed", "MiB/s", median_time, cipher, size, operation)
-        return (size / MiB / rate).described(quantity="time", unit="s") if time.missing else time
-
-    def speed(self, cipher: str, size: int, operation: str = "encrypt") -> Estimate:
-        rate = self._estimate("speed", "MiB/s", median_time, cipher, size, operation)
-        return super().speed(cipher, size, operation) if rate.missing else rate
-
-    def _read(self, quantity: str, read: Callable[..., Estimate], case: dict[str, Any]) -> Estimate:
-        rows = _matching(self.rows, case | {"metric": quantity})
-        if len(rows) > 1:
-            raise LookupError(f"The paper has {len(rows)} values of {quantity} where {self.chosen | case}.")
-        if rows.empty:
-            return Estimate.unavailable("the paper prints too few numbers to check it")
-        row = rows.iloc[0]
-        return (
-            Estimate.certain(float(row["value"]), row["rounding"])
-            if "rounding" in row
-            else as_printed(row["value"])
-        )
+def as_quantity(estimate: Estimate, quantity: Quantity) -> Estimate:
+    return estimate.described(quantity=quantity.name, unit=quantity.unit)
 
 
-def as_printed(value: float) -> Estimate:
-    """Final zeros after the point do not count, since a spreadsheet drops them."""
-    last_digit = min(0, int(Decimal(repr(float(value))).normalize().as_tuple().exponent))
-    return Estimate.certain(float(value), 10.0**last_digit / 2)
-
-
-def _matching(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
+def matching_rows(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFrame:
+    """Return the rows that have these values. If the table lacks one of the columns, no row does."""
     matches = np.ones(len(table), bool)
     for column, value in values.items():
-        matches &= np.asarray(table[column]) == value if column in table else False
+        if column not in table:
+            return table.iloc[:0]
+        matches &= np.asarray(table[column]) == value
     return table[matches]
 
 
-def _cpu_percent(rows: pd.DataFrame) -> Estimate:
-    if tick := clock_tick(rows):
-        return 100 * share_from_ticks(rows, tick)
-    shares = dict(zip(rounds_of(rows), 100 * rows["cpu_seconds"] / rows["seconds"], strict=True))
-    return median(float(np.mean(unit)) for unit in by_unit(shares))
+def _count_cases(rows: pd.DataFrame) -> int:
+    columns = [rows[name].tolist() for name in CASE_COLUMNS if name in rows]
+    return len(set(zip(*columns, strict=True)))
 
 
-def _cpu_time(rows: pd.DataFrame) -> Estimate:
-    if tick := clock_tick(rows):
-        return combined(operator.mul, [share_from_ticks(rows, tick), median_time(rows)])
-    return median_time(rows.assign(seconds=rows["cpu_seconds"]))
-
-
-def _memory(columns: list[str], rows: pd.DataFrame) -> Estimate:
-    readings = rows[columns].dropna().sum(axis=1)
-    if readings.empty:
-        unread = rows["baseline_bytes"].isna().all()
-        return Estimate.unavailable("this run did not read its memory" if unread else UNREADABLE)
-    low, high = max(0, readings.min() - RESOLUTION), readings.max() + RESOLUTION
-    return Estimate(float(readings.median()), float(low), float(high), freedom=0) / MiB
+def _lack_of_unfinished_case(reason: str) -> Lack:
+    """A stored `unfinished.csv` has only the text of a reason. This is the one place that interprets it."""
+    return Lack.NO_GPU if reason == NO_GPU else Lack.MISSING

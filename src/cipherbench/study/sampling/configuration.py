@@ -1,0 +1,97 @@
+"""The checked parameters of one run of a study."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cipherbench.crypto.cipher import positive_count
+from cipherbench.measure.progress import say
+from cipherbench.measure.selection import listed
+from cipherbench.sizes import parse_size
+from cipherbench.study import typed_input
+from cipherbench.study.notebooks import NO_SETTINGS, as_meant
+from cipherbench.study.project import Project
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """What a run measures and where its results go. `docs/studies.md` explains each parameter."""
+
+    project: Project
+    study: str
+    profile: str
+    settings: dict[str, Any]
+    """The study's entry in `params.yaml`, in which the notebook's parameters have replaced some values."""
+    folder: Path
+    """The folder for the results."""
+    saved_folders: list[Path]
+    """The folders that `samples_from` names. There are none if the study measures."""
+    scheduler: Any
+    machine: object
+    counted_only: bool
+    time_limit: float | None
+    """In minutes."""
+
+    @classmethod
+    def from_parameters(cls, project: Project, study: str, parameters: Mapping[str, Any]) -> "Configuration":
+        """Check the parameters and the study's files, so that a mistake is found before any measuring."""
+        given = {name: as_meant(value) for name, value in parameters.items()}
+        overrides = {name: value for name, value in given.items() if name not in NO_SETTINGS}
+        samples_from, scheduler = given.get("samples_from"), given.get("scheduler")
+        is_reanalysis = samples_from is not None
+        if is_reanalysis:
+            _warn_that_they_have_no_effect(overrides | {"scheduler": scheduler})
+
+        profile = project.profile(given.get("profile"))
+        settings = project.settings(profile, study, overrides)
+        typed_input.check_settings(project, study, settings)
+        typed_input.check_paper(project, study)
+        return cls(
+            project=project,
+            study=study,
+            profile=profile,
+            settings=settings,
+            folder=project.output(profile, study, given.get("output_dir"), reanalysis=is_reanalysis),
+            saved_folders=listed(samples_from, "samples_from", project.resolve) if is_reanalysis else [],
+            scheduler=scheduler,
+            machine=given.get("machine"),
+            counted_only=bool(given.get("counted_only")),
+            time_limit=_checked_time_limit(given.get("time_limit")),
+        )
+
+    @property
+    def pipeline_folder(self) -> Path:
+        """The folder into which the pipeline's measuring stage writes this study's samples."""
+        return self.project.measured(self.profile, self.study)
+
+    @property
+    def by_pipeline(self) -> bool:
+        return self.folder == self.pipeline_folder
+
+    def count(self, setting: str) -> int:
+        return positive_count(self.settings[setting], setting)
+
+    def counts(self, setting: str) -> list[int]:
+        def checked(count: Any) -> int:
+            return positive_count(count, f"Each of {setting}")
+
+        return typed_input.series(self.settings[setting], setting, checked)
+
+    def sizes(self, setting: str) -> list[int]:
+        return sorted(listed(self.settings[setting], setting, parse_size))
+
+    def series(self, setting: str) -> list[int]:
+        return typed_input.series(self.settings[setting], setting)
+
+
+def _warn_that_they_have_no_effect(parameters: Mapping[str, Any]) -> None:
+    given = [name for name, value in parameters.items() if value is not None]
+    if given:
+        say(f"With samples_from nothing is measured, so these have no effect: {', '.join(given)}.")
+
+
+def _checked_time_limit(minutes: Any) -> float | None:
+    if minutes is not None and not (isinstance(minutes, int | float) and minutes > 0):
+        raise ValueError(f"time_limit must be a number of minutes above 0; got {minutes!r}.")
+    return minutes

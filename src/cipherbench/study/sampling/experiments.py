@@ -1,0 +1,56 @@
+"""The outcomes of a study's experiments on all of its machines, and the choice of a machine to analyse."""
+
+from cipherbench.measure.local_run import Outcome, Record
+
+
+class Experiments:
+    """Verdicts never mix machines, so one machine is analysed. It is the one whose key is `machine_key`."""
+
+    def __init__(
+        self, machines: dict[str, Record], outcomes: dict[str, Outcome], requested_machine: object
+    ) -> None:
+        self.machines = machines
+        """The record of each machine, by its key."""
+        self.outcomes = outcomes
+        """The samples and the unfinished cases of each experiment, by its name."""
+        self._requested_machine = requested_machine
+        self.machine_key = self._choose_machine()
+
+    def add(self, experiment: str, outcome: Outcome) -> None:
+        self.outcomes[experiment] = outcome
+        # A machine may have been lost. After the first experiment the notebook has built on the choice.
+        if len(self.outcomes) == 1:
+            self.machine_key = self._choose_machine()
+
+    @property
+    def together(self) -> Outcome:
+        """All experiments on all machines."""
+        return Outcome.joined(self.outcomes.values())
+
+    def on_machine(self, experiment: str, key: str) -> Outcome:
+        """Return one experiment on one machine. Its tables are empty if there is no such experiment."""
+        if experiment in self.outcomes:
+            return self.outcomes[experiment].where("machine", key)
+        return self.together.where("experiment", experiment)
+
+    def machine_name(self, key: str) -> str:
+        """Return the machine's label if no other machine has it, and otherwise its key."""
+        labels = [record.get("label") for record in self.machines.values()]
+        label = self.machines[key].get("label")
+        return label if label and labels.count(label) == 1 else key
+
+    def _choose_machine(self) -> str:
+        requested = self._requested_machine
+        if requested is None:
+            return max(self.machines, key=self._preference)
+        keys = [key for key, record in self.machines.items() if str(requested) in (key, record.get("label"))]
+        if len(keys) != 1:
+            raise ValueError(f"machine must name one of {', '.join(self.machines)}; got {requested!r}.")
+        return keys[0]
+
+    def _preference(self, key: str) -> tuple[bool, int]:
+        """A machine that was not lost comes first, and then the one with the most back ends."""
+        if not self.outcomes:
+            return True, len(self.machines[key]["backends"])
+        outcome = self.together.where("machine", key)
+        return outcome.lost.empty, outcome.samples["backend"].nunique()

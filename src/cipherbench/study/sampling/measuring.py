@@ -1,0 +1,152 @@
+"""Takes a study's samples now, on this machine or on a Dask cluster."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from cipherbench.crypto.backends import registry
+from cipherbench.measure import csv_tables
+from cipherbench.measure.case import Case, source_code
+from cipherbench.measure.cluster import Cluster, connect
+from cipherbench.measure.engine import Plan, work_left
+from cipherbench.measure.journal import Journal, digest, journal_path, open_journal
+from cipherbench.measure.local_run import Machines, Outcome
+from cipherbench.measure.progress import say
+from cipherbench.measure.selection import why_untimeable
+from cipherbench.measure.source_digest import code_digest
+from cipherbench.study import postponing
+from cipherbench.study.origin import Design, Origin
+from cipherbench.study.sampling.configuration import Configuration
+from cipherbench.study.sampling.experiments import Experiments
+from cipherbench.study.sampling.workloads import Workload, WorkloadOn
+
+PlansByMachine = dict[str, Plan]
+
+
+class Measuring:
+    """A `SampleSource` that measures. It keeps a journal, from which an interrupted run resumes."""
+
+    has_its_data = True
+
+    def __init__(self, configuration: Configuration) -> None:
+        self._configuration = configuration
+        self._deadline = time.monotonic() + 60 * (configuration.time_limit or math.inf)
+        self._postponed: dict[str, PlansByMachine] = {}
+
+        project, scheduler = configuration.project, configuration.scheduler
+        is_local = scheduler is None
+        self._design = Design.of(project, configuration.profile, configuration.study)
+        self._journal_path = journal_path(
+            project.journals,
+            code_digest(),
+            configuration.study,
+            configuration.profile,
+            configuration.settings,
+            self._design.helpers,
+            is_local,
+        )
+
+        # A client that the user passed is theirs to close. One that is made from an address is ours.
+        self._own_client = connect(scheduler) if isinstance(scheduler, str) else None
+        self._machines = Machines() if is_local else Cluster(self._own_client or scheduler)
+        self.experiments = Experiments(self._machines.records, {}, configuration.machine)
+        if is_local and (reason := why_untimeable(registry.GPU)):
+            say(reason)
+
+    def select_cases(self, *args: Any, **options: Any) -> list[Case]:
+        return self._machines.select(*args, **options)
+
+    def run(self, experiment: str, workload_on: WorkloadOn) -> None:
+        now: PlansByMachine = {}
+        later: PlansByMachine = {}
+        for key in self.experiments.machines:
+            workload = workload_on(self._machines, key)
+            plan = self._plan(workload)
+            if self._configuration.counted_only:
+                now[key], later[key] = postponing.split(plan, workload.variants.__contains__)
+            else:
+                now[key] = plan
+        self._postponed[experiment] = later
+
+        outcome = self._take_samples(experiment, now, postponed=later)
+        self.experiments.add(experiment, outcome)
+        if len(outcome.lost) and self.experiments.together.samples.empty:
+            raise ConnectionError("Every machine was lost before it finished a case.")
+
+    def run_postponed(self) -> Iterator[str]:
+        """The shortest experiment comes first, since a borrowed machine may be taken away at any time."""
+        work = {
+            experiment: sum(work_left(plan, Journal()) for plan in plans.values())
+            for experiment, plans in self._postponed.items()
+        }
+        outcomes = self.experiments.outcomes
+        for experiment in sorted(work, key=work.__getitem__):
+            if work[experiment]:
+                variants = self._take_samples(experiment, self._postponed.pop(experiment), postponed={})
+                outcomes[experiment] = postponing.completed(outcomes[experiment], variants)
+                yield experiment
+
+    def require(self, experiment: str) -> None:
+        if experiment not in self.experiments.outcomes:
+            raise ValueError(f"The experiment {experiment!r} has not been run yet.")
+
+    def observe(self, name: str, observation: Callable[[], pd.DataFrame]) -> bytes | None:
+        machine_key = self.experiments.machine_key
+        entry = digest(name, machine_key, source_code(observation))
+        with open_journal(self._journal_path) as journal:
+            text = journal.observation(entry)
+            if text is None:
+                try:
+                    table = self._machines.call(machine_key, observation)
+                except ChildProcessError as error:  # No verdict rests on an observation, so go on.
+                    print(f"The process that measures {name} failed: {str(error).splitlines()[-1]}")
+                    return None
+                text = csv_tables.csv_bytes(table).decode()
+                journal.record_observation(entry, text)
+        return text.encode()
+
+    def samples_csv(self) -> bytes:
+        return csv_tables.csv_bytes(self.experiments.together.samples)
+
+    def origin(self) -> Origin:
+        return Origin(
+            finished_at=time.time(),
+            by_pipeline=self._configuration.by_pipeline,
+            design=self._design.digest(),
+            settings=digest(self._configuration.settings),
+        )
+
+    def results_were_saved(self) -> None:
+        """The journal stays if a machine was lost, so that the same run can finish its cases."""
+        if self._own_client:
+            self._own_client.close()
+        if len(self.experiments.together.lost):
+            say("A machine was lost. When it is back, run the study again to finish its cases.")
+        else:
+            self._journal_path.unlink(missing_ok=True)
+
+    def _plan(self, workload: Workload) -> Plan:
+        return Plan(
+            workload.samples,
+            processes=self._configuration.count("processes"),
+            extra_seconds=60 * self._configuration.settings["minutes"],
+            pages=workload.pages,
+            asides=workload.supporting,
+            deadline=self._deadline,
+        )
+
+    def _take_samples(
+        self, experiment: str, plans: Mapping[str, Plan], postponed: Mapping[str, Plan]
+    ) -> Outcome:
+        """Run each machine's plan. The outcome lists the cases of the postponed plans as unfinished."""
+        with open_journal(self._journal_path) as journal:
+            say(f"Experiment: {experiment}")
+            outcomes = [self._machines.run(plans, journal.part(experiment))]
+            for key, plan in postponed.items():
+                outcomes.append(postponing.postponed(plan, journal.run_id, key))
+        samples, unfinished = Outcome.joined(outcomes)
+        labels = {"experiment": experiment, "profile": self._configuration.profile}
+        return Outcome(samples.assign(**labels), unfinished.assign(**labels))
