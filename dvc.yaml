@@ -1,7 +1,7 @@
 stages:
-  # Timings depend on the machine, which DVC cannot see. This stage always runs, and its output changes only
-  # when the machine, a library, a data file or the code that measures does. So a clone measures for itself,
-  # and only once.
+  # Timings depend on the machine, which DVC cannot see. So this stage always runs, and writes down the
+  # machine and its libraries in conditions.json, and the code and data that each study uses in inputs/. These
+  # files change only when what they describe does. A fresh clone therefore measures for itself, and only once.
   describe_machine:
     cmd: python -m cipherbench.study describe --profile ${profile}
     always_changed: true
@@ -9,13 +9,19 @@ stages:
       - paper_repro/${profile}/conditions.json
       - paper_repro/${profile}/inputs
 
+  # This stage writes a digest of the code that generates the financial files. Unlike the source files
+  # themselves, the digest does not change with a comment.
+  describe_generator:
+    cmd: python -m cipherbench.datasets describe paper_repro/${profile}/generator.json
+    always_changed: true
+    outs:
+      - paper_repro/${profile}/generator.json
+
   generate_financial_data:
-    cmd: python -m cipherbench.study generate --profile ${profile}
+    cmd: python -m cipherbench.datasets generate --profile ${profile}
     deps:
       - data/source/financial_datasets/schemas
-      - src/cipherbench/datasets/financial.py
-      - src/cipherbench/datasets/synthetic.py
-      - src/cipherbench/datasets/workbook.py
+      - paper_repro/${profile}/generator.json
     params:
       - profiles.${profile}.financial_datasets.large_sizes
       - profiles.${profile}.financial_datasets.seed
@@ -24,7 +30,7 @@ stages:
     outs:
       - data/generated/${profile}/financial_datasets
 
-  # The same for the versions of .NET, Java and OpenSSL, on which only one study depends.
+  # This stage writes down the versions of .NET, Java and OpenSSL, on which only aes_platforms depends.
   describe_runtimes:
     cmd: python -m cipherbench.runtimes --versions paper_repro/${profile}/runtimes.json
     always_changed: true
@@ -32,10 +38,10 @@ stages:
       - paper_repro/${profile}/runtimes.json
 
   # Each study has two stages. The first runs only the notebook's cells that are tagged `measure`. The second
-  # runs all of it on those samples, so new prose, figures or tables measure nothing.
+  # runs the whole notebook on those samples, so new prose, figures or tables measure nothing.
   #
-  # People also write into a study's folder, and so do JupyterLab and `study run`. `persist` keeps DVC from
-  # deleting it when its stage starts, and `cache: false` from putting an older copy in its place.
+  # You may keep files in a study's folder, and JupyterLab and `study run` write there too. `persist` stops DVC
+  # from deleting the folder when its stage starts, and `cache: false` from putting an older copy in its place.
   measure_multilevel_gpu:
     cmd: python -m cipherbench.study measure multilevel_gpu --profile ${profile}
     deps:

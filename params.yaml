@@ -1,40 +1,44 @@
 # The profile that `dvc repro` runs. Outside DVC, CIPHERBENCH_PROFILE overrides it.
 profile: quick
 
+# A case is one cipher on one back end, with one operation and timer. A sample is one timing of a case.
+#
+# Every study
+#   repeats:   the minimum number of samples of each case
+#   processes: the minimum number of worker processes that take those samples (6 if not set)
+#   minutes:   extra time that each experiment may spend on cases that are still uncertain (0 if not set)
 # multilevel_gpu
 #   images:       photographs (a stand-in that needs no network), cifar10 (downloaded by Keras),
 #                 or the path of a CIFAR-10 binary file or of a folder of them
-#   image_counts: the sizes of the paper's experiment, in images of 3,072 bytes
-#   best_count:   the size at which the back ends race
+#   image_counts: the sizes of the paper's experiment, as numbers of images of 3,072 bytes
+#   best_count:   the number of images on which all back ends are compared
 # symmetric_comparison
-#   text:         generated, or the path of a text file
-#   image:        photograph, or the path of an image file
+#   text:       generated, or the path of a text file
+#   image:      photograph, or the path of an image file
+#   text_sizes: the sizes to which the text is cut or repeated
 # financial_datasets
-#   files:         generated, or the path of a file or a folder, or a list of them
-#   seed:          of the generated files
-#   sizes:         of the customer table
-#   large_sizes:   one for each of card_fraud, mobile_payments, fraud_detection and card_transactions
-#   workbook_size: the rows of the Excel file, by their size as CSV
-#   repeats:       three times as many for a short file, and for a close race
-#   slow_repeats:  samples of DES and Blowfish, which take most of the time
+#   files:         generated, or the path of a file or a folder, or a list of paths
+#   seed:          the random seed of the generated files
+#   sizes:         the sizes of the table of customers
+#   large_sizes:   the sizes of card_fraud, mobile_payments, fraud_detection and card_transactions
+#   workbook_size: the size that the rows of the Excel file would have as CSV
+#   repeats:       a short file, and a comparison that is expected to be close, get three times as many
+#   slow_repeats:  the samples of DES and Blowfish, which take most of the time
 # aes_platforms
-#   sizes:          of the large files; below 1 GB they stand in for the paper's 1 to 10 GB
-#   small_sizes:    of the files of Figure 2
-#   blocks:         the length of the chain
-#   slow_blocks:    its length where each block costs a call from Python, or a new cipher
-#   warm_up:        the seconds for which a language repeats its chain before the warmed pass
-#   repeats:        samples of each chain; three times as many for C# against Visual Basic
-#   file_repeats:   samples of each case on files; four times as many for a close race below 100 MB
-#   slow_repeats:   samples of .NET above 1 GB, and of each sensitivity run
+#   sizes:          the sizes of the large files; sizes below 1 GB stand in for the paper's 1 to 10 GB
+#   small_sizes:    the sizes of the files in Figure 2
+#   blocks:         the number of blocks in a chain, in which each ciphertext is encrypted again
+#   slow_blocks:    the same, where each block costs a call from Python or a new cipher object
+#   warm_up:        the seconds for which a language runs the chain before its warmed-up pass is timed
+#   repeats:        the samples of each chain; C# and Visual Basic get three times as many
+#   file_repeats:   the samples of each case on files; a close comparison below 100 MB gets four times as many
+#   slow_repeats:   the samples of .NET above 1 GB, and of each sensitivity run
 #   storage:        the folder for the files, or null for the user's cache folder
 #   second_storage: a folder on other storage, such as a RAM disk, for the claim AP14
 # key_mode_study
-#   slow_repeats: samples of each case above 100 MB
-#   batch_volume: the bytes that each batch holds in all
-# Every study
-#   repeats:      the least samples of each case
-#   processes:    the least fresh processes that share them (6 if not set)
-#   minutes:      the time that each experiment may add for cases that are still uncertain (0 if not set)
+#   sizes:        the sizes of the messages
+#   slow_repeats: the samples of each case above 100 MB
+#   batch_volume: the total size of the messages in each batch
 profiles:
   smoke: # For tests. Its verdicts mean nothing.
     multilevel_gpu:

@@ -54,7 +54,7 @@ def code_digest() -> str:
     """The digest of the whole package.
 
     Every worker process calls this to check that it runs the same code as its parent. Parsing the package
-    takes about a second, so the result is kept on disk together with a hash of the files' bytes.
+    takes far longer than reading it, so the result is kept on disk with a hash of the files' bytes.
     """
     files = {path: path.read_bytes() for path in source_files(PACKAGE_FOLDER)}
     names = [path.relative_to(PACKAGE_FOLDER).as_posix().encode() for path in files]

@@ -1,6 +1,7 @@
-"""Results as one file, to leave a machine that will not keep them: a GPU host, or a runtime of Colab.
+"""Results as one file, to take them off a machine that will not keep them, such as Colab or a GPU host.
 
-It is a zip file with a folder for each study, as under `paper_repro/<profile>`, and any reports as `*.txt`.
+An archive is a zip file. It has a folder for each study, as `paper_repro/<profile>` does, and may have
+reports as `*.txt`.
 """
 
 import io
@@ -13,17 +14,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from IPython.core.getipython import get_ipython
-
 from cipherbench.measure.atomic_write import write_whole
 
 REHEARSAL = "rehearsal.txt"
-"""Lies beside results that were made without a card."""
+"""A file of this name marks the results of a trial run without a GPU, whose times mean nothing."""
 
 
 def write(path: Path, entries: Iterable[Path]) -> None:
-    """Each file or folder goes to the top of the archive."""
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    """Write an archive that has each of these files or folders at its top."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for entry in entries:
             for each in (entry, *sorted(entry.rglob("*"))):
                 archive.write(each, each.relative_to(entry.parent))
@@ -32,7 +32,7 @@ def write(path: Path, entries: Iterable[Path]) -> None:
 
 @contextmanager
 def as_folder(results: Path) -> Iterator[Path]:
-    """A folder as it is, or an archive unpacked for the while."""
+    """Give a folder as it is, or unpack an archive into a temporary folder."""
     if not results.is_file():
         yield results
         return
@@ -46,14 +46,17 @@ def as_folder(results: Path) -> Iterator[Path]:
 
 
 def on_colab() -> bool:
-    """In a notebook there. A script that it starts has no browser to speak to."""
+    """Whether this is a notebook on Colab. A script that one starts does not count: it has no browser."""
+    from IPython.core.getipython import get_ipython
+
     return bool(get_ipython()) and ("google.colab" in sys.modules or "COLAB_RELEASE_TAG" in os.environ)
 
 
 def download(folder: Path) -> None:
-    """On Colab, put a folder in the pane of files as an archive, and send that to the reader's browser."""
-    write(path := Path(f"results-{folder.name}.zip"), [folder])
-    print(f"This runtime's files will not last. Keep {path}, which holds the results.")
+    """On Colab, archive a folder into the file browser, and have the user's browser download the archive."""
+    path = Path(f"results-{folder.name}.zip")
+    write(path, [folder])
+    print(f"Colab deletes this session's files when it ends. Keep {path}, which holds the results.")
     if "google.colab" in sys.modules:
         from google.colab import files
 

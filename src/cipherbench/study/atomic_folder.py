@@ -1,6 +1,6 @@
-"""Replacing a folder of results whole or not at all, while the files that a person added to it stay.
+"""Replacing a folder of results whole or not at all, while the files that the user added to it stay.
 
-The new folder is built beside the old one, is given that person's files, and then takes its place. Until that
+The new folder is built beside the old one, is given the user's files, and then takes its place. Until that
 last step the old folder is only read, so a full disk, Ctrl-C or a kill costs nothing.
 """
 
@@ -19,19 +19,22 @@ from filelock import FileLock
 from cipherbench.measure.atomic_write import write_whole
 
 WRITTEN = ".written"
-"""Lists the files of a folder that cipherbench wrote. Any other file there is a person's own."""
+"""This file lists the files in its folder that cipherbench wrote. Any other file there is the user's."""
 _WORK_PREFIX = ".replacing-"
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+# These two are from Linux's headers.
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
 
 
 @contextmanager
 def replacing(folder: Path, always_ours: Collection[str] = ()) -> Iterator[Path]:
-    """Gives an empty folder of the same name to fill, which takes the place of `folder` if all goes well.
+    """Give an empty folder of the same name to fill, which takes the place of `folder` if all goes well.
 
-    `always_ours` names the files that count as written by us even in a folder that has no list of them.
+    `always_ours` names the files that count as cipherbench's even in a folder that has no list of them.
     """
-    name, folder = folder.name, Path(os.path.realpath(folder))
-    with _alone_in(folder.parent):
+    name = folder.name
+    folder = Path(os.path.realpath(folder))  # A link to the folder stays a link.
+    with _locked(folder.parent):
         work = Path(tempfile.mkdtemp(prefix=_WORK_PREFIX, dir=folder.parent))
         try:
             draft = work / "new" / name
@@ -43,21 +46,21 @@ def replacing(folder: Path, always_ours: Collection[str] = ()) -> Iterator[Path]
                 draft.rename(folder)
                 return
             ours = {*always_ours, *written_in(folder)}
-            _carry_over(folder, draft, ours)
+            _copy_the_users_files(folder, draft, ours)
             if written_in(folder):
-                _keep_namesakes(folder, draft, set(names) - ours)
+                _rename_clashing_files(folder, draft, set(names) - ours)
             if not _exchange(draft, folder):
                 (work / "old").mkdir()
                 folder.rename(work / "old" / folder.name)
                 draft.rename(folder)
         finally:
-            _clear_away(work)
+            _remove_work_folder(work)
 
 
 def make_ready(folder: Path) -> None:
-    """Put back what a killed writer left aside, and fail now if the folder could not be replaced later."""
+    """Restore the folder if a writer was killed, and raise now if it could not be replaced later."""
     folder = Path(os.path.realpath(folder))
-    with _alone_in(folder.parent):
+    with _locked(folder.parent):
         if folder.exists() and not folder.is_dir():
             raise NotADirectoryError(f"The results belong in the folder {folder}, but that is a file.")
         for each in (folder.parent, folder):
@@ -66,21 +69,22 @@ def make_ready(folder: Path) -> None:
 
 
 def written_in(folder: Path) -> list[str]:
-    """Empty for a folder of an earlier release, whose tables and figures cannot be told from a person's."""
+    """The files that cipherbench wrote in a folder. An earlier release kept no list, so it gives none."""
     path = folder / WRITTEN
     return path.read_text("utf-8").splitlines() if path.exists() else []
 
 
 @contextmanager
-def _alone_in(parent: Path) -> Iterator[None]:
+def _locked(parent: Path) -> Iterator[None]:
+    """Keep other writers out of a folder, and clean up after those that were killed."""
     parent.mkdir(parents=True, exist_ok=True)
     with FileLock(parent / ".lock"):
         for work in list(parent.glob(f"{_WORK_PREFIX}*")):  # We hold the lock, so their writers are dead.
-            _clear_away(work)
+            _remove_work_folder(work)
         yield
 
 
-def _clear_away(work: Path) -> None:
+def _remove_work_folder(work: Path) -> None:
     """Delete a writer's work folder. If it was cut off between its two renames, first undo the first."""
     if any(work.glob("new/*")):
         for earlier in work.glob("old/*"):
@@ -88,7 +92,9 @@ def _clear_away(work: Path) -> None:
     shutil.rmtree(work, ignore_errors=True)
 
 
-def _carry_over(earlier: Path, draft: Path, ours: Collection[str]) -> None:
+def _copy_the_users_files(earlier: Path, draft: Path, ours: Collection[str]) -> None:
+    """Give the draft every file of the earlier folder that is not one of `ours`."""
+
     def left_behind(directory: str, names: list[str]) -> list[str]:
         return [name for name in names if not is_kept(Path(directory, name))]
 
@@ -102,12 +108,12 @@ def _carry_over(earlier: Path, draft: Path, ours: Collection[str]) -> None:
         earlier, draft, symlinks=True, ignore=left_behind, copy_function=_link_or_copy, dirs_exist_ok=True
     )
     for directory in {(draft / name).parent for name in ours} - {draft}:
-        with suppress(OSError):  # It goes only if it held nothing but files of ours.
+        with suppress(OSError):  # This removes only a folder that is now empty.
             directory.rmdir()
 
 
-def _keep_namesakes(earlier: Path, draft: Path, new_names: Collection[str]) -> None:
-    """A person's `tables/speed.csv` becomes `speed (yours).csv` when the study first writes its own."""
+def _rename_clashing_files(earlier: Path, draft: Path, new_names: Collection[str]) -> None:
+    """Keep the user's `tables/speed.csv` as `speed (yours).csv` when the study first writes its own."""
     for name in (each for each in new_names if (earlier / each).is_file()):
         kept = draft / name
         while kept.exists():
@@ -124,7 +130,10 @@ def _link_or_copy(source: str, target: str) -> None:
 
 
 def _exchange(first: Path, second: Path) -> bool:
-    """Swap two folders in one step. Python has no call for that, and only Linux's local disks can do it."""
-    if sys.platform != "linux" or not hasattr(libc := ctypes.CDLL(None), "renameat2"):
+    """Swap two folders in one step, and say whether that worked. Only Linux's local disks can do it."""
+    if sys.platform != "linux":
+        return False
+    libc = ctypes.CDLL(None)
+    if not hasattr(libc, "renameat2"):
         return False
     return libc.renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0

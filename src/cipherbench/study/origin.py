@@ -9,12 +9,18 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from cipherbench.crypto.backends import registry
+from cipherbench.measure import source_digest
 from cipherbench.measure.journal import digest
-from cipherbench.study.helper_code import helper_digests, helper_files
-from cipherbench.study.notebooks import measuring_cells, syntax_trees
+from cipherbench.measure.selection import why_untimeable
+from cipherbench.study.notebook_cells import measuring_cells, syntax_trees
 from cipherbench.study.project import Project
+from cipherbench.study.used_code import digest_of_used_code
+from cipherbench.study.user_files import UserCode
 
 ORIGIN = ".origin.json"
+_SAVING = ast.parse("study.save()")
+"""The measuring stage does this after the last cell. How a sample is written can change it too."""
 
 
 @dataclass(frozen=True)
@@ -22,17 +28,29 @@ class Design:
     """A study's experiment as its files define it now, without what a single run overrides."""
 
     settings: str
+    """The study's entry in `params.yaml`."""
     measuring_cells: str
+    """The digest of the cells that measure."""
     helpers: list[str]
+    """The name and digest of each of the user's code files that those cells use."""
+    package_code: str
+    """The digest of the code and defaults of cipherbench that those cells and files use on this machine."""
 
     @classmethod
     def of(cls, project: Project, profile: str, study: str) -> "Design":
-        notebook = project.notebooks().get(study)  # A script may define a study that has none.
+        notebook = project.notebooks().get(study)
         cells = syntax_trees(measuring_cells(notebook)) if notebook else []
+        user_code = UserCode.used_by(cells, project.module_folders)
+        if notebook:
+            has_gpu = why_untimeable(registry.GPU) is None
+            package_code = digest_of_used_code([*user_code.trees, _SAVING], with_gpu=has_gpu)
+        else:  # A script defines the study, and it may use anything.
+            package_code = source_digest.code_digest()
         return cls(
             settings=str(project.stored_settings(profile, study)),
-            measuring_cells=digest([ast.unparse(cell) for cell in cells]),
-            helpers=helper_digests(helper_files(cells, project.module_folders)),
+            measuring_cells=digest([source_digest.of_tree(cell) for cell in cells]),
+            helpers=user_code.file_digests(),
+            package_code=package_code,
         )
 
     def digest(self) -> str:
@@ -41,17 +59,19 @@ class Design:
 
 @dataclass(frozen=True)
 class Origin:
+    """The content of a folder's `.origin.json`."""
+
     finished_at: float
-    """In seconds since 1970."""
+    """The time at which the run was saved, in seconds since 1970."""
     by_pipeline: bool
     design: str
     """The digest of the `Design` when the run began."""
     settings: str
-    """The digest of the settings that it really had."""
+    """The digest of the settings that the run really had, with its own parameters."""
 
     @classmethod
     def of(cls, folder: Path) -> "Origin | None":
-        """None for a folder that is empty, recorded, or of an earlier release."""
+        """Read a folder's record. A folder has none if it is empty, recorded, or of an earlier release."""
         try:
             return cls(**json.loads((folder / ORIGIN).read_bytes()))
         except FileNotFoundError:

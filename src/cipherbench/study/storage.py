@@ -19,14 +19,16 @@ _SAMPLES = ("samples.csv", "samples.csv.gz")
 REPORT = "report.html"
 _READ_BY_PAGES = ("verdicts.csv", "machine.json", UNFINISHED, "tables/reasons.csv", "tables/caveats.csv")
 _ALWAYS_OURS = (*_SAMPLES, *_READ_BY_PAGES, REPORT)
-"""Such a file of an earlier run would pass for the new run's, so it never stays."""
+"""These files of an earlier run are always removed, since they would be mistaken for the new run's."""
 
 
 def machines_json(machines: Mapping[str, Any]) -> bytes:
+    """The content of `machine.json`, for the records of these machines by their keys."""
     return json.dumps({"format_version": FORMAT_VERSION, "machines": machines}, indent=2).encode() + b"\n"
 
 
 def read_machines(folder: Path) -> dict[str, Any]:
+    """The record of each machine of a saved run, by its key. The analysed machine comes first."""
     path = folder / "machine.json"
     try:
         stored = json.loads(path.read_bytes())
@@ -43,7 +45,7 @@ def has_samples(folder: Path) -> bool:
 
 
 def read_samples(folder: Path) -> pd.DataFrame:
-    path = next((path for name in _SAMPLES if (path := folder / name).is_file()), None)
+    path = next((folder / name for name in _SAMPLES if (folder / name).is_file()), None)
     if path is None:
         raise FileNotFoundError(f"{folder} is not a study's folder of results: it has no samples.csv.")
     return csv_tables.read_samples(path, [*SAMPLE_COLUMNS, "experiment", "profile"])
@@ -67,17 +69,7 @@ def read_runs(folders: Sequence[Path]) -> tuple[pd.DataFrame, dict[str, Any]]:
     if samples.duplicated([*CASE_COLUMNS, "experiment", "machine", "run", "repeat"]).any():
         raise ValueError(f"One sample has two different readings in {', '.join(map(str, folders))}.")
     unfinished = read_unfinished(folders)
-    asked = stacked([samples, unfinished.dropna(subset=CASE_COLUMNS)])
-    for key, runs in asked.groupby("machine"):
-        designs = {
-            run: set(map(tuple, rows[["profile", *CASE_COLUMNS]].to_numpy()))
-            for run, rows in runs.groupby("run")
-        }
-        if any(design != next(iter(designs.values())) for design in designs.values()):
-            raise ValueError(
-                f"The runs {', '.join(map(str, designs))} of the machine {key} differ in "
-                "their profile, sizes, data or back ends, so they cannot be pooled. Analyse one at a time."
-            )
+    _refuse_unlike_runs(stacked([samples, unfinished.dropna(subset=CASE_COLUMNS)]))
     machines = {key: record for folder in folders for key, record in read_machines(folder).items()}
     if unknown := {*samples["machine"], *unfinished["machine"]} - set(machines):
         raise ValueError(
@@ -86,10 +78,25 @@ def read_runs(folders: Sequence[Path]) -> tuple[pd.DataFrame, dict[str, Any]]:
     return samples, machines
 
 
+def _refuse_unlike_runs(cases: pd.DataFrame) -> None:
+    """Runs of one machine are pooled, so each must have been asked for the same cases."""
+    for machine, runs in cases.groupby("machine"):
+        cases_by_run = {
+            run: set(map(tuple, rows[["profile", *CASE_COLUMNS]].to_numpy()))
+            for run, rows in runs.groupby("run")
+        }
+        first, *others = cases_by_run.values()
+        if any(other != first for other in others):
+            raise ValueError(
+                f"The runs {', '.join(map(str, cases_by_run))} of the machine {machine} differ in "
+                "their profile, sizes, data or back ends, so they cannot be pooled. Analyse one at a time."
+            )
+
+
 def write_folder(
     folder: Path, files: Mapping[str, bytes], report_of: Callable[[Path], str] | None = None
 ) -> None:
-    """Put these files in the place of an earlier folder's, all or none. What a user added stays.
+    """Replace a folder's results with these files, all or none. The files that the user added stay.
 
     `report_of` makes the report from a folder that holds just these files, so that it is replaced with them.
     """

@@ -1,4 +1,4 @@
-"""The YAML files that people type: `params.yaml` and `paper.yaml`."""
+"""Reading the YAML files that users type, `params.yaml` and `paper.yaml`, with errors that name the line."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,10 @@ _HINT = 'Text that holds a colon, or starts with a bracket or a quote, goes in q
 
 
 def read_yaml(path: Path, name: str, as_text: bool = False) -> Any:
-    """`name` is what an error calls the file. With `as_text`, `No` and `2010.10` stay as they were typed."""
+    """Read a YAML file, which an error message calls `name`.
+
+    With `as_text`, every value is a string, so `No` and `2010.10` stay as they were typed.
+    """
     content = path.read_bytes()
     try:
         for key in _repeated_keys(yaml.compose(content, yaml.SafeLoader)):
@@ -24,7 +27,7 @@ def read_yaml(path: Path, name: str, as_text: bool = False) -> Any:
 
 
 def _repeated_keys(node: yaml.Node | None) -> Iterator[yaml.Node]:
-    """PyYAML would silently take the last of them."""
+    """The keys that a mapping sets a second time. PyYAML would silently take the last value."""
     if isinstance(node, yaml.MappingNode):
         seen = []
         for key, value in node.value:

@@ -11,13 +11,13 @@ from nbformat import from_dict
 from pygments.formatters import HtmlFormatter
 
 from cipherbench.study.display import TEMPLATES
-from cipherbench.study.executing import execute
 from cipherbench.study.finished import OVERVIEW, Run, address, files_in, find_runs
+from cipherbench.study.notebook_execution import execute
 from cipherbench.study.project import Project
 
 
 def study_page(notebook: Any, folder: Path) -> str:
-    """The paper, findings and claims of the results in `folder`, and then the notebook that made them."""
+    """A study's report: the findings and claims of the results in `folder`, then the executed notebook."""
     run = Run(Project.find(), folder)
     outputs = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ()))
     anchors = {each for data in outputs for each in re.findall(r'id="([^"]+)"', data.get("text/html", ""))}
@@ -27,8 +27,9 @@ def study_page(notebook: Any, folder: Path) -> str:
 
 
 def index_page(profile_folder: Path) -> str:
-    """The overview of the studies in that folder, to be saved there. Its notebook is optional."""
-    project, folder = Project.find(), profile_folder.absolute()
+    """The overview of the studies in a folder. A project without an overview notebook gets a plain one."""
+    project = Project.find()
+    folder = profile_folder.absolute()
     if project.overview.exists():
         notebook = execute(project, project.overview, {"results": str(folder), "links_from": str(folder)})
         return _page(notebook, files=files_in(folder / OVERVIEW, folder))
@@ -41,7 +42,7 @@ def index_page(profile_folder: Path) -> str:
 
 
 def _with_its_pictures(cell: Any) -> Any:
-    """A picture that was pasted into the prose is kept in the notebook, and must be kept in the page."""
+    """A copy of a cell in which each pasted picture is part of the Markdown, and no longer an attachment."""
     source = cell.source
     for name, forms in cell.get("attachments", {}).items():
         kind, content = next(iter(forms.items()))
@@ -51,6 +52,7 @@ def _with_its_pictures(cell: Any) -> Any:
 
 
 def _page(notebook: Any, **values: Any) -> str:
+    """Render a notebook. Its opening heading becomes the page's title."""
     cells = [_with_its_pictures(cell) for cell in notebook.cells]
     title = ""
     if cells and cells[0].cell_type == "markdown" and cells[0].source.startswith("#"):

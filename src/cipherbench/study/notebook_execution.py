@@ -12,7 +12,8 @@ import papermill
 from traitlets.config import Config
 
 from cipherbench.measure.atomic_write import write_whole
-from cipherbench.study.notebooks import finding_modules_in, measuring_cells
+from cipherbench.study.notebook_cells import INJECTED_PARAMETERS, measuring_cells
+from cipherbench.study.notebook_script import code_to_find_modules_in
 from cipherbench.study.project import Project
 
 _OUR_TAG = "injected-by-cipherbench"
@@ -33,7 +34,8 @@ def execute(project: Project, path: Path, parameters: Mapping[str, Any]) -> Any:
 
 def measure(project: Project, study: str, parameters: Mapping[str, Any]) -> None:
     """Run only the measuring cells of a study's notebook, and save what they measured."""
-    path, profile = project.notebook(study), project.profile(parameters.get("profile"))
+    path = project.notebook(study)
+    profile = project.profile(parameters.get("profile"))
     notebook = _read(path)
     notebook.cells = [notebook.cells[cell.position] for cell in measuring_cells(path)]
     notebook.cells.append(_our_cell(_SAVE_THE_STUDY))
@@ -42,7 +44,7 @@ def measure(project: Project, study: str, parameters: Mapping[str, Any]) -> None
 
 
 def _read(path: Path) -> Any:
-    """Upgraded, since the cells that we add have an id, which older notebooks do not allow."""
+    """Read a notebook in the newest format. The cells that are added have an id, which older ones forbid."""
     return nbformat.v4.upgrade(nbformat.read(path, as_version=4))
 
 
@@ -51,12 +53,12 @@ def _our_cell(code: str) -> Any:
 
 
 def _execute(project: Project, notebook: Any, folder: Path, parameters: Mapping[str, Any]) -> Any:
-    """As an editor does, in the notebook's own folder, so that imports and relative paths mean the same."""
+    """Run a notebook in its own folder, as an editor does, so imports and relative paths mean the same."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
     if search_path := os.environ.get("PYTHONPATH"):  # A relative entry would be lost in that folder.
         entries = (str(Path(entry).absolute()) for entry in search_path.split(os.pathsep))
         os.environ["PYTHONPATH"] = os.pathsep.join(entries)
-    notebook.cells.insert(0, _our_cell(finding_modules_in([project.root])))
+    notebook.cells.insert(0, _our_cell(code_to_find_modules_in([project.root])))
     executed = papermill.execute_notebook(
         notebook,
         None,
@@ -75,16 +77,18 @@ def _execute(project: Project, notebook: Any, folder: Path, parameters: Mapping[
 
 
 def save(executed: Any, path: Path) -> None:
+    """Write an executed notebook, with its outputs."""
     write_whole(path, f"{nbformat.writes(executed)}\n".encode())
 
 
 def _tidy(notebook: Any) -> None:
     """Remove what belongs to this one execution: injected parameters, papermill's records and progress."""
-    injected = {"injected-parameters", _OUR_TAG}
+    injected = {INJECTED_PARAMETERS, _OUR_TAG}
     notebook.cells = [cell for cell in notebook.cells if injected.isdisjoint(cell.metadata.get("tags", []))]
     notebook.metadata.pop("papermill", None)
     for cell in notebook.cells:
-        cell.metadata = nbformat.from_dict({"tags": cell.metadata.tags} if cell.metadata.get("tags") else {})
+        tags = cell.metadata.get("tags")
+        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
     code_cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for count, cell in enumerate(code_cells, 1):
         cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
