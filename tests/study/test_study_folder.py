@@ -1,4 +1,4 @@
-"""A study's folder and a new study's files are written whole or not at all, and a person's files stay."""
+"""A study's folder and a new study's files are written whole or not at all, and the user's files stay."""
 
 import errno
 import itertools
@@ -78,7 +78,7 @@ def states_during(work, folder, copies):
 
 @pytest.fixture(params=["exchanged", "renamed twice"])
 def folder(request, tmp_path, monkeypatch):
-    """Earlier results with a person's files, on a disk that can swap two folders and on one that cannot."""
+    """Earlier results with the user's files, on a disk that can swap two folders and on one that cannot."""
     if request.param == "renamed twice":
         monkeypatch.setattr(atomic_folder, "_exchange", lambda first, second: False)
     folder = tmp_path / "results/study"
@@ -87,18 +87,18 @@ def folder(request, tmp_path, monkeypatch):
     return folder
 
 
-def test_our_files_are_replaced_and_a_persons_stay(folder):
+def test_our_files_are_replaced_and_the_users_stay(folder):
     storage.write_folder(folder, NEW)
     assert visible(folder) == NEW | MINE
     assert {path.name for path in folder.parent.iterdir()} <= {"study", ".lock"}
 
 
-def test_a_persons_file_stays_when_the_study_takes_its_name(folder):
+def test_the_users_file_stays_when_the_study_takes_its_name(folder):
     storage.write_folder(folder, NEW | {"tables/mine.csv": b"new"})
     assert visible(folder) == NEW | MINE | {"tables/mine.csv": b"new", "tables/mine (yours).csv": b"mine"}
 
 
-def test_a_folder_of_an_earlier_release_keeps_what_may_be_a_persons(tmp_path):
+def test_a_folder_of_an_earlier_release_keeps_what_may_be_the_users(tmp_path):
     put(tmp_path / "study", MINE | {"report.html": b"old", "tables/reasons.csv": b"old"})
     storage.write_folder(tmp_path / "study", NEW)
     assert visible(tmp_path / "study") == NEW | MINE
@@ -170,7 +170,7 @@ def test_the_same_command_finishes_a_new_study_that_was_killed(tmp_path):
         assert without_cell_ids(state) == without_cell_ids(root)
 
 
-def test_a_new_study_never_replaces_a_persons_numbers(tmp_path):
+def test_a_new_study_never_replaces_the_users_numbers(tmp_path):
     put(tmp_path, {"data/source/mine/reported.csv": b"typed in"})
     with pytest.raises(FileExistsError):
         new.start("mine", tmp_path)

@@ -81,4 +81,7 @@ def _add_study(command: argparse.ArgumentParser, with_parameters: bool) -> None:
 
 
 if __name__ == "__main__":
+    # nbformat imports jsonschema, which loads this optional parser of web addresses if it is installed. That
+    # takes most of a second in every stage, and the schema of a notebook has no use for it.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     main()
