@@ -82,7 +82,7 @@ def test_an_edit_reaches_only_the_stages_that_it_concerns(checkout):
         edit(prose, '"## ', '"## On ')
         study_command("describe")
         assert set(stages_to_run(checkout)) == {
-            *("generate_financial_data", "measure_financial_datasets"),
+            *("generate_financial_data", "measure_financial_datasets", "reproduce_financial_datasets"),
             *("measure_symmetric_comparison", "reproduce_symmetric_comparison"),
             "reproduce_key_mode_study",
         }

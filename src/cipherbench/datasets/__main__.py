@@ -1,6 +1,7 @@
 """Generate the synthetic financial files. Run this in the root of the project, as the pipeline does."""
 
 import argparse
+import inspect
 import json
 import sys
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from cipherbench.datasets import financial, synthetic, workbook
+from cipherbench.datasets import financial
 from cipherbench.measure import source_digest
 from cipherbench.measure.atomic_write import write_whole
 
@@ -31,7 +32,9 @@ def generate(arguments: argparse.Namespace) -> None:
 
 def describe(arguments: argparse.Namespace) -> None:
     """Write a digest of the code that generates the files, so that DVC sees when it changes."""
-    content = {"code": source_digest.of_modules(financial, synthetic, workbook)}
+    imported = [module for _, module in inspect.getmembers(financial, inspect.ismodule)]
+    its_helpers = [module for module in imported if module.__package__ == financial.__package__]
+    content = {"code": source_digest.of_modules(financial, *its_helpers)}
     arguments.file.parent.mkdir(parents=True, exist_ok=True)
     write_whole(arguments.file, f"{json.dumps(content)}\n".encode())
 
