@@ -32,7 +32,7 @@ def as_meant(value: Any) -> Any:
     return yaml.safe_load(value) if is_a_list_as_text else value
 
 
-def refuse_unknown_parameters(cells_run: Iterable[str]) -> None:
+def refuse_unknown_parameters(cells_run: Iterable[str]) -> None:  # FORWARD: delete once it has no caller
     """Raise if papermill was given a misspelt parameter, of which it only warns.
 
     `cells_run` holds the code of the cells that have run. Papermill's comes just after the parameters cell.

@@ -34,6 +34,8 @@ class Definition:
 
 
 class Module:
+    """One module: its definitions, and what it imports."""
+
     def __init__(self, name: str, path: Path, source: bytes) -> None:
         self.name = name
         self.package = name if path.stem == "__init__" else name.rpartition(".")[0]
@@ -94,6 +96,9 @@ class Module:
         definition.tree = rest
 
 
+_parsed = functools.cache(Module)
+
+
 def module_files() -> dict[str, Path]:
     """The file of each module of the package, by the module's full name."""
     folder = source_digest.PACKAGE_FOLDER
@@ -108,9 +113,6 @@ def module_files() -> dict[str, Path]:
 def read_module(name: str, path: Path) -> Module:
     """A file is parsed only once in a process, unless it changes."""
     return _parsed(name, path, path.read_bytes())
-
-
-_parsed = functools.cache(Module)
 
 
 def is_within(module: str, package: str) -> bool:

@@ -29,8 +29,18 @@ from cipherbench.study.package_modules import (
 )
 from cipherbench.study.syntax import Mentions, Reference
 
-ONLY_SHOWING = ("cipherbench.measure.plots", "cipherbench.study.display", "cipherbench.study.finished")
+ONLY_SHOWING = (
+    "cipherbench.measure.plots",
+    "cipherbench.study.display",  # FORWARD
+    "cipherbench.study.exhibits",
+    "cipherbench.study.finished",
+    "cipherbench.study.run_page",
+    "cipherbench.study.table",
+    "cipherbench.study.templating",
+)
 """The search does not enter these. A `Study` uses them while it measures, but only for figures and pages."""
+_NOT_CALLED_FROM_BELOW = {"finish"}
+"""The lower parts have methods of their own with these names. They never call those of a study."""
 _GPU_FOLDER = "cuda"
 _FULL_NAME = re.compile(rf"\b{PACKAGE}(?:\.\w+)+\.?")
 
@@ -43,6 +53,8 @@ def digest_of_used_code(trees: Sequence[ast.Module], with_gpu: bool) -> str:
 
 
 class _Search:
+    """One search through the package. It collects the definitions that are used."""
+
     def __init__(self, with_gpu: bool) -> None:
         self._files = module_files()
         self._with_gpu = with_gpu
@@ -53,8 +65,6 @@ class _Search:
         self._followed: set[Reference] = set()
         self._words: set[str] = set()
         """The attributes and strings in the used code. Each may be the name of a method."""
-        self._words_of_studies: set[str] = set()
-        """Those of the words that are in the user's code or in `cipherbench.study`."""
         self._imports: set[str] = set()
         """What the imported names stand for. An edit to an import statement can change that."""
 
@@ -72,21 +82,14 @@ class _Search:
         indirect = words | mentions.attributes | {name for each in from_elsewhere for name in each.attributes}
         mentions.dotted_names.update((name,) for name in indirect)
         self._words |= words | mentions.attributes
-        self._words_of_studies |= self._words
 
         self._follow(mentions, imported)
         while self._waiting:
             while self._waiting:
                 self._follow_definition(self._waiting.pop())
             for definition in list(self._used):
-                self._use_mentioned_methods(definition)
-
-    def _use_mentioned_methods(self, definition: Definition) -> None:
-        """The lower parts may be handed any object except the `Study`, which they do not know."""
-        is_the_study = isinstance(definition.tree, ast.ClassDef) and definition.tree.name == "Study"
-        words = self._words_of_studies if is_the_study else self._words
-        for name in definition.methods.keys() & words:
-            self._use(definition.methods[name])
+                for name in definition.methods.keys() & self._words:
+                    self._use(definition.methods[name])
 
     def findings(self) -> dict[str, list[str]]:
         """The digests of the used code, by module or file."""
@@ -107,11 +110,11 @@ class _Search:
         self._waiting += unseen
 
     def _follow_definition(self, definition: Definition) -> None:
+        """Use whatever a definition reaches, in its own module and in others."""
         module, mentions = definition.module, definition.mentions
         self._follow(mentions, module.imported)
-        self._words |= mentions.attributes | mentions.strings
-        if module.is_part_of_studies:
-            self._words_of_studies |= mentions.attributes | mentions.strings
+        words = mentions.attributes | mentions.strings
+        self._words |= words if module.is_part_of_studies else words - _NOT_CALLED_FROM_BELOW
         variables = {name[0] for name in mentions.dotted_names}
         for variable in variables:
             self._use(module.named.get(variable, []))
@@ -167,10 +170,12 @@ class _Search:
                 self._use_folder(module.package)
 
     def _use_whole(self, module: Module) -> None:
+        """Use every name of a module. A package's names include those that it imports in order to export."""
         self._use(module.definitions)
-        if module.name == module.package:  # What a package imports, it offers to others.
-            for values in module.imported.values():
+        if module.name == module.package:
+            for variable, values in module.imported.items():
                 for value in values:
+                    self._note_import(module, variable, value)
                     self._use_reference(value)
 
     def _resolve(self, reference: Reference, seen: set[Reference]) -> Iterator[tuple[Module, str | None]]:
