@@ -93,7 +93,7 @@ def test_a_comment_or_docstring_anywhere_measures_nothing(measured_again):
         ("crypto/kernels/rc4.py", ALL),
         ("crypto/kernels/simd/blowfish.py", ALL),
         ("crypto/backends/openssl.py", ALL),
-        ("measure/worker.py", ALL),
+        ("measure/engine.py", ALL),
     ],
 )
 def test_an_edit_to_a_file_measures_the_studies_that_use_it(measured_again, files, studies):

@@ -114,7 +114,9 @@ class _Search:
         module, mentions = definition.module, definition.mentions
         self._follow(mentions, module.imported)
         words = mentions.attributes | mentions.strings
-        self._words |= words if module.is_part_of_studies else words - _NOT_CALLED_FROM_BELOW
+        if not module.is_part_of_studies or module.name == __name__:  # This module only lists those names.
+            words -= _NOT_CALLED_FROM_BELOW
+        self._words |= words
         variables = {name[0] for name in mentions.dotted_names}
         for variable in variables:
             self._use(module.named.get(variable, []))
