@@ -73,7 +73,7 @@ def test_a_comment_or_docstring_in_a_measuring_cell_measures_nothing(project, re
     assert records()[0] != before[0]
 
 
-def test_the_files_that_the_first_new_study_made_dvc_depend_on_are_still_written(project, records):
+def test_the_files_that_existing_projects_depend_on_are_still_written(project, records):
     """A project keeps the `dvc.yaml` that it was started with."""
     records()
     names = ["conditions.json", "inputs/mine.json", "inputs/mine.report.json", "inputs/overview.json"]
