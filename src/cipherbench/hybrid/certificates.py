@@ -1,4 +1,8 @@
-"""A receiver's RSA key, its certificate from a throwaway authority, and the sender's check of it (RFC 5280).
+"""X.509 certificates (RFC 5280), by which a sender knows that an RSA public key is really the receiver's.
+
+1. The receiver makes a key with `new_private_key`, and asks for a certificate with `signing_request`.
+2. A certificate authority, which the sender trusts, signs the certificate in `Authority.issue`.
+3. The sender checks the certificate with `certified_key`, which returns the public key in it.
 
 Private keys live only in memory: nothing here writes or prints one.
 """
@@ -18,9 +22,17 @@ Extension = TypeVar("Extension", bound=x509.ExtensionType)
 
 LEAST_BITS = 2048
 _CLOCK_SKEW = timedelta(minutes=5)
-_USAGES = (
-    *("digital_signature", "content_commitment", "key_encipherment", "data_encipherment", "key_agreement"),
-    *("key_cert_sign", "crl_sign", "encipher_only", "decipher_only"),
+"""A certificate is valid from so long before it is issued, in case the sender's clock is behind."""
+_KEY_USAGES = (
+    "digital_signature",
+    "content_commitment",
+    "key_encipherment",
+    "data_encipherment",
+    "key_agreement",
+    "key_cert_sign",
+    "crl_sign",
+    "encipher_only",
+    "decipher_only",
 )
 
 
@@ -29,25 +41,26 @@ class CertificateError(ValueError):
 
 
 class UntrustedCertificate(CertificateError):
-    """The trusted authority did not sign it."""
+    """The trusted authority did not sign the certificate."""
 
 
 class ExpiredCertificate(CertificateError):
-    """It has expired, or is not yet valid."""
+    """The certificate, or that of its authority, has expired or is not yet valid."""
 
 
 class WrongName(CertificateError):
-    """It belongs to somebody other than the intended receiver."""
+    """The certificate belongs to somebody other than the intended receiver."""
 
 
 def new_private_key(bits: int = LEAST_BITS) -> rsa.RSAPrivateKey:
+    """A new RSA key of so many bits."""
     if bits < LEAST_BITS:
         raise ValueError(f"An RSA key must have {LEAST_BITS} bits or more; got {bits}.")
     return rsa.generate_private_key(public_exponent=65537, key_size=bits)
 
 
 def signing_request(key: rsa.RSAPrivateKey, name: str) -> x509.CertificateSigningRequest:
-    """Asks for a certificate for the DNS name `name`. Its signature proves that the asker holds the key."""
+    """A request for a certificate for the DNS name `name`. It is signed, to show that we hold the key."""
     request = x509.CertificateSigningRequestBuilder().subject_name(_named(name))
     request = request.add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), critical=False)
     return request.sign(key, hashes.SHA256())
@@ -55,16 +68,20 @@ def signing_request(key: rsa.RSAPrivateKey, name: str) -> x509.CertificateSignin
 
 @dataclass(frozen=True, repr=False)
 class Authority:
-    """It signs any sound request, where a real one would first establish who is asking."""
+    """A certificate authority for experiments.
+
+    It signs any well-formed request, whereas a real authority would first establish who is asking.
+    """
 
     certificate: x509.Certificate
     _key: rsa.RSAPrivateKey
 
     @classmethod
     def new(cls, name: str = "Throwaway authority", lifetime: timedelta = timedelta(days=365)) -> "Authority":
+        """An authority with a new key, and a certificate that it signs itself."""
         key = new_private_key()
         draft = (
-            _draft(_named(name), key.public_key(), None, lifetime)
+            _draft(_named(name), key.public_key(), start=None, lifetime=lifetime)
             .issuer_name(_named(name))
             .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
             .add_extension(_only_for("key_cert_sign"), critical=True)
@@ -77,7 +94,11 @@ class Authority:
         start: datetime | None = None,
         lifetime: timedelta = timedelta(days=30),
     ) -> x509.Certificate:
-        """A certificate for key transport. Of the request's extensions only the names are granted."""
+        """A certificate that allows the requested key to wrap other keys.
+
+        Only the names are copied from the request. Anything else that it asks for, such as the right to sign
+        certificates, is ignored.
+        """
         key = request.public_key()
         if not request.is_signature_valid:
             raise CertificateError("The signing request was not signed by the key that it holds.")
@@ -97,37 +118,45 @@ class Authority:
 
 
 def certified_key(certificate: x509.Certificate, name: str, trusted: x509.Certificate) -> rsa.RSAPublicKey:
-    """The public key of `name`, if the library's path verifier accepts its certificate under `trusted`."""
+    """The public key in the certificate, after checking that the authority `trusted` issued it to `name`.
+
+    The signature, the dates and the name are checked by the verifier of the `cryptography` library.
+    """
     now = datetime.now(UTC)
     policy = verification.PolicyBuilder().store(verification.Store([trusted])).time(now)
     try:
         policy.build_server_verifier(x509.DNSName(name)).verify(certificate, [])
     except verification.VerificationError as error:
-        raise _refusal(certificate, name, trusted, now, error) from None
-    key, usage = certificate.public_key(), _extension(certificate, x509.KeyUsage)
+        raise _explain_refusal(certificate, name, trusted, now, error) from None
+    key = certificate.public_key()
     if not isinstance(key, rsa.RSAPublicKey) or key.key_size < LEAST_BITS:
         raise CertificateError(f"The certificate of {name} holds no RSA key of {LEAST_BITS} bits or more.")
+    usage = _extension(certificate, x509.KeyUsage)
     if usage is not None and not usage.key_encipherment:
         raise CertificateError(f"The certificate of {name} does not allow its key to wrap other keys.")
     return key
 
 
-def _refusal(
+def _explain_refusal(
     certificate: x509.Certificate, name: str, trusted: x509.Certificate, now: datetime, error: Exception
 ) -> CertificateError:
-    """The verifier has refused, with one kind of error for every cause. This only finds the words."""
+    """Find out why the verifier refused a certificate, since it raises the same error for every cause.
+
+    This only chooses the error to raise. It has no part in deciding whether a certificate is accepted.
+    """
     try:
         certificate.verify_directly_issued_by(trusted)
     except (ValueError, TypeError, InvalidSignature):
         return UntrustedCertificate(
             f"The certificate was not signed by the trusted authority, {trusted.subject.rfc4514_string()}."
         )
-    for whose, each in (("The certificate", certificate), ("The authority's own certificate", trusted)):
-        if now > each.not_valid_after_utc:
-            return ExpiredCertificate(f"{whose} expired on {each.not_valid_after_utc:%Y-%m-%d at %H:%M} UTC.")
-        if now < each.not_valid_before_utc:
-            start = f"{each.not_valid_before_utc:%Y-%m-%d at %H:%M}"
-            return ExpiredCertificate(f"{whose} is not valid before {start} UTC.")
+    chain = {"The certificate": certificate, "The authority's own certificate": trusted}
+    for description, link in chain.items():
+        start, end = link.not_valid_before_utc, link.not_valid_after_utc
+        if now > end:
+            return ExpiredCertificate(f"{description} expired on {end:%Y-%m-%d at %H:%M} UTC.")
+        if now < start:
+            return ExpiredCertificate(f"{description} is not valid before {start:%Y-%m-%d at %H:%M} UTC.")
     alternatives = _extension(certificate, x509.SubjectAlternativeName)
     names = alternatives.get_values_for_type(x509.DNSName) if alternatives else []
     if name.lower() not in map(str.lower, names):
@@ -138,6 +167,7 @@ def _refusal(
 def _draft(
     subject: x509.Name, key: rsa.RSAPublicKey, start: datetime | None, lifetime: timedelta
 ) -> x509.CertificateBuilder:
+    """The parts that every certificate has. The caller adds the issuer and the permissions, and signs."""
     start = start or datetime.now(UTC) - _CLOCK_SKEW
     return (
         x509.CertificateBuilder()
@@ -155,10 +185,15 @@ def _named(name: str) -> x509.Name:
 
 
 def _only_for(usage: str) -> x509.KeyUsage:
-    return x509.KeyUsage(**{each: each == usage for each in _USAGES})
+    """The extension that permits this one use of a key, and forbids all others."""
+    return x509.KeyUsage(**{name: name == usage for name in _KEY_USAGES})
 
 
 def _extension(
     holder: x509.Certificate | x509.CertificateSigningRequest, kind: type[Extension]
 ) -> Extension | None:
-    return next((each.value for each in holder.extensions if isinstance(each.value, kind)), None)
+    """The extension of this kind, if the certificate or request has one."""
+    for extension in holder.extensions:
+        if isinstance(extension.value, kind):
+            return extension.value
+    return None

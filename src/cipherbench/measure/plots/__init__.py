@@ -1,1 +1,6 @@
-"""Figures, which need only Matplotlib: `standard` for a table of samples, `figures` for any estimates."""
+"""Figures, which need only Matplotlib. A cipher keeps its colour, axes carry units, and intervals are drawn.
+
+- `standard` has the public functions, which plot a table of samples in one call.
+- `figures` makes charts of any estimates.
+- Both are built from `styles` (colours and markers), `layout` (panels, axes and legends), `lines` and `bars`.
+"""

@@ -1,211 +1,242 @@
-"""The standard figures: one call each on a table of samples. What is not safe is hollow, and named so."""
+"""The standard figures, each made by one call on a table of samples.
 
-import textwrap
+Each function makes a new figure with as many panels as it needs. Given `ax`, it draws everything there. A
+cipher that is not safe is drawn hollow, and its label says so.
+"""
+
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
-from cipherbench.measure.plots import figures
+from cipherbench.measure.plots import bars, captions, layout, lines, styles
 from cipherbench.measure.statistics.estimate import Estimate, rounded
-from cipherbench.measure.statistics.ranking import (
-    ENTRANT,
-    SAFE,
-    SETTING,
-    WHAT_TO_ADD,
-    checked,
-    rank_silently,
-    safety,
-    with_a_speed,
-)
-from cipherbench.measure.statistics.samples import summarize
-from cipherbench.sizes import MiB, format_size
+from cipherbench.measure.statistics.ranking import WHAT_TO_ADD, rank_silently
+from cipherbench.measure.statistics.safety import SAFE, safety
+from cipherbench.measure.statistics.summary import summarize
+from cipherbench.measure.statistics.table_checks import checked, with_a_speed
+from cipherbench.measure.statistics.totals import ENTRANT, SETTING
+from cipherbench.sizes import MiB
 
-_PANEL_WIDTH, _SPEED_INCHES, _LEAST_ROW_INCHES = 7.5, 3.4, 0.14
-_LONGEST_NAME, _MOST_NAMED = 44, 12
-_ENCRYPT_FIRST: dict[str, Any] = {"ascending": False, "kind": "stable"}
-_DETAILS = ["backend", "threads", "operation", "timer", "data", "bytes", "messages", "machine"]
+_SPEED_PANEL_INCHES = 3.4
+_SPEED_MARGIN = 1.6
+"""The axis of speed reaches this factor beyond the slowest and the fastest point."""
+_MOST_IN_LEGEND = 12
+_LEAST_ROW_INCHES = 0.14
+"""Bars that stand closer than this have overlapping labels."""
 
 
 def plot_speed(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
-    """A line with 95% intervals for each cipher, back end and thread count. Inputs of one size are pooled.
+    """Plot speed against size, with a line and 95% intervals for each cipher, back end and thread count.
 
-    Each machine, operation and timer has a panel, or several where its lines would crowd one.
-    Given `ax`, all go there. Samples of a single size make no line, so they are drawn by `plot_ranking`.
+    Inputs of the same size are pooled. Each machine, operation and timer has a panel, or several if it has
+    many lines. Samples of a single size make no line, so `plot_ranking` draws them instead.
     """
-    rows = with_a_speed(samples)
-    if rows["bytes"].nunique() == 1:
-        return plot_ranking(rows, ax=ax)
-    table = summarize(rows.assign(data="")).drop(columns="data").sort_values("bytes", kind="stable")
-    speeds = table["bytes"] / MiB / _estimates(table, "median_s", "ci_low_s", "ci_high_s")
-    # A row for each line, fastest at its largest size first, so that a legend runs as the lines' ends do.
-    lines = pd.concat(
-        each.tail(1).assign(points=[dict(zip(each["bytes"], speeds[each.index], strict=True))])
-        for each in _split(table, [*SETTING, *ENTRANT])
-    )
-    lines = lines.drop(columns="bytes").sort_values("mib_per_s", ascending=False)
-    parts = [lines] if ax is not None else _uncrowded(lines)
-    axes = _axes(len(parts), _SPEED_INCHES, ax)
-    for panel, part in zip(axes, parts, strict=True):
-        styles = figures.dashed(_looks(part))
-        for style, points in zip(styles.values(), part["points"], strict=True):
-            figures.line(panel, list(points), list(points.values()), **style)
-        figures.legend(panel, dict(zip(_labels(part)[:_MOST_NAMED], styles.values(), strict=False)))
-        named = f": the {_MOST_NAMED} fastest of {len(part)} are named" * (len(part) > _MOST_NAMED)
-        figures.dress(panel, _title(f"Speed against size{named}", part))
-        panel.set_ylim(table["mib_per_s"].min() / 1.6, table["mib_per_s"].max() * 1.6)
-        figures.log_axis(panel.yaxis, "MiB/s, with 95% intervals")
-        figures.size_axis(panel, table["bytes"].tolist())
+    samples = with_a_speed(samples)
+    if samples["bytes"].nunique() == 1:
+        return plot_ranking(samples, ax=ax)
+    summary = summarize(samples.assign(data="")).drop(columns="data").sort_values("bytes", kind="stable")
+    series = _speed_series(summary)
+    groups = _series_by_panel(series) if ax is None else [series]
+    axes = _new_axes(len(groups), _SPEED_PANEL_INCHES) if ax is None else [ax]
+    for panel, group in zip(axes, groups, strict=True):
+        _draw_speeds(panel, group)
+        panel.set_ylim(summary["mib_per_s"].min() / _SPEED_MARGIN, summary["mib_per_s"].max() * _SPEED_MARGIN)
+        layout.log_axis(panel.yaxis, "MiB/s, with 95% intervals")
+        layout.size_axis(panel, summary["bytes"].tolist())
     return axes[0].figure
 
 
-def _uncrowded(lines: pd.DataFrame) -> list[pd.DataFrame]:
-    """Too many lines are parted by back end, and only then by cipher."""
-    crowded = max(map(len, _split(lines, SETTING))) > figures.MOST_LINES
-    lines = lines.sort_values("operation", **_ENCRYPT_FIRST)
-    parts = _split(lines, [*SETTING, "backend", "threads"] if crowded else SETTING)
-    return [part.loc[list(group)] for part in parts for group in figures.uncrowded(_looks(part))]
+def _speed_series(summary: pd.DataFrame) -> pd.DataFrame:
+    """A row for each line to draw, with `{size: speed}` in `points`. The summary must be sorted by size.
+
+    The rows are sorted by speed at the largest size, so that the legend has the order of the lines' ends.
+    """
+    speeds = summary["bytes"] / MiB / _estimates(summary, "median_s", "ci_low_s", "ci_high_s")
+    rows = []
+    for cases in _split(summary, [*SETTING, *ENTRANT]):
+        points = dict(zip(cases["bytes"], speeds[cases.index], strict=True))
+        rows.append(cases.tail(1).assign(points=[points]))
+    return pd.concat(rows).drop(columns="bytes").sort_values("mib_per_s", ascending=False)
+
+
+def _series_by_panel(series: pd.DataFrame) -> list[pd.DataFrame]:
+    """Each setting gets a panel. If one has too many lines, we split by back end, and then by cipher."""
+    is_crowded = any(len(group) > styles.MOST_LINES for group in _split(series, SETTING))
+    columns = [*SETTING, "backend", "threads"] if is_crowded else SETTING
+    return [
+        group.loc[list(panel)]
+        for group in _split(_encrypt_first(series), columns)
+        for panel in styles.split_into_panels(_line_styles(group))
+    ]
+
+
+def _draw_speeds(ax: Any, series: pd.DataFrame) -> None:
+    line_styles = list(styles.with_dashes(_line_styles(series)).values())
+    for style, points in zip(line_styles, series["points"], strict=True):
+        lines.line(ax, list(points), list(points.values()), **style)
+    entries = list(zip(captions.labels(series), line_styles, strict=True))
+    layout.legend(ax, dict(entries[:_MOST_IN_LEGEND]))
+    heading = "Speed against size"
+    if len(series) > _MOST_IN_LEGEND:
+        heading += f": the {_MOST_IN_LEGEND} fastest of {len(series)} are named"
+    layout.style_panel(ax, captions.title(heading, series))
+
+
+def _line_styles(series: pd.DataFrame) -> dict[Any, styles.Style]:
+    """The style of each line, by the index of its row."""
+    found = {}
+    for index, cipher, backend in series[["cipher", "backend"]].itertuples():
+        found[index] = styles.cipher_style(cipher) | {"markersize": 5}
+        if safety(cipher, backend) != SAFE:
+            found[index]["markerfacecolor"] = "white"
+    return found
 
 
 def plot_ranking(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
-    """The table of `rank`, with 95% intervals: a panel for each ranking, or all of them on `ax`."""
+    """Plot the table of `rank` as bars with 95% intervals, in a panel for each ranking."""
     table = rank_silently(samples)
+    texts = [
+        f"{rounded(speed)}  recommended" if is_recommended else rounded(speed)
+        for speed, is_recommended in zip(table["mib_per_s"], table["recommended"], strict=True)
+    ]
     table = table.assign(
         value=_estimates(table, "mib_per_s", "ci_low", "ci_high"),
-        text=table["mib_per_s"].map(rounded) + np.where(table["recommended"], "  recommended", ""),
-        panel=(table["rank"] == 1).cumsum(),
+        text=texts,
+        ranking=(table["rank"] == 1).cumsum(),  # The rankings follow each other, and each starts at 1.
     )
-    note = "" if table["recommended"].any() else f"\nNone of these is recommended. {WHAT_TO_ADD}"
-    return _bars(table, ["panel"], "Speed, fastest first", f"MiB/s, with 95% intervals{note}", ax)
+    unit = "MiB/s, with 95% intervals"
+    if not table["recommended"].any():
+        unit += f"\nNone of these is recommended. {WHAT_TO_ADD}"
+    return _plot_cases(_split(table, ["ranking"]), heading="Speed, fastest first", unit=unit, ax=ax)
 
 
 def plot_setup(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
-    """The time to make a cipher and run its key schedule, from the samples of the `setup` timer."""
+    """Plot the time to make a cipher and run its key schedule, from the samples of the `setup` timer."""
     samples = checked(samples)
-    rows = samples[samples["timer"] == "setup"]
-    if rows.empty:
+    samples = samples[samples["timer"] == "setup"]
+    if samples.empty:
         raise ValueError("No sample has the set-up cost. Measure with timers=['cipher', 'setup'].")
-    table = summarize(rows.assign(data="", bytes=0)).sort_values("median_s")  # Set-up reads no input.
-    value = _estimates(table, "median_s", "ci_low_s", "ci_high_s") * 1e6
-    table = table.assign(value=value, text=(1e6 * table["median_s"]).map(rounded))
-    table = table.drop(columns=["timer", "data", "bytes"]).sort_values("operation", **_ENCRYPT_FIRST)
-    unit = "microseconds for each key, with 95% intervals"
-    return _bars(table, ["machine", "operation"], "Set-up cost, cheapest first", unit, ax)
+    # The set-up reads no input, so the samples of all inputs are pooled.
+    table = summarize(samples.assign(data="", bytes=0)).sort_values("median_s")
+    microseconds = _estimates(table, "median_s", "ci_low_s", "ci_high_s") * 1e6
+    table = table.assign(value=microseconds).drop(columns=["timer", "data", "bytes"])
+    return _plot_cases(
+        _split(_encrypt_first(table), ["machine", "operation"]),
+        heading="Set-up cost, cheapest first",
+        unit="microseconds for each key, with 95% intervals",
+        ax=ax,
+    )
 
 
 def plot_memory(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
-    """How far one call raises a fresh process's peak memory, on the largest input that has a reading."""
-    rows = checked(samples)
-    tried = "baseline_bytes" in rows and rows["baseline_bytes"].notna().any()
-    rows = rows[rows["peak_bytes"].notna()] if "peak_bytes" in rows else rows[:0]
-    if rows.empty:
-        why = f", since {UNREADABLE}" if tried else ". Measure with memory=True"
-        raise ValueError(f"No sample has a memory reading{why}.")
-    if (rows["timer"] != "setup").any():
-        rows = rows[rows["timer"] != "setup"]
-    rows = rows[rows["bytes"] == rows.groupby([*SETTING, *ENTRANT], dropna=False)["bytes"].transform("max")]
-    readings = rows.astype({"peak_bytes": float, "baseline_bytes": float})
-    by_case = readings.groupby([*SETTING, *ENTRANT, "bytes"], sort=False, dropna=False)
-    table = (by_case[["peak_bytes", "baseline_bytes"]].median() / MiB).reset_index()
-    table = table.sort_values(["peak_bytes", "baseline_bytes"], key=lambda mib: mib.round(1))
-    doubt = RESOLUTION / MiB
-    value = [Estimate(peak, max(0, peak - doubt), peak + doubt) for peak in table["peak_bytes"]]
-    text = [
-        f"{growth:,.1f}" + f", on top of {baseline:,.0f}" * pd.notna(baseline)
-        for growth, baseline in zip(table["peak_bytes"], table["baseline_bytes"], strict=True)
-    ]
-    table = table.assign(value=value, text=text).sort_values("operation", **_ENCRYPT_FIRST)
-    unit = f"MiB that one call adds to the process, good to {doubt:g} MiB"
-    return _bars(table, SETTING, "Peak memory, least first", unit, ax, linear=True)
+    """Plot how far one call raises a fresh process's peak memory, on the largest input that has a reading."""
+    readings = _largest_memory_readings(checked(samples))
+    cases = readings.groupby([*SETTING, *ENTRANT, "bytes"], sort=False, dropna=False)
+    medians = cases[["peak_bytes", "baseline_bytes"]].median() / MiB
+    table = medians.rename(columns={"peak_bytes": "growth", "baseline_bytes": "baseline"}).reset_index()
+    # We sort by the numbers as they are shown, so that the baseline decides between growths that look equal.
+    table = table.sort_values(["growth", "baseline"], key=lambda mib: mib.round(1))
+
+    resolution = RESOLUTION / MiB
+    table = table.assign(
+        value=[
+            Estimate(growth, max(0, growth - resolution), growth + resolution) for growth in table["growth"]
+        ],
+        text=list(map(_memory_text, table["growth"], table["baseline"])),
+    )
+    return _plot_cases(
+        _split(_encrypt_first(table), SETTING),
+        heading="Peak memory, least first",
+        unit=f"MiB that one call adds to the process, good to {resolution:g} MiB",
+        ax=ax,
+        always_linear=True,
+    )
 
 
-def _bars(
-    table: pd.DataFrame, apart: Sequence[str], heading: str, unit: str, ax: Any, linear: bool = False
+def _largest_memory_readings(samples: pd.DataFrame) -> pd.DataFrame:
+    """The samples of each entrant's largest input that have a reading. The set-up counts only if alone."""
+    if "peak_bytes" not in samples or samples["peak_bytes"].isna().all():
+        was_asked_for = "baseline_bytes" in samples and samples["baseline_bytes"].notna().any()
+        if was_asked_for:
+            raise ValueError(f"No sample has a memory reading, since {UNREADABLE}.")
+        raise ValueError("No sample has a memory reading. Measure with memory=True.")
+    readings = samples.dropna(subset="peak_bytes").astype({"peak_bytes": float, "baseline_bytes": float})
+    if (readings["timer"] != "setup").any():
+        readings = readings[readings["timer"] != "setup"]
+    largest = readings.groupby([*SETTING, *ENTRANT], dropna=False)["bytes"].transform("max")
+    return readings[readings["bytes"] == largest]
+
+
+def _memory_text(growth: float, baseline: float) -> str:
+    if pd.isna(baseline):
+        return f"{growth:,.1f}"
+    return f"{growth:,.1f}, on top of {baseline:,.0f}"
+
+
+def _plot_cases(
+    groups: list[pd.DataFrame], *, heading: str, unit: str, ax: Any, always_linear: bool = False
 ) -> Figure:
-    """`table` has `value` and `text`, in the order to draw."""
-    parts = _split(table, apart)
-    if ax is not None:
-        # The caller's figure cannot grow, so each part gives up its last rows.
-        room = ax.get_position().height * ax.figure.bbox.height / ax.figure.dpi / _LEAST_ROW_INCHES
-        each = len(table) if len(table) <= room else max(1, int(room) // len(parts))
-        parts = [pd.concat([rows.head(each) for rows in parts])]
-        if len(parts[0]) < len(table):
-            heading += f": the {len(parts[0])} of {len(table)} that fit"
-    axes = _axes(len(parts), figures.FRAME_INCHES + figures.ROW_INCHES * (1 + max(map(len, parts))), ax)
-    for panel, rows in zip(axes, parts, strict=True):
-        figures.dress(panel, _title(heading, rows))
-        figures.bars(
-            panel,
-            _labels(rows),
-            list(rows["value"]),
-            [figures.look(cipher)["color"] for cipher in rows["cipher"]],
-            scale=list(table["value"]),
-            texts=list(rows["text"]),
-            hollow=[row for row, mark in enumerate(_safety(rows)) if mark != SAFE],
-            linear=linear,
-        )
-        panel.set_xlabel(unit)
+    """Draw a panel of bars for each group of cases, which have the column `value` and may have `text`."""
+    if ax is None:
+        most_rows = max(len(group) for group in groups)
+        axes = _new_axes(len(groups), bars.panel_height(most_rows + 1))  # One more for the title's details.
+    else:
+        axes = [ax]
+        case_count = sum(len(group) for group in groups)
+        shown = _cases_that_fit(groups, ax)
+        if len(shown) < case_count:
+            heading += f": the {len(shown)} of {case_count} that fit"
+        groups = [shown]
+
+    for panel, group in zip(axes, groups, strict=True):
+        layout.style_panel(panel, captions.title(heading, group))
+    bars.draw_panels(axes, [_bars_of(group) for group in groups], unit, always_linear=always_linear)
     return axes[0].figure
 
 
-def _axes(count: int, height: float, ax: Any) -> list[Any]:
-    """The caller's axes, or those of a new figure."""
+def _cases_that_fit(groups: list[pd.DataFrame], ax: Any) -> pd.DataFrame:
+    """All groups as one table. The caller's figure cannot grow, so each group may lose its last rows."""
+    inches = ax.get_position().height * ax.figure.bbox.height / ax.figure.dpi
+    room = int(inches / _LEAST_ROW_INCHES)
+    if sum(len(group) for group in groups) <= room:
+        return pd.concat(groups)
+    rows_each = max(1, room // len(groups))
+    return pd.concat([group.head(rows_each) for group in groups])
+
+
+def _bars_of(cases: pd.DataFrame) -> list[bars.Bar]:
+    return [
+        bars.Bar(
+            label,
+            case["value"],
+            colour=styles.cipher_style(case["cipher"])["color"],
+            text=case.get("text"),
+            hollow=safety(case["cipher"], case["backend"]) != SAFE,
+        )
+        for label, case in zip(captions.labels(cases), cases.to_dict("records"), strict=True)
+    ]
+
+
+def _new_axes(count: int, height: float) -> list[Any]:
+    """The panels of a new figure. Each has its own labels, so it needs the width of a whole narrow figure."""
     columns = 1 if count in (1, 3) else 2
-    return (
-        [ax] if ax is not None else figures.panels([""] * count, height, _PANEL_WIDTH * columns, columns)[1]
-    )
+    _, axes = layout.panels([""] * count, height, width=layout.NARROW_INCHES * columns, columns=columns)
+    return axes
+
+
+def _encrypt_first(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `encrypt` before those of `decrypt`, and otherwise in the same order."""
+    return table.sort_values("operation", ascending=False, kind="stable")
 
 
 def _split(table: pd.DataFrame, columns: Sequence[str]) -> list[pd.DataFrame]:
     return [rows for _, rows in table.groupby(list(columns), sort=False, dropna=False)]
 
 
-def _estimates(table: pd.DataFrame, *columns: str) -> pd.Series:
-    return pd.Series([Estimate(*each) for each in table[list(columns)].to_numpy().tolist()], table.index)
-
-
-def _safety(rows: pd.DataFrame) -> list[str]:
-    return list(map(safety, rows["cipher"], rows["backend"]))
-
-
-def _looks(rows: pd.DataFrame) -> dict[Any, figures.Style]:
-    return {
-        row: figures.look(cipher) | {"markersize": 5} | ({} if mark == SAFE else {"markerfacecolor": "white"})
-        for (row, cipher), mark in zip(rows["cipher"].items(), _safety(rows), strict=True)
-    }
-
-
-def _labels(rows: pd.DataFrame) -> list[str]:
-    """For each row: its cipher, any warning, and the details in which the rows differ."""
-    varying = [
-        "cipher",
-        *(name for name in _DETAILS if name in rows and rows[name].nunique(dropna=False) > 1),
-    ]
-    return [
-        ", ".join(_word(name, row[name]) for name in varying) + f" ({mark})" * (mark != SAFE)
-        for row, mark in zip(rows.to_dict("records"), _safety(rows), strict=True)
-    ]
-
-
-def _title(heading: str, rows: pd.DataFrame) -> str:
-    """It says what all rows have in common, which their labels leave out."""
-    shared = [name for name in _DETAILS if name in rows and rows[name].nunique(dropna=False) == 1]
-    values = [(name, rows[name].iloc[0]) for name in shared]
-    details = ", ".join(_word(*each) for each in values if each != ("messages", 1))
-    return "\n".join([heading, *textwrap.wrap(details, 60, break_on_hyphens=False)])
-
-
-def _word(column: str, value: Any) -> str:
-    if column == "bytes":
-        return format_size(value)
-    text = "".join(each if each.isprintable() else "?" for each in str(value))
-    if len(text) > _LONGEST_NAME:
-        text = f"{text[: _LONGEST_NAME // 2]}…{text[-_LONGEST_NAME // 2 :]}"
-    if column == "messages":
-        return f"{value:,} to a call"
-    if column == "threads":
-        return f"{text} thread{'' if value == 1 else 's'}"
-    return f"{text} timer" if column == "timer" else text
+def _estimates(table: pd.DataFrame, value: str, low: str, high: str) -> pd.Series:
+    """One estimate for each row, from three of the table's columns."""
+    triples = table[[value, low, high]].to_numpy().tolist()
+    return pd.Series([Estimate(*triple) for triple in triples], table.index)

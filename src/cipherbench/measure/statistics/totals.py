@@ -1,0 +1,78 @@
+"""What a ranking sorts by: the time that each cipher and back end needs to process every input once."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from cipherbench.measure.statistics.case_times import median_time, unit_of
+from cipherbench.measure.statistics.estimate import Estimate, combined
+from cipherbench.measure.statistics.table_checks import flagged, with_a_speed
+
+ENTRANT = ["cipher", "backend", "threads"]
+"""These columns identify an entrant, which is one row of a ranking."""
+SETTING = ["machine", "operation", "timer", "messages"]
+"""Entrants are ranked against each other only if they agree in these columns and had the same inputs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """One entrant's work on all the inputs. An input that stands for several files counts by its weight."""
+
+    labels: dict[str, Any]
+    """The values of the columns in `SETTING` and `ENTRANT`."""
+    data: str
+    """The name of the input, or the number of inputs if there are several."""
+    byte_count: int
+    message_count: float
+    time: Estimate
+    time_by_size: dict[int, Estimate]
+    """The time for one input of each size in bytes."""
+    unit: str
+    """What counted as one independent value in the interval of `time`."""
+    rekeys: bool
+
+    @property
+    def cipher(self) -> str:
+        return self.labels["cipher"]
+
+    @property
+    def backend(self) -> str:
+        return self.labels["backend"]
+
+
+def comparable_totals(samples: pd.DataFrame) -> list[list[Total]]:
+    """The total of every entrant, in groups that can each be ranked."""
+    groups: dict[Hashable, list[Total]] = {}
+    for _, rows in with_a_speed(samples).groupby([*SETTING, *ENTRANT], sort=False, dropna=False):
+        # Labels are compared as text, since an empty one is NaN, which is not equal to itself.
+        setting = tuple(map(str, rows[SETTING].iloc[0]))
+        inputs = frozenset(zip(rows["data"].map(str), rows["bytes"], strict=True))
+        groups.setdefault((setting, inputs), []).append(_total(rows))
+    return list(groups.values())
+
+
+def _total(samples: pd.DataFrame) -> Total:
+    """Add up the samples of one entrant."""
+    times = [median_time(rows) for _, rows in samples.groupby(["data", "bytes"], sort=False, dropna=False)]
+    inputs = samples.drop_duplicates(["data", "bytes"]).reindex(columns=["bytes", "weight"])
+    sizes = inputs["bytes"].tolist()
+    weights = inputs["weight"].fillna(1).tolist()
+
+    def weighted_sum(*values: float) -> float:
+        return sum(weight * value for weight, value in zip(weights, values, strict=True))
+
+    data = f"{len(times):,} inputs" if len(times) > 1 else samples["data"].iloc[0]
+    if set(weights) != {1}:
+        data = f"{data}, weighted"
+    return Total(
+        labels=samples[[*SETTING, *ENTRANT]].iloc[0].to_dict(),
+        data=data,
+        byte_count=round(weighted_sum(*sizes)),
+        message_count=sum(weights),
+        time=combined(weighted_sum, times),
+        time_by_size=dict(zip(sizes, times, strict=True)),
+        unit=unit_of(*times),
+        rekeys=flagged(samples, "rekeys"),
+    )
