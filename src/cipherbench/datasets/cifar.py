@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from cipherbench.datasets.paths import existing_path
 from cipherbench.datasets.photographs import PHOTOGRAPHS, photograph
-from cipherbench.datasets.user_files import existing_path
 from cipherbench.measure import worker
 from cipherbench.measure.inputs import CommonFile, Input, from_buffer
 from cipherbench.measure.memory import require_disk, require_memory

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
+from cipherbench.datasets.paths import existing_file
 from cipherbench.datasets.photographs import photograph
-from cipherbench.datasets.user_files import existing_file
 from cipherbench.measure.inputs import Input, from_buffer, from_file
 
 _DEFAULT_SIZE = (64, 32)

@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 from typing import Any
 
-from cipherbench.datasets.user_files import existing_file
+from cipherbench.datasets.paths import existing_file
 from cipherbench.measure.inputs import SEED, Input, from_file
 
 _WORDS = (

@@ -1,28 +1,12 @@
-"""The files that a user names in place of a built-in dataset."""
+"""A user's own files, to be timed in place of the synthetic ones."""
 
-import os
 from pathlib import Path
 from typing import Any
 
+from cipherbench.datasets.paths import existing_path
 from cipherbench.measure.discovery import MOST_TIMED
 from cipherbench.measure.inputs import Input, from_user
 from cipherbench.measure.selection import listed
-
-
-def existing_path(setting: Any, base: Path) -> Path | None:
-    """The file or folder that a setting names, if there is one. A relative path starts from `base`."""
-    if not isinstance(setting, str | os.PathLike):
-        return None
-    path = base / Path(setting).expanduser()
-    return path if path.exists() else None
-
-
-def existing_file(setting: Any, base: Path, rule: str) -> Path:
-    """The file that a setting names. `rule` tells the user what the setting may be, if it names none."""
-    path = existing_path(setting, base)
-    if path is None or not path.is_file():
-        raise ValueError(f"{rule}; got {setting!r}, which is neither.")
-    return path
 
 
 def own_files(source: Any, base: Path) -> list[Input]:

@@ -41,7 +41,7 @@ def of_median(values: Iterable[float]) -> Interval:
     """The median of independent values, with Tukey and McLaughlin's interval for a trimmed mean.
 
     That is Student's t interval after dropping the smallest and largest values, so that an outlier does not
-    widen it. For example, 1.00, 1.01, 1.01, 1.02, 1.02 and 1.90 give 1.015 in [0.996, 1.035].
+    widen it. For example, 1.00, 1.01, 1.01, 1.02, 1.02 and 1.90 give 1.015 in [1.002, 1.028].
 
     A single value says nothing about the noise, so its interval runs from 0 to infinity.
     """
