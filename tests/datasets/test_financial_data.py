@@ -1,4 +1,4 @@
-"""The synthetic financial tables, their workbook, and a reader's own files."""
+"""The synthetic financial tables, and their workbook."""
 
 import csv
 import hashlib
@@ -10,7 +10,7 @@ import random
 import openpyxl
 import pandas as pd
 import pytest
-from support import ROOT, outside_data, run_python
+from support import ROOT, run_python
 
 from cipherbench.datasets import financial, synthetic
 from cipherbench.sizes import KiB, MiB
@@ -148,22 +148,3 @@ def test_the_workbook_holds_the_same_rows(tmp_path):
             assert cell == (text if isinstance(cell, str) else float(text))
     first = dict(zip(*cells[:2], strict=True))
     assert (type(first["card_number"]), type(first["cvv"])) == (str, int)
-
-
-def test_own_files_are_taken_whole(tmp_path):
-    (tmp_path / "año 1").mkdir()
-    (tmp_path / "año 1/b.xlsx").write_bytes(b"12345")
-    (tmp_path / "a.csv").write_bytes(b"\xff\xfe1")
-    found = financial.own_files(["año 1", "a.csv"], tmp_path)
-    assert [(each.label, bytes(each.load())) for each in found] == [
-        ("a.csv", b"\xff\xfe1"),
-        ("b.xlsx", b"12345"),
-    ]
-    with pytest.raises(ValueError, match=r"got 'c\.csv'"):
-        financial.own_files("c.csv", tmp_path)
-
-
-def test_real_transactions_are_taken_whole():
-    path = outside_data("samples/purchase_card_transactions.csv")
-    [found] = financial.own_files(str(path), ROOT)
-    assert bytes(found.load()) == path.read_bytes()

@@ -36,3 +36,19 @@ def test_verdicts_with_decimal_commas_keep_their_numbers(tmp_path):
     numbers = ["measured", "ci_low", "ci_high"]
     read = read_verdicts(saved(tmp_path, table)).reset_index(drop=True)
     pd.testing.assert_frame_equal(read[numbers], table[numbers])
+
+
+def test_the_name_of_the_reference_task_stays_text(tmp_path):
+    samples = made_up_run(1).head(2).assign(reference_task=["2", None])
+    first, second = cb.read_samples(saved(tmp_path, samples))["reference_task"]
+    assert first == "2" and pd.isna(second)
+
+
+def test_a_standard_timer_is_recognised_in_capitals_and_another_keeps_them(tmp_path):
+    samples = made_up_run(1).head(2).assign(timer=["Cipher", "With RSA"])
+    assert cb.read_samples(saved(tmp_path, samples))["timer"].tolist() == ["cipher", "With RSA"]
+
+
+def test_a_sample_without_a_time_is_refused_with_its_line(tmp_path):
+    with pytest.raises(ValueError, match="line 3 has no seconds"):
+        cb.read_samples(saved(tmp_path, made_up_run(1).head(2).assign(seconds=[0.25, None])))

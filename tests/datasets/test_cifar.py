@@ -1,3 +1,5 @@
+"""CIFAR-10 from its binary files and through Keras, and the tiles that stand in for it."""
+
 import pickle
 import sys
 
@@ -6,7 +8,7 @@ import pytest
 from skimage import data
 from support import outside_data
 
-from cipherbench.datasets.images import load_images, tensorflow_installed
+from cipherbench.datasets.cifar import load_images, tensorflow_installed
 
 PICTURES = np.random.default_rng(0).integers(0, 256, (4, 32, 32, 3), np.uint8)
 PLANES = PICTURES.transpose(0, 3, 1, 2).reshape(4, -1)
