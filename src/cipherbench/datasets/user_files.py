@@ -1,0 +1,26 @@
+"""A user's own files, to be timed in place of the synthetic ones."""
+
+from pathlib import Path
+from typing import Any
+
+from cipherbench.datasets.paths import existing_path
+from cipherbench.measure.discovery import MOST_TIMED
+from cipherbench.measure.inputs import Input, from_user
+from cipherbench.measure.selection import listed
+
+
+def own_files(source: Any, base: Path) -> list[Input]:
+    """An input for each whole file, smallest first. `source` is a file, a folder, or a list of those."""
+    paths = []
+    for setting in listed(source, "files", lambda setting: setting):
+        path = existing_path(setting, base)
+        if path is None:
+            raise ValueError(f"files must be 'generated', or the paths of files or folders; got {setting!r}.")
+        contents = sorted(path.iterdir()) if path.is_dir() else [path]
+        if not contents:
+            raise ValueError(f"The folder {setting} holds no files.")
+        if len(contents) <= MOST_TIMED:
+            paths.extend(contents)
+        else:
+            paths.append(path)  # Given the folder itself, `from_user` times a sample of its files.
+    return sorted(from_user(paths, [None]), key=lambda file: file.size)
