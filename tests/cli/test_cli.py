@@ -27,9 +27,10 @@ def test_bench_saves_plots_and_recommends_only_what_is_safe(command, tmp_path):
     assert samples.groupby("process")["repeat"].unique().map(sorted).tolist() == [[0, 1], [2, 3]]
     assert samples[["reference_seconds", "baseline_bytes"]].gt(0).all(axis=None)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
-    assert all(("unsafe" in line) == ("ecb" in line) for line in printed.out.splitlines())
     rows = [line for line in printed.out.splitlines() if line.startswith("aes-")]
     assert rows and all(("no tag" in row) == ("ecb" in row) for row in rows)
+    assert all(("unsafe" in row) == ("ecb" in row) for row in rows)
+    assert "\nunsafe: the cipher or its mode is broken" in printed.out and "unvetted" not in printed.out
     assert "\nno tag: the cipher authenticates nothing" in printed.out
     assert "maintained library to encrypt all 68 KiB: aes-256-gcm on openssl." in printed.out
 

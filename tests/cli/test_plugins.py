@@ -1,6 +1,5 @@
-"""`bench --plugin`, and a reader's C library under the gate. The libraries wrap the real libsodium."""
+"""`bench --plugin`, and a user's C library under `compare --fail-slower`."""
 
-import hashlib
 import json
 import os
 import subprocess
@@ -8,12 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from c_libraries import IETF, SODIUM, WRAPPER, needs_compiler, needs_sodium
+from c_libraries import NAME, build, needs_compiler, needs_sodium, sha256
 from support import examples
 
 import cipherbench as cb
 
-NAME = "chacha20-poly1305"
 QUICK = ["--processes", "2", "--repeats", "2", "--patience", "0", "--quiet"]
 
 
@@ -21,15 +19,6 @@ QUICK = ["--processes", "2", "--repeats", "2", "--patience", "0", "--quiet"]
 def nothing_stays():
     yield
     cb.remove_own()
-
-
-def build(path, fault=""):
-    Path(path).parent.mkdir(exist_ok=True)
-    linked = [SODIUM, f"-Wl,-rpath,{Path(SODIUM).parent}"] if Path(SODIUM).is_absolute() else [f"-l:{SODIUM}"]
-    source = "#include <unistd.h>\n" + WRAPPER.replace("IETF", IETF).replace("FAULT", fault)
-    command = ["cc", "-shared", "-fPIC", "-o", path, "-xc", "-", "-xnone", *linked]
-    subprocess.run(command, input=source, text=True, check=True)
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
 def test_a_plugins_functions_and_modules_reach_the_measuring_processes(command):
@@ -73,8 +62,9 @@ def test_the_gate_in_the_docs_catches_a_slower_build(command):
     [plugin], [script] = examples("docs/cli.md"), examples("docs/cli.md", "sh")
     Path("gate.py").write_text(plugin)
     before, after, gate = (line.partition("cipherbench ")[2].split() for line in script.splitlines())
-    for words, fault in ((before, ""), (after, "usleep(3000)")):
-        digest = build("build/libmine.so", fault)
+    for words, fault in ((before, ""), (after, "if (mlen == 1024) usleep(3000)")):
+        build("build/libmine.so", before_encrypting=fault)
+        digest = sha256("build/libmine.so")
         record = json.loads(command(*words, *QUICK, "--processes", "6", "--size", "1k", "--json").out)[
             "machines"
         ]
@@ -88,7 +78,7 @@ def test_the_gate_in_the_docs_catches_a_slower_build(command):
 @pytest.mark.parametrize("when", ["1", "++calls > 40 && !usleep(1)"], ids=["at once", "while timed"])
 def test_a_crash_costs_only_the_cases_that_crash(tmp_path, when, capsys):
     for name, fault in {"good": "", "bad": f"static int calls; if (mlen == 5000 && {when}) abort()"}.items():
-        build(tmp_path / f"{name}.so", fault)
+        build(tmp_path / f"{name}.so", before_encrypting=fault)
         cb.add_library(name, NAME, tmp_path / f"{name}.so")
     samples = cb.benchmark(NAME, None, [100, 5000], operations="encrypt", repeats=3, progress=False)
     counts = samples.groupby(["backend", "bytes"]).size()
@@ -102,7 +92,7 @@ def test_a_crash_costs_only_the_cases_that_crash(tmp_path, when, capsys):
 @needs_sodium
 @needs_compiler
 def test_after_a_crash_the_command_saves_the_rest_and_ends_with_status_3(command):
-    build("./bad.so", "if (mlen == 5000) abort()")
+    build("./bad.so", before_encrypting="if (mlen == 5000) abort()")
     Path("plugin.py").write_text(f"import cipherbench as cb\ncb.add_library('bad', '{NAME}', 'bad.so')")
     words = ["bench", "--plugin", "plugin.py", "--size", "5000", *QUICK, "--backend", "bad"]
     assert "No case finished" in command(*words, status=3).err.splitlines()[-1]

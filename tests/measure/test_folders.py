@@ -1,4 +1,4 @@
-"""Any file is bytes, and none is dropped without a word."""
+"""Files and folders as inputs. Any file can be timed, and none is left out without a notice."""
 
 import os
 import random
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import cipherbench as cb
-from cipherbench.measure import discovery, inputs
+from cipherbench.measure import discovery, user_data
 from cipherbench.measure.case import TIMERS, Timer
 from cipherbench.measure.timing import Reading
 
@@ -17,7 +17,9 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, pipes a
 
 
 def timed(data, sizes=None):
-    return {each.label: each.size for each in inputs.from_user(discovery.items_of(data), sizes or [None])}
+    return {
+        each.label: each.size for each in user_data.inputs_from(discovery.items_of(data), sizes or [None])
+    }
 
 
 def statuses(data):
@@ -40,7 +42,7 @@ def test_a_folder_stands_for_all_files_below_it(folder, capsys):
         "docs/a.txt": 30,
         "docs/deep/.hidden": 7,
     }
-    assert f"Left out, empty: {folder / 'nothing'}." in capsys.readouterr().err
+    assert f"Left out (empty): {folder / 'nothing'}." in capsys.readouterr().err
     assert timed(folder.glob("*.txt"), [60]) == {"a.txt, repeated": 60}
     assert timed([folder, folder / "a.txt", folder / "deep"]) == {"a.txt": 30, "docs/deep/.hidden": 7}
 
@@ -115,7 +117,7 @@ def test_a_ranking_is_for_the_whole_folder(tmp_path, monkeypatch, capsys):
         trial = TIMERS["cipher"].bind(case, source, out)
         return replace(trial, stopwatch=lambda call, loops: Reading(fixed + rate * len(source), 0, call()))
 
-    monkeypatch.setattr(discovery, "LONGEST_TIMED", 100_000)
+    monkeypatch.setattr(user_data, "LONGEST_TIMED", 100_000)
     (folder := tmp_path / "records").mkdir()
     sizes = [*(10 + number**2 // 90 for number in range(300)), 100_000, 100_000]
     for number, size in enumerate(sizes):
@@ -132,13 +134,13 @@ def test_a_ranking_is_for_the_whole_folder(tmp_path, monkeypatch, capsys):
     assert "aes-128-gcm on openssl at 10 B, and aes-256-gcm on openssl at" in capsys.readouterr().err
 
     (folder / "backup").write_bytes(bytes(777_000))  # Only its start is timed, and all of it counts.
-    assert sum(each.size * each.weight for each in inputs.from_user([folder], [None])) == pytest.approx(
+    assert sum(each.size * each.weight for each in user_data.inputs_from([folder], [None])) == pytest.approx(
         sum(sizes) + 777_000
     )
 
 
 def test_a_long_file_is_cut_only_if_it_was_not_asked_for(folder, monkeypatch):
-    monkeypatch.setattr(discovery, "LONGEST_TIMED", 16)
+    monkeypatch.setattr(user_data, "LONGEST_TIMED", 16)
     assert timed(folder)["docs/a.txt, first 16 B"] == 16
     assert timed(folder / "a.txt") == {"a.txt": 30}
 

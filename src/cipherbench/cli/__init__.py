@@ -1,13 +1,19 @@
-"""The `cipherbench` command: arguments in, tables and one of these exit statuses out."""
+"""The `cipherbench` command, and its exit statuses.
+
+`parser` defines the arguments, and `main` runs the module of the command that they name: `doctor`, `bench`,
+`compare` or `new_study`. Each of those has a function `run(arguments)` that returns an exit status.
+"""
 
 DONE = 0
 SLOWER = 1
-"""And nothing else, though Python would give it for any exception."""
+"""`--fail-slower` found a slowdown. Python gives 1 for any uncaught exception, so `main` catches them all."""
 MISTAKE = 2
-"""In the arguments or the files, or a lack of memory or disk."""
+"""An argument or a file is wrong, or there is too little memory or disk space."""
 BROKEN = 3
 """A back end gave a wrong result, or something crashed."""
 NOT_JUDGED = 4
-"""`--fail-slower` found nothing slower, and cannot rule it out."""
-INTERRUPTED, PIPE_CLOSED = 130, 141
-"""As a shell reports SIGINT and SIGPIPE."""
+"""`--fail-slower` found no slowdown, but cannot rule one out."""
+INTERRUPTED = 130
+"""The user pressed Ctrl-C. A shell gives this status for SIGINT."""
+PIPE_CLOSED = 141
+"""The program that read our output has ended. A shell gives this status for SIGPIPE."""

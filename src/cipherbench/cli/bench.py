@@ -1,46 +1,59 @@
-"""`cipherbench bench`."""
+"""`cipherbench bench`: run a benchmark, save its samples, and print a report."""
 
 import argparse
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from typing import Any
 
 import pandas as pd
 
-from cipherbench.cli import BROKEN, DONE, INTERRUPTED, plugins, saving
-from cipherbench.cli.bench_report import report
+from cipherbench.cli import BROKEN, DONE, INTERRUPTED, destinations, plugins, saving
+from cipherbench.cli.speed_report import print_report
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.measure.benchmark import PATIENCE, benchmark
 from cipherbench.measure.local_run import Interrupted
 from cipherbench.measure.progress import say
+from cipherbench.measure.special_files import is_standard_output
 
-SURVEY = [
-    *("aes-128-gcm", "aes-256-gcm", "chacha20-poly1305", "aes-256-gcm-siv", "aes-256-ocb", "aegis-128l"),
-    *("ascon-aead128", "aes-128-ctr", "chacha20", "des-ctr", "3des-ctr", "blowfish-ctr", "rc6-ctr", "rc4"),
+_AUTHENTICATED_CIPHERS = [
+    "aes-128-gcm",
+    "aes-256-gcm",
+    "chacha20-poly1305",
+    "aes-256-gcm-siv",
+    "aes-256-ocb",
+    "aegis-128l",
+    "ascon-aead128",
 ]
-"""Today's authenticated ciphers, and then those of the papers."""
+_CIPHERS_OF_THE_PAPERS = ["aes-128-ctr", "chacha20", "des-ctr", "3des-ctr", "blowfish-ctr", "rc6-ctr", "rc4"]
+SURVEY = _AUTHENTICATED_CIPHERS + _CIPHERS_OF_THE_PAPERS
+"""The ciphers that are timed if the user names none."""
 SIZES = ["1 KiB", "256 KiB"]
 
 
 def run(arguments: argparse.Namespace) -> int:
-    saving.check(arguments)
+    destinations.check(arguments)
     with plugins.loaded(arguments.plugin or ()):
         return _measure_and_report(arguments)
 
 
 def _measure_and_report(arguments: argparse.Namespace) -> int:
-    samples, interrupted = pd.DataFrame(), False
+    samples = pd.DataFrame()
+    interrupted = False
 
     def save(measured: pd.DataFrame) -> None:
+        """Save the run's main file. If this fails, `benchmark` keeps the samples for another attempt."""
         nonlocal samples
         samples = measured
         if arguments.out:
             saving.save_samples(samples, arguments.out)
-        elif arguments.plot:  # It is then all that the run leaves, so the journal waits for it.
+        elif arguments.plot:
             saving.save_plot(samples, arguments.plot)
 
-    try:  # The samples first, since a closed pipe would end the program. The table even if the disk is full.
+    # The files are saved before the report is printed, because a closed pipe ends the program. The report is
+    # printed even if saving fails, as it does on a full disk.
+    try:
         try:
             _measure(arguments, save)
         except Interrupted as interruption:
@@ -52,32 +65,54 @@ def _measure_and_report(arguments: argparse.Namespace) -> int:
             saving.save_plot(samples, arguments.plot)
     finally:
         if not samples.empty:
-            with redirect_stdout(sys.stderr if saving.is_standard_output(arguments.out) else sys.stdout):
-                report(samples, arguments.json, interrupted)
+            _report(arguments, samples, interrupted)
+
     if interrupted:
-        say("Interrupted: this is what was measured so far. The same command goes on from here.")
+        say("Interrupted. These are the results so far, and the same command resumes the run.")
         return INTERRUPTED
     return BROKEN if samples.attrs.get("unfinished") else DONE
 
 
-def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]) -> pd.DataFrame:
-    named = arguments.cipher or [name for each in registry.added_names() for name in registry.ciphers(each)]
-    usual_sizes = None if arguments.data or max(arguments.messages or [1]) > 1 else SIZES
-    usual_patience = PATIENCE if arguments.out else 0  # A run that is kept may be compared.
-    return benchmark(
-        None if named and "all" in map(str.lower, named) else named or SURVEY,
+def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]) -> None:
+    ciphers, default_operations = _ciphers_and_default_operations(arguments.cipher)
+    messages = arguments.messages or [1]
+    sizes = arguments.size
+    if not sizes and not arguments.data and max(messages) == 1:
+        sizes = SIZES  # For files and for batches, the defaults of `benchmark` apply.
+    patience = arguments.patience
+    if patience is None:
+        patience = PATIENCE if arguments.out else 0  # A saved run may be compared, so it is worth a wait.
+
+    benchmark(
+        ciphers,
         arguments.backend,
-        arguments.size or usual_sizes,
+        sizes,
         data=arguments.data,
-        operations=arguments.operation or (OPERATIONS if named else "encrypt"),
+        operations=arguments.operation or default_operations,
         timers=arguments.timer or "cipher",
         threads=arguments.threads or 1,
-        messages=arguments.messages or 1,
+        messages=messages,
         repeats=arguments.repeats,
         processes=arguments.processes,
-        patience=usual_patience if arguments.patience is None else arguments.patience,
+        patience=patience,
         memory=arguments.memory,
         progress=not arguments.quiet,
         fresh=arguments.fresh,
         save=save,
     )
+
+
+def _ciphers_and_default_operations(named: list[str] | None) -> tuple[list[str] | None, Any]:
+    """Choose the named ciphers, or else those of the plugins, or else the survey. None means all ciphers."""
+    ciphers = named or [cipher for backend in registry.added_names() for cipher in registry.ciphers(backend)]
+    if not ciphers:
+        return SURVEY, "encrypt"
+    if any(cipher.lower() == "all" for cipher in ciphers):
+        return None, OPERATIONS
+    return ciphers, OPERATIONS
+
+
+def _report(arguments: argparse.Namespace, samples: pd.DataFrame, interrupted: bool) -> None:
+    csv_is_on_stdout = arguments.out and is_standard_output(arguments.out)
+    with redirect_stdout(sys.stderr if csv_is_on_stdout else sys.stdout):
+        print_report(samples, as_json=arguments.json, interrupted=interrupted)

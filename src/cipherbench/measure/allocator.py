@@ -1,4 +1,4 @@
-"""Keeping Dask's setting for the memory allocator away from the processes that measure.
+"""Keeping Dask's setting for the memory allocator out of the processes that take samples.
 
 Dask sets `MALLOC_TRIM_THRESHOLD_` for its workers, and also in the process that opens a `LocalCluster`. Under
 it, glibc returns every large result to the system and takes fresh pages for the next, so a call that
@@ -17,7 +17,10 @@ _DASKS_DEFAULT = "65536"
 
 
 def has_dasks_setting(environment: Mapping[str, str]) -> bool:
-    """Any other value is the user's own choice, so it stays in force, and the samples name it."""
+    """Return whether the variable has the value that Dask gives it.
+
+    Any other value is the user's own choice, so it stays in force and is recorded in the samples.
+    """
     values = {_DASKS_DEFAULT}
     if "distributed" in sys.modules:
         configured = sys.modules["dask"].config.get("distributed.nanny.pre-spawn-environ", {})
@@ -26,13 +29,13 @@ def has_dasks_setting(environment: Mapping[str, str]) -> bool:
 
 
 def started_under_dasks_setting() -> bool:
-    """Such a process, like one that runs a Dask task, cannot undo it, and has to measure in a fresh one."""
+    """Return whether this process started with the setting. If so, it must measure in a worker process."""
     return psutil.LINUX and has_dasks_setting(psutil.Process().environ())
 
 
 @contextmanager
 def without_dasks_setting() -> Iterator[None]:
-    """Processes that are started meanwhile do not inherit it."""
+    """Remove the setting for a while, so that processes started meanwhile do not inherit it."""
     removed = {VARIABLE: os.environ.pop(VARIABLE)} if has_dasks_setting(os.environ) else {}
     try:
         yield

@@ -1,42 +1,28 @@
-"""Replacing a file, or several, whole or not at all."""
+"""Writing files atomically: after an error or a kill, a file has either its old content or its new content.
+
+The content first goes into a draft, a hidden file in the same folder, which is then renamed over the target.
+"""
 
 import errno
 import os
-import re
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-STANDARD_INPUT, STANDARD_OUTPUT = Path("/dev/stdin"), Path("/dev/stdout")
-_STANDARD = [STANDARD_INPUT, STANDARD_OUTPUT, Path("/dev/stderr")]
+from cipherbench.measure.special_files import is_stream, open_path
+
+opened = open_path  # FORWARD
+
 DRAFT_SUFFIX = ".tmp"
 
 
-def descriptor(path: Path) -> int | None:
-    """The open file that a name such as `/dev/stdout` stands for. Opening it anew would lose its position."""
-    if found := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", path.as_posix()):
-        return int(found[1])
-    return _STANDARD.index(path) if path in _STANDARD else None
-
-
-def opened(path: Path, mode: str) -> Any:
-    number = descriptor(path)
-    return path.open(mode) if number is None else os.fdopen(number, mode, closefd=False)
-
-
-def is_stream(path: Path) -> bool:
-    """A pipe, a device or an open file, which a rename would do away with."""
-    return descriptor(path) is not None or (path.exists() and not path.is_file() and not path.is_dir())
-
-
 def write_whole(path: Path, content: bytes) -> None:
-    """A full disk or a second writer leaves the earlier file, or one of the new ones, and never a mixture."""
+    """Replace a file's content atomically. Its permissions stay, and so does a link that leads to it."""
     with _errors_naming(path):
         if is_stream(path):
-            with opened(path, "wb") as stream:
+            with open_path(path, "wb") as stream:
                 stream.write(content)
         else:
             target = Path(os.path.realpath(path))
@@ -45,36 +31,38 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def write_together(files: Mapping[Path, bytes]) -> None:
-    """Write all of these files, with the folders that they need, or after an error none.
+    """Write all of these files and the folders that they need or, after an error, none of them.
 
-    Each is on the disk in full before the first takes its place. They do so in their order, so the last one
-    shows that all are there, even after a kill.
+    Every draft is complete before the first is renamed, and they are renamed in the given order. So even
+    after a kill, the last file exists only if all the others do.
     """
-    with ExitStack() as undoing, ExitStack() as drafts:
-        ready = {}
+    with ExitStack() as undo, ExitStack() as open_drafts:
+        drafts = {}
         for path, content in files.items():
             with _errors_naming(path):
                 target = Path(os.path.realpath(path))
-                for folder in reversed([each for each in target.parents if not each.exists()]):
+                missing_folders = [folder for folder in target.parents if not folder.exists()]
+                for folder in reversed(missing_folders):
                     folder.mkdir()
-                    undoing.callback(folder.rmdir)
-                ready[target] = drafts.enter_context(_draft(target, content))
-        for target, draft in ready.items():
-            undoing.callback(_put_back, target, target.read_bytes() if target.exists() else None)
+                    undo.callback(folder.rmdir)
+                drafts[target] = open_drafts.enter_context(_draft(target, content))
+        for target, draft in drafts.items():
+            old_content = target.read_bytes() if target.exists() else None
+            undo.callback(_restore, target, old_content)
             draft.replace(target)
-        undoing.pop_all()
+        undo.pop_all()
 
 
-def _put_back(path: Path, earlier: bytes | None) -> None:
-    if earlier is None:
+def _restore(path: Path, old_content: bytes | None) -> None:
+    if old_content is None:
         path.unlink(missing_ok=True)
-    elif path.read_bytes() != earlier:
-        write_whole(path, earlier)
+    elif path.read_bytes() != old_content:
+        write_whole(path, old_content)
 
 
 @contextmanager
 def _errors_naming(path: Path) -> Iterator[None]:
-    """The system's own error would name the draft, or no file at all."""
+    """Make an `OSError` name the user's path. It would otherwise name the draft, or no file at all."""
     try:
         yield
     except OSError as error:
@@ -83,12 +71,13 @@ def _errors_naming(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _draft(target: Path, content: bytes) -> Iterator[Path]:
-    """A hidden file beside the target, which is deleted afterwards unless it has been renamed."""
+    """Write a draft beside the target, and delete it afterwards unless it has been renamed."""
     draft = target.with_name(f".{uuid.uuid4().hex}{DRAFT_SUFFIX}")
     try:
         with draft.open("xb") as file:
+            # The permissions come before the content, because the target may be private.
             with suppress(FileNotFoundError):
-                _take_permissions(target, draft)  # While it is empty, since the earlier file may be private.
+                _copy_permissions(target, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -97,12 +86,12 @@ def _draft(target: Path, content: bytes) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _take_permissions(earlier: Path, draft: Path) -> None:
-    status = earlier.stat()
-    if not os.access(earlier, os.W_OK):
+def _copy_permissions(target: Path, draft: Path) -> None:
+    status = target.stat()
+    if not os.access(target, os.W_OK):  # A rename would replace even a read-only file.
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-    with suppress(PermissionError):  # Some file systems have no modes, and only root can give a file away.
-        shutil.copymode(earlier, draft)
+    with suppress(PermissionError):  # Some file systems have no modes, and only root can change an owner.
+        shutil.copymode(target, draft)
         if hasattr(os, "chown"):
             os.chown(draft, -1, status.st_gid)
             os.chown(draft, status.st_uid, -1)

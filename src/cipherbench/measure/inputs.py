@@ -1,6 +1,6 @@
-"""The messages that cases run on. An input knows its size before it is loaded.
+"""The messages that a benchmark encrypts: random bytes, a buffer or a file.
 
-For a cluster an input is pickled. What travels is the way to make it, and a digest of what must come out.
+An `Input` knows its size before it is loaded, and is loaded only in the process that measures.
 """
 
 import functools
@@ -14,32 +14,35 @@ from typing import Any
 import numpy as np
 
 from cipherbench.crypto.buffers import Buffer, byte_view
-from cipherbench.measure import discovery
-from cipherbench.measure.progress import say
-from cipherbench.sizes import MiB, format_size
+from cipherbench.measure.loaders import BufferLoader, FileLoader
+
+CommonFile = FileLoader  # FORWARD
 
 SEED = 2025
 Read = Callable[[int, int], Buffer]
-"""`read(start, count)` gives that part of a message."""
+"""`read(start, count)` returns `count` bytes of a message, from the offset `start`."""
 
 
 @dataclass(frozen=True)
 class Input:
+    """One message to encrypt, with the means to load it."""
+
     label: str
-    """What the bytes really are: the `data` column."""
+    """What the bytes are. This becomes the `data` column of the samples."""
     size: int
     version: str
-    """Changes whenever the content does, so that a journal never mixes two."""
+    """Changes whenever the content does, so that a resumed run never mixes two contents."""
     load: Callable[[], Buffer] = field(compare=False, repr=False)
-    """Called on the measuring machine, so it should hold a recipe and not the bytes."""
+    """Returns the whole message. It is pickled for other processes, so it should not hold the bytes."""
     part: Read | None = field(default=None, compare=False, repr=False)
-    """The same for any part, where that can be had without loading the whole."""
+    """Returns a part of the message, if that is possible without loading all of it."""
     weight: float | None = None
-    """In a sample of a folder: how many times its time counts towards that of all the files."""
+    """If this is one file sampled from a folder: how many times its time counts in the folder's total."""
     carried: int = field(default=0, compare=False)
-    """The bytes of a buffer that travel with it to another process, for want of a recipe."""
+    """How many bytes of data its pickle holds. This is 0 if another process can make or read them itself."""
 
     def reader(self) -> Read:
+        """Return a function that reads any part of the message, loading all of it only if necessary."""
         return self.part or functools.partial(_slice, byte_view(self.load(), self.label))
 
 
@@ -48,160 +51,81 @@ def _slice(view: memoryview, start: int, count: int) -> Buffer:
 
 
 def random_bytes(size: int) -> Input:
+    """Return an input of `size` random bytes, which are the same on every machine and in every run."""
     return Input("random bytes", size, str(SEED), functools.partial(random_part, 0, size), random_part)
 
 
 def random_part(start: int, count: int) -> Buffer:
-    words, skipped = divmod(start, 8)
-    drawn = np.random.PCG64(SEED).advance(words).random_raw(-(-(skipped + count) // 8))
-    return drawn.view(np.uint8)[skipped : skipped + count]
+    """Return `count` bytes of the endless random sequence that `random_bytes` takes the start of."""
+    words_before, bytes_before = divmod(start, 8)  # The generator makes words of 8 bytes.
+    word_count = (bytes_before + count + 7) // 8
+    words = np.random.PCG64(SEED).advance(words_before).random_raw(word_count)
+    return words.view(np.uint8)[bytes_before : bytes_before + count]
 
 
 def from_buffer(
     buffer: Buffer, label: str, size: int | None = None, remake: Callable[[], Buffer] | None = None
 ) -> Input:
-    """A buffer: whole, cut to `size`, or repeated up to it. `remake` makes it again on another machine."""
+    """Return a buffer as an input: whole, or cut or repeated to `size` bytes.
+
+    If `remake` is given, another process calls it to make the buffer, and the bytes are not sent there.
+    """
     view = byte_view(buffer, "data")[:size]
-    version = hashlib.sha256(view).hexdigest()
-    held = _Held(view, label, version, remake)
-    return _fitted(Input(label, len(view), version, held, carried=0 if remake else len(view)), size)
-
-
-@dataclass(frozen=True)
-class _Held:
-    view: memoryview
-    label: str
-    digest: str
-    remake: Callable[[], Buffer] | None
-
-    def __call__(self) -> Buffer:
-        return np.frombuffer(self.view, np.uint8)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        if self.remake:
-            return functools.partial, (_remade, self.remake, len(self.view), self.label, self.digest)
-        return functools.partial, (np.frombuffer, bytes(self.view), np.uint8)
-
-
-def _remade(remake: Callable[[], Buffer], size: int, label: str, digest: str) -> Buffer:
-    view = byte_view(remake(), label)[:size]
-    if hashlib.sha256(view).hexdigest() != digest:
-        raise ValueError(f"This machine's {label} differs from the client's.")
-    return np.frombuffer(view, np.uint8)
-
-
-@dataclass(frozen=True)
-class CommonFile:
-    """The first `size` bytes of a file of which each machine has a copy. Unpickling finds and checks it."""
-
-    path: Path
-    size: int
-
-    def read(self) -> Buffer:
-        return np.fromfile(self.path, np.uint8, self.size)
-
-    def read_part(self, start: int, count: int) -> Buffer:
-        part = np.fromfile(self.path, np.uint8, count, offset=start)
-        if len(part) < count:
-            raise ValueError(f"{self.path.name} had {self.size:,} bytes or more, and has become shorter.")
-        return part
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        path = self.path.absolute()
-        places = [path, path.relative_to(Path.cwd())] if path.is_relative_to(Path.cwd()) else [path]
-        places += {path.resolve()} - {path}  # To another process, /dev/stdin is another file.
-        return _own_copy, ([place.as_posix() for place in places], self.size, self._digest())
-
-    def _digest(self) -> str:
-        return _file_digest(self.path.absolute(), self.size, self.path.stat().st_mtime_ns)
-
-
-def _own_copy(places: list[str], size: int, digest: str) -> CommonFile:
-    copies = [CommonFile(Path(place), size) for place in places if Path(place).is_file()]
-    if not copies:
-        raise FileNotFoundError(f"Each machine reads its own copy, and there is no {' or '.join(places)}.")
-    if same := next((copy for copy in copies if copy._digest() == digest), None):
-        return same
-    raise ValueError(f"The content of {copies[0].path} differs from that of the client's copy.")
-
-
-@functools.lru_cache
-def _file_digest(path: Path, size: int, modified: int) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        for start in range(0, size, MiB):
-            digest.update(file.read(min(MiB, size - start)))
-    return digest.hexdigest()
+    digest = hashlib.sha256(view).hexdigest()
+    load = BufferLoader(view, label, digest, remake)
+    whole = Input(label, len(view), version=digest, load=load, carried=0 if remake else len(view))
+    return _repeated_to(size, whole)
 
 
 def from_file(path: Path, label: str, size: int | None = None) -> Input:
-    """A file's bytes: whole, cut to `size`, or repeated up to it."""
-    with path.open("rb") as file:  # A missing or unreadable file is named now, not an hour into the run.
+    """Return a file as an input: whole, or cut or repeated to `size` bytes."""
+    with path.open("rb") as file:  # A missing or unreadable file fails now, and not an hour into the run.
         status = os.fstat(file.fileno())
+    loader = FileLoader(path, min(status.st_size, size or status.st_size))
     version = f"{path.resolve()} {status.st_mtime_ns}"
-    used = CommonFile(path, min(status.st_size, size or status.st_size))
-    return _fitted(Input(label, used.size, version, used.read, used.read_part), size)
+    return _repeated_to(size, Input(label, loader.size, version, load=loader.read, part=loader.read_part))
 
 
 def batch_of(message: Input, count: int) -> Input:
-    """So many messages of its size: different ones if they are random, and else copies."""
-    if count == 1 or message.part is random_part:
-        return message if count == 1 else random_bytes(count * message.size)
-    copies = _fitted(message, count * message.size)
+    """Return `count` messages in a row as one input. Random messages all differ, and others are copies."""
+    if count == 1:
+        return message
+    if message.part is random_part:
+        return random_bytes(count * message.size)
+    copies = _repeated_to(count * message.size, message)
     return replace(copies, label=message.label, version=f"{message.version} x {count}", weight=message.weight)
 
 
-def _fitted(once: Input, size: int | None) -> Input:
-    if not once.size:
-        raise ValueError(f"Data must be at least 1 byte long; {once.label} is empty.")
-    if not size or size == once.size:
-        return once
-    load, part = functools.partial(_repeated, once.load, size), functools.partial(_repeated_part, once)
-    return Input(f"{once.label}, repeated", size, once.version, load, part, carried=once.carried)
+def _repeated_to(size: int | None, original: Input) -> Input:
+    if not original.size:
+        raise ValueError(f"Data must be at least 1 byte long; {original.label} is empty.")
+    if not size or size == original.size:
+        return original
+    return Input(
+        f"{original.label}, repeated",
+        size,
+        original.version,
+        load=functools.partial(_load_repeated, original.load, size),
+        part=functools.partial(_read_repeated, original),
+        carried=original.carried,
+    )
 
 
-def _repeated_part(once: Input, start: int, count: int) -> Buffer:
-    read, start = once.reader(), start % once.size
-    head = bytes(read(start, min(count, once.size - start)))
-    turns, rest = divmod(count - len(head), once.size)
-    return head + (bytes(read(0, once.size)) * turns if turns else b"") + bytes(read(0, rest))
+def _load_repeated(load: Callable[[], Any], size: int) -> Buffer:
+    return np.resize(load(), size)
 
 
-def _repeated(read: Callable[[], Any], size: int) -> Buffer:
-    return np.resize(read(), size)
+def _read_repeated(original: Input, start: int, count: int) -> Buffer:
+    """Read from an endless repetition of `original`: the end of one copy, whole copies, and a start."""
+    read = original.reader()
+    start %= original.size
+    head = bytes(read(start, min(count, original.size - start)))
+    copies, tail_size = divmod(count - len(head), original.size)
+    middle = bytes(read(0, original.size)) * copies if copies else b""
+    return head + middle + bytes(read(0, tail_size))
 
 
-def from_user(items: Sequence[Any], sizes: Sequence[int | None]) -> list[Input]:
-    """Each file, folder or buffer at each size, under labels that tell them apart.
+def from_user(items: Sequence[Any], sizes: Sequence[int | None]) -> list[Input]:  # FORWARD
+    from cipherbench.measure.user_data import inputs_from
 
-    Whatever is not timed is reported, and it is an error if nothing is left.
-    """
-    paths = [item for item in items if discovery.is_path(item)]
-    found = discovery.find(paths)
-    timed = [each for each in found if each.status == discovery.TIMED]
-    inputs = [
-        _from_found(file, label, size)
-        for file, label in zip(timed, discovery.labels(timed), strict=True)
-        for size in sizes
-    ]
-    if list(sizes) == [None] and (weights := discovery.weights(found, [each.size for each in inputs])):
-        inputs = [replace(each, weight=weight) for each, weight in zip(inputs, weights, strict=True)]
-    buffers = [item for item in items if not discovery.is_path(item)]
-    for number, buffer in enumerate(buffers, 1):
-        label = f"buffer {number}" if len(buffers) > 1 else "buffer"
-        inputs += [from_buffer(buffer, label, size) for size in sizes]
-
-    account = discovery.account(found)
-    if not inputs:
-        raise ValueError(f"No file is left to measure. {' '.join(account)}")
-    for sentence in account:
-        say(sentence)
-    return inputs
-
-
-def _from_found(file: discovery.Found, label: str, size: int | None) -> Input:
-    if file.folder and not size and file.size > discovery.LONGEST_TIMED:
-        size = discovery.LONGEST_TIMED
-        label = f"{label}, first {format_size(size)}"
-        say(f"Timing {label}. Give a file by name to time all of it.")
-    return from_file(Path(file.path), label, size)
+    return inputs_from(items, sizes)

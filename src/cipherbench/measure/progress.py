@@ -1,4 +1,7 @@
-"""What a run tells its user, all on standard error. tqdm loads late, since a worker needs none of it."""
+"""Notices and progress bars for the user. All go to standard error, which leaves standard output to results.
+
+tqdm is imported only when it is used, because a worker process never needs it.
+"""
 
 import sys
 from collections.abc import Callable
@@ -7,33 +10,38 @@ from typing import Any
 _listener: Callable[[str], None] | None = None
 
 
-def redirect(listener: Callable[[str], None]) -> None:
-    """For a process that works for another: from now on, tell this instead of standard error."""
-    global _listener
-    _listener = listener
-
-
 def say(message: str) -> None:
+    """Show the user a notice, without breaking up a progress bar."""
     if _listener:
-        return _listener(message)
+        _listener(message)
+        return
     from tqdm import tqdm
 
     tqdm.write(message, file=sys.stderr)
 
 
+def redirect(listener: Callable[[str], None]) -> None:
+    """Pass all further notices to `listener`. A worker process uses this to send them to its parent."""
+    global _listener
+    _listener = listener
+
+
 def printable(name: Any) -> str:
-    """With escapes for control characters, and for bytes that are not in the system's encoding."""
+    """Return a name as text that is safe to print, with control characters and undecodable bytes escaped."""
     text = str(name)
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def progress_bar(total_work: int, shown: bool) -> Any:
+    """Return a tqdm bar that shows the percentage done, the time so far, and the time left."""
     from tqdm import tqdm
 
     return tqdm(
         total=total_work,
         disable=not shown,
         smoothing=0,
-        mininterval=0.5 if sys.stderr.isatty() else 2,
-        bar_format="{desc:<24}{percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left",
+        mininterval=0.5 if sys.stderr.isatty() else 2,  # A log file keeps every update.
+        bar_format="{desc:<24}{percentage:3.0f}% |{bar:24}| {elapsed} elapsed, {remaining} left",
     )

@@ -1,4 +1,4 @@
-"""A reader's own ciphers and back ends. PyCryptodome, wrapped as a reader's functions, gives the answers."""
+"""A user's own ciphers and back ends. PyCryptodome, wrapped as a user's functions, gives the answers."""
 
 import random
 import struct
@@ -14,7 +14,7 @@ from Crypto.Util.Padding import pad
 from support import expected, random_secrets
 
 import cipherbench as cb
-from cipherbench.measure.own import checks
+from cipherbench.measure.own import notices
 from cipherbench.measure.selection import select_cases
 from cipherbench.sizes import MiB
 
@@ -24,12 +24,6 @@ MODES = ("ecb", "cbc", "cfb", "ofb", "ctr")
 RC2_ANSWER = ("88bca90e90875a7f0f79c384627bafb2", "00" * 8, "2269552ab0f85ca6")  # RFC 2268, section 5.
 TEA_ANSWER = (bytes(16), bytes(8), "41ea3a0a 94baa940")
 MASK = 0xFFFFFFFF
-
-
-@pytest.fixture(autouse=True)
-def nothing_stays():
-    yield
-    cb.remove_own()
 
 
 def quick(*args, **options):
@@ -271,7 +265,7 @@ def test_removing_a_cipher_removes_its_other_back_ends():
 
 def test_a_run_that_would_seem_to_hang_is_announced(monkeypatch, capsys):
     add_rc2()
-    monkeypatch.setattr(checks, "_LONG_SECONDS", 0)
+    monkeypatch.setattr(notices, "_LONG_RUN_SECONDS", 0)
     quick("rc2-ctr", sizes=100)
     assert "minutes on these inputs" in capsys.readouterr().err
 

@@ -1,15 +1,14 @@
-"""A reader's ciphers with a tag, as Python functions and as C libraries."""
+"""A user's ciphers with a tag, as Python functions and as C libraries."""
 
 import hashlib
 import random
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import cloudpickle
 import pytest
-from c_libraries import IETF, SODIUM, WRAPPER, needs_compiler, needs_sodium
+from c_libraries import IETF, SODIUM, build, needs_compiler, needs_sodium
 from Crypto.Cipher import AES
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from support import expected
@@ -28,12 +27,6 @@ EAX_ANSWER = (
     "F7FB",
     "19DD5C4C9331049D0BDAB0277408F67967E5",
 )
-
-
-@pytest.fixture(autouse=True)
-def nothing_stays():
-    yield
-    cb.remove_own()
 
 
 def quick(*args, **options):
@@ -185,14 +178,8 @@ def test_mistakes_with_a_library_are_explained(cipher, options, error, message):
 
 
 def add_built(folder, fault=""):
-    linked = [SODIUM, f"-Wl,-rpath,{Path(SODIUM).parent}"] if "/" in SODIUM else [f"-l:{SODIUM}"]
-    source, path = WRAPPER.replace("IETF", IETF).replace("FAULT", fault), folder / "libbuilt.so"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", path, "-xc", "-", "-xnone", *linked],
-        input=source,
-        text=True,
-        check=True,
-    )
+    path = folder / "libbuilt.so"
+    build(path, before_encrypting=fault)
     cb.add_library("built", "chacha20-poly1305", path)
 
 

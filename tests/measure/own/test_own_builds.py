@@ -1,17 +1,27 @@
-"""A reader's C library runs as it does from C, whatever else is loaded. The libraries wrap libsodium."""
+"""A user's C library runs as it does from C, whatever else is loaded. The libraries wrap libsodium."""
 
-import hashlib
 import os
 import random
 import shutil
-import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from c_libraries import IETF, SODIUM, needs_compiler, needs_sodium
+from c_libraries import (
+    IETF,
+    IV,
+    KEY,
+    NAME,
+    build,
+    build_with_core,
+    compile_library,
+    needs_compiler,
+    needs_sodium,
+    sha256,
+    status_of,
+)
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from support import run_python
 
@@ -23,70 +33,10 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only on Linux are builds kept apart"),
 ]
 
-NAME, KEY, IV = "chacha20-poly1305", bytes(range(32)), bytes(range(12))
-ASK = 777
-"""A library answers a message of this length with a status, which tells whose code is running."""
-ADAPTER = """
-#include <string.h>
-typedef unsigned char *P; typedef unsigned long long N;
-#ifdef __cplusplus
-extern "C" {
-#endif
-int whose(void);
-int IETF_encrypt(P, N *, P, N, P, N, P, P, P), IETF_decrypt(P, N *, P, P, N, P, N, P, P);
-int crypto_aead_encrypt(P c, N *clen, P m, N mlen, P ad, N adlen, P nsec, P npub, P k) {
-    if (mlen == 777) return ANSWER;
-    int status = IETF_encrypt(c, clen, m, mlen, ad, adlen, nsec, npub, k);
-    AFTER_ENCRYPTING;
-    return status;
-}
-int crypto_aead_decrypt(P m, N *mlen, P nsec, P c, N clen, P ad, N adlen, P npub, P k) {
-    BEFORE_DECRYPTING;
-    int status = IETF_decrypt(m, mlen, nsec, c, clen, ad, adlen, npub, k);
-    AFTER_DECRYPTING;
-    return status;
-}
-#ifdef __cplusplus
-}
-#endif
-"""
-
 
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    yield
-    cb.remove_own()
-
-
-def compile_library(path, source, *flags, language="c"):
-    Path(path).parent.mkdir(exist_ok=True)
-    command = ["cc", "-shared", "-fPIC", "-o", path, f"-x{language}", "-", "-xnone", *flags]
-    subprocess.run(command, input=source, text=True, check=True)
-
-
-def build(path, *flags, answer="1", head="", language="c", **statements):
-    source = ADAPTER.replace("IETF", IETF).replace("ANSWER", answer)
-    for place in ("after_encrypting", "before_decrypting", "after_decrypting"):
-        source = source.replace(place.upper(), statements.get(place, ""))
-    sodium = [SODIUM, f"-Wl,-rpath,{Path(SODIUM).parent}"] if "/" in SODIUM else [f"-l:{SODIUM}"]
-    compile_library(path, head + source, *flags, *sodium, language=language)
-
-
-def build_with_core(folder, number, *core_flags, rpath="$ORIGIN"):
-    compile_library(f"{folder}/libcore.so", f"int whose(void) {{ return {number}; }}", *core_flags)
-    build(f"{folder}/libmine.so", f"-L{folder}", "-lcore", f"-Wl,-rpath,{rpath}", answer="whose()")
-
-
-def status_of(cipher):
-    cipher = cb.Cipher(NAME, KEY, backend=cipher) if isinstance(cipher, str) else cipher
-    with pytest.raises(ValueError, match="with status") as caught:
-        cipher.encrypt(bytes(ASK), iv=IV)
-    return int(str(caught.value).split()[-1].rstrip("."))
-
-
-def sha256(path):
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
 def test_two_builds_each_run_their_own_core_and_say_so():
@@ -144,10 +94,9 @@ def test_builds_that_are_copied_over_a_used_one_run_their_own_code():
     for number in (1, 2):
         build_with_core(f"v{number}", number)
     Path("used").mkdir()
-    run_python(f"""
-import sys; sys.path.append({str(Path(__file__).parent)!r})
+    run_python("""
 import shutil, cipherbench as cb
-from test_own_builds import KEY, NAME, status_of
+from c_libraries import KEY, NAME, status_of
 ciphers = []
 for folder in ("v1", "v2", "v1"):
     shutil.copytree(folder, "used", dirs_exist_ok=True)

@@ -1,4 +1,4 @@
-"""A reader's code that is wrong at a single short length is refused when it is added."""
+"""A user's code that is wrong at a single short length is refused when it is added."""
 
 import pytest
 from Crypto.Cipher import AES, Salsa20
@@ -7,12 +7,6 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 import cipherbench as cb
 
 KEY, IV = bytes(range(32)), bytes(range(12))
-
-
-@pytest.fixture(autouse=True)
-def nothing_stays():
-    yield
-    cb.remove_own()
 
 
 def add_gcm(used_aad=lambda length, aad: aad, name="aes-256-gcm", **options):

@@ -1,4 +1,4 @@
-"""A reader's code that leaves out work is refused, and honest code is not."""
+"""A user's code that leaves out work is refused, and honest code is not."""
 
 import functools
 import hashlib
@@ -22,12 +22,6 @@ KEY, IV = bytes(range(16)), bytes(range(8))
 SIZE = 20_000
 
 
-@pytest.fixture(autouse=True)
-def nothing_stays():
-    yield
-    cb.remove_own()
-
-
 def run(name, backend=None, sizes=SIZE, **options):
     return cb.benchmark(name, backend, sizes, **{"repeats": 2, "progress": False} | options)
 
@@ -41,7 +35,7 @@ def shake(key, iv, size):
 
 
 def add_stream(encrypt, iv=IV):
-    """The known answer is the function's own, as that of a reader who took it from the same code."""
+    """The known answer is the function's own, as that of a user who took it from the same code."""
     cb.add_stream_cipher("mine", encrypt, known_answer=(KEY, iv, bytes(8), encrypt(bytes(8), KEY, iv)))
 
 
@@ -253,10 +247,10 @@ def test_honest_code_passes_on_every_timer_at_every_size(data):
 
 
 def test_honest_code_passes_on_a_machine_that_stalls():
-    honest, luck = with_keystream(shake), random.Random(0)
+    honest, chance = with_keystream(shake), random.Random(0)
 
     def stalling(data, key, iv):
-        if luck.random() < 0.6:
+        if chance.random() < 0.6:
             time.sleep(0.003)
         return honest(data, key, iv)
 

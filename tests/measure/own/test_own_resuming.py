@@ -1,4 +1,4 @@
-"""An interrupted run of a reader's code resumes in the next process, unless the code has changed."""
+"""An interrupted run of a user's code resumes in the next process, unless the code has changed."""
 
 import json
 import os
@@ -7,10 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from c_libraries import needs_compiler, needs_sodium
-from test_own_builds import NAME, build_with_core
-
-import cipherbench as cb
+from c_libraries import NAME, build_with_core, needs_compiler, needs_sodium
 
 PLUGIN = """
 import ctypes, dataclasses, os
@@ -45,8 +42,6 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("plugin.py").write_text(PLUGIN)
     Path("helper.py").write_text(HELPER)
-    yield
-    cb.remove_own()
 
 
 @pytest.fixture

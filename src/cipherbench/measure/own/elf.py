@@ -1,7 +1,8 @@
 """Reading what a Linux shared library links, and writing a copy of it that links other files.
 
-The format is ELF, of the System V ABI, and the constants have its names. Only 64-bit little-endian files are
-read, since Numba runs on no other system. No byte of the library's code or data is changed.
+The format is ELF (Executable and Linkable Format), and the constants have the names that the System V ABI
+gives them. Only 64-bit little-endian files are read, since Numba runs on no other system. No byte of the
+library's code or data is changed.
 """
 
 import os
@@ -19,21 +20,25 @@ _DT_VERNEED = 0x6FFFFFFE
 _SHT_DYNSYM = 11
 _STB_WEAK, _STB_GNU_UNIQUE = 2, 10
 
-# Where these fields lie in the file's header.
+# The offsets of these fields in the file's header.
 _E_PHOFF, _E_SHOFF, _E_PHNUM, _E_SHNUM = 0x20, 0x28, 0x38, 0x3C
 
 _SEGMENT = struct.Struct("<IIQQQQQQ")
 _SECTION = struct.Struct("<4xI16xQQ24x")
-"""Its type, offset and size."""
+"""The type, offset and size of a section."""
 _DYNAMIC_ENTRY = struct.Struct("<qQ")
-"""A tag and a value."""
+"""The tag and the value of an entry in the dynamic section."""
 _VERSION_NEED = struct.Struct("<4xI4xI")
-"""The name of the library that must have some versions of symbols, and the distance to the next record."""
-_SYMBOL_SIZE, _ST_INFO = 24, 4
+"""The name of a library from which versioned symbols are needed, and the distance to the next record."""
+_SYMBOL_SIZE = 24
+_ST_INFO = 4
+"""The offset, within a symbol, of the byte that holds its binding and its type."""
 _LARGEST_PAGE = 64 * 1024
 
 
 class _Segment(NamedTuple):
+    """A program header, which tells the loader to map a part of the file into memory."""
+
     kind: int
     flags: int
     offset: int
@@ -45,7 +50,7 @@ class _Segment(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    """A line of the dynamic section, which is what the loader reads."""
+    """An entry of the dynamic section, which tells the loader what to link."""
 
     offset: int
     tag: int
@@ -53,13 +58,14 @@ class _Entry(NamedTuple):
 
 
 def with_origin(text: str, folder: Path) -> str:
-    """In a name or a search path, `$ORIGIN` stands for the folder of the library that holds it."""
+    """Expand `$ORIGIN` in a name or a search path. It stands for the folder of the library that uses it."""
     return re.sub(r"\$ORIGIN\b|\$\{ORIGIN\}", lambda _: str(folder), text)
 
 
 class SharedObject:
+    """The content of a shared library. Any other kind of file raises `ValueError`."""
+
     def __init__(self, content: bytes) -> None:
-        """Raises `ValueError` for any other kind of file."""
         if not content.startswith(_MAGIC):
             raise ValueError("it is not a 64-bit shared library")
         self._content = content
@@ -77,29 +83,30 @@ class SharedObject:
             raise ValueError("it is cut short, or is not a shared library") from None
 
     def needed(self) -> list[str]:
-        """The names of the libraries that it links."""
+        """Return the names of the libraries that it links."""
         return [self._string(entry.value) for entry in self._entries if entry.tag == _DT_NEEDED]
 
     def relinked(self, name: str, links: Mapping[str, str], origin: Path) -> bytes:
-        """A copy that is called `name`, and links `links[old]` where this one links `old`.
+        """Return a copy that is called `name`, and links `links[old]` where this one links `old`.
 
-        Whatever else the copy looks for beside itself, it looks for in the folder `origin`.
+        Anything that the copy would look for in its own folder, it looks for in the folder `origin`.
         """
-        copy, strings = bytearray(self._content), bytearray(self._strings)
+        copy = bytearray(self._content)
+        strings = bytearray(self._strings)
 
-        def added(text: str) -> int:
+        def add_string(text: str) -> int:
             position = len(strings)
             strings.extend(os.fsencode(text) + b"\0")
             return position
 
-        new_names = {old: added(new) for old, new in links.items()}
+        new_names = {old: add_string(new) for old, new in links.items()}
         for offset, tag, value in self._entries:
             if tag == _DT_NEEDED:
                 value = new_names.get(self._string(value), value)
             elif tag == _DT_SONAME:
-                value = added(name)
+                value = add_string(name)
             elif tag in (_DT_RPATH, _DT_RUNPATH):
-                value = added(with_origin(self._string(value), origin))
+                value = add_string(with_origin(self._string(value), origin))
             elif tag == _DT_VERNEED:
                 self._rename_version_needs(copy, self._offset_of(value), new_names)
             _DYNAMIC_ENTRY.pack_into(copy, offset, tag, value)
@@ -108,6 +115,7 @@ class SharedObject:
         return bytes(copy)
 
     def _rename_version_needs(self, copy: bytearray, offset: int, new_names: Mapping[str, int]) -> None:
+        """The records of versioned symbols also name their libraries, and must agree with the new links."""
         while True:
             name, distance = _VERSION_NEED.unpack_from(copy, offset)
             struct.pack_into("<I", copy, offset + 4, new_names.get(self._string(name), name))
@@ -116,9 +124,9 @@ class SharedObject:
             offset += distance
 
     def _weaken_unique_symbols(self, copy: bytearray) -> None:
-        """GCC marks the static variables of C++ templates and inline functions as unique in a process.
+        """Make the static variables of C++ templates and inline functions weak symbols, as Clang does.
 
-        A second build would then use those of the first. Clang makes them weak, which keeps builds apart.
+        GCC marks them as unique in a process, so a second build would use those of the first.
         """
         table, count = self._number("<Q", _E_SHOFF), self._number("<H", _E_SHNUM)
         for kind, offset, size in _SECTION.iter_unpack(self._content[table : table + count * _SECTION.size]):
@@ -130,7 +138,7 @@ class SharedObject:
                     copy[info] = 16 * _STB_WEAK + symbol_type
 
     def _append_strings(self, copy: bytearray, strings: bytearray) -> None:
-        """The longer table of strings needs a new segment, and so the table of segments moves there too."""
+        """Append the longer string table as a new segment. The segment table grows, so it moves there too."""
         loaded = [each for each in self._segments if each.kind == _PT_LOAD]
         alignment = max(_LARGEST_PAGE, *(each.alignment for each in loaded))
         offset = _rounded_up(len(copy), alignment)

@@ -1,30 +1,35 @@
-"""Digests of a reader's code that are the same in the next process, so that an interrupted run can resume.
+"""Digests of a user's code. An interrupted run resumes only if they are the same in the next process.
 
-A pickle will not do: it holds random names for classes and Numba functions, has sets in any order, and gives
-only the name of whatever is imported.
+Hashing a pickle would not work. A pickle has random names for classes and Numba functions, lists a set in any
+order, and holds only the name of whatever was imported.
 """
 
 import ctypes
-import functools
 import hashlib
 import inspect
-import os
 import sys
-import sysconfig
 import types
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
-_NOT_BEHAVIOUR = ("__doc__", "__dict__", "__weakref__", "__slotnames__")
-"""Attributes of a class. Copying an instance is enough to add the last."""
-_SHARED_BY_CHANCE = (tuple, frozenset, types.CodeType)
+from cipherbench.measure.own import user_files
+
+_IGNORED_CLASS_ATTRIBUTES = ("__doc__", "__dict__", "__weakref__", "__slotnames__")
+"""They do not affect what a class does. The last one appears as soon as an instance is copied."""
+_HASHED_EACH_TIME = (tuple, frozenset, types.CodeType)
 """Whether two equal ones are the same object may differ between a source file and its cached bytecode."""
 
 
+def of_loaded_files() -> str:
+    """Return a digest of the user's modules and shared libraries that this process has loaded."""
+    return of_values(*sorted(path.read_bytes() for path in user_files.loaded_files()))
+
+
 def of_values(*values: Any) -> str:
-    """Of functions and data, with the helpers and constants that they refer to."""
-    digest, waiting = hashlib.sha256(), list(values)
+    """Return a digest of functions and data, including the helpers and constants that they refer to."""
+    digest = hashlib.sha256()
+    waiting = list(values)
+    # An object that is met again is hashed as its number, which ends cycles. Holding it keeps its id unique.
     seen: dict[int, tuple[int, Any]] = {}
     while waiting:
         value = waiting.pop()
@@ -32,13 +37,14 @@ def of_values(*values: Any) -> str:
         if isinstance(value, bytes | bytearray):
             digest.update(hashlib.sha256(value).digest())
         elif isinstance(value, int):
-            digest.update(hex(value).encode())  # Python refuses to write a very long one in decimal.
+            digest.update(hex(value).encode())  # Python refuses to write a very long integer in decimal.
         elif isinstance(value, str | float | complex | None):
             digest.update(repr(value).encode())
-        elif id(value) in seen and not isinstance(value, _SHARED_BY_CHANCE):
-            digest.update(f"as number {seen[id(value)][0]}".encode())
+        elif id(value) in seen and not isinstance(value, _HASHED_EACH_TIME):
+            number, _ = seen[id(value)]
+            digest.update(f"as number {number}".encode())
         else:
-            seen[id(value)] = len(seen), value  # Holding the value keeps its id from being reused.
+            seen[id(value)] = len(seen), value
             parts = list(_parts(value))
             digest.update(f"of {len(parts)} parts".encode())
             waiting.extend(parts)
@@ -46,6 +52,7 @@ def of_values(*values: Any) -> str:
 
 
 def _parts(value: Any) -> Iterable[Any]:
+    """Return the values that make up a compound value."""
     match value:
         case list() | tuple():
             return value
@@ -53,90 +60,51 @@ def _parts(value: Any) -> Iterable[Any]:
             return sorted(value, key=repr)
         case dict() | types.MappingProxyType():
             return value.items()
-        case types.ModuleType():  # Its code is among the loaded files.
-            return value.__name__, vars(value).get("__version__")
-        case ctypes.CDLL():  # So is its code, and its handle is new in each process.
-            return ()
         case types.CodeType():
             return value.co_code, value.co_consts, value.co_names
         case types.FunctionType():
-            return value.__code__, value.__defaults__, value.__kwdefaults__, *_surroundings(value)
-        case types.CellType():
-            return _unless_it_fails(lambda: [value.cell_contents])
+            return _parts_of_function(value)
+        case type():
+            return _parts_of_class(value)
+    return _parts_of_object(value)
+
+
+def _parts_of_function(function: types.FunctionType) -> Iterable[Any]:
+    is_installed = user_files.is_installed(function.__code__.co_filename)
+    used_globals = {} if is_installed else _globals_named_by(function)
+    defaults = function.__defaults__, function.__kwdefaults__
+    return function.__code__, defaults, function.__closure__, used_globals
+
+
+def _globals_named_by(function: types.FunctionType) -> dict[str, Any]:
+    names: set[str] = set()
+    waiting = [function.__code__]
+    while waiting:
+        code = waiting.pop()
+        names.update(code.co_names)
+        # Nested functions and comprehensions have code of their own.
+        waiting += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
+    return {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
+
+
+def _parts_of_class(cls: type) -> Iterable[Any]:
+    if not user_files.is_user_module(sys.modules.get(cls.__module__)):
+        return cls.__module__, cls.__qualname__
+    members = {name: member for name, member in vars(cls).items() if name not in _IGNORED_CLASS_ATTRIBUTES}
+    return cls.__qualname__, cls.__bases__, members
+
+
+def _parts_of_object(value: Any) -> Iterable[Any]:
+    match value:
+        case types.ModuleType():  # `of_loaded_files` covers its code.
+            return value.__name__, vars(value).get("__version__")
+        case ctypes.CDLL():  # That covers its code too, and its handle differs in each process.
+            return ()
         case property():
             return [value.fget]
-        case type() if _is_the_readers(sys.modules.get(value.__module__)):
-            members = {name: each for name, each in vars(value).items() if name not in _NOT_BEHAVIOUR}
-            return value.__qualname__, value.__bases__, members
-        case type():
-            return value.__module__, value.__qualname__
-    if inspect.getattr_static(value, "__wrapped__", None):  # By Numba, a cache or `staticmethod`.
+    if inspect.getattr_static(value, "__wrapped__", None):  # Numba, a cache or `staticmethod` wraps it.
         return value.__wrapped__, inspect.getattr_static(value, "targetoptions", None)
-    # What cannot be pickled, such as a lock or a function of ctypes, is known by its type alone.
-    return _unless_it_fails(lambda: [value.__reduce_ex__(4)])
-
-
-def _unless_it_fails(parts: Callable[[], list[Any]]) -> list[Any]:
     try:
-        return parts()
-    except Exception:
-        return []
-
-
-def _surroundings(function: types.FunctionType) -> tuple[Any, Mapping[str, Any]]:
-    """The closure and, of a reader's function, the global variables that it names."""
-    if _is_installed(function.__code__.co_filename):
-        return function.__closure__, {}
-    names, codes = set[str](), [function.__code__]
-    for code in codes:  # The list grows by the functions and comprehensions within.
-        names.update(code.co_names)
-        codes.extend(each for each in code.co_consts if isinstance(each, types.CodeType))
-    used = {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
-    return function.__closure__, used
-
-
-def of_loaded_files() -> str:
-    """Of the modules and shared libraries in this process that were not installed, and so may be edited."""
-    files = {_file_of(module) for module in list(sys.modules.values())}
-    if (maps := Path("/proc/self/maps")).exists():
-        rows = (os.fsdecode(line).split(maxsplit=5) for line in maps.read_bytes().splitlines())
-        files.update(row[5] for row in rows if len(row) == 6 and "x" in row[1])  # Those that hold code.
-    own = [Path(file) for file in files if file and not _is_installed(file)]
-    return of_values(*sorted(path.read_bytes() for path in own if path.is_file()))
-
-
-def readers_modules() -> set[str]:
-    """The names of the loaded modules that come from files of the reader's own."""
-    modules = list(sys.modules.items())
-    return {name for name, module in modules if _file_of(module) and _is_the_readers(module)}
-
-
-def _file_of(module: Any) -> str | None:
-    """Without waking a module that loads its attributes lazily. A package with no file gives its folder."""
-    file = inspect.getattr_static(module, "__file__", None)
-    if file is None and isinstance(module, types.ModuleType):
-        file = next(iter(inspect.getattr_static(module, "__path__", None) or ()), None)
-    return file if isinstance(file, str) else None
-
-
-def _is_the_readers(module: Any) -> bool:
-    if file := _file_of(module):
-        return not _is_installed(file)
-    return module is sys.modules.get("__main__")
-
-
-@functools.cache
-def _is_installed(file: str) -> bool:
-    if file.startswith("<frozen"):
-        return True
-    path = Path(file).resolve()
-    if {"site-packages", "dist-packages"} & set(path.parts) or path == Path(sys.executable).resolve():
-        return True
-    return any(map(path.is_relative_to, _installed_folders()))
-
-
-@functools.cache
-def _installed_folders() -> list[Path]:
-    ours, system = Path(__file__).parents[2], ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
-    pythons = sysconfig.get_path("stdlib"), Path(sys.base_prefix, "lib"), Path(sys.base_prefix, "DLLs")
-    return [Path(folder).resolve() for folder in (ours, *system, *pythons)]
+        return [value.cell_contents if isinstance(value, types.CellType) else value.__reduce_ex__(4)]
+    except Exception:  # An empty closure cell, a lock or a ctypes function is known only by its type.
+        return ()

@@ -17,25 +17,28 @@ def install(new: Implementation) -> None:
 
     When a cipher is defined again, its other back ends stay only if its sizes and known answer are unchanged.
     """
-    if any(each.token == new.token for each in IMPLEMENTATIONS):
+    if any(each.token == new.token for each in IMPLEMENTATIONS):  # It arrives with each of its cases.
         return
     names = {spec.name for spec in new.specs}
 
     def is_replaced(old: Implementation) -> bool:
         if names.isdisjoint(spec.name for spec in old.specs):
             return False
-        outdated = old.defines_cipher or not set(old.specs) <= set(new.specs)
-        return old.backend == new.backend or (new.defines_cipher and outdated)
+        if old.backend == new.backend:
+            return True
+        fits_new_definition = not old.defines_cipher and set(old.specs) <= set(new.specs)
+        return new.defines_cipher and not fits_new_definition
 
     _register([*(each for each in IMPLEMENTATIONS if not is_replaced(each)), new])
 
 
 def remove(unwanted: Callable[[Implementation], bool]) -> None:
+    """Remove every implementation for which `unwanted` returns true."""
     _register([each for each in IMPLEMENTATIONS if not unwanted(each)])
 
 
 def needed_for(specs: Iterable[Spec], backend: str) -> list[Implementation]:
-    """What another process must install to run these ciphers on that back end, and to check them."""
+    """Return what another process must install to run these ciphers on that back end, and to check them."""
     names = {spec.plain.name for spec in specs}
     return [
         each

@@ -1,4 +1,4 @@
-"""Tables for a terminal, and for programs."""
+"""Printing results as aligned text for people, and as JSON for programs."""
 
 import json
 import math
@@ -12,9 +12,11 @@ from cipherbench.measure.statistics.estimate import rounded
 from cipherbench.measure.statistics.samples import CASE_COLUMNS
 from cipherbench.sizes import format_size
 
+_ALWAYS_A_COLUMN = ("cipher", "backend")
 
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """JSON has no word for a missing or endless number, so both are null."""
+
+def json_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return a table's rows as dictionaries. JSON has no NaN or infinity, so those become None."""
     finite = table.replace([math.inf, -math.inf], math.nan)
     return finite.astype(object).where(finite.notna(), None).to_dict("records")
 
@@ -24,32 +26,33 @@ def print_json(content: Any) -> None:
 
 
 def duration(seconds: float) -> str:
+    """Return a time in the unit that suits it, such as `1.68 us`."""
     if math.isnan(seconds):
         return ""
-    unit, scale = next(
-        (each for each in [("s", 1.0), ("ms", 1e-3), ("us", 1e-6)] if seconds >= each[1]), ("ns", 1e-9)
-    )
-    return f"{rounded(seconds / scale)} {unit}"
+    for unit, scale in {"s": 1.0, "ms": 1e-3, "us": 1e-6}.items():
+        if seconds >= scale:
+            return f"{rounded(seconds / scale)} {unit}"
+    return f"{rounded(seconds / 1e-9)} ns"
 
 
 def case_cells(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """The columns that tell the cases apart, and in words what all have in common."""
+    """Return the columns in which the cases differ, and a line of text with the values that they share."""
     cases = table[[name for name in [*CASE_COLUMNS, "experiment", "machine"] if name in table]]
     cases = cases.assign(bytes=cases["bytes"].map(format_size)).rename(columns={"bytes": "size"})
     if (cases["messages"] == 1).all():
         cases = cases.drop(columns="messages")
-    common = [name for name in cases.columns[2:] if cases[name].nunique(dropna=False) == 1]
-    words = ", ".join(
-        f"{name}: {printable(cases[name].iloc[0])}" for name in common if cases[name].notna().all()
-    )
-    return cases.drop(columns=common), words
+    shared = [
+        name for name in cases if name not in _ALWAYS_A_COLUMN and cases[name].nunique(dropna=False) == 1
+    ]
+    values = [f"{name}: {printable(cases[name].iloc[0])}" for name in shared if cases[name].notna().all()]
+    return cases.drop(columns=shared), ", ".join(values)
 
 
-def print_table(table: pd.DataFrame, to_the_right: Collection[str] = ()) -> None:
+def print_table(table: pd.DataFrame, *, right_aligned: Collection[str] = ()) -> None:
     columns = []
     for name in table:
         cells = [str(name), *map(printable, table[name])]
-        align = str.rjust if name in to_the_right else str.ljust
+        align = str.rjust if name in right_aligned else str.ljust
         width = max(map(len, cells))
         columns.append([align(cell, width) for cell in cells])
     for row in zip(*columns, strict=True):

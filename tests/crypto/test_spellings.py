@@ -1,4 +1,4 @@
-"""Sizes as people type them, and cipher names as other tools spell them."""
+"""Cipher names as other tools spell them, and the suggestions for a name that is mistyped."""
 
 import operator
 import re
@@ -7,23 +7,7 @@ import pytest
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
-from cipherbench.sizes import parse_size
 
-SIZES = {
-    16 << 20: [
-        "16MiB",
-        "16 mb",
-        "16M",
-        " 16\N{NO-BREAK SPACE}Mi ",
-        "16 megabytes",
-        "16,777,216",
-        16.0 * 2**20,
-    ],
-    3 << 29: ["1.5 GB", "1.5g"],
-    4096: ["4k", "4 kB", "4096 bytes", "4096B"],
-    512: [".5k"],
-    10**6: ["1_000_000", "1e6", "1,000,000"],
-}
 SPELLINGS = {
     "aes-256-gcm": [
         "AES-256-GCM",
@@ -50,17 +34,6 @@ SPELLINGS = {
     "chacha20": ["ChaCha20", "chacha-20"],
     "des-ede3-ecb+aes-128-ctr": ["3DES-ECB + aes128-ctr"],
 }
-
-
-@pytest.mark.parametrize("count", SIZES)
-def test_sizes_as_typed(count):
-    assert [parse_size(each) for each in SIZES[count]] == [count] * len(SIZES[count])
-
-
-@pytest.mark.parametrize("size", ["1,5 GB", "1,500", "1.5", "16 Mbit", "-4k", "1e999k", float("nan"), 2.5])
-def test_a_size_in_doubt_is_refused(size):
-    with pytest.raises(ValueError, match="whole number of bytes"):
-        parse_size(size)
 
 
 @pytest.mark.parametrize("ours", SPELLINGS)
@@ -146,10 +119,3 @@ def test_no_slip_leads_to_a_weaker_cipher(name):
 @pytest.mark.parametrize("name", ["aes", "AES-128", "rc6", "3des"])
 def test_ecb_is_not_among_the_choices_of_a_mode(name):
     assert (choices := suggested(name)) and not any("ecb" in each for each in choices)
-
-
-def test_output_has_our_spelling():
-    samples = cb.benchmark(["ARC4", "rc4"], " OpenSSL", ["1k", "1 KiB"], repeats=1, progress=False)
-    assert samples[["cipher", "backend", "bytes"]].to_numpy().tolist() == [["rc4", "openssl", 1024]] * 2
-    with pytest.raises(ValueError, match="Did you mean 'openssl'"):
-        cb.ciphers("cryptography")

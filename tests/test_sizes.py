@@ -1,0 +1,32 @@
+"""Sizes as people type them."""
+
+import pytest
+
+from cipherbench.sizes import parse_size
+
+SIZES = {
+    16 << 20: [
+        "16MiB",
+        "16 mb",
+        "16M",
+        " 16\N{NO-BREAK SPACE}Mi ",
+        "16 megabytes",
+        "16,777,216",
+        16.0 * 2**20,
+    ],
+    3 << 29: ["1.5 GB", "1.5g"],
+    4096: ["4k", "4 kB", "4096 bytes", "4096B"],
+    512: [".5k"],
+    10**6: ["1_000_000", "1e6", "1,000,000"],
+}
+
+
+@pytest.mark.parametrize("count", SIZES)
+def test_sizes_as_typed(count):
+    assert [parse_size(each) for each in SIZES[count]] == [count] * len(SIZES[count])
+
+
+@pytest.mark.parametrize("size", ["1,5 GB", "1,500", "1.5", "16 Mbit", "-4k", "1e999k", float("nan"), 2.5])
+def test_a_size_in_doubt_is_refused(size):
+    with pytest.raises(ValueError, match="whole number of bytes"):
+        parse_size(size)
