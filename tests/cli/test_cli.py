@@ -13,6 +13,7 @@ from support import ROOT, made_up_run
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
+from cipherbench.measure.case import TIMERS
 
 QUICK = ["--backend", "openssl", "--processes", "1", "--repeats", "2", "--patience", "0", "--quiet"]
 
@@ -33,6 +34,16 @@ def test_bench_saves_plots_and_recommends_only_what_is_safe(command, tmp_path):
     assert "\nunsafe: the cipher or its mode is broken" in printed.out and "unvetted" not in printed.out
     assert "\nno tag: the cipher authenticates nothing" in printed.out
     assert "maintained library to encrypt all 68 KiB: aes-256-gcm on openssl." in printed.out
+
+
+@pytest.mark.parametrize("name", ["doctor", "bench", "compare", "new-study"])
+def test_every_command_has_help(command, name):
+    assert f"\n    {name}" in command("--help").out
+    assert command(name, "--help").out.startswith(f"usage: cipherbench {name}")
+
+
+def test_the_help_explains_every_timer(command):
+    assert re.findall(r"(?m)^  (\w+)  ", command("bench", "--help").out) == list(TIMERS)
 
 
 def test_the_advice_is_about_all_sizes_when_a_cipher_lacks_one(command):
@@ -114,6 +125,7 @@ def test_only_a_sure_slowdown_beyond_the_limit_gives_status_1(command):
 
 
 def test_doctor_gives_the_cure_for_what_is_missing(command, monkeypatch, tmp_path):
+    monkeypatch.setattr("cipherbench.cli.noise_sources._WATCH_SECONDS", 0.05)
     monkeypatch.setenv("OPENSSL_armcap", "0")
     report = json.loads(command("doctor", "--json").out)
     assert [name for name, entry in report["backends"].items() if entry["available"]] == cb.backends()

@@ -113,7 +113,10 @@ def _print_table(table: pd.DataFrame, *, timed: str) -> None:
         if note in used:
             print(f"{note}: {meaning}")
     if noisy_count := table["noisy"].sum():
-        say(f"{noisy_count} of {len(table)} cases are noisy. `cipherbench doctor` may say why.")
+        say(
+            f"Noisy cases: {noisy_count} of {len(table)}. `cipherbench doctor` may say why, and more "
+            "--processes would narrow their intervals."
+        )
 
 
 def _interval(lowest: float, highest: float) -> str:

@@ -6,6 +6,7 @@ import itertools
 import random
 import sys
 import time
+from unittest import mock
 
 import cloudpickle
 import numba
@@ -14,16 +15,26 @@ import pytest
 from Crypto.Cipher import AES, ARC4, ChaCha20
 
 import cipherbench as cb
+from cipherbench.measure.own.checks import caching
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # As a notebook's functions are.
 
 TIMERS = ["cipher", "call", "setup", "file"]
 KEY, IV = bytes(range(16)), bytes(range(8))
 SIZE = 20_000
+WORK = {"iterations": 1}
+"""How slow `slowly` is. Only `run` raises it, because nothing is timed while a function is being added."""
+
+
+@pytest.fixture
+def short_rounds(monkeypatch):
+    """Code with a cache is refused only after every round, which at their usual length takes a while."""
+    monkeypatch.setattr(caching, "_ROUND_SECONDS", 0.001)
 
 
 def run(name, backend=None, sizes=SIZE, **options):
-    return cb.benchmark(name, backend, sizes, **{"repeats": 2, "progress": False} | options)
+    with mock.patch.dict(WORK, iterations=1000):
+        return cb.benchmark(name, backend, sizes, **{"repeats": 2, "progress": False} | options)
 
 
 def xor(first, second):
@@ -64,7 +75,7 @@ def slowly(function):
     """So that the work, and not the calls around it, is what takes the time."""
 
     def slow(*args):
-        hashlib.pbkdf2_hmac("sha256", b"", b"", 1000)
+        hashlib.pbkdf2_hmac("sha256", b"", b"", WORK["iterations"])
         return function(*args)
 
     return slow
@@ -188,13 +199,13 @@ def test_a_back_end_that_ignores_the_counter_in_its_iv():
 
 @pytest.mark.parametrize("timer", TIMERS)
 @pytest.mark.parametrize("operation", ["encrypt", "decrypt"])
-def test_a_back_end_that_is_right_but_fast_only_on_a_repeat(timer, operation):
+def test_a_back_end_that_is_right_but_fast_only_on_a_repeat(timer, operation, short_rounds):
     cb.add_backend("mine", "aes-128-ctr", remembering(slowly(ctr), everything))
     with pytest.raises(cb.VerificationError, match="times as fast on a key, IV and message that it has seen"):
         run("aes-128-ctr", "mine", timers=timer, operations=operation)
 
 
-def test_a_result_that_is_stored_with_its_key_after_some_repeats():
+def test_a_result_that_is_stored_with_its_key_after_some_repeats(short_rounds):
     def encrypt(data, keys, iv):
         results = keys["results"].setdefault((bytes(data), iv), [])
         if len(results) < 3:
@@ -208,7 +219,7 @@ def test_a_result_that_is_stored_with_its_key_after_some_repeats():
 
 @pytest.mark.parametrize("iv", [IV, b""])
 @pytest.mark.parametrize("operation", ["encrypt", "decrypt"])
-def test_a_stored_keystream_is_refused_in_every_run(iv, operation):
+def test_a_stored_keystream_is_refused_in_every_run(iv, operation, short_rounds):
     add_stream(with_keystream(functools.cache(slowly(shake))), iv)
     for _ in range(2):
         with pytest.raises(cb.VerificationError, match="that it has seen"):
@@ -216,7 +227,7 @@ def test_a_stored_keystream_is_refused_in_every_run(iv, operation):
 
 
 @pytest.mark.parametrize("mode", ["ecb", "cbc", "ctr"])
-def test_stored_blocks(mode):
+def test_stored_blocks(mode, short_rounds):
     add_aes(lambda function: functools.cache(slowly(function)))
     with pytest.raises(cb.VerificationError, match="that it has seen"):
         run(f"mine-{mode}", sizes=50, operations="decrypt")
@@ -250,11 +261,13 @@ def test_honest_code_passes_on_a_machine_that_stalls():
     honest, chance = with_keystream(shake), random.Random(0)
 
     def stalling(data, key, iv):
-        if chance.random() < 0.6:
+        if is_added and chance.random() < 0.6:
             time.sleep(0.003)
         return honest(data, key, iv)
 
+    is_added = False
     add_stream(stalling)
+    is_added = True
     assert len(run("mine", sizes=[1, 17, 1024], timers=TIMERS[:3])) == 36
 
 
