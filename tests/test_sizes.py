@@ -1,8 +1,8 @@
-"""Sizes as people type them."""
+"""Reading sizes as people type them, and writing them."""
 
 import pytest
 
-from cipherbench.sizes import parse_size
+from cipherbench.sizes import format_size, parse_size
 
 SIZES = {
     16 << 20: [
@@ -30,3 +30,25 @@ def test_sizes_as_typed(count):
 def test_a_size_in_doubt_is_refused(size):
     with pytest.raises(ValueError, match="whole number of bytes"):
         parse_size(size)
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        (7, 7),
+        ("4096", 4096),
+        ("1 KiB", 1024),
+        ("15KB", 15360),
+        ("16 mb", 1 << 24),
+        ("1.5 GB", 3 << 29),
+        ("4k", 4096),
+    ],
+)
+def test_sizes(text, count):
+    assert parse_size(text) == count == parse_size(format_size(count))
+
+
+@pytest.mark.parametrize("text", [0, -1, 1.5, True, None, "", "1.5", "1,000", "ten", "3 parsecs", "-1 MB"])
+def test_bad_sizes(text):
+    with pytest.raises(ValueError, match=f"such as.*got {text!r}"):
+        parse_size(text)

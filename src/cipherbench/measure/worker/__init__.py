@@ -7,9 +7,9 @@ its standard input closes, which also happens if the parent dies.
 `parent.py` and `child.py` are the two ends. Neither imports NumPy, because peak memory is read in a worker.
 """
 
-from cipherbench.measure.pages import resident_pages  # noqa: F401  FORWARD
 from cipherbench.measure.worker.child import IDLE_STATUS, run_exit_handlers_at_the_end
 from cipherbench.measure.worker.parent import Crash, Worker, as_generator, call, iterate, receive_items
+from cipherbench.measure.worker.resident import resident_pages
 
 UNASKED = IDLE_STATUS  # FORWARD
 as_steps = as_generator  # FORWARD
@@ -23,5 +23,6 @@ __all__ = [
     "call",
     "iterate",
     "receive_items",
+    "resident_pages",
     "run_exit_handlers_at_the_end",
 ]

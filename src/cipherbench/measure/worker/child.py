@@ -21,7 +21,7 @@ from typing import Any, cast
 import cloudpickle
 
 from cipherbench.measure import progress
-from cipherbench.measure.pages import resident_pages
+from cipherbench.measure.worker.resident import resident_pages
 
 IDLE_STATUS = 75
 """The exit status of a worker that gave up waiting for its parent to ask for the next reply."""
