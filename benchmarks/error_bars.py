@@ -24,11 +24,14 @@ import report
 from tqdm import trange
 
 import cipherbench as cb
-from cipherbench.cli.main import PROCESSES, REPEATS
+from cipherbench.cli.parser import PROCESSES, REPEATS
 from cipherbench.measure import machine
-from cipherbench.measure.case import TIMERS, Case, Timer, Trial
+from cipherbench.measure.case import Case, Timer
+from cipherbench.measure.cores import usable_cores
+from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.measure.statistics import regression
-from cipherbench.measure.statistics.samples import CASE_COLUMNS
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS
+from cipherbench.measure.trial import Trial
 
 CIPHERS, BACKENDS, SIZES = ["aes-128-ctr", "chacha20"], ["openssl", "numba-simd"], ["1 KiB", "256 KiB"]
 USUAL, SLOWED = "5 calls", "6 calls"
@@ -140,7 +143,7 @@ def judge_recorded(folder: Path, count: int) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--comparisons", type=int, default=20)
-    parser.add_argument("--neighbours", type=int, nargs="+", default=[0, machine.usable_cores()])
+    parser.add_argument("--neighbours", type=int, nargs="+", default=[0, usable_cores()])
     parser.add_argument("--keep", type=Path, help="a folder for the runs; those that it holds are used again")
     parser.add_argument("--update-docs", action="store_true", help="also write the table into docs/method.md")
     parser.add_argument("--recorded", type=Path, help="judge the runs in paper_repro/recorded, or the like")

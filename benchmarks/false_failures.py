@@ -13,16 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cipherbench.measure.statistics.estimate import (
-    LEAST_PROCESSES,
-    MOST_PROCESSES,
-    Estimate,
-    Round,
-    is_settled,
-    median_of_rounds,
-)
-from cipherbench.measure.statistics.samples import CASE_COLUMNS
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS
+from cipherbench.measure.statistics.estimate import Estimate, median_of_rounds
+from cipherbench.measure.statistics.rounds import Round
+from cipherbench.measure.statistics.stopping import LEAST_PROCESSES, MOST_PROCESSES, is_settled
 from cipherbench.study import claims, storage
+from cipherbench.study.judging import MARGIN, Check, Verdict
 
 RECORDED = Path(__file__).parents[1] / "paper_repro/recorded"
 MOST_FAILURES = 0.05
@@ -48,10 +44,8 @@ def measured(luck: np.ndarray, rng: np.random.Generator, most_processes: int) ->
     return median_of_rounds({Round(process, 0): time for process, time in enumerate(times[:count])})
 
 
-def pairs(parts: int) -> Callable[[Draw], claims.Check]:
-    return lambda draw: claims.all_of(
-        {str(n): claims.faster(draw(), claims.MARGIN * draw()) for n in range(parts)}
-    )
+def pairs(parts: int) -> Callable[[Draw], Check]:
+    return lambda draw: claims.all_of({str(n): claims.faster(draw(), MARGIN * draw()) for n in range(parts)})
 
 
 CLAIMS = {
@@ -59,21 +53,21 @@ CLAIMS = {
     "The same in 10 cases": pairs(10),
     "The same in 60 cases": pairs(60),
     "One is the fastest of five": lambda draw: claims.lowest(
-        "a", {name: draw() * (1 if name == "a" else claims.MARGIN) for name in "abcde"}
+        "a", {name: draw() * (1 if name == "a" else MARGIN) for name in "abcde"}
     ),
     "Four are alike": lambda draw: claims.alike([draw() * factor for factor in (1, 1, 1.15, 1.15)], 1.15),
 }
 
 
 def failure_rate(
-    claim: Callable[[Draw], claims.Check], noise: list[np.ndarray], trials: int, seed: int = 0
+    claim: Callable[[Draw], Check], noise: list[np.ndarray], trials: int, seed: int = 0
 ) -> float:
     """The cases of one trial share a recorded case's kind of noise, and a limit on their processes."""
     rng = np.random.default_rng(seed)
 
     def fails() -> bool:
         luck, most = noise[rng.integers(len(noise))], int(rng.integers(LEAST_PROCESSES, MOST_PROCESSES + 1))
-        return claim(lambda: measured(luck, rng, most)).verdict == claims.Verdict.FAILS
+        return claim(lambda: measured(luck, rng, most)).verdict == Verdict.FAILS
 
     return statistics.fmean(fails() for _ in range(trials))
 

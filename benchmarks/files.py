@@ -9,15 +9,16 @@ import sys
 from pathlib import Path
 
 import report
+from targets import above, all_of, below
 
 from cipherbench.measure import engine
 from cipherbench.measure.case import CHUNK
+from cipherbench.measure.plan import Plan
+from cipherbench.measure.scratch_files import file_system
 from cipherbench.measure.statistics.estimate import Estimate
-from cipherbench.measure.streaming import file_system
 from cipherbench.runtimes.file_job import COPY, FileRun
 from cipherbench.runtimes.program import OPENSSL_CLI, ready
 from cipherbench.sizes import KiB, MiB, format_size, parse_size
-from cipherbench.study.claims import above, all_of, below
 
 MOST_MIB = 256
 PEERS = {"openssl enc": 8 * KiB, "openssl enc -bufsize 1048576": CHUNK}
@@ -43,8 +44,8 @@ def main() -> int:
     size, folder = arguments.size, arguments.folder
     entered = {name: FileRun(OPENSSL_CLI, size, folder, chunk=chunk) for name, chunk in PEERS.items()}
     entered |= {name: FileRun(name, size, folder) for name in (*OURS, COPY)}
-    openssl, plan = ready(OPENSSL_CLI), engine.Plan(dict.fromkeys(entered.values(), arguments.rounds))
-    plan.look()
+    openssl, plan = ready(OPENSSL_CLI), Plan(dict.fromkeys(entered.values(), arguments.rounds))
+    plan.require_room()
     samples = engine.measure(plan)
     if not all(samples.values()):
         return 1

@@ -4,12 +4,12 @@ import sys
 import time
 
 import report
+from targets import above, all_of, below
 
 from cipherbench.datasets import financial
 from cipherbench.measure.memory import high_water_mark
 from cipherbench.measure.statistics.estimate import Estimate, median
 from cipherbench.sizes import MiB, parse_size
-from cipherbench.study.claims import above, all_of, below
 from cipherbench.study.project import Project
 
 STUDY, REPEATS = "financial_datasets", 3

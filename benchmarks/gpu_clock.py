@@ -38,7 +38,7 @@ def build(capability: tuple[int, int], form: str = "cubin") -> Any:
 
 @functools.cache
 def _kernel() -> Any:
-    return build(device.card().compute_capability).get_kernel(NAME)
+    return build(device.gpu().compute_capability).get_kernel(NAME)
 
 
 def megahertz() -> float:

@@ -21,7 +21,7 @@ from unittest import mock
 import pandas as pd
 
 from cipherbench.crypto import catalog
-from cipherbench.crypto.backends import cuda
+from cipherbench.crypto.backends import registry
 from cipherbench.crypto.kernels import scalar
 from cipherbench.crypto.kernels.cuda import library, modes
 
@@ -67,7 +67,7 @@ class Use(NamedTuple):
 
 
 def uses(card: Card) -> Iterator[Use]:
-    for spec in filter(cuda.offers, catalog.SPECS.values()):
+    for spec in filter(registry.load(registry.GPU).offers, catalog.SPECS.values()):
         family, mode = spec.algorithm.family, spec.mode.name
         words = len(scalar.schedule(family)(bytes(spec.algorithm.key_size), False))
         room = card.shared_bytes - card.reserved_bytes

@@ -29,7 +29,7 @@ def bind(
     key: bytes, nonce: bytes, source: device.Memory, target: device.Memory, stream: device.Stream
 ) -> Callable[[], None]:
     """A function that queues the kernel. `nonce` is the first 8 bytes of a counter that starts at 0."""
-    kernel = build(key, device.card().compute_capability).get_kernel(NAME)
+    kernel = build(key, device.gpu().compute_capability).get_kernel(NAME)
     grid, blocks = device.blocks_at_once(kernel.handle, THREADS, SHARED_BYTES), len(source) // 16
     span = 32 * -(-blocks // (32 * grid))  # Whole warps, so that each reads and writes an aligned row.
     shape = core.LaunchConfig(grid=grid, block=THREADS, shmem_size=SHARED_BYTES)

@@ -18,19 +18,21 @@ from unittest import mock
 import gpu_limits
 import numpy as np
 import report
+from targets import Check, above
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import cuda, registry
-from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.backends.contract import Step
 from cipherbench.measure import engine, inputs
-from cipherbench.measure.contestant import Bench, Contestant, DroppedOut, Proof, Ready, Row
-from cipherbench.measure.selection import why_untimeable
+from cipherbench.measure.availability import why_untimeable
+from cipherbench.measure.contestant import Contestant, DroppedOut, Findings, Row, Workspace
+from cipherbench.measure.plan import Plan
 from cipherbench.measure.statistics.estimate import Estimate, median_of_rounds
 from cipherbench.measure.timing import Reading, wall_clock
+from cipherbench.measure.trial import Trial
 from cipherbench.measure.verification import require_equal
 from cipherbench.sizes import format_size, parse_size
-from cipherbench.study.claims import Check, above
 
 AES, CHACHA = "aes-128-ctr", "chacha20"
 DES = ("des-ecb", "des-ctr")
@@ -82,7 +84,7 @@ class OnCard(Contestant):
     def labels(self) -> list[Row]:
         return [{}]
 
-    def prepare(self, bench: Bench, proof: Proof) -> Ready:
+    def prepare(self, workspace: Workspace, findings: Findings) -> Trial:
         import gpu_clock
 
         try:
@@ -94,7 +96,10 @@ class OnCard(Contestant):
             traceback.print_exc()
             self.failure = f"not timed: {' '.join(str(error).split())}"
             raise DroppedOut(self.failure) from error
-        return Ready(lambda loops: Reading(timing(), math.nan, gpu_clock.megahertz()), lambda reading: None)
+        return Trial(
+            loop=lambda loops: Reading(timing(), math.nan, gpu_clock.megahertz()),
+            check=lambda reading: None,  # The entrant has just verified this very call.
+        )
 
     def columns(self, reading: Reading) -> list[Row]:
         return [{"seconds": reading.seconds, "megahertz": reading.returned}]
@@ -104,7 +109,7 @@ def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collect
     entered = {
         label: OnCard(entrant, label.partition(",")[0] in wrong) for label, entrant in entrants.items()
     }
-    samples = engine.measure(engine.Plan(dict.fromkeys(entered.values(), rounds), watch=None))
+    samples = engine.measure(Plan(dict.fromkeys(entered.values(), rounds), noise=None))
 
     def result(entrant: OnCard) -> Result:
         if entrant.failure:
@@ -180,10 +185,11 @@ def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
         require_equal(written, result, f"{label} is wrong")
         return lambda: wall_clock(call, 1).seconds
 
+    copies_alone = registry.load(registry.GPU).prepare_cascade([])
     calls = {
         PINNED: (functools.partial(encrypt, pinned, out=pinned_out), pinned_out, ciphertext),
         ORDINARY: (functools.partial(encrypt, message, out=out), out, ciphertext),
-        NO_KERNEL: (functools.partial(cuda.prepare([]), pinned, pinned_out), pinned_out, message),
+        NO_KERNEL: (functools.partial(copies_alone, pinned, pinned_out, []), pinned_out, message),
         WHOLE: (both_ways, pinned_out, message),
         HOST_COPY: (functools.partial(np.copyto, out, message), out, message),
     }
@@ -194,7 +200,7 @@ def over_its_limit(label: str, result: Result) -> tuple[str, Estimate]:
     """The name of the target, and the share of the limit at the clock that each round really had."""
     from cipherbench.crypto.backends.cuda import device
 
-    card, work = device.card(), gpu_limits.WORK[label]
+    card, work = device.gpu(), gpu_limits.WORK[label]
     limit = result.clock * gpu_limits.gigabytes_per_megahertz(
         work, card.compute_capability, card.multiprocessors
     )
@@ -238,7 +244,7 @@ def main() -> int:
     if reason := why_untimeable(registry.GPU):
         sys.exit(reason)
 
-    about = "; ".join(f"{name}: {value}" for name, value in cuda.describe().items())
+    about = "; ".join(f"{name}: {value}" for name, value in registry.load(registry.GPU).describe().items())
     print(f"{about}. Medians of {arguments.rounds} rounds.\n")
     card = on_the_card(arguments.size, arguments.rounds, arguments.loops, arguments.leave_out)
     show(card, f"{format_size(arguments.size)} on the card")

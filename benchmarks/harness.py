@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import peers
-from tqdm import tqdm
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.measure import engine, rc6_reference
-from cipherbench.measure.contestant import Bench, Contestant, Proof, Ready, Row
-from cipherbench.measure.journal import Journal
+from cipherbench.measure.contestant import Contestant, Findings, Row, Workspace
+from cipherbench.measure.plan import Plan
 from cipherbench.measure.statistics.estimate import Estimate
-from cipherbench.measure.timing import Reading, wall_clock
+from cipherbench.measure.timing import Reading
+from cipherbench.measure.trial import Trial
 from cipherbench.measure.verification import require_equal
 from cipherbench.sizes import KiB, MiB, format_size
 
@@ -44,10 +44,10 @@ class _Entered(Contestant):
     def labels(self) -> list[Row]:
         return [{"backend": self.label}]
 
-    def prepare(self, bench: Bench, proof: Proof) -> Ready:
+    def prepare(self, workspace: Workspace, findings: Findings) -> Trial:
         self.entrant.call()  # It may load a kernel, which would pass for a call too slow to loop.
         self.out[:] = 0
-        return Ready(functools.partial(wall_clock, self.entrant.call), self._check)
+        return Trial(self.entrant.call, check=self._check)
 
     def _check(self, reading: Reading) -> None:
         result, expected = reading.returned, self.entrant.expected
@@ -62,9 +62,7 @@ class _Entered(Contestant):
 def take_turns(name: str, entrants: Mapping[str, Entrant], out: Any, rounds: int) -> dict[str, Estimate]:
     """Each entrant's speed in MiB/s. They hold open libraries, so they stay in this process."""
     entered = {label: _Entered(name, label, each, out) for label, each in entrants.items()}
-    plan, journal = engine.Plan(dict.fromkeys(entered.values(), rounds), watch=None), Journal()
-    engine.run(plan, journal, lambda share: share(), tqdm(total=0, disable=True))
-    rows = engine.samples(plan, journal)
+    rows = engine.measure(Plan(dict.fromkeys(entered.values(), rounds), noise=None))
     return {
         label: each.entrant.size / MiB / engine.median_seconds(rows[each]) for label, each in entered.items()
     }

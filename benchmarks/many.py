@@ -13,12 +13,12 @@ import peers
 import report
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from harness import SIMD, Entrant, filled, some_iv, take_turns
+from targets import above, all_of
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import KiB, format_size
-from cipherbench.study.claims import above, all_of
 
 MESSAGES, SIZES = 4096, (64, KiB, 3 * KiB)
 TARGETS = {

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from cipherbench.study.claims import Check, Verdict
+from targets import Check
 
 PAGE = Path(__file__).parent.parent / "docs/performance.md"
 RESULTS = Path(__file__).with_name("results.md")
@@ -62,4 +62,4 @@ def publish(sections: Mapping[str, str], update_docs: bool, page: Path = RESULTS
 
 def exit_status(checks: Iterable[Check]) -> int:
     """1 only for a target that is surely missed: the whole 95% interval lies on its wrong side."""
-    return int(any(check.verdict == Verdict.FAILS for check in checks))
+    return int(any(check.is_missed for check in checks))

@@ -10,13 +10,13 @@ from collections import defaultdict
 import report
 from harness import SCALAR, Entrant, Workload
 from peers import pycryptodome
+from targets import above, all_of
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import KiB
-from cipherbench.study.claims import above, all_of
 
 SIZE, ROUNDS = 64 * KiB, 11
 

@@ -14,6 +14,7 @@ import report
 import sweep
 from harness import SCALAR, SIMD, Entrant, Workload
 from sweep import TWO_THREADS
+from targets import Check, above, all_of
 from tqdm import tqdm
 
 import cipherbench as cb
@@ -24,7 +25,6 @@ from cipherbench.crypto.kernels.simd.vectors import REGISTER
 from cipherbench.measure import machine
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import KiB, MiB, format_size
-from cipherbench.study.claims import Check, above, all_of
 
 MODERN = [f"aes-{bits}-{mode}" for mode in ("gcm", "xts", "cbc", "ctr", "ecb") for bits in (128, 256)]
 MODERN += ["chacha20-poly1305", "chacha20", "aegis-128l", "aegis-256"]

@@ -9,13 +9,13 @@ import sys
 
 import report
 from compiling import first_uses
+from targets import Check, all_of, below
 
 import cipherbench as cb
-from cipherbench.measure.selection import timeable_backends
+from cipherbench.measure.availability import timeable_backends
 from cipherbench.measure.statistics.estimate import Estimate, median
 from cipherbench.measure.timing import wall_clock
 from cipherbench.sizes import format_size
-from cipherbench.study.claims import Check, all_of, below
 
 CASCADE, REPEATS = "des-ecb+aes-128-ecb", 6
 ENCRYPT = (

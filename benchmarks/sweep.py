@@ -6,13 +6,13 @@ from pathlib import Path
 from harness import SCALAR, SIMD, Workload
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from targets import Check, above, all_of
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
-from cipherbench.measure.plots import figures
+from cipherbench.measure.plots import layout, lines, styles
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import format_size
-from cipherbench.study.claims import MARGIN, Check, above, all_of
 
 SHORTEST, ROUNDS = 16, 9
 TWO_THREADS, FASTEST = "two threads", "the fastest peer"
@@ -52,7 +52,7 @@ def checks(sweeps: Mapping[str, Sweep]) -> dict[str, Check]:
         }
 
     found = {
-        f"Two threads over one, any size: above {1 / MARGIN:.2f}": everywhere(TWO_THREADS, SIMD, 1 / MARGIN),
+        "Two threads over one, any size: above 0.95": everywhere(TWO_THREADS, SIMD, 0.95),
         f"A call of {SHORTEST} bytes over PyCryptodome's: above 1": everywhere(SIMD, "PyCryptodome", 1),
         f"`{SIMD}` over `{SCALAR}`, any size: above 0.9": everywhere(SIMD, SCALAR, 0.9),
     }
@@ -60,26 +60,26 @@ def checks(sweeps: Mapping[str, Sweep]) -> dict[str, Check]:
 
 
 def draw(sweeps: Mapping[str, Sweep], processor: str, path: Path) -> None:
-    figures.use_style()
+    layout.use_style()
     figure = Figure(figsize=(10, 4.6))
     sealed, others = figure.subplots(1, 2, sharey=True)
     for name, sweep in sweeps.items():
         ax = sealed if catalog.authenticates(name) else others
         shown = sorted(size for size in sweep if size.bit_count() == 1)
-        look = figures.look(name) | {"linestyle": "-"}
-        figures.line(ax, shown, [sweep[size][SIMD] for size in shown], label=name, markersize=4, **look)
+        look = styles.cipher_style(name) | {"linestyle": "-"}
+        lines.line(ax, shown, [sweep[size][SIMD] for size in shown], label=name, markersize=4, **look)
         if all(FASTEST in sweep[size] for size in shown):
             theirs = [sweep[size][FASTEST] for size in shown]
-            figures.line(ax, shown, theirs, color=look["color"], linestyle=":", linewidth=1)
+            lines.line(ax, shown, theirs, color=look["color"], linestyle=":", linewidth=1)
     longest = max(max(sweep) for sweep in sweeps.values())
     ticks = [size for size in (16**power for power in range(1, 8)) if size <= longest]
     for ax, title in ((sealed, "With a tag"), (others, "CTR and ChaCha20")):
-        figures.log_axis(ax.xaxis, "Message")
+        layout.log_axis(ax.xaxis, "Message")
         ax.set_xticks(ticks, map(format_size, ticks))
         ax.set_title(title)
         if ax.has_data():
             ax.legend(loc="upper left")
-    figures.log_axis(sealed.yaxis, "MiB/s")
+    layout.log_axis(sealed.yaxis, "MiB/s")
     styles = [Line2D([], [], color="black", linestyle=style) for style in ("-", ":")]
     figure.legend(styles, [SIMD, FASTEST], loc="outside lower center", ncols=2, frameon=False)
     figure.suptitle(f"Encryption on one thread, {processor}")

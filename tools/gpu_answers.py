@@ -10,7 +10,7 @@ from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
 from cipherbench.errors import VerificationError
 from cipherbench.measure import machine
-from cipherbench.measure.selection import why_untimeable
+from cipherbench.measure.availability import why_untimeable
 from cipherbench.measure.verification import check_known_answer, require_equal
 
 

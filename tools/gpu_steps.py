@@ -16,14 +16,14 @@ from pathlib import Path
 from gpu_processes import PYTHON, Finished, Processes
 from gpu_records import DONE, ROOT, write_outcome
 
-from cipherbench.crypto.backends import registry
-from cipherbench.crypto.backends.registry import GPU, cuda
-from cipherbench.measure.local_run import OUT_OF_TIME
-from cipherbench.measure.machine import usable_cores
-from cipherbench.measure.statistics.samples import CASE_COLUMNS
+from cipherbench.crypto.backends import cuda, registry
+from cipherbench.crypto.backends.registry import GPU
+from cipherbench.measure.contestant import Cause
+from cipherbench.measure.cores import usable_cores
+from cipherbench.measure.outcome import causes
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.study import archive, storage
-from cipherbench.study.notebooks import as_script
-from cipherbench.study.postponing import POSTPONED
+from cipherbench.study.notebook_script import as_script
 from cipherbench.study.project import Project
 from cipherbench.study.recording import check_label
 
@@ -214,7 +214,7 @@ class Visit:
 def shortfall(results: Path, least_samples: int) -> str | None:
     """What keeps a measured study from counting as done: a lost back end, or too few samples on the card."""
     samples, unfinished = storage.read_samples(results), storage.read_unfinished([results])
-    if len(lost := unfinished[~unfinished["reason"].isin([POSTPONED, OUT_OF_TIME])]):
+    if len(lost := unfinished[~causes(unfinished).isin([Cause.POSTPONED, Cause.OUT_OF_TIME])]):
         return f"measured without {', '.join(lost['backend'].unique())}; unfinished.csv says why"
     counted = samples[(samples["backend"] == GPU) & samples["experiment"].isin(COUNTED_ON_THE_CARD)]
     # A variant of the fourth study has the timer `file`, and the counted case the plain loop.

@@ -1,6 +1,6 @@
 """Run the heavy tier of tests, but only those groups of it whose files have changed since they last passed.
 
-Each group is a target of the Makefile, and guards some files. When a group passes, the digest of those files is
+Each group is a target of the Makefile, and guards some files. When a group passes, their digest is
 written to tests/heavy_tier.json. Commit that file, and CI will skip the group until one of them changes.
 Comments, docstrings and a notebook's prose and outputs do not count as changes.
 """
@@ -12,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from cipherbench.measure.source_digest import without_comments
+from cipherbench.measure.source_digest import of_file
 
 ROOT = Path(__file__).resolve().parent.parent
 RECORD = "tests/heavy_tier.json"
@@ -44,7 +44,7 @@ def guarded_files(group: str, root: Path) -> list[Path]:
 def what_runs(path: Path) -> bytes:
     """The part of a file that can change a test's result."""
     if path.suffix == ".py":
-        return without_comments(path.read_bytes()).encode()
+        return of_file(path).encode()
     if path.suffix == ".ipynb":
         cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
         return json.dumps(

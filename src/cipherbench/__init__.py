@@ -10,7 +10,7 @@ from cipherbench.lazy_exports import lazy_exports
 # These bring NumPy, pandas, SciPy or Matplotlib, which would swamp a memory reading. They load on first use.
 if TYPE_CHECKING:
     from cipherbench.measure.benchmark import benchmark
-    from cipherbench.measure.csv_tables import read_samples, write_samples
+    from cipherbench.measure.csv_tables.sample_files import read_samples, write_samples
     from cipherbench.measure.discovery import list_files
     from cipherbench.measure.own.adding import (
         add_authenticated_cipher,
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from cipherbench.measure.plots.standard import plot_memory, plot_ranking, plot_setup, plot_speed
     from cipherbench.measure.statistics.ranking import rank
     from cipherbench.measure.statistics.regression import compare_runs
-    from cipherbench.measure.statistics.samples import compare, summarize
+    from cipherbench.measure.statistics.speedup import compare
+    from cipherbench.measure.statistics.summary import summarize
 
 __version__ = "0.2.0"
 __all__ = [

@@ -13,7 +13,7 @@ from support import ROOT, made_up_run
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
-from cipherbench.measure.case import TIMERS
+from cipherbench.measure.standard_timers import TIMERS
 
 QUICK = ["--backend", "openssl", "--processes", "1", "--repeats", "2", "--patience", "0", "--quiet"]
 

@@ -25,7 +25,7 @@ from Crypto.Cipher import ARC4
 from support import examples, study_settings
 
 import cipherbench as cb
-from cipherbench.datasets.images import load_images
+from cipherbench.datasets.cifar import load_images
 from cipherbench.measure import engine, inputs, machine, remote_host
 from cipherbench.measure.case import Timer
 from cipherbench.measure.cluster import Cluster

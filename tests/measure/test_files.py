@@ -16,6 +16,7 @@ from cipherbench.measure.case import Case
 from cipherbench.measure.scratch_files import scratch_files
 from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.measure.streaming import Streamer
+from cipherbench.measure.user_data import inputs_from
 from cipherbench.sizes import KiB, MiB
 
 LIBRARY_CASES = [
@@ -68,7 +69,7 @@ def test_a_changed_ciphertext_is_refused():
 def test_any_part_of_an_input_can_be_read_alone(tmp_path):
     rng, path = random.Random(1), tmp_path / "data"
     path.write_bytes(content := rng.randbytes(37))
-    sources = [inputs.random_bytes(200), *inputs.from_user([path, content], [None, 20, 200])]
+    sources = [inputs.random_bytes(200), *inputs_from([path, content], [None, 20, 200])]
     for source in sources:
         whole, read = bytes(source.load()), source.reader()
         for _ in range(50):

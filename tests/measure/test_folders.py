@@ -10,7 +10,8 @@ import pytest
 
 import cipherbench as cb
 from cipherbench.measure import discovery, user_data
-from cipherbench.measure.case import TIMERS, Timer
+from cipherbench.measure.case import Timer
+from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.measure.timing import Reading
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, pipes and any bytes in a name")
@@ -115,7 +116,7 @@ def test_a_ranking_is_for_the_whole_folder(tmp_path, monkeypatch, capsys):
     def modelled(case, source, out):
         fixed, rate = costs[case.cipher]
         trial = TIMERS["cipher"].bind(case, source, out)
-        return replace(trial, stopwatch=lambda call, loops: Reading(fixed + rate * len(source), 0, call()))
+        return replace(trial, loop=lambda loops: Reading(fixed + rate * len(source), 0, trial.call()))
 
     monkeypatch.setattr(user_data, "LONGEST_TIMED", 100_000)
     (folder := tmp_path / "records").mkdir()

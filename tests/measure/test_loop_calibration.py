@@ -1,15 +1,15 @@
 """How many calls go into one sample, on a fake clock."""
 
-import functools
 from dataclasses import dataclass
 
 import pytest
 
 from cipherbench.measure import timing
-from cipherbench.measure.contestant import Contestant, Ready
-from cipherbench.measure.engine import Plan
+from cipherbench.measure.contestant import Contestant
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.local_run import Machines
+from cipherbench.measure.plan import Plan
+from cipherbench.measure.trial import Trial
 
 
 class FakeClock:
@@ -36,8 +36,8 @@ class Ticking(Contestant):
     def labels(self):
         return [{}]
 
-    def prepare(self, bench, proof):
-        return Ready(functools.partial(timing.wall_clock, self.clock.call), lambda reading: None)
+    def prepare(self, workspace, findings):
+        return Trial(self.clock.call, check=lambda reading: None)
 
 
 def calls_and_samples(cost, count, monkeypatch):

@@ -8,11 +8,12 @@ import pytest
 
 import cipherbench as cb
 from cipherbench.measure import cores, engine, machine
-from cipherbench.measure.case import Timer, Trial
+from cipherbench.measure.case import Timer
 from cipherbench.measure.contestant import Contestant
 from cipherbench.measure.plan import Plan
 from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.measure.timing import Reading
+from cipherbench.measure.trial import Trial
 from cipherbench.runtimes.chains import Chain
 from cipherbench.runtimes.file_job import FileRun
 

@@ -1,4 +1,4 @@
-"""The heavy tier runs again when, and only when, what it guards has changed. Its groups are stand-ins here."""
+"""The heavy tier runs again when, and only when, what it guards has changed. The groups are stand-ins."""
 
 import json
 import runpy

@@ -1,6 +1,7 @@
 """The frame: pins, the direction of imports, and the examples in the docs."""
 
 import ast
+import os
 import re
 import tomllib
 
@@ -14,7 +15,7 @@ from cipherbench.study.finished import recorded_at_paper_scale
 from cipherbench.study.project import Project
 
 LAYERS = [
-    ["errors", "sizes"],
+    ["errors", "lazy_exports", "sizes"],
     ["crypto"],
     ["measure"],
     ["datasets", "runtimes", "hybrid"],
@@ -87,3 +88,11 @@ def test_a_notebook_shows_its_recorded_run_if_that_has_the_papers_scale(study):
         recorded_at_paper_scale(Project(ROOT), study),
     )
     assert ("run here at the paper's sizes" if kept else "claims, run here") in saved
+
+
+def test_every_script_can_be_imported():
+    """They are run seldom, and some only on a GPU, so nothing else would notice a name that has moved."""
+    folders = [ROOT / "benchmarks", ROOT / "tools"]
+    needing_a_driver = {"gpu_clock", "gpu_peer"}
+    names = sorted({path.stem for folder in folders for path in folder.glob("*.py")} - needing_a_driver)
+    run_python(f"import {', '.join(names)}", PYTHONPATH=os.pathsep.join(map(str, folders)))

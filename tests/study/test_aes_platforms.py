@@ -8,8 +8,8 @@ import pytest
 from support import ROOT
 
 from cipherbench.measure import machine
-from cipherbench.measure.local_run import UNFINISHED_COLUMNS
-from cipherbench.measure.statistics.samples import SAMPLE_COLUMNS
+from cipherbench.measure.outcome import UNFINISHED_COLUMNS
+from cipherbench.measure.statistics.column_names import SAMPLE_COLUMNS
 from cipherbench.sizes import GiB, MiB
 from cipherbench.study import Study, storage
 

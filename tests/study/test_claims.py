@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from support import ROOT
 
-from cipherbench.measure import csv_tables
+from cipherbench.measure.csv_tables.writer import csv_bytes, from_csv_bytes
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.statistics.estimate import Estimate, median_of_rounds
-from cipherbench.measure.statistics.samples import CASE_COLUMNS
 from cipherbench.sizes import MiB
 from cipherbench.study import claims
 from cipherbench.study.claims import all_of, ascending, between, faster, is_true, lowest, within
@@ -321,7 +321,7 @@ def test_a_claim_that_compares_nothing_says_why():
 
 def test_a_studys_table_keeps_text_that_pandas_takes_for_a_gap():
     table = pd.DataFrame({"padding": ["None", "NA", "null"], "ms": [1.5, math.nan, 2]})
-    pd.testing.assert_frame_equal(csv_tables.read_own(csv_tables.csv_bytes(table)), table)
+    pd.testing.assert_frame_equal(from_csv_bytes(csv_bytes(table)), table)
 
 
 def test_of_equal_medians_a_finding_names_the_one_that_led_in_the_rounds():

@@ -4,7 +4,7 @@ import pytest
 from study_projects import add_cell, edit, inside, small_project, write
 
 from cipherbench.study import stage_inputs
-from cipherbench.study.finished import Paper
+from cipherbench.study.citation import Paper
 from cipherbench.study.project import Project
 from cipherbench.study.study import Study
 

@@ -13,7 +13,7 @@ from cipherbench.cli.speed_report import print_report
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.measure.benchmark import PATIENCE, benchmark
-from cipherbench.measure.local_run import Interrupted
+from cipherbench.measure.outcome import Interrupted
 from cipherbench.measure.progress import say
 from cipherbench.measure.special_files import is_standard_output
 

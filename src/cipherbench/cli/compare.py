@@ -6,7 +6,7 @@ import math
 import pandas as pd
 
 from cipherbench.cli import DONE, NOT_JUDGED, SLOWER, formatting
-from cipherbench.measure.csv_tables import read_samples
+from cipherbench.measure.csv_tables.sample_files import read_samples
 from cipherbench.measure.progress import printable, say
 from cipherbench.measure.statistics import regression
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from cipherbench.measure import discovery
-from cipherbench.measure.csv_tables import holds_samples
-from cipherbench.measure.memory import require_disk
+from cipherbench.measure.capacity import require_disk
+from cipherbench.measure.csv_tables.sample_files import holds_samples
 from cipherbench.measure.special_files import descriptor, is_standard_output, is_stream
 from cipherbench.sizes import MiB
 

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from cipherbench.measure.progress import printable
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.statistics.estimate import rounded
-from cipherbench.measure.statistics.samples import CASE_COLUMNS
 from cipherbench.sizes import format_size
 
 _ALWAYS_A_COLUMN = ("cipher", "backend")

@@ -10,8 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from cipherbench.cli import BROKEN, INTERRUPTED, MISTAKE, PIPE_CLOSED
-from cipherbench.cli.parser import PROCESSES as PROCESSES  # FORWARD
-from cipherbench.cli.parser import REPEATS as REPEATS  # FORWARD
 from cipherbench.cli.parser import make_parser, one_line
 from cipherbench.errors import BackendUnavailable, VerificationError
 

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from cipherbench.measure import machine, noise
-from cipherbench.measure.memory import available_memory
+from cipherbench.measure import noise
+from cipherbench.measure.capacity import available_memory
+from cipherbench.measure.cores import usable_cores
+from cipherbench.measure.environment import HINDERING
 from cipherbench.sizes import GiB, format_size
 
 _WATCH_SECONDS = 0.5
@@ -107,7 +109,7 @@ def _cores() -> Iterator[Finding]:
     if physical and logical > physical:
         fact = f"The {logical} logical cores share {physical} physical ones."
         yield _finding("threads", fact, f"Use --threads {physical} at most.")
-    usable = machine.usable_cores()
+    usable = usable_cores()
     if usable < logical:
         fact = f"This process may use only {usable} of the {logical} cores."
         yield _finding("limit", fact, f"Use --threads {usable} at most.")
@@ -117,7 +119,7 @@ def _cores() -> Iterator[Finding]:
 
 
 def _environment() -> Iterator[Finding]:
-    for name, effect in machine.HINDERING.items():
+    for name, effect in HINDERING.items():
         if name in os.environ:  # Even an empty value hides instructions from OpenSSL.
             yield _finding("environment", f"{name} is set, which {effect}.", "Unset it.")
 

@@ -4,6 +4,7 @@ import pandas as pd
 
 from cipherbench.crypto.backends import registry
 from cipherbench.measure.statistics import ranking
+from cipherbench.measure.statistics.totals import SETTING
 from cipherbench.sizes import format_size
 
 _MOST_NAMED = 3
@@ -15,7 +16,7 @@ def recommendation(ranks: pd.DataFrame) -> str:
     if recommended.empty:
         return f"{ranking.NOTHING_RECOMMENDED} Add {' '.join(_missing_flags(ranks))}."
 
-    _, best = next(iter(recommended.groupby(ranking.SETTING, sort=False)))
+    _, best = next(iter(recommended.groupby(SETTING, sort=False)))
     # A cipher that cannot take one of the sizes has a ranking of its own. We want the one with all sizes.
     best = best[best["bytes"] == best["bytes"].max()]
     names = ", or ".join(f"{row.cipher} on {row.backend}" for row in best.head(_MOST_NAMED).itertuples())

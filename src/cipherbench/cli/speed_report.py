@@ -12,14 +12,15 @@ from cipherbench.measure.memory import UNREADABLE
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics import ranking
 from cipherbench.measure.statistics.estimate import rounded
-from cipherbench.measure.statistics.samples import summarize
+from cipherbench.measure.statistics.safety import SAFE, UNSAFE, UNVETTED, safety
+from cipherbench.measure.statistics.summary import summarize
 from cipherbench.sizes import MiB
 
 MOST_INPUTS_LISTED = 8
 """With more inputs than this, the table shows only their totals."""
 _LEGEND = {
-    ranking.UNSAFE: "the cipher or its mode is broken, or its key is too short. Do not use it on real data.",
-    ranking.UNVETTED: "the code gives right answers, but is not from a maintained cryptographic library.",
+    UNSAFE: "the cipher or its mode is broken, or its key is too short. Do not use it on real data.",
+    UNVETTED: "the code gives right answers, but is not from a maintained cryptographic library.",
     "no tag": "the cipher authenticates nothing, so a changed ciphertext goes unnoticed.",
     "rekeys": "the library runs the key schedule again for each message, and the time includes that.",
     "noisy": "the samples vary so much that the 95% confidence interval of the speed is wide.",
@@ -38,7 +39,7 @@ def print_report(samples: pd.DataFrame, *, as_json: bool, interrupted: bool) -> 
     advice = None
     if has_speeds and not interrupted:
         advice = recommendation(ranks)
-        for notice in ranking.split_decisions(samples):
+        for notice in ranking.winners_by_size(samples):
             say(notice)
 
     if as_json:
@@ -130,9 +131,9 @@ def _interval(lowest: float, highest: float) -> str:
 def _notes(cipher: str, backend: str, rekeys: bool, noisy: bool) -> list[str]:
     """Return what the user should know before comparing this row with another."""
     notes = []
-    safety = ranking.safety(cipher, backend)
-    if safety != ranking.SAFE:
-        notes.append(safety)
+    safety_class = safety(cipher, backend)
+    if safety_class != SAFE:
+        notes.append(safety_class)
     if not catalog.authenticates(cipher):
         notes.append("no tag")
     if rekeys:

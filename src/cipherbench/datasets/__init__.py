@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from cipherbench.lazy_exports import lazy_exports
 
 if TYPE_CHECKING:
+    from cipherbench.datasets.cifar import IMAGE_BYTES, load_images, tensorflow_installed
     from cipherbench.datasets.examples import write_examples
-    from cipherbench.datasets.images import IMAGE_BYTES, load_images, photograph, tensorflow_installed
+    from cipherbench.datasets.photographs import photograph
     from cipherbench.datasets.picture import load_picture, posterized, repeated_blocks
     from cipherbench.datasets.text import load_text
 

@@ -13,8 +13,9 @@ import numpy as np
 from cipherbench.datasets.paths import existing_path
 from cipherbench.datasets.photographs import PHOTOGRAPHS, photograph
 from cipherbench.measure import worker
-from cipherbench.measure.inputs import CommonFile, Input, from_buffer
-from cipherbench.measure.memory import require_disk, require_memory
+from cipherbench.measure.capacity import require_disk, require_memory
+from cipherbench.measure.inputs import Input, from_buffer
+from cipherbench.measure.loaders import FileLoader
 from cipherbench.sizes import MiB
 
 SIDE = 32
@@ -71,7 +72,7 @@ def load_images(source: Any, base: Path = Path()) -> Images:
         raise ValueError(
             f"The folder {path} holds no data_batch_*.bin, the files of CIFAR-10's binary version."
         )
-    common_files = [CommonFile(file, file.stat().st_size) for file in files]
+    common_files = [FileLoader(file, file.stat().st_size) for file in files]
     return Images.made_by(functools.partial(_read_files, common_files), f"CIFAR-10 from {path.name}")
 
 
@@ -88,7 +89,7 @@ def _tiles(picture: Any) -> Any:
     return grid.swapaxes(1, 2).reshape(-1, SIDE, SIDE, 3)
 
 
-def _read_files(files: Sequence[CommonFile]) -> Any:
+def _read_files(files: Sequence[FileLoader]) -> Any:
     return np.concatenate([_read_records(file.path) for file in files])
 
 

@@ -16,18 +16,18 @@ import numpy as np
 
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.datasets import fields, synthetic, workbook
-from cipherbench.datasets.user_files import own_files as own_files  # FORWARD
 from cipherbench.measure.atomic_write import write_whole
+from cipherbench.measure.capacity import require_disk
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.memory import require_disk
+from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.progress import progress_bar
-from cipherbench.measure.selection import listed
+from cipherbench.measure.source_digest import of_modules
 from cipherbench.sizes import format_size, parse_size
 
 CUSTOMERS = "customers"
 LARGE_TABLES = ("card_fraud", "mobile_payments", "fraud_detection", "card_transactions")
 MANIFEST = "manifest.json"
-_CODE = b"".join(Path(str(module.__file__)).read_bytes() for module in (fields, synthetic, workbook))
+_CODE = of_modules(fields, synthetic, workbook).encode()
 """Identifies the code that makes the files, so that none is read back after that code has changed."""
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from cipherbench.datasets.paths import existing_path
 from cipherbench.measure.discovery import MOST_TIMED
-from cipherbench.measure.inputs import Input, from_user
-from cipherbench.measure.selection import listed
+from cipherbench.measure.inputs import Input
+from cipherbench.measure.one_or_many import listed
+from cipherbench.measure.user_data import inputs_from
 
 
 def own_files(source: Any, base: Path) -> list[Input]:
@@ -22,5 +23,5 @@ def own_files(source: Any, base: Path) -> list[Input]:
         if len(contents) <= MOST_TIMED:
             paths.extend(contents)
         else:
-            paths.append(path)  # Given the folder itself, `from_user` times a sample of its files.
-    return sorted(from_user(paths, [None]), key=lambda file: file.size)
+            paths.append(path)  # Given the folder itself, `inputs_from` times a sample of its files.
+    return sorted(inputs_from(paths, [None]), key=lambda file: file.size)

@@ -13,8 +13,6 @@ from pathlib import Path
 
 from cipherbench.measure.special_files import is_stream, open_path
 
-opened = open_path  # FORWARD
-
 DRAFT_SUFFIX = ".tmp"
 
 

@@ -9,7 +9,7 @@ import platformdirs
 
 from cipherbench.crypto import catalog
 from cipherbench.crypto.cipher import OPERATIONS, positive_count
-from cipherbench.crypto.messages.threads import least_share
+from cipherbench.crypto.messages.threads import min_bytes_per_thread
 from cipherbench.measure import discovery, inputs
 from cipherbench.measure.case import Case
 from cipherbench.measure.case_on_input import CaseOnInput
@@ -20,13 +20,14 @@ from cipherbench.measure.inputs import Input
 from cipherbench.measure.journal import Journal, journal_path, open_journal
 from cipherbench.measure.local_run import Machines
 from cipherbench.measure.noise import NoiseMonitor
+from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.outcome import Interrupted, Outcome
-from cipherbench.measure.own import checks
+from cipherbench.measure.own.notices import before_a_run
 from cipherbench.measure.plan import Plan
 from cipherbench.measure.progress import say
-from cipherbench.measure.selection import listed
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.statistics.regression import PARTIAL
+from cipherbench.measure.user_data import inputs_from
 from cipherbench.sizes import format_size, parse_size
 
 DEFAULT_SIZES = ("1 KiB", "1 MiB")
@@ -123,7 +124,7 @@ def _inputs(data: Any, sizes: Any, messages: list[int]) -> list[Input]:
     """Return the input of one message, for each piece of data at each size."""
     if data is not None:
         items = discovery.items_of(data)
-        return inputs.from_user(items, [None] if sizes is None else listed(sizes, "sizes", parse_size))
+        return inputs_from(items, [None] if sizes is None else listed(sizes, "sizes", parse_size))
     if sizes is None:
         sizes = DEFAULT_SIZES if messages == [1] else BATCH_SIZES
     return [inputs.random_bytes(size) for size in listed(sizes, "sizes", parse_size)]
@@ -191,7 +192,7 @@ def _give_notices(cases: list[Case], sources: list[Input], samples_per_case: int
     unmet_minimums = []
     for case in cases:
         if case.threads > 1 and case.messages == 1:
-            least_per_thread = least_share(case.specs, case.backend)
+            least_per_thread = min_bytes_per_thread(case.specs, case.backend)
             if shortest < case.threads * least_per_thread:
                 unmet_minimums.append(least_per_thread)
     if unmet_minimums:
@@ -201,7 +202,7 @@ def _give_notices(cases: list[Case], sources: list[Input], samples_per_case: int
     unsafe = dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher))
     if unsafe:
         say(f"Unsafe for real data: {', '.join(unsafe)}.")
-    for notice in checks.notices(cases, sources, samples_per_case):
+    for notice in before_a_run(cases, sources, samples_per_case):
         say(notice)
 
 

@@ -12,7 +12,7 @@ import platformdirs
 
 from cipherbench.measure.atomic_write import write_whole
 from cipherbench.measure.journal import LIFETIME_SECONDS
-from cipherbench.measure.noise import CALM, NoiseMonitor
+from cipherbench.measure.noise import CALM, REFERENCE_TASK, NoiseMonitor
 
 
 def recall(conditions: str) -> float:
@@ -34,4 +34,4 @@ def remember(conditions: str, noise: NoiseMonitor) -> None:
 
 
 def _path(conditions: str) -> Path:
-    return platformdirs.user_cache_path("cipherbench") / f"reference-{conditions}"
+    return platformdirs.user_cache_path("cipherbench") / f"reference-{REFERENCE_TASK}-{conditions}"

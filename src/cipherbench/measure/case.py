@@ -127,8 +127,7 @@ class Case:
     @property
     def rekeys(self) -> bool:
         """Whether its library cannot give a ready key a new IV, and so repeats the key schedule each time."""
-        backend = registry.load(self.backend)
-        return backend.TRAITS.library and not all(map(backend.keeps_key, self.specs))
+        return not all(map(registry.load(self.backend).keeps_key, self.specs))
 
     def ciphertext_size(self, size: int) -> int:
         """Return the bytes that an input of `size` bytes is encrypted to, in all its messages together."""
@@ -200,9 +199,3 @@ def source_code(function: Callable[..., Any]) -> str:
 
 def _fixed(purpose: str, size: int) -> bytes:
     return hashlib.shake_128(purpose.encode()).digest(size)
-
-
-def __getattr__(name: str) -> Any:  # FORWARD
-    if name != "TIMERS":  # FORWARD
-        raise AttributeError(name)  # FORWARD
-    return __import__("cipherbench.measure.standard_timers", fromlist=[name]).TIMERS  # FORWARD

@@ -15,6 +15,7 @@ from typing import Any
 import pandas as pd
 
 from cipherbench.measure import worker
+from cipherbench.measure.availability import is_offered
 from cipherbench.measure.case import Case
 from cipherbench.measure.dask_link import POLL_SECONDS, DaskLink, Refusal, WorkerGone, python_release
 from cipherbench.measure.engine import Spawn
@@ -24,13 +25,9 @@ from cipherbench.measure.outcome import Outcome
 from cipherbench.measure.plan import Plan
 from cipherbench.measure.progress import say
 from cipherbench.measure.remote_host import Identity
-from cipherbench.measure.selection import is_offered, select_cases
+from cipherbench.measure.selection import select_cases
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.sizes import MiB, format_size
-
-# isort: off
-from cipherbench.measure.dask_link import connect  # noqa: F401  FORWARD
-# isort: on
 
 LARGEST_BUFFER = MiB
 """The largest input that is sent to the machines. A larger one must be a file on each."""
@@ -69,7 +66,7 @@ class Cluster(Machines):
         return [case for case in cases if is_offered(case, self._machines[key].offers)]
 
     def call(self, key: str, function: Callable[[], Any]) -> Any:
-        [returned] = self._on_machine(key, lambda spawn: list(spawn(worker.as_steps(function))))
+        [returned] = self._on_machine(key, lambda spawn: list(spawn(worker.as_generator(function))))
         return returned
 
     def run(self, plans: Mapping[str, Plan], journal: Journal, progress: bool = True) -> Outcome:
@@ -141,7 +138,7 @@ class Cluster(Machines):
                     say(f"{key}: its worker was lost, so another worker of the same machine goes on.")
             except worker.Crash as crash:
                 # A process gives up if nobody asks for its samples, as after Ctrl-Z. A new one then goes on.
-                if crash.status != worker.UNASKED:
+                if crash.status != worker.IDLE_STATUS:
                     reason = f"the machine was lost: its measuring process ended with status {crash.status}"
                     raise MachineLost(reason) from crash
             except Exception as error:

@@ -161,11 +161,3 @@ class Contestant(ABC):
 def messages_per_call(contestant: Contestant) -> int:
     """A row gives the times of one message, so a call's times are divided by this."""
     return contestant.labels()[0].get("messages", 1)
-
-
-Bench = Workspace  # FORWARD
-Proof = Findings  # FORWARD
-
-
-def Ready(time: Any, check: Any, facts: Any = ()) -> Trial:  # FORWARD
-    return Trial(loop=time, check=check, facts=dict(facts))  # FORWARD

@@ -117,7 +117,7 @@ class DaskLink:
         try:
             self._call(address, remote_host.start_process, name, request)
             next_message = functools.partial(self._call, address, remote_host.next_message, name)
-            yield from worker.items_of(next_message, lambda message: say(f"{key}: {message}"))
+            yield from worker.receive_items(next_message, lambda message: say(f"{key}: {message}"))
         finally:
             with suppress(WorkerGone):
                 self._call(address, remote_host.stop_process, name, even_if_stopping=True)

@@ -19,11 +19,7 @@ from cipherbench.measure.schedule import Assignment, schedule, step_weight, step
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.statistics.estimate import Estimate, median_of_rounds
 from cipherbench.measure.turns import AtWork, Reports, take_turns
-from cipherbench.measure.worker import UNASKED, Crash
-
-# isort: off
-from cipherbench.measure.schedule import work_left  # noqa: F401  FORWARD
-# isort: on
+from cipherbench.measure.worker import IDLE_STATUS, Crash
 
 Spawn = Callable[[Callable[[], Reports]], Reports]
 """Runs a generator function somewhere: in this process, in a fresh one, or in one on another machine."""
@@ -84,7 +80,7 @@ def _with_crash_as_dropout(reports: Reports) -> Generator[Step | NoiseMonitor, N
                     at_work = None
                     yield report
         except Crash as crash:
-            if at_work is None or crash.status == UNASKED:
+            if at_work is None or crash.status == IDLE_STATUS:
                 raise
             yield Dropout(at_work.number, Cause.FAILED, f"{at_work.name} crashed, with status {crash.status}")
 

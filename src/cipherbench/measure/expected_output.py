@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cipherbench.crypto.backends.protocol import Step, Stream
+from cipherbench.crypto.backends.contract import Step, Stream
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.crypto.messages.chunked import Chunked, open_stream
 from cipherbench.crypto.messages.layout import layout_of

@@ -32,13 +32,13 @@ class OnFile(CaseOnInput):
             with self.must_decrypt():
                 return Streamer(self.case).time(files, loops)
 
-        speed_check = checks.SpeedCheck(self.case, self.source, loop)
+        speed_check = checks.CacheCheck(self.case, self.source, loop)
 
         def check(reading: Reading) -> None:
             is_first = findings.checksum is None
             self._check_output(files, findings)
             if not is_first:
-                speed_check.vouch_for(reading.seconds)
+                speed_check.after_sample(reading.seconds)
             elif self.case.operation == "encrypt":
                 self._check_round_trip(files)
 

@@ -6,7 +6,7 @@ An `Input` knows its size before it is loaded, and is loaded only in the process
 import functools
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,6 @@ import numpy as np
 
 from cipherbench.crypto.buffers import Buffer, byte_view
 from cipherbench.measure.loaders import BufferLoader, FileLoader
-
-CommonFile = FileLoader  # FORWARD
 
 SEED = 2025
 Read = Callable[[int, int], Buffer]
@@ -123,9 +121,3 @@ def _read_repeated(original: Input, start: int, count: int) -> Buffer:
     copies, tail_size = divmod(count - len(head), original.size)
     middle = bytes(read(0, original.size)) * copies if copies else b""
     return head + middle + bytes(read(0, tail_size))
-
-
-def from_user(items: Sequence[Any], sizes: Sequence[int | None]) -> list[Input]:  # FORWARD
-    from cipherbench.measure.user_data import inputs_from
-
-    return inputs_from(items, sizes)

@@ -19,12 +19,6 @@ from cipherbench.measure.resuming import discard_if_stale
 from cipherbench.measure.schedule import work_left
 from cipherbench.measure.selection import select_cases
 
-# isort: off
-from cipherbench.measure.combinations import contestants  # noqa: F401  FORWARD
-from cipherbench.measure.machine import MachineRecord as Record  # noqa: F401  FORWARD
-from cipherbench.measure.outcome import OUT_OF_TIME, UNFINISHED_COLUMNS, stacked  # noqa: F401  FORWARD
-# isort: on
-
 _COPIES_IN_TRANSIT = 6
 """A buffer on its way to a worker process is pickled twice over, and then unpickled twice."""
 

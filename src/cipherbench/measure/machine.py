@@ -19,15 +19,11 @@ from numba.core.codegen import get_host_cpu_features
 
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.kernels import compiler
+from cipherbench.measure.availability import timeable_backends, why_untimeable
 from cipherbench.measure.cores import core_kinds, usable_cores
 from cipherbench.measure.environment import variables
-from cipherbench.measure.selection import timeable_backends, why_untimeable
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.sizes import GiB
-
-# isort: off
-from cipherbench.measure.environment import HINDERING, hindering_variables  # noqa: F401  FORWARD
-# isort: on
 
 MachineRecord = dict[str, Any]
 """A machine's entry in `machine.json`."""

@@ -15,11 +15,6 @@ from cipherbench.measure.capacity import available_memory
 from cipherbench.measure.worker import resident_pages
 from cipherbench.sizes import KiB, MiB
 
-# isort: off
-from cipherbench.measure.capacity import InsufficientMemory, require_disk, require_memory  # noqa: F401  FORWARD
-from cipherbench.measure.pages import Pages  # noqa: F401  FORWARD
-# isort: on
-
 RESOLUTION = 512 * KiB
 """How far a reading may be off: the kernel counts resident pages in batches, and allocators keep some."""
 UNREADABLE = "this system does not keep a process's peak memory"

@@ -84,7 +84,7 @@ class InMemory(CaseOnInput):
             checksum = timers_trial.checksum(reading, self.case)
             if findings.checksum is not None:
                 require_checksum(checksum, findings.checksum, self.case, "while being timed")
-                speed_check.vouch_for(reading.seconds)
+                speed_check.after_sample(reading.seconds)
                 return
             if not timers_trial.checks_itself:
                 output = timers_trial.output(reading.returned)
@@ -94,13 +94,13 @@ class InMemory(CaseOnInput):
 
         return Trial(loop=loop, check=check, facts=self.facts() | dict(timers_trial.facts))
 
-    def _speed_check(self, loop: Callable[[int], Reading]) -> checks.SpeedCheck:
+    def _speed_check(self, loop: Callable[[int], Reading]) -> checks.CacheCheck:
         """Return the check that a user's own code is no faster on a message that it has seen before."""
         case = self.case
         if case.messages > 1:
             # That check compares single calls. Under a timer of another name, it makes them all itself.
             case = replace(case.single, timer=replace(TIMERS["cipher"], name="batch"))
-        return checks.SpeedCheck(case, self.message, loop)
+        return checks.CacheCheck(case, self.message, loop)
 
     def verification_order(self) -> str:
         """A back end decrypts before it encrypts, which then needs no round trip of its own."""

@@ -10,7 +10,7 @@ from cipherbench.measure.contestant import NO_GPU, Cause, Row
 from cipherbench.measure.journal import Journal
 from cipherbench.measure.plan import Plan
 from cipherbench.measure.schedule import steps_left
-from cipherbench.measure.statistics.samples import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS, SAMPLE_COLUMNS
 
 UNFINISHED_COLUMNS = [*CASE_COLUMNS, "reason", "run", "machine"]
 """The columns of every table of unfinished cases. All but older files also have `cause`: see `causes`."""

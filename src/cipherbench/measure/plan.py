@@ -3,8 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import InitVar, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
 
 from cipherbench.measure.capacity import available_memory, require_memory
 from cipherbench.measure.contestant import Contestant
@@ -46,12 +45,8 @@ class Plan:
     """The contestants of less interest. They get no extra processes, however uncertain their times are."""
     deadline: float = math.inf
     """No process is started that is expected to end after this value of `time.monotonic`."""
-    watch: InitVar[Any] = ...  # FORWARD
-    asides: InitVar[Any] = ...  # FORWARD
 
-    def __post_init__(self, watch: Any, asides: Any) -> None:  # FORWARD: drop both parameters
-        renamed = {"noise": watch, "secondary": asides}  # FORWARD
-        vars(self).update({name: value for name, value in renamed.items() if value is not ...})  # FORWARD
+    def __post_init__(self) -> None:
         if self.planned_processes > MOST_PLANNED_PROCESSES:
             raise ValueError(f"processes must be at most {MOST_PLANNED_PROCESSES:,}; got {self.processes:,}.")
         most = max(self.repeats.values(), default=0)
@@ -112,8 +107,6 @@ class Plan:
             size = sum(source.size for source in sources)
             for contestant in group:
                 contestant.require_room(size)
-
-    look = require_room  # FORWARD
 
 
 def groups_that_fit(contestants: Sequence[Contestant]) -> list[list[Contestant]]:

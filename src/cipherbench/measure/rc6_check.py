@@ -7,7 +7,7 @@ spans of the result: all of a message of up to 128 KiB, and as much of a longer 
 import random
 from collections.abc import Iterator
 
-from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.catalog import Spec
 from cipherbench.crypto.messages.chunked import open_stream
 from cipherbench.measure import rc6_reference

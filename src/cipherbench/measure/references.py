@@ -27,7 +27,7 @@ def _reference(spec: Spec, key: bytes, backend: str) -> str:
     for name in registry.by_preference((spec,)):
         # For a cipher that the user added, the first implementation is the reference of all, itself included.
         may_check = spec.own or name != backend
-        if may_check and not registry.objection(name, (spec,), [key]):
+        if may_check and not registry.refusal(name, (spec,), [key]):
             return name
     return backend
 

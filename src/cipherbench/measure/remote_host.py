@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cipherbench.measure import allocator, machine, worker
+from cipherbench.measure.availability import Offers, offers_here
 from cipherbench.measure.journal import digest
 from cipherbench.measure.locking import exclusive_lock
-from cipherbench.measure.selection import Offers, offers_here
 from cipherbench.measure.source_digest import code_digest
 
 PATIENCE_SECONDS = 30

@@ -11,7 +11,7 @@ from cipherbench.measure.contestant import Contestant, Findings, messages_per_ca
 from cipherbench.measure.journal import Journal, WorkDone
 from cipherbench.measure.plan import Plan
 from cipherbench.measure.records import ExtraProcesses
-from cipherbench.measure.statistics.estimate import MOST_PROCESSES, is_settled
+from cipherbench.measure.statistics.stopping import MOST_PROCESSES, is_settled
 from cipherbench.measure.timing import loops_for
 from cipherbench.sizes import KiB
 

@@ -1,33 +1,24 @@
 """Choosing the cases of a benchmark: every combination of the user's arguments that can be run."""
 
 import itertools
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
-from cipherbench.crypto.catalog import Spec
+from cipherbench.crypto.backends.registry import KeyRefused, NotOffered
 from cipherbench.crypto.cipher import OPERATIONS, check_operation, positive_count
-from cipherbench.errors import BackendUnavailable
+from cipherbench.errors import BackendUnavailable, LengthError
 from cipherbench.measure.availability import Offers, is_offered, timeable_backends, why_untimeable
-from cipherbench.measure.availability import offers_here as offers_here  # FORWARD
-from cipherbench.measure.case import TIMERS, Case, Timer
+from cipherbench.measure.case import Case, Timer
 from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.progress import say
-from cipherbench.measure.verification import PLAIN_PYTHON, referees
+from cipherbench.measure.references import PLAIN_PYTHON, references
+from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.sizes import format_size
 
-
-class _NotOffered(NamedTuple):
-    """A back end lacks a cipher. These are reported together, in one list for each back end."""
-
-    backend: str
-    cipher: str
-
-
-_Obstacle = _NotOffered | str
+_Obstacle = NotOffered | KeyRefused | str
 """Why a case cannot be run. A string is a clause for the user."""
 
 
@@ -119,16 +110,16 @@ def _backend_obstacle(case: Case, cluster: Sequence[Offers]) -> _Obstacle | None
     offered_here = registry.offers(case.backend, case.specs)
     offered = any(is_offered(case, offers) for offers in cluster) if cluster else offered_here
     if not offered:
-        return _NotOffered(case.backend, case.cipher)
+        return NotOffered(case.backend, case.cipher)
     # A library refuses the same keys on every machine, but we can ask it only if it has the cipher here.
-    return registry.objection(case.backend, case.specs, case.keys) if offered_here else None
+    return registry.refusal(case.backend, case.specs, case.keys) if offered_here else None
 
 
 def _threads_obstacle(case: Case) -> str | None:
     if case.threads == 1:
         return None
     backend = registry.load(case.backend)
-    if case.messages > 1 and not hasattr(backend, "prepare_many"):
+    if case.messages > 1 and not backend.TRAITS.batches:
         return f"{case.backend} cannot divide a batch of messages among threads"
     if case.messages == 1 and not any(spec.mode.seekable for spec in case.specs):
         return f"a message of {case.cipher} cannot be divided among threads"
@@ -161,10 +152,10 @@ def _describe(obstacles: Iterable[_Obstacle]) -> str:
     lacking = defaultdict(list)
     other_clauses = []
     for obstacle in dict.fromkeys(obstacles):
-        if isinstance(obstacle, _NotOffered):
+        if isinstance(obstacle, NotOffered):
             lacking[obstacle.backend].append(obstacle.cipher)
         else:
-            other_clauses.append(obstacle)
+            other_clauses.append(str(obstacle))
     clauses = [f"{backend} does not offer {', '.join(ciphers)}" for backend, ciphers in lacking.items()]
     return "; ".join(clauses + other_clauses)
 
@@ -174,11 +165,10 @@ def why_not_size(case: Case, size: int) -> str | None:
     subject = f"{case.cipher} at {format_size(size)}"
     try:
         ciphertext_size = case.ciphertext_size(size)
-    except ValueError:
-        rules = [_size_rule(spec, padded=case.padding is not None) for spec in case.specs]
-        return f"{subject} ({'; '.join(rule for rule in rules if rule)})"
+    except LengthError as error:
+        return f"{subject} ({error.rule})"
 
-    for spec, reference in zip(case.specs, referees(case), strict=True):
+    for spec, reference in zip(case.specs, references(case), strict=True):
         if reference == PLAIN_PYTHON:
             continue
         for name in (case.backend, reference):
@@ -186,15 +176,3 @@ def why_not_size(case: Case, size: int) -> str | None:
             if ciphertext_size > backend.TRAITS.longest_call and not backend.in_parts(spec):
                 return f"{subject} (too long for one call to {name})"
     return None
-
-
-def _size_rule(spec: Spec, padded: bool) -> str | None:
-    """Put into words the limits that the catalog gives for a cipher's messages, if it has any."""
-    limits = []
-    if spec.mode.whole_blocks and not padded:
-        limits.append(f"a multiple of {spec.algorithm.block_size} bytes without padding")
-    if spec.mode.shortest:
-        limits.append(f"at least {spec.mode.shortest:,} bytes")
-    if spec.mode.longest < sys.maxsize:
-        limits.append(f"at most {spec.mode.longest:,} bytes")
-    return f"a message of {spec.name} has {' and '.join(limits)}" if limits else None

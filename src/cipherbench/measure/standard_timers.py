@@ -3,7 +3,7 @@
 from typing import Any
 
 from cipherbench.crypto.backends import registry
-from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.measure.case import Case, Timer

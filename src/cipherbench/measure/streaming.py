@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.buffers import byte_view
 from cipherbench.crypto.messages.chunked import Chunked, open_stream
 from cipherbench.crypto.messages.layout import layout_of
@@ -14,10 +14,6 @@ from cipherbench.measure.inputs import Read
 from cipherbench.measure.scratch_files import FilePair, read_exactly, release_from_cache, write_all
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.sizes import KiB, MiB
-
-# isort: off
-from cipherbench.measure.scratch_files import file_system  # noqa: F401  FORWARD
-# isort: on
 
 _MOST_CHUNKS = 32
 """The timed loop reads a chunk for each thread at a time, but at most this many, which bounds its memory."""

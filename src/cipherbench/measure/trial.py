@@ -35,7 +35,6 @@ class Trial:
     """
     facts: Mapping[str, Any] = field(default_factory=dict)
     """Columns that are the same in all its samples, such as a `version`. The first process's are kept."""
-    stopwatch: Any = None  # FORWARD
 
     def __post_init__(self) -> None:
         if self.call is None and self.loop is None:
@@ -51,8 +50,6 @@ class Trial:
 
     def time(self, loops: int) -> Reading:
         """Make `loops` calls, and return the mean time of one."""
-        if self.stopwatch:  # FORWARD
-            return self.stopwatch(self.call, loops)  # FORWARD
         if self.loop:
             return self.loop(loops)
         assert self.call

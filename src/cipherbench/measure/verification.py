@@ -13,11 +13,6 @@ from cipherbench.measure.case import Case
 from cipherbench.measure.references import PLAIN_PYTHON, references
 from cipherbench.sizes import MiB
 
-# isort: off
-from cipherbench.measure.references import how_checked  # noqa: F401  FORWARD
-from cipherbench.measure.references import references as referees  # noqa: F401  FORWARD
-# isort: on
-
 _FORGED_SIZE = 37
 """The size of the message and of the associated data that are forged: two blocks and part of a third."""
 _ARGUMENT_NAMES = {"data": "ciphertext", "iv": "IV", "aad": "associated data"}

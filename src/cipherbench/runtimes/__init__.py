@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from cipherbench.lazy_exports import lazy_exports
 
 if TYPE_CHECKING:
+    from cipherbench.runtimes.aes_job import CIPHER
     from cipherbench.runtimes.chains import BLOCK, Chain, Way
-    from cipherbench.runtimes.entering import CIPHER
     from cipherbench.runtimes.file_job import COPY, NO_CIPHER, WHOLE_PROCESS, FileRun
     from cipherbench.runtimes.program import LANGUAGES, RUNTIMES
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from cipherbench.crypto.backends import registry
-from cipherbench.crypto.backends.protocol import Step
+from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.measure.capacity import require_memory

@@ -16,11 +16,14 @@ if TYPE_CHECKING:
     from cipherbench.crypto.backends.pycryptodome import cipher_module, library_module
     from cipherbench.crypto.backends.registry import GPU
     from cipherbench.crypto.cipher import OPERATIONS
-    from cipherbench.measure.case import TIMERS, Timer, Trial
+    from cipherbench.measure.capacity import require_memory
+    from cipherbench.measure.case import Timer
     from cipherbench.measure.inputs import random_bytes
-    from cipherbench.measure.memory import Pages, require_memory
-    from cipherbench.measure.plots import figures
+    from cipherbench.measure.pages import Pages
+    from cipherbench.measure.standard_timers import TIMERS
     from cipherbench.measure.statistics.estimate import Estimate, combined, rounded
+    from cipherbench.measure.trial import Trial
+    from cipherbench.study import figures
     from cipherbench.study.archive import download, on_colab
     from cipherbench.study.exhibits import show_figure
     from cipherbench.study.overview import Overview

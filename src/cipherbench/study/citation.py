@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cipherbench.study.notebooks import heading
+from cipherbench.study.notebook_cells import heading
 from cipherbench.study.project import Project
 from cipherbench.study.yaml_files import read_yaml
 

@@ -200,4 +200,4 @@ def untestable(reason: str, lack: Lack = Lack.MISSING) -> Check:
 
 def of_the_papers_machine(reason: str) -> Check:
     """A claim about the paper's own computers, which no other machine can test."""
-    return untestable(reason, Lack.PAPERS_MACHINE)
+    return untestable(reason, Lack.OTHER_MACHINE)

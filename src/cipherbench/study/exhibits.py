@@ -9,8 +9,8 @@ import pandas as pd
 from IPython.display import HTML, Image, display
 
 from cipherbench.measure.atomic_write import write_whole
-from cipherbench.measure.csv_tables import csv_bytes
-from cipherbench.measure.plots import figures
+from cipherbench.measure.csv_tables.writer import csv_bytes
+from cipherbench.study import figures
 from cipherbench.study.table import Table
 from cipherbench.study.templating import anchor_of, render_macro
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from cipherbench.measure import csv_tables
+from cipherbench.measure.csv_tables.writer import from_csv_bytes
 from cipherbench.measure.statistics.estimate import Estimate, Lack
 from cipherbench.measure.statistics.ranking import rank_silently
 from cipherbench.study import PAPERS_LIBRARY, storage
@@ -17,7 +17,6 @@ from cipherbench.study.findings import REASON_COLUMNS, Findings
 from cipherbench.study.judging import Verdict
 from cipherbench.study.project import Project
 from cipherbench.study.results import Results
-from cipherbench.study.run_page import address, files_in, report_of  # noqa: F401  FORWARD
 from cipherbench.study.sampling.workloads import RACE
 from cipherbench.study.table import with_estimates_restored
 from cipherbench.study.verdicts import SCALES, read_verdicts
@@ -44,12 +43,6 @@ class Run:
     project: Project
     folder: Path
     label: str = THIS_RUN
-
-    report = report_of  # FORWARD
-
-    @property
-    def claims(self) -> Findings:  # FORWARD
-        return self.findings
 
     @property
     def study(self) -> str:
@@ -153,7 +146,7 @@ class Run:
         path = self.folder / table_file(name)
         if not path.exists():
             return pd.DataFrame()
-        return with_estimates_restored(csv_tables.read_own(path.read_bytes()))
+        return with_estimates_restored(from_csv_bytes(path.read_bytes()))
 
 
 def recorded_at_paper_scale(project: Project, study: str) -> Run | None:

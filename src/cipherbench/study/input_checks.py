@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from cipherbench.crypto.cipher import positive_count
-from cipherbench.measure.selection import listed
+from cipherbench.measure.one_or_many import listed
 from cipherbench.sizes import parse_size
 from cipherbench.study import syntax
-from cipherbench.study.finished import Paper
+from cipherbench.study.citation import Paper
 from cipherbench.study.notebook_cells import check_syntax, code_cells, syntax_trees
 from cipherbench.study.notebook_parameters import setting_names
 from cipherbench.study.paper_numbers import read_printed, read_reported

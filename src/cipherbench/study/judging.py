@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from cipherbench.measure.statistics.bounds import Position, position
 from cipherbench.measure.statistics.estimate import Estimate, Lack
 from cipherbench.study import wording
 
@@ -42,9 +43,15 @@ class Detail(StrEnum):
     MISSING = "missing"
 
 
+_VERDICT_OF_A_POSITION = {
+    Position.OUTSIDE: Verdict.FAILS,
+    Position.NOT_MEASURED: Verdict.NOT_TESTABLE,
+    Position.ACROSS_A_BOUND: Verdict.INCONCLUSIVE,
+    Position.INSIDE: Verdict.HOLDS,
+}
 _DETAIL_OF_A_LACK: dict[Lack | None, Detail] = {
     Lack.NO_GPU: Detail.NO_GPU,
-    Lack.PAPERS_MACHINE: Detail.PAPERS_MACHINE,
+    Lack.OTHER_MACHINE: Detail.PAPERS_MACHINE,
 }
 
 
@@ -73,16 +80,7 @@ class Part:
 
     @functools.cached_property
     def verdict(self) -> Verdict:
-        measured = self.measured
-        if measured.missing:
-            return Verdict.NOT_TESTABLE
-        is_below_high = measured.high < self.high or self.high == math.inf
-        if self.low < measured.low and is_below_high:
-            return Verdict.HOLDS
-        widened = measured.widened(self.comparisons)
-        if widened.high < self.low or self.high < widened.low:
-            return Verdict.FAILS
-        return Verdict.INCONCLUSIVE
+        return _VERDICT_OF_A_POSITION[position(self.measured, self.low, self.high, self.comparisons)]
 
     @property
     def outcome(self) -> Detail:

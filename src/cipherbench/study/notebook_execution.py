@@ -12,7 +12,8 @@ import papermill
 from traitlets.config import Config
 
 from cipherbench.measure.atomic_write import write_whole
-from cipherbench.study.notebook_cells import INJECTED_PARAMETERS, measuring_cells
+from cipherbench.study.notebook_cells import INJECTED_PARAMETERS, PARAMETERS, measuring_cells
+from cipherbench.study.notebook_parameters import refuse_undeclared
 from cipherbench.study.notebook_script import code_to_find_modules_in
 from cipherbench.study.project import Project
 
@@ -54,6 +55,9 @@ def _our_cell(code: str) -> Any:
 
 def _execute(project: Project, notebook: Any, folder: Path, parameters: Mapping[str, Any]) -> Any:
     """Run a notebook in its own folder, as an editor does, so imports and relative paths mean the same."""
+    for cell in notebook.cells:
+        if PARAMETERS in cell.metadata.get("tags", ()):
+            refuse_undeclared(parameters, cell.source)  # Papermill would only warn of a misspelt one.
     logging.getLogger("papermill").setLevel(logging.ERROR)
     if search_path := os.environ.get("PYTHONPATH"):  # A relative entry would be lost in that folder.
         entries = (str(Path(entry).absolute()) for entry in search_path.split(os.pathsep))

@@ -10,10 +10,11 @@ from nbconvert.filters import Highlight2HTML, markdown2html_mistune
 from nbformat import from_dict
 from pygments.formatters import HtmlFormatter
 
-from cipherbench.study.display import TEMPLATES
-from cipherbench.study.finished import OVERVIEW, Run, address, files_in, find_runs
+from cipherbench.study.finished import OVERVIEW, Run, find_runs
 from cipherbench.study.notebook_execution import execute
 from cipherbench.study.project import Project
+from cipherbench.study.run_page import address, files_in, report_of
+from cipherbench.study.templating import TEMPLATES
 
 
 def study_page(notebook: Any, folder: Path) -> str:
@@ -22,7 +23,7 @@ def study_page(notebook: Any, folder: Path) -> str:
     outputs = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ()))
     anchors = {each for data in outputs for each in re.findall(r'id="([^"]+)"', data.get("text/html", ""))}
     return _page(
-        notebook, run=run, claims=replace(run.claims, anchors=anchors), files=files_in(folder, folder)
+        notebook, run=run, claims=replace(run.findings, anchors=anchors), files=files_in(folder, folder)
     )
 
 
@@ -35,7 +36,7 @@ def index_page(profile_folder: Path) -> str:
         return _page(notebook, files=files_in(folder / OVERVIEW, folder))
     papers = list(find_runs(project, folder).values())
     (folder / OVERVIEW).mkdir(parents=True, exist_ok=True)
-    pages = {run: address(run.report(folder / OVERVIEW), folder) for runs in papers for run in runs}
+    pages = {run: address(report_of(run, folder / OVERVIEW), folder) for runs in papers for run in runs}
     return TEMPLATES.get_template("page.html").render(
         title="What survived", papers=papers, pages=pages, files={}
     )

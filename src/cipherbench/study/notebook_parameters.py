@@ -1,7 +1,6 @@
 """A notebook's parameters: the variables of its cell that is tagged `parameters`."""
 
 import ast
-import itertools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from cipherbench.study.notebook_cells import PARAMETERS, code_cells
 
 RUN_OPTIONS = ("profile", "samples_from", "output_dir", "scheduler", "machine", "counted_only", "time_limit")
 """The parameters that say how one run is made. All others are settings, which `params.yaml` holds."""
-_START_OF_AN_INJECTED_CELL = "# Parameters\n"
 
 
 def parameter_names(notebook: Path) -> list[str]:
@@ -30,16 +28,6 @@ def as_meant(value: Any) -> Any:
     """Turn a text such as `[1, 2]` into a list, because `papermill -p` passes a list as text."""
     is_a_list_as_text = isinstance(value, str) and value.startswith("[") and value.endswith("]")
     return yaml.safe_load(value) if is_a_list_as_text else value
-
-
-def refuse_unknown_parameters(cells_run: Iterable[str]) -> None:  # FORWARD: delete once it has no caller
-    """Raise if papermill was given a misspelt parameter, of which it only warns.
-
-    `cells_run` holds the code of the cells that have run. Papermill's comes just after the parameters cell.
-    """
-    for declaring, injected in itertools.pairwise(cells_run):
-        if injected.startswith(_START_OF_AN_INJECTED_CELL):
-            refuse_undeclared(_assigned_names(injected), declaring)
 
 
 def refuse_undeclared(names: Iterable[str], parameters_cell: str) -> None:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from cipherbench.crypto.backends import registry
 from cipherbench.measure import source_digest
+from cipherbench.measure.availability import why_untimeable
 from cipherbench.measure.journal import digest
-from cipherbench.measure.selection import why_untimeable
 from cipherbench.study.notebook_cells import measuring_cells, syntax_trees
 from cipherbench.study.project import Project
 from cipherbench.study.used_code import digest_of_used_code

@@ -8,8 +8,7 @@ import pandas as pd
 from IPython.display import HTML, display
 from matplotlib.patches import Patch
 
-from cipherbench.measure.plots import figures
-from cipherbench.study import storage
+from cipherbench.study import figures, storage
 from cipherbench.study.deciding_runs import deciding_runs
 from cipherbench.study.exhibits import Exhibits
 from cipherbench.study.findings import Findings

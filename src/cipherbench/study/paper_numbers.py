@@ -10,7 +10,7 @@ import pandas as pd
 
 from cipherbench.crypto import catalog
 from cipherbench.crypto.cipher import check_operation
-from cipherbench.measure import csv_tables
+from cipherbench.measure.csv_tables.reader import Kind, Layout, read_table
 from cipherbench.sizes import GiB, KiB, MiB, parse_size
 from cipherbench.study import quantities
 from cipherbench.study.printed import Printed, as_printed
@@ -40,9 +40,8 @@ _METRICS: dict[str, tuple[quantities.Quantity, dict[str, float]]] = {
 
 def read_reported(path: Path) -> pd.DataFrame:
     """Read the file as a table, even if a spreadsheet saved it. The index is each row's line number."""
-    return csv_tables.read_table(
-        path, COLUMNS, decimals=["value"], amounts=["size"], optional=["size", *_DEFAULTS]
-    )
+    kinds = {"value": Kind.DECIMAL, "size": Kind.AMOUNT, "operation": Kind.NAME, "source": Kind.INFERRED}
+    return read_table(path, Layout(COLUMNS, optional=["size", *_DEFAULTS], kinds=kinds))
 
 
 def read_printed(path: Path) -> Printed:

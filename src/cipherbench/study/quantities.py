@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cipherbench.measure.memory import RESOLUTION, UNREADABLE
-from cipherbench.measure.statistics.estimate import Estimate, by_unit, combined, median
-from cipherbench.measure.statistics.process_time import clock_tick, share_from_ticks
-from cipherbench.measure.statistics.samples import median_time, rounds_of
+from cipherbench.measure.statistics.case_times import median_time, rounds_of
+from cipherbench.measure.statistics.estimate import Estimate, combined, median
+from cipherbench.measure.statistics.process_time import clock_tick, cpu_use_from_ticks
+from cipherbench.measure.statistics.rounds import by_unit
 from cipherbench.sizes import MiB
 
 
@@ -28,7 +29,7 @@ def _speed(samples: pd.DataFrame) -> Estimate:
 
 def _cpu_percent(samples: pd.DataFrame) -> Estimate:
     if tick := clock_tick(samples):  # The process clock is too coarse for a single sample, as on Windows.
-        return 100 * share_from_ticks(samples, tick)
+        return 100 * cpu_use_from_ticks(samples, tick)
     percentages = 100 * samples["cpu_seconds"] / samples["seconds"]
     by_round = dict(zip(rounds_of(samples), percentages, strict=True))
     return median(float(np.mean(unit)) for unit in by_unit(by_round))
@@ -36,7 +37,7 @@ def _cpu_percent(samples: pd.DataFrame) -> Estimate:
 
 def _cpu_time(samples: pd.DataFrame) -> Estimate:
     if tick := clock_tick(samples):
-        return combined(operator.mul, [share_from_ticks(samples, tick), median_time(samples)])
+        return combined(operator.mul, [cpu_use_from_ticks(samples, tick), median_time(samples)])
     return median_time(samples.assign(seconds=samples["cpu_seconds"]))
 
 

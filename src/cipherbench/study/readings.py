@@ -6,7 +6,7 @@ Each source gives one reading of the claim, which is a row in the table of verdi
 from collections.abc import Collection
 
 from cipherbench.crypto.backends import registry
-from cipherbench.measure.local_run import Record
+from cipherbench.measure.machine import MachineRecord
 from cipherbench.study import PAPERS_LIBRARY
 from cipherbench.study.printed import Printed
 from cipherbench.study.results import Results
@@ -18,7 +18,7 @@ def with_paper(results: Results, printed: Printed) -> dict[str, Results]:
     return {AS_PUBLISHED: results, PAPERS_NUMBERS: printed.worded(results.words.names)}
 
 
-def on_papers_library(results: Results, machine: Record) -> Results:
+def on_papers_library(results: Results, machine: MachineRecord) -> Results:
     """Narrow results to the papers' PyCryptodome. A run that has only another release says which."""
     backends = results.values("backend")
     if PAPERS_LIBRARY in backends or "pycryptodome" not in backends:
@@ -27,7 +27,7 @@ def on_papers_library(results: Results, machine: Record) -> Results:
     return results.where(backend="pycryptodome").worded(caveat=f"on PyCryptodome {release}")
 
 
-def by_library(results: Results, ciphers: Collection[str], machine: Record) -> dict[str, Results]:
+def by_library(results: Results, ciphers: Collection[str], machine: MachineRecord) -> dict[str, Results]:
     """Return the results on the papers' library, and on each other CPU back end that has these ciphers."""
     published = on_papers_library(results, machine)
     readings = {AS_PUBLISHED: published}

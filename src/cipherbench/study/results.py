@@ -10,10 +10,10 @@ import pandas as pd
 
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
-from cipherbench.measure.contestant import NO_GPU
-from cipherbench.measure.local_run import UNFINISHED_COLUMNS
+from cipherbench.measure.contestant import NO_GPU, Cause
+from cipherbench.measure.outcome import UNFINISHED_COLUMNS, causes
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.statistics.estimate import Estimate, Lack
-from cipherbench.measure.statistics.samples import CASE_COLUMNS
 from cipherbench.study import quantities
 from cipherbench.study.quantities import Quantity
 from cipherbench.study.wording import size_in_words
@@ -155,8 +155,8 @@ class Results:
         """Explain why a case has no samples. Return None if nothing does, so that asking was a mistake."""
         unfinished = self.where(**case).unfinished_rows
         if len(unfinished):
-            reason = unfinished["reason"].iloc[0]
-            return Estimate.unavailable(reason, _lack_of_unfinished_case(reason))
+            lack = Lack.NO_GPU if causes(unfinished).iloc[0] is Cause.NO_GPU else Lack.MISSING
+            return Estimate.unavailable(unfinished["reason"].iloc[0], lack)
         backend, cipher = self.chosen.get("backend", ""), case["cipher"]
         if backend == registry.GPU and backend not in set(self.samples["backend"]):
             return Estimate.unavailable(NO_GPU, Lack.NO_GPU)
@@ -184,8 +184,3 @@ def matching_rows(table: pd.DataFrame, values: Mapping[str, Any]) -> pd.DataFram
 def _count_cases(rows: pd.DataFrame) -> int:
     columns = [rows[name].tolist() for name in CASE_COLUMNS if name in rows]
     return len(set(zip(*columns, strict=True)))
-
-
-def _lack_of_unfinished_case(reason: str) -> Lack:
-    """A stored `unfinished.csv` has only the text of a reason. This is the one place that interprets it."""
-    return Lack.NO_GPU if reason == NO_GPU else Lack.MISSING

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure import csv_tables
 from cipherbench.measure.atomic_write import write_whole
-from cipherbench.measure.local_run import UNFINISHED_COLUMNS, stacked
-from cipherbench.measure.statistics.samples import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.measure.csv_tables import sample_files
+from cipherbench.measure.outcome import UNFINISHED_COLUMNS, stacked
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS, SAMPLE_COLUMNS
 from cipherbench.study import atomic_folder
 
 FORMAT_VERSION = 1
@@ -48,7 +48,7 @@ def read_samples(folder: Path) -> pd.DataFrame:
     path = next((folder / name for name in _SAMPLES if (folder / name).is_file()), None)
     if path is None:
         raise FileNotFoundError(f"{folder} is not a study's folder of results: it has no samples.csv.")
-    return csv_tables.read_samples(path, [*SAMPLE_COLUMNS, "experiment", "profile"])
+    return sample_files.read_samples(path, [*SAMPLE_COLUMNS, "experiment", "profile"])
 
 
 def read_unfinished(folders: Sequence[Path]) -> pd.DataFrame:
@@ -57,7 +57,7 @@ def read_unfinished(folders: Sequence[Path]) -> pd.DataFrame:
     tables = [pd.DataFrame(columns=columns)]
     for path in (folder / UNFINISHED for folder in folders):
         if path.is_file():
-            tables.append(csv_tables.read_table(path, columns))
+            tables.append(sample_files.read_cases(path, columns))
             if tables[-1]["reason"].isna().any():
                 raise ValueError(f"In {path}, every row must give a reason.")
     return stacked(tables).drop_duplicates(ignore_index=True)

@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure import csv_tables
 from cipherbench.measure.case import Case
 from cipherbench.measure.contestant import Contestant
+from cipherbench.measure.csv_tables.writer import from_csv_bytes
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.local_run import Record
-from cipherbench.measure.memory import Pages
+from cipherbench.measure.machine import MachineRecord
+from cipherbench.measure.pages import Pages
 from cipherbench.study import readings
 from cipherbench.study.exhibits import Exhibits, table_file
 from cipherbench.study.paper_numbers import read_printed, read_reported
@@ -106,7 +106,7 @@ class Study:
     # Machines
 
     @property
-    def machines(self) -> dict[str, Record]:
+    def machines(self) -> dict[str, MachineRecord]:
         """The record of every machine, by its key."""
         return self._experiments.machines
 
@@ -116,7 +116,7 @@ class Study:
         return self._experiments.machine_key
 
     @property
-    def machine(self) -> Record:
+    def machine(self) -> MachineRecord:
         """The record of the machine that is analysed."""
         return self.machines[self.machine_key]
 
@@ -136,7 +136,7 @@ class Study:
     def measure(
         self,
         experiment: str,
-        cases: Sequence[Case] | Callable[[Record], Sequence[Case]],
+        cases: Sequence[Case] | Callable[[MachineRecord], Sequence[Case]],
         inputs: Sequence[Input],
         memory: Sequence[Case] = (),
         *,
@@ -203,7 +203,7 @@ class Study:
         if content is None:
             return None
         self._exhibits.files[table_file(name)] = content
-        return csv_tables.read_own(content)
+        return from_csv_bytes(content)
 
     # Results
 

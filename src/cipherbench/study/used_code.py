@@ -31,8 +31,8 @@ from cipherbench.study.syntax import Mentions, Reference
 
 ONLY_SHOWING = (
     "cipherbench.measure.plots",
-    "cipherbench.study.display",  # FORWARD
     "cipherbench.study.exhibits",
+    "cipherbench.study.figures",
     "cipherbench.study.finished",
     "cipherbench.study.run_page",
     "cipherbench.study.table",

@@ -10,8 +10,8 @@ from typing import Any, TypedDict, Unpack
 
 import pandas as pd
 
-from cipherbench.measure import csv_tables
-from cipherbench.measure.local_run import Outcome
+from cipherbench.measure.csv_tables.reader import Kind, Layout, read_table
+from cipherbench.measure.outcome import Outcome
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.study.claims import all_of
 from cipherbench.study.judging import Check, Verdict
@@ -174,7 +174,8 @@ def scale_of(outcome: Outcome, at_paper_sizes: bool) -> str:
 
 def read_verdicts(path: Path) -> pd.DataFrame:
     """Read a `verdicts.csv` of any release. The columns that it lacks are empty."""
-    table = csv_tables.read_table(path, _COLUMNS_OF_EVERY_RELEASE, amounts=["measured", "ci_low", "ci_high"])
+    kinds = dict.fromkeys(["measured", "ci_low", "ci_high"], Kind.AMOUNT)
+    table = read_table(path, Layout(_COLUMNS_OF_EVERY_RELEASE, kinds=kinds))
     return table.reindex(columns=COLUMNS)
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from IPython.display import display
 
-from cipherbench.measure import csv_tables
-from cipherbench.measure.memory import require_disk
+from cipherbench.measure.capacity import require_disk
+from cipherbench.measure.csv_tables.writer import csv_bytes
 from cipherbench.measure.progress import say
-from cipherbench.measure.statistics.samples import summarize
+from cipherbench.measure.statistics.summary import summarize
 from cipherbench.sizes import MiB
 from cipherbench.study import archive, atomic_folder, storage
 from cipherbench.study.exhibits import Exhibits
@@ -49,7 +49,7 @@ class ResultsWriter:
         table = verdicts.table()
         # A verdict must not point to a figure or a table that this run did not make.
         table["evidence"] = table["evidence"].where(table["evidence"].isin(self._exhibits.files))
-        self._exhibits.files[_VERDICTS_FILE] = csv_tables.csv_bytes(table)
+        self._exhibits.files[_VERDICTS_FILE] = csv_bytes(table)
         self.save(source)
 
         say(f"The results are in {self._project.shown(self._folder)}.")
@@ -82,7 +82,7 @@ def _files_of_samples(source: SampleSource) -> dict[str, bytes]:
     }
     unfinished = experiments.together.unfinished
     if len(unfinished):
-        files[storage.UNFINISHED] = csv_tables.csv_bytes(unfinished)
+        files[storage.UNFINISHED] = csv_bytes(unfinished)
     if origin := source.origin():
         files[ORIGIN] = origin.as_json()
     return files

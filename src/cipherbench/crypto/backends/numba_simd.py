@@ -57,8 +57,6 @@ class NumbaSimd(Backend):
     def prepare_batch(self, step: Step) -> BatchFunction:
         return _Jobs(step).run
 
-    prepare_many = prepare_batch  # FORWARD
-
 
 class _WithoutTag(Prepared):
     def __init__(self, step: Step) -> None:

@@ -176,10 +176,6 @@ def refusal(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> NotOff
     return None
 
 
-def objection(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str | None:  # FORWARD
-    return str(refusal(name, specs, keys) or "") or None
-
-
 def choose(name: str | None, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str:
     """The back end that will run these stages: the one named, if it can, or else the preferred one."""
     if name is None:

@@ -36,9 +36,6 @@ def min_bytes_per_thread(specs: Sequence[Spec], backend: str) -> int:
     return _MIN_PER_THREAD_OF_AES if families == {"aes"} else _MIN_PER_THREAD_ON_VECTORS
 
 
-least_share = min_bytes_per_thread  # FORWARD
-
-
 def _spans(size: int, alignment: int, threads: int, shortest: int) -> deque[tuple[int, int]]:
     """Cut the work into spans. Long ones come first, and short ones last so that the threads end together."""
     edges = [0]

@@ -22,9 +22,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from cipherbench.crypto.spellings import one_slip_apart
-from cipherbench.measure.atomic_write import opened
 from cipherbench.measure.csv_tables import decimal_marks
 from cipherbench.measure.csv_tables.writer import unescape
+from cipherbench.measure.special_files import open_path
 from cipherbench.sizes import KiB
 
 _SEPARATORS = ",;\t"
@@ -120,7 +120,7 @@ def has_header(path: Path, layout: Layout) -> bool:
 
 def _read_bytes(path: Path, limit: int = -1) -> bytes:
     """The file's content, up to `limit` bytes. A gzip file is unpacked, whatever its name."""
-    with opened(path, "rb") as file:
+    with open_path(path, "rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
         try:
             # We check before reading it all, since a device such as /dev/zero never ends.

@@ -43,7 +43,9 @@ _KINDS = {
     "version": Kind.TEXT,
     "experiment": Kind.TEXT,
     "profile": Kind.TEXT,
+    "core_kind": Kind.TEXT,
     "reason": Kind.TEXT,
+    "cause": Kind.TEXT,
 }
 _REQUIRED = [*CASE_COLUMNS, "seconds"]
 _STANDARD_TIMERS = ("cipher", "call", "setup", "kernel", "file")

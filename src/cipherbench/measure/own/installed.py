@@ -2,10 +2,8 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import cast
 
 from cipherbench.crypto.backends import registry
-from cipherbench.crypto.backends.protocol import Backend
 from cipherbench.crypto.catalog import Spec
 from cipherbench.measure.own.implementation import Implementation, OwnBackend
 
@@ -55,5 +53,5 @@ def _register(implementations: list[Implementation]) -> None:
     for name in dict.fromkeys(each.backend for each in implementations):
         parts = [each for each in implementations if each.backend == name]
         defined = [spec for each in parts if each.defines_cipher for spec in each.specs]
-        load = cast(Callable[[], Backend], functools.partial(OwnBackend, parts))
+        load = functools.partial(OwnBackend, parts)
         registry.register(registry.Entry(name, load, defines=defined))

@@ -8,7 +8,7 @@ from cipherbench.crypto.catalog import Spec
 from cipherbench.measure.case import Case
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.own import installed
-from cipherbench.measure.verification import how_checked, referees
+from cipherbench.measure.references import how_checked, references
 
 _LONG_RUN_SECONDS = 120
 _UNTIMED_CALLS = 15
@@ -24,7 +24,7 @@ def before_a_run(cases: Sequence[Case], sources: Sequence[Input], repeats: int) 
     own_stages = []
     unreferenced_stages = []
     for case in cases:
-        for spec, reference in zip(case.specs, referees(case), strict=True):
+        for spec, reference in zip(case.specs, references(case), strict=True):
             if case.backend in registry.added_names():
                 own_stages.append((spec, case.backend))
             elif reference == case.backend:

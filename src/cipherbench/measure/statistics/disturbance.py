@@ -3,7 +3,7 @@
 import pandas as pd
 
 from cipherbench.measure.noise import CALM
-from cipherbench.measure.statistics.samples import CASE_COLUMNS
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 
 WORTH_A_WARNING = 0.05
 """A run gets a warning if its ciphers lost more than this share of their time."""

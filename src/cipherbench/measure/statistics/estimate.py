@@ -16,12 +16,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from cipherbench.measure.statistics import intervals
-from cipherbench.measure.statistics.rounds import Round as Round  # FORWARD
-from cipherbench.measure.statistics.rounds import by_unit as by_unit  # FORWARD: keep the plain import
-from cipherbench.measure.statistics.rounds import paired_rounds
-from cipherbench.measure.statistics.stopping import LEAST_PROCESSES as LEAST_PROCESSES  # FORWARD
-from cipherbench.measure.statistics.stopping import MOST_PROCESSES as MOST_PROCESSES  # FORWARD
-from cipherbench.measure.statistics.stopping import is_settled as is_settled  # FORWARD
+from cipherbench.measure.statistics.rounds import by_unit, paired_rounds
 
 
 class Lack(Enum):
@@ -35,7 +30,6 @@ class Lack(Enum):
     """It needs a GPU, and the machine had none."""
     OTHER_MACHINE = auto()
     """It is a property of another machine, so it cannot be measured on this one."""
-    PAPERS_MACHINE = OTHER_MACHINE  # FORWARD
 
 
 class About(NamedTuple):

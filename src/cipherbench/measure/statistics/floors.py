@@ -14,7 +14,7 @@ from cipherbench.measure.noise import CALM
 from cipherbench.measure.statistics.disturbance import CALM_QUANTILE
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.statistics.process_time import calls_per_sample, clock_tick
-from cipherbench.measure.statistics.samples import has_processes
+from cipherbench.measure.statistics.table_checks import has_processes
 
 
 class Floor(NamedTuple):

@@ -75,9 +75,6 @@ def cpu_use_from_ticks(samples: pd.DataFrame, tick: float) -> Estimate:
     return Estimate(use, max(0.0, use - half_width), min(use + half_width, ceiling))
 
 
-share_from_ticks = cpu_use_from_ticks  # FORWARD
-
-
 def _runs_only_on_its_threads(samples: pd.DataFrame) -> bool:
     """A GPU's driver, another language's runtime or a user's library may keep further cores busy."""
     backend = samples["backend"].iloc[0] if "backend" in samples else None

@@ -7,10 +7,7 @@ import pandas as pd
 from cipherbench.crypto import catalog
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics.case_times import is_noisy
-from cipherbench.measure.statistics.safety import SAFE as SAFE  # FORWARD
-from cipherbench.measure.statistics.safety import may_be_recommended, with_warning
-from cipherbench.measure.statistics.safety import safety as safety  # FORWARD: keep the plain import
-from cipherbench.measure.statistics.totals import SETTING as SETTING  # FORWARD
+from cipherbench.measure.statistics.safety import may_be_recommended, safety, with_warning
 from cipherbench.measure.statistics.totals import Total, comparable_totals
 from cipherbench.sizes import MiB, format_size
 
@@ -115,9 +112,6 @@ def winners_by_size(samples: pd.DataFrame) -> list[str]:
         if sentence and sentence not in sentences:
             sentences.append(sentence)
     return sentences
-
-
-split_decisions = winners_by_size  # FORWARD
 
 
 def _different_winners(totals: list[Total]) -> str | None:

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from cipherbench.measure.progress import say
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.statistics.floors import Floor, floor, reference_task, with_steady_reference
-from cipherbench.measure.statistics.samples import CASE_COLUMNS, flagged, has_processes, with_columns
+from cipherbench.measure.statistics.table_checks import flagged, has_processes, with_columns
 from cipherbench.sizes import format_size
 
 SLOWER, FASTER, NO_SLOWER, TOO_NOISY = "slower", "faster", "no slower", "too noisy"

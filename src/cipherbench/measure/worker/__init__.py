@@ -11,10 +11,6 @@ from cipherbench.measure.worker.child import IDLE_STATUS, run_exit_handlers_at_t
 from cipherbench.measure.worker.parent import Crash, Worker, as_generator, call, iterate, receive_items
 from cipherbench.measure.worker.resident import resident_pages
 
-UNASKED = IDLE_STATUS  # FORWARD
-as_steps = as_generator  # FORWARD
-items_of = receive_items  # FORWARD
-
 __all__ = [
     "IDLE_STATUS",
     "Crash",

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from cipherbench.crypto.cipher import positive_count
+from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.progress import say
-from cipherbench.measure.selection import listed
 from cipherbench.sizes import parse_size
-from cipherbench.study import typed_input
-from cipherbench.study.notebooks import NO_SETTINGS, as_meant
+from cipherbench.study import input_checks
+from cipherbench.study.notebook_parameters import RUN_OPTIONS, as_meant
 from cipherbench.study.project import Project
 
 
@@ -37,7 +37,7 @@ class Configuration:
     def from_parameters(cls, project: Project, study: str, parameters: Mapping[str, Any]) -> "Configuration":
         """Check the parameters and the study's files, so that a mistake is found before any measuring."""
         given = {name: as_meant(value) for name, value in parameters.items()}
-        overrides = {name: value for name, value in given.items() if name not in NO_SETTINGS}
+        overrides = {name: value for name, value in given.items() if name not in RUN_OPTIONS}
         samples_from, scheduler = given.get("samples_from"), given.get("scheduler")
         is_reanalysis = samples_from is not None
         if is_reanalysis:
@@ -45,8 +45,8 @@ class Configuration:
 
         profile = project.profile(given.get("profile"))
         settings = project.settings(profile, study, overrides)
-        typed_input.check_settings(project, study, settings)
-        typed_input.check_paper(project, study)
+        input_checks.check_settings(project, study, settings)
+        input_checks.check_paper(project, study)
         return cls(
             project=project,
             study=study,
@@ -76,13 +76,13 @@ class Configuration:
         def checked(count: Any) -> int:
             return positive_count(count, f"Each of {setting}")
 
-        return typed_input.series(self.settings[setting], setting, checked)
+        return input_checks.series(self.settings[setting], setting, checked)
 
     def sizes(self, setting: str) -> list[int]:
         return sorted(listed(self.settings[setting], setting, parse_size))
 
     def series(self, setting: str) -> list[int]:
-        return typed_input.series(self.settings[setting], setting)
+        return input_checks.series(self.settings[setting], setting)
 
 
 def _warn_that_they_have_no_effect(parameters: Mapping[str, Any]) -> None:

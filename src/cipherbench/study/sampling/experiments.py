@@ -1,13 +1,14 @@
 """The outcomes of a study's experiments on all of its machines, and the choice of a machine to analyse."""
 
-from cipherbench.measure.local_run import Outcome, Record
+from cipherbench.measure.machine import MachineRecord
+from cipherbench.measure.outcome import Outcome
 
 
 class Experiments:
     """Verdicts never mix machines, so one machine is analysed. It is the one whose key is `machine_key`."""
 
     def __init__(
-        self, machines: dict[str, Record], outcomes: dict[str, Outcome], requested_machine: object
+        self, machines: dict[str, MachineRecord], outcomes: dict[str, Outcome], requested_machine: object
     ) -> None:
         self.machines = machines
         """The record of each machine, by its key."""

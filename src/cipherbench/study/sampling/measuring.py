@@ -8,14 +8,17 @@ from typing import Any
 import pandas as pd
 
 from cipherbench.crypto.backends import registry
-from cipherbench.measure import csv_tables
+from cipherbench.measure.availability import why_untimeable
 from cipherbench.measure.case import Case, source_code
-from cipherbench.measure.cluster import Cluster, connect
-from cipherbench.measure.engine import Plan, work_left
+from cipherbench.measure.cluster import Cluster
+from cipherbench.measure.csv_tables.writer import csv_bytes
+from cipherbench.measure.dask_link import connect
 from cipherbench.measure.journal import Journal, digest, journal_path, open_journal
-from cipherbench.measure.local_run import Machines, Outcome
+from cipherbench.measure.local_run import Machines
+from cipherbench.measure.outcome import Outcome
+from cipherbench.measure.plan import Plan
 from cipherbench.measure.progress import say
-from cipherbench.measure.selection import why_untimeable
+from cipherbench.measure.schedule import work_left
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.study import postponing
 from cipherbench.study.origin import Design, Origin
@@ -41,7 +44,7 @@ class Measuring:
         self._design = Design.of(project, configuration.profile, configuration.study)
         self._journal_path = journal_path(
             project.journals,
-            code_digest(),
+            self._design.package_code if is_local else code_digest(),
             configuration.study,
             configuration.profile,
             configuration.settings,
@@ -104,12 +107,12 @@ class Measuring:
                 except ChildProcessError as error:  # No verdict rests on an observation, so go on.
                     print(f"The process that measures {name} failed: {str(error).splitlines()[-1]}")
                     return None
-                text = csv_tables.csv_bytes(table).decode()
+                text = csv_bytes(table).decode()
                 journal.record_observation(entry, text)
         return text.encode()
 
     def samples_csv(self) -> bytes:
-        return csv_tables.csv_bytes(self.experiments.together.samples)
+        return csv_bytes(self.experiments.together.samples)
 
     def origin(self) -> Origin:
         return Origin(
@@ -134,7 +137,7 @@ class Measuring:
             processes=self._configuration.count("processes"),
             extra_seconds=60 * self._configuration.settings["minutes"],
             pages=workload.pages,
-            asides=workload.supporting,
+            secondary=workload.supporting,
             deadline=self._deadline,
         )
 

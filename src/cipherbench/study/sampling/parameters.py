@@ -12,8 +12,9 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from cipherbench.study import cell_code
-from cipherbench.study.notebooks import as_meant, code_cells, parameter_names
+from cipherbench.study import cell_variables, syntax
+from cipherbench.study.notebook_cells import code_cells
+from cipherbench.study.notebook_parameters import as_meant, parameter_names
 
 _PAPERMILL_TYPES = (type(None), bool, int, float, str, list, dict)
 _DEFINES_UNSEEN_NAMES = re.compile(r"import\s+\*|%run\b|\bexec\(")
@@ -82,7 +83,7 @@ def _runs_unattended() -> bool:
 
 
 def _names_defined_by(source: str) -> list[str]:
-    return cell_code.bound_names(cell_code.parse_or_quote(source))
+    return cell_variables.bound_names(syntax.parse_cell_leniently(source))
 
 
 def _unknown_parameter(name: str, known: Sequence[str]) -> ValueError:

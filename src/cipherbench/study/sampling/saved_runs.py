@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure import csv_tables
 from cipherbench.measure.case import Case
+from cipherbench.measure.csv_tables.writer import csv_bytes
 from cipherbench.measure.journal import digest
-from cipherbench.measure.local_run import Outcome
+from cipherbench.measure.outcome import Outcome
 from cipherbench.study import storage
 from cipherbench.study.origin import Origin
 from cipherbench.study.sampling.configuration import Configuration
@@ -69,7 +69,7 @@ class SavedRuns:
         path = self._configuration.folder / "samples.csv"
         if self._overwrites_its_source and path.exists():
             return path.read_bytes()  # This is the only copy, so not a byte of it may change.
-        return csv_tables.csv_bytes(self.experiments.together.samples)
+        return csv_bytes(self.experiments.together.samples)
 
     def origin(self) -> Origin | None:
         return Origin.of(self._folders[0]) if len(self._folders) == 1 else None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from cipherbench.crypto import catalog
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.kernels import scalar
-from cipherbench.crypto.messages.padding import pad, unpad
+from cipherbench.crypto.padding import pad, unpad
 from cipherbench.measure.case import Case
 
 

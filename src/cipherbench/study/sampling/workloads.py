@@ -6,10 +6,12 @@ from typing import Any
 
 from cipherbench.crypto.backends import registry
 from cipherbench.measure.case import Case
+from cipherbench.measure.combinations import contestants
 from cipherbench.measure.contestant import Contestant
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.local_run import Machines, Record, contestants
-from cipherbench.measure.memory import Pages
+from cipherbench.measure.local_run import Machines
+from cipherbench.measure.machine import MachineRecord
+from cipherbench.measure.pages import Pages
 
 RACE = "at its best"
 """The name of the experiment in which a study times its ciphers on every back end."""
@@ -40,7 +42,7 @@ WorkloadOn = Callable[[Machines, str], Workload]
 class CasesOnInputs:
     """An experiment that times every case on every input. `Study.measure` explains the fields."""
 
-    cases: Sequence[Case] | Callable[[Record], Sequence[Case]]
+    cases: Sequence[Case] | Callable[[MachineRecord], Sequence[Case]]
     inputs: Sequence[Input]
     memory: Sequence[Case]
     usual_repeats: int
@@ -76,7 +78,7 @@ class CasesOnInputs:
 
 
 def race_cases(
-    select: Callable[..., list[Case]], ciphers: Sequence[str], padding: str | None, machine: Record
+    select: Callable[..., list[Case]], ciphers: Sequence[str], padding: str | None, machine: MachineRecord
 ) -> list[Case]:
     """Return the cases of the race on one machine. `select` is `Study.cases`."""
     options: dict[str, Any] = {"operations": "encrypt", "padding": padding}

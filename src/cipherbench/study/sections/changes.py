@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from cipherbench.measure.plots import figures
 from cipherbench.measure.statistics.estimate import Estimate
-from cipherbench.study import PAPERS_LIBRARY
+from cipherbench.study import PAPERS_LIBRARY, figures
 from cipherbench.study.judging import Verdict
 from cipherbench.study.sections.conclusions import verdict_grid
 from cipherbench.study.sections.tables import show_columns

@@ -8,7 +8,8 @@ import numpy as np
 
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.datasets.picture import repeated_blocks
-from cipherbench.measure.case import TIMERS, Case
+from cipherbench.measure.case import Case
+from cipherbench.measure.standard_timers import TIMERS
 from cipherbench.study.study import Study
 
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
-from cipherbench.measure.local_run import stacked
-from cipherbench.measure.plots import figures
+from cipherbench.measure.outcome import stacked
 from cipherbench.measure.statistics.estimate import Estimate, Lack
 from cipherbench.sizes import format_size
+from cipherbench.study import figures
 from cipherbench.study.results import Results
 from cipherbench.study.sampling.workloads import RACE
 from cipherbench.study.study import Study

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from cipherbench.crypto import catalog
-from cipherbench.measure.local_run import stacked
-from cipherbench.measure.statistics.samples import summarize
+from cipherbench.measure.outcome import stacked
+from cipherbench.measure.statistics.summary import summarize
 from cipherbench.sizes import format_size
 from cipherbench.study.results import Results
 from cipherbench.study.sections.tables import show_facts

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure.plots import figures
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import MiB
+from cipherbench.study import figures
 from cipherbench.study.results import Results
 from cipherbench.study.sections.tables import show_columns
 from cipherbench.study.study import Study
@@ -60,7 +60,7 @@ def show_machines(
         title: {machine: _speeds(results, time) for machine, results in machines.items()}
         for title, time in times.items()
     }
-    looks = {machine: figures.nth_look(number) for number, machine in enumerate(machines)}
+    looks = {machine: figures.numbered_style(number) for number, machine in enumerate(machines)}
     study.figure("by_machine", figures.line_chart(panels, "MiB/s", looks), caption)
 
     baseline = next(iter(machines))

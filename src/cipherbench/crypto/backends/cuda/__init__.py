@@ -14,7 +14,7 @@ This module loads on any machine. The others need `numba.cuda`, and are imported
 import functools
 import operator
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cipherbench.crypto.backends.contract import Backend, BatchFunction, Cascade, Prepared, Step, Traits
@@ -75,8 +75,6 @@ class NumbaCuda(Backend):
 
         return BatchKernel(step, CHUNK_SIZE)
 
-    prepare_many = prepare_batch  # FORWARD
-
 
 class _OneStep(Prepared):
     def __init__(self, step: Step, cascade: Cascade) -> None:
@@ -86,14 +84,6 @@ class _OneStep(Prepared):
     def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
         self._cascade(source, target, [iv])
         return True
-
-
-offers = NumbaCuda().offers  # FORWARD
-describe = NumbaCuda().describe  # FORWARD
-
-
-def prepare(steps: Sequence[Step]) -> Callable[[Buffer, Buffer], object]:  # FORWARD
-    return lambda source, target: NumbaCuda().prepare_cascade(steps)(source, target, [])
 
 
 def wait_for_gpu() -> None:

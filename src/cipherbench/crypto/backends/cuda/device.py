@@ -86,9 +86,6 @@ def gpu() -> Gpu:
     )
 
 
-card = gpu  # FORWARD
-
-
 def is_exclusive() -> bool:
     """Whether the GPU serves one process at a time. Asking does not take the GPU."""
     exclusive = driver.binding.CUcomputemode.CU_COMPUTEMODE_EXCLUSIVE_PROCESS

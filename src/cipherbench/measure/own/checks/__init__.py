@@ -19,10 +19,7 @@ from cipherbench.measure.inputs import Input
 from cipherbench.measure.own.checks import behaviour, every_length
 from cipherbench.measure.own.checks.caching import CacheCheck
 from cipherbench.measure.own.checks.subject import Subject, call_size, is_own
-from cipherbench.measure.own.notices import before_a_run as notices  # noqa: F401  FORWARD
 from cipherbench.measure.verification import check_forgeries, check_known_answer
-
-SpeedCheck = CacheCheck  # FORWARD
 
 __all__ = ["COPIES", "CacheCheck", "check_on", "check_when_added", "is_own"]
 

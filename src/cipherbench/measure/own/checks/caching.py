@@ -69,8 +69,6 @@ class CacheCheck:
             _require_no_speedup(case, time_repeated, functools.partial(calls.time_new, timer))
         self._checked_seconds = seconds
 
-    vouch_for = after_sample  # FORWARD
-
     def _time_real_sample(self, prepare: _Prepare) -> float:
         self._take_sample(1)
         prepare()

@@ -34,7 +34,7 @@ class Subject(NamedTuple):
     def reference(self, key: bytes) -> Cipher | None:
         """Return the same cipher on another back end, or None if no other has it."""
         for name in registry.by_preference((self.spec,)):
-            if name != self.backend and not registry.objection(name, (self.spec,), [key]):
+            if name != self.backend and not registry.refusal(name, (self.spec,), [key]):
                 return Cipher(self.spec.name, key, backend=name)
         return None
 

@@ -4,9 +4,9 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 import pytest
 
-from cipherbench.measure.plots.figures import bar_chart, line_chart, parts_chart
 from cipherbench.measure.statistics.estimate import Estimate, Lack
 from cipherbench.sizes import KiB, MiB
+from cipherbench.study.figures import bar_chart, line_chart, parts_chart
 
 
 def texts(figure):

@@ -36,8 +36,6 @@ __all__ = [
     "use_style",
 ]
 
-look = cipher_style  # FORWARD
-nth_look = numbered_style  # FORWARD
 
 Ciphers = Mapping[str, str | Style] | None
 """For each label, the cipher whose style it takes, or a style of its own."""

@@ -1,1 +1,0 @@
-from cipherbench.study.templating import TEMPLATES  # noqa: F401  FORWARD
