@@ -80,8 +80,8 @@ def draw(sweeps: Mapping[str, Sweep], processor: str, path: Path) -> None:
         if ax.has_data():
             ax.legend(loc="upper left")
     layout.log_axis(sealed.yaxis, "MiB/s")
-    styles = [Line2D([], [], color="black", linestyle=style) for style in ("-", ":")]
-    figure.legend(styles, [SIMD, FASTEST], loc="outside lower center", ncols=2, frameon=False)
+    handles = [Line2D([], [], color="black", linestyle=style) for style in ("-", ":")]
+    figure.legend(handles, [SIMD, FASTEST], loc="outside lower center", ncols=2, frameon=False)
     figure.suptitle(f"Encryption on one thread, {processor}")
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, metadata={"Software": None})

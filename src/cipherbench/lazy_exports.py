@@ -29,8 +29,8 @@ def lazy_exports(package_name: str) -> tuple[Callable[[str], Any], Callable[[], 
     def get_attribute(name: str) -> Any:
         if name not in package.__all__:
             raise AttributeError(f"module {package_name!r} has no attribute {name!r}")
-        home = _homes(package_name).get(name)
-        if home is None:
+        home = _homes(package_name).get(name, package_name)
+        if home == package_name:
             return importlib.import_module(f"{package_name}.{name}")
         # This is `from home import name`, which also finds a submodule that is not loaded yet.
         return getattr(__import__(home, fromlist=[name]), name)

@@ -39,7 +39,7 @@ def test_a_row_for_each_sample(capsys):
     assert list(samples.drop(columns="core_kind", errors="ignore")) == [
         *CASE,
         *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
-        *("reference_seconds", "waited_seconds", "rekeys", "checked_by"),
+        *("reference_seconds", "waited_seconds", "reference_task", "rekeys", "checked_by"),
     ]
     assert len(samples) == (4 + 3) * 2 * 2 * 3 * 2
     assert not samples.duplicated([*CASE, "repeat"]).any()
