@@ -26,5 +26,5 @@ def test_a_size_that_needs_padding_is_explained():
     [case] = select_cases("aes-128-cbc", "openssl", operations="encrypt", padding=None)
     assert why_not_size(case, 32) is None
     assert why_not_size(case, 33) == (
-        "aes-128-cbc at 33 B (a message of aes-128-cbc has a multiple of 16 bytes without padding)"
+        "aes-128-cbc at 33 B (aes-128-cbc with padding=None needs a multiple of 16 bytes)"
     )
