@@ -25,12 +25,12 @@ from tqdm import trange
 
 import cipherbench as cb
 from cipherbench.cli.parser import PROCESSES, REPEATS
-from cipherbench.measure import machine
 from cipherbench.measure.case import Case, Timer
-from cipherbench.measure.cores import usable_cores
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.statistics import regression
 from cipherbench.measure.statistics.column_names import CASE_COLUMNS
+from cipherbench.measure.system import machine
+from cipherbench.measure.system.cores import usable_cores
 from cipherbench.measure.trial import Trial
 
 CIPHERS, BACKENDS, SIZES = ["aes-128-ctr", "chacha20"], ["openssl", "numba-simd"], ["1 KiB", "256 KiB"]

@@ -17,7 +17,8 @@ from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.statistics.estimate import Estimate, median_of_rounds
 from cipherbench.measure.statistics.rounds import Round
 from cipherbench.measure.statistics.stopping import LEAST_PROCESSES, MOST_PROCESSES, is_settled
-from cipherbench.study import claims, storage
+from cipherbench.study import claims
+from cipherbench.study.folders import storage
 from cipherbench.study.judging import MARGIN, Check, Verdict
 
 RECORDED = Path(__file__).parents[1] / "paper_repro/recorded"

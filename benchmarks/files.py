@@ -11,11 +11,11 @@ from pathlib import Path
 import report
 from targets import above, all_of, below
 
-from cipherbench.measure import engine
 from cipherbench.measure.case import CHUNK
-from cipherbench.measure.plan import Plan
-from cipherbench.measure.scratch_files import file_system
+from cipherbench.measure.engine import driver
+from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.measure.streaming.scratch_files import file_system
 from cipherbench.runtimes.file_job import COPY, FileRun
 from cipherbench.runtimes.program import OPENSSL_CLI, ready
 from cipherbench.sizes import KiB, MiB, format_size, parse_size
@@ -26,7 +26,7 @@ PEERS = {"openssl enc": 8 * KiB, "openssl enc -bufsize 1048576": CHUNK}
 OURS = ("openssl", "pycryptodome", "numba-simd")
 PEAK = """
 import sys, cipherbench as cb
-from cipherbench.measure.memory import high_water_mark
+from cipherbench.measure.system.memory import high_water_mark
 def run(size):
     cb.benchmark("aes-128-ecb", "openssl", size, timers="file", repeats=1, progress=False)
     return high_water_mark()
@@ -46,10 +46,10 @@ def main() -> int:
     entered |= {name: FileRun(name, size, folder) for name in (*OURS, COPY)}
     openssl, plan = ready(OPENSSL_CLI), Plan(dict.fromkeys(entered.values(), arguments.rounds))
     plan.require_room()
-    samples = engine.measure(plan)
+    samples = driver.measure(plan)
     if not all(samples.values()):
         return 1
-    times = {name: engine.median_seconds(samples[each]) for name, each in entered.items()}
+    times = {name: driver.median_seconds(samples[each]) for name, each in entered.items()}
     peer = min(PEERS, key=lambda name: times[name].value)
 
     command = [sys.executable, "-c", PEAK, str(size)]

@@ -7,8 +7,8 @@ import report
 from targets import above, all_of, below
 
 from cipherbench.datasets import financial
-from cipherbench.measure.memory import high_water_mark
 from cipherbench.measure.statistics.estimate import Estimate, median
+from cipherbench.measure.system.memory import high_water_mark
 from cipherbench.sizes import MiB, parse_size
 from cipherbench.study.project import Project
 

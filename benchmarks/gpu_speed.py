@@ -24,14 +24,15 @@ import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import cuda, registry
 from cipherbench.crypto.backends.contract import Step
-from cipherbench.measure import engine, inputs
-from cipherbench.measure.availability import why_untimeable
-from cipherbench.measure.contestant import Contestant, DroppedOut, Findings, Row, Workspace
-from cipherbench.measure.plan import Plan
+from cipherbench.measure import inputs
+from cipherbench.measure.engine import driver
+from cipherbench.measure.engine.contestant import Contestant, DroppedOut, Findings, Row, Workspace
+from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.statistics.estimate import Estimate, median_of_rounds
+from cipherbench.measure.system.availability import why_untimeable
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.trial import Trial
-from cipherbench.measure.verification import require_equal
+from cipherbench.measure.verify.verification import require_equal
 from cipherbench.sizes import format_size, parse_size
 
 AES, CHACHA = "aes-128-ctr", "chacha20"
@@ -109,13 +110,13 @@ def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collect
     entered = {
         label: OnCard(entrant, label.partition(",")[0] in wrong) for label, entrant in entrants.items()
     }
-    samples = engine.measure(Plan(dict.fromkeys(entered.values(), rounds), noise=None))
+    samples = driver.measure(Plan(dict.fromkeys(entered.values(), rounds), noise=None))
 
     def result(entrant: OnCard) -> Result:
         if entrant.failure:
             return Result(*[Estimate.unavailable(entrant.failure)] * 2)
         clock = median_of_rounds({row["repeat"]: row["megahertz"] for row in samples[entrant]})
-        return Result(size / 1e9 / engine.median_seconds(samples[entrant]), clock)
+        return Result(size / 1e9 / driver.median_seconds(samples[entrant]), clock)
 
     return {label: result(each) for label, each in entered.items()}
 

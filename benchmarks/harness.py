@@ -12,13 +12,14 @@ import peers
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
-from cipherbench.measure import engine, rc6_reference
-from cipherbench.measure.contestant import Contestant, Findings, Row, Workspace
-from cipherbench.measure.plan import Plan
+from cipherbench.measure.engine import driver
+from cipherbench.measure.engine.contestant import Contestant, Findings, Row, Workspace
+from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.timing import Reading
 from cipherbench.measure.trial import Trial
-from cipherbench.measure.verification import require_equal
+from cipherbench.measure.verify import rc6_reference
+from cipherbench.measure.verify.verification import require_equal
 from cipherbench.sizes import KiB, MiB, format_size
 
 SIMD, SCALAR = "numba-simd", "numba-scalar"
@@ -62,9 +63,9 @@ class _Entered(Contestant):
 def take_turns(name: str, entrants: Mapping[str, Entrant], out: Any, rounds: int) -> dict[str, Estimate]:
     """Each entrant's speed in MiB/s. They hold open libraries, so they stay in this process."""
     entered = {label: _Entered(name, label, each, out) for label, each in entrants.items()}
-    rows = engine.measure(Plan(dict.fromkeys(entered.values(), rounds), noise=None))
+    rows = driver.measure(Plan(dict.fromkeys(entered.values(), rounds), noise=None))
     return {
-        label: each.entrant.size / MiB / engine.median_seconds(rows[each]) for label, each in entered.items()
+        label: each.entrant.size / MiB / driver.median_seconds(rows[each]) for label, each in entered.items()
     }
 
 

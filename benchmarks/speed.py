@@ -22,8 +22,8 @@ from cipherbench.crypto import catalog
 from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.crypto.kernels.simd import library
 from cipherbench.crypto.kernels.simd.vectors import REGISTER
-from cipherbench.measure import machine
 from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.measure.system import machine
 from cipherbench.sizes import KiB, MiB, format_size
 
 MODERN = [f"aes-{bits}-{mode}" for mode in ("gcm", "xts", "cbc", "ctr", "ecb") for bits in (128, 256)]

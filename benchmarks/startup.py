@@ -12,8 +12,8 @@ from compiling import first_uses
 from targets import Check, all_of, below
 
 import cipherbench as cb
-from cipherbench.measure.availability import timeable_backends
 from cipherbench.measure.statistics.estimate import Estimate, median
+from cipherbench.measure.system.availability import timeable_backends
 from cipherbench.measure.timing import wall_clock
 from cipherbench.sizes import format_size
 

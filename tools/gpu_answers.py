@@ -9,9 +9,9 @@ from cipherbench import Cipher
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
 from cipherbench.errors import VerificationError
-from cipherbench.measure import machine
-from cipherbench.measure.availability import why_untimeable
-from cipherbench.measure.verification import check_known_answer, require_equal
+from cipherbench.measure.system import machine
+from cipherbench.measure.system.availability import why_untimeable
+from cipherbench.measure.verify.verification import check_known_answer, require_equal
 
 
 def describe_card() -> None:

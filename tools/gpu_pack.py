@@ -24,7 +24,7 @@ from gpu_run import PACKED, ROOT
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from cipherbench.measure.contestant import DroppedOut
+from cipherbench.measure.engine.contestant import DroppedOut
 from cipherbench.runtimes import portable
 from cipherbench.sizes import MiB
 

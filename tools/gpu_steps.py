@@ -18,14 +18,14 @@ from gpu_records import DONE, ROOT, write_outcome
 
 from cipherbench.crypto.backends import cuda, registry
 from cipherbench.crypto.backends.registry import GPU
-from cipherbench.measure.contestant import Cause
-from cipherbench.measure.cores import usable_cores
-from cipherbench.measure.outcome import causes
+from cipherbench.measure.engine.contestant import Cause
+from cipherbench.measure.engine.outcome import causes
 from cipherbench.measure.statistics.column_names import CASE_COLUMNS
-from cipherbench.study import archive, storage
-from cipherbench.study.notebook_script import as_script
+from cipherbench.measure.system.cores import usable_cores
+from cipherbench.study.folders import archive, storage
+from cipherbench.study.notebooks.script import as_script
+from cipherbench.study.pipeline.recording import check_label
 from cipherbench.study.project import Project
-from cipherbench.study.recording import check_label
 
 STUDIES = {
     "multilevel_gpu": {"best_count": 1_000, "repeats": 6, "processes": 6, "minutes": 0},

@@ -11,7 +11,7 @@ from cipherbench.lazy_exports import lazy_exports
 if TYPE_CHECKING:
     from cipherbench.measure.benchmark import benchmark
     from cipherbench.measure.csv_tables.sample_files import read_samples, write_samples
-    from cipherbench.measure.discovery import list_files
+    from cipherbench.measure.files.discovery import list_files
     from cipherbench.measure.own.adding import (
         add_authenticated_cipher,
         add_backend,

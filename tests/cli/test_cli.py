@@ -13,7 +13,7 @@ from support import ROOT, made_up_run
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.standard_timers import TIMERS
 
 QUICK = ["--backend", "openssl", "--processes", "1", "--repeats", "2", "--patience", "0", "--quiet"]
 

@@ -8,7 +8,7 @@ from support import expected, offered, outside_data, pycryptodome_has_the_last_b
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
-from cipherbench.measure import rc6_reference
+from cipherbench.measure.verify import rc6_reference
 
 
 @pytest.mark.parametrize(("name", "backend"), offered(cb.ciphers()))

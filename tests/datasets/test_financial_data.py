@@ -83,7 +83,7 @@ def test_generation_holds_little_memory():
     code = f"""
 from pathlib import Path
 from cipherbench.datasets import synthetic
-from cipherbench.measure.memory import high_water_mark
+from cipherbench.measure.system.memory import high_water_mark
 schema = synthetic.Schema.read(Path({str(SCHEMAS / "customers.yaml")!r}))
 before = high_water_mark()
 assert sum(map(len, synthetic.generate(schema, {100 * MiB}, 1))) == {100 * MiB}

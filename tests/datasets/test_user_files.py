@@ -3,7 +3,7 @@
 import pytest
 from support import ROOT, outside_data
 
-from cipherbench.datasets.user_files import own_files
+from cipherbench.datasets.chosen_files import own_files
 
 
 def test_own_files_are_taken_whole(tmp_path):

@@ -11,8 +11,8 @@ import nbformat
 import pandas as pd
 import pytest
 
-from cipherbench.study import new
 from cipherbench.study.__main__ import main
+from cipherbench.study.pipeline import new
 from cipherbench.study.project import Project
 
 

@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.ciphers import aead
 
 import cipherbench as cb
 from cipherbench.crypto import catalog
-from cipherbench.measure import rc6_reference
+from cipherbench.measure.verify import rc6_reference
 
 ROOT = Path(__file__).parents[2]
 CPU_BACKENDS = ["pycryptodome", "openssl", "numba-scalar", "numba-simd"]

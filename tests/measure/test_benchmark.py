@@ -14,13 +14,15 @@ from support import CPU_BACKENDS, run_python
 
 import cipherbench as cb
 from cipherbench.crypto.buffers import address
-from cipherbench.measure import engine, inputs, machine
+from cipherbench.measure import inputs
 from cipherbench.measure.case import Case, Timer
-from cipherbench.measure.combinations import contestants
-from cipherbench.measure.plan import Plan
-from cipherbench.measure.shared_buffers import SharedBuffers
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.combinations import contestants
+from cipherbench.measure.cases.shared_buffers import SharedBuffers
+from cipherbench.measure.cases.standard_timers import TIMERS
+from cipherbench.measure.engine import driver
+from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.statistics.estimate import median
+from cipherbench.measure.system import machine
 from cipherbench.measure.timing import wall_clock
 from cipherbench.measure.trial import Trial
 from cipherbench.sizes import MiB
@@ -91,7 +93,7 @@ def test_both_directions_read_the_same_buffer_after_the_first_process():
     timer = Timer("noting", noting, True)
     cases = [Case("aes-128-cbc", "openssl", 1, each, timer) for each in ("encrypt", "decrypt")]
     entered = contestants(cases, [inputs.random_bytes(size) for size in (100, 9000)])
-    samples = engine.measure(Plan(dict.fromkeys(entered, 4), 2))
+    samples = driver.measure(Plan(dict.fromkeys(entered, 4), 2))
     assert list(map(len, samples.values())) == [4] * 4  # Each was checked, so each read its own input.
     assert len(set(places[-4:])) == 1
 
@@ -118,7 +120,7 @@ def test_a_size_that_a_cipher_cannot_take_is_left_out_and_named(capsys):
 
 
 def test_decryption_when_no_ciphertext_can_be_kept(monkeypatch):
-    monkeypatch.setattr("cipherbench.measure.shared_buffers.KEPT_CIPHERTEXT", 0)
+    monkeypatch.setattr("cipherbench.measure.cases.shared_buffers.KEPT_CIPHERTEXT", 0)
     assert len(quick(["aes-128-ctr", "aes-256-ecb"], repeats=3)) == 12
 
 
@@ -208,7 +210,7 @@ def test_memory_is_the_result_and_nothing_more(name, backend, results):
 
 def test_memory_below_an_earlier_peak_is_still_seen():
     code = """
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.case import Case
 b"x" * (200 << 20)
 case = Case("aes-128-ctr", "openssl", 1, "encrypt", TIMERS["call"])
@@ -220,7 +222,7 @@ print(case.read_peak(memoryview(b"x" * (40 << 20)))["peak_bytes"] / 2**20)
 def test_a_module_that_only_a_long_message_loads_is_not_the_calls_memory(tmp_path):
     (tmp_path / "bulky.py").write_text("TABLE = b'x' * (30 << 20)")
     code = """
-from cipherbench.measure import memory
+from cipherbench.measure.system import memory
 print(memory.growth_during(lambda: __import__("bulky"))[0]["peak_bytes"] / 2**20)
 """
     assert float(run_python(code, PYTHONPATH=str(tmp_path)).stdout) < 1
@@ -318,11 +320,12 @@ def test_compare_matches_like_with_like(capsys):
 def test_no_sample_of_a_long_call_pays_for_fresh_pages_if_they_are_to_be_reused(pages, paying):
     code = f"""
 import resource
-from cipherbench.measure import records, timing, turns
-from cipherbench.measure.contestant import Findings
-from cipherbench.measure.pages import Pages
-from cipherbench.measure.schedule import Assignment
-from cipherbench.measure.contestant import Contestant
+from cipherbench.measure.engine import records, turns
+from cipherbench.measure import timing
+from cipherbench.measure.engine.contestant import Findings
+from cipherbench.measure.system.pages import Pages
+from cipherbench.measure.engine.schedule import Assignment
+from cipherbench.measure.engine.contestant import Contestant
 from cipherbench.measure.trial import Trial
 
 class Allocating(Contestant):

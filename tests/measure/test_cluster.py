@@ -26,19 +26,22 @@ from support import examples, study_settings
 
 import cipherbench as cb
 from cipherbench.datasets.cifar import load_images
-from cipherbench.measure import engine, inputs, machine, remote_host
+from cipherbench.measure import inputs
 from cipherbench.measure.case import Timer
-from cipherbench.measure.cluster import Cluster
-from cipherbench.measure.contestant import Contestant
-from cipherbench.measure.dask_link import DaskLink
-from cipherbench.measure.journal import Journal
-from cipherbench.measure.plan import Plan
-from cipherbench.measure.records import Sample
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.standard_timers import TIMERS
+from cipherbench.measure.cluster import remote_host
+from cipherbench.measure.cluster.coordinator import Cluster
+from cipherbench.measure.cluster.dask_link import DaskLink
+from cipherbench.measure.engine import driver
+from cipherbench.measure.engine.contestant import Contestant
+from cipherbench.measure.engine.journal import Journal
+from cipherbench.measure.engine.plan import Plan
+from cipherbench.measure.engine.records import Sample
+from cipherbench.measure.system import machine
 from cipherbench.measure.timing import Reading
 from cipherbench.measure.trial import Trial
 from cipherbench.sizes import MiB
-from cipherbench.study import storage
+from cipherbench.study.folders import storage
 from cipherbench.study.study import Study
 
 distributed = pytest.importorskip("distributed")
@@ -290,7 +293,7 @@ def test_each_machine_gets_the_cases_that_it_can_run(farm, tmp_path):
 
 def test_data_that_a_machine_cannot_have_is_refused_before_any_work(farm, tmp_path, monkeypatch):
     farm.set_up(tmp_path, ("a", "first"), ("b", "second"))
-    monkeypatch.setattr(engine, "run", lambda *_: pytest.fail("something was measured"))
+    monkeypatch.setattr(driver, "run", lambda *_: pytest.fail("something was measured"))
     with pytest.raises(ValueError, match=r"no bulk data: buffer is 2 MiB.*give the path"):
         benchmark(farm, sizes=None, data=bytes(2 * MiB))
     with pytest.raises(MemoryError, match=r"On the machine .*64 TiB needs about"):

@@ -11,12 +11,14 @@ from support import CASCADES, expected, offered, run_python
 import cipherbench as cb
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
-from cipherbench.measure import expected_output, file_checks, inputs, streaming
+from cipherbench.measure import inputs
 from cipherbench.measure.case import Case
-from cipherbench.measure.scratch_files import scratch_files
-from cipherbench.measure.standard_timers import TIMERS
-from cipherbench.measure.streaming import Streamer
+from cipherbench.measure.cases.standard_timers import TIMERS
+from cipherbench.measure.streaming import streamer
+from cipherbench.measure.streaming.scratch_files import scratch_files
+from cipherbench.measure.streaming.streamer import Streamer
 from cipherbench.measure.user_data import inputs_from
+from cipherbench.measure.verify import expected_output, file_checks
 from cipherbench.sizes import KiB, MiB
 
 LIBRARY_CASES = [
@@ -40,7 +42,7 @@ def quick_disk(monkeypatch):
 
 @pytest.mark.parametrize(("name", "backend"), LIBRARY_CASES)
 def test_a_stream_equals_the_whole_message_around_every_seam(name, backend, monkeypatch, quick_disk):
-    monkeypatch.setattr(streaming, "CHUNK", 128)
+    monkeypatch.setattr(streamer, "CHUNK", 128)
     encrypt, decrypt = (Case(name, backend, 1, way, TIMERS["file"]) for way in ("encrypt", "decrypt"))
     rng = random.Random(name)
     for size in (0, 1, 112, 127, 128, 129, 256, rng.randrange(257, 700)):
@@ -52,7 +54,7 @@ def test_a_stream_equals_the_whole_message_around_every_seam(name, backend, monk
 
 @pytest.mark.parametrize("name", ["rc6-ofb", "chacha20+rc6-ecb", "aes-128-gcm+des-ede3-cbc+rc4"])
 def test_the_references_stream_too(name, monkeypatch):
-    monkeypatch.setattr(streaming, "_UNTIMED_CHUNK", 192)
+    monkeypatch.setattr(streamer, "_UNTIMED_CHUNK", 192)
     case, message = Case(name, "numba-scalar", 1, "encrypt", TIMERS["file"]), random.Random(0).randbytes(601)
     chunks = expected_output.ciphertext_chunks(case, lambda at, count: message[at : at + count], len(message))
     assert b"".join(map(bytes, chunks)) == expected(name, case.keys, case.ivs, message)
@@ -125,7 +127,7 @@ def test_the_flush_is_inside_the_timer(monkeypatch):
 
 @pytest.mark.parametrize(("good_writes", "message"), [(0, "disagrees with"), (1, "while being timed")])
 def test_a_wrong_file_gives_no_sample(good_writes, message, monkeypatch):
-    write, seen = streaming.write_all, []
+    write, seen = streamer.write_all, []
 
     def spoiling(file, data):
         if len(data) == 600 * KiB:  # Only the timed loop writes so much at once.
@@ -133,7 +135,7 @@ def test_a_wrong_file_gives_no_sample(good_writes, message, monkeypatch):
             data[-1] ^= len(seen) > good_writes
         write(file, data)
 
-    monkeypatch.setattr(streaming, "write_all", spoiling)
+    monkeypatch.setattr(streamer, "write_all", spoiling)
     with pytest.raises(cb.VerificationError, match=message):
         cb.benchmark("aes-128-ecb", "openssl", 600 * KiB, operations="encrypt", timers="file", progress=False)
 
@@ -146,7 +148,7 @@ def test_too_little_disk_is_named_before_any_is_used():
 def test_memory_does_not_grow_with_the_file():
     code = """
 import cipherbench as cb
-from cipherbench.measure.memory import high_water_mark
+from cipherbench.measure.system.memory import high_water_mark
 def run(size, **options):
     return cb.benchmark("aes-128-ctr", "openssl", size, timers="file", repeats=1, **options)
 run(1)
@@ -159,7 +161,7 @@ print(run("64 MiB", memory=True)["peak_bytes"].max(), high_water_mark() - idle)
 def test_a_killed_process_leaves_no_files(tmp_path):
     code = f"""
 import sys, pathlib
-from cipherbench.measure.scratch_files import scratch_files
+from cipherbench.measure.streaming.scratch_files import scratch_files
 with scratch_files(pathlib.Path(sys.argv[1])) as pair:
     pair.fill([bytes({MiB})])
     print(pair.input_size, flush=True)
@@ -180,7 +182,7 @@ def test_an_interrupted_benchmark_closes_its_files(monkeypatch, tmp_path):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("tempfile.TemporaryFile", lambda **how: opened.append(create(**how)) or opened[-1])
-    monkeypatch.setattr("cipherbench.measure.streaming.Streamer.time", interrupt)
+    monkeypatch.setattr("cipherbench.measure.streaming.streamer.Streamer.time", interrupt)
     with pytest.raises(KeyboardInterrupt):
         cb.benchmark("aes-128-ecb", "openssl", 100, timers="file", progress=False)
     assert opened and all(file.closed for file in opened)

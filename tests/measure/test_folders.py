@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 import cipherbench as cb
-from cipherbench.measure import discovery, user_data
+from cipherbench.measure import user_data
 from cipherbench.measure.case import Timer
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.standard_timers import TIMERS
+from cipherbench.measure.files import discovery
 from cipherbench.measure.timing import Reading
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, pipes and any bytes in a name")

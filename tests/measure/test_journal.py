@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 from support import ROOT
 
-from cipherbench.measure import records
-from cipherbench.measure.contestant import Cause, Findings
-from cipherbench.measure.journal import Journal, WorkDone
-from cipherbench.measure.outcome import Outcome, causes
+from cipherbench.measure.engine import records
+from cipherbench.measure.engine.contestant import Cause, Findings
+from cipherbench.measure.engine.journal import Journal, WorkDone
+from cipherbench.measure.engine.outcome import Outcome, causes
 
 FINDINGS = Findings(checksum=7, loops=3, seconds=0.25, facts={"version": "1"})
 ROWS = [{"seconds": 0.5}, {"seconds": 0.75}]

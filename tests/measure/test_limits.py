@@ -13,16 +13,17 @@ import pytest
 from support import run_python
 
 import cipherbench as cb
-from cipherbench.measure import cgroups, machine, timing
+from cipherbench.measure import timing
 from cipherbench.measure.case import Timer
-from cipherbench.measure.combinations import contestants
+from cipherbench.measure.cases.combinations import contestants
+from cipherbench.measure.cases.selection import select_cases
+from cipherbench.measure.cases.standard_timers import TIMERS
+from cipherbench.measure.engine.journal import Journal
+from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.inputs import random_bytes
-from cipherbench.measure.journal import Journal
 from cipherbench.measure.local_run import Machines
-from cipherbench.measure.pages import Pages
-from cipherbench.measure.plan import Plan
-from cipherbench.measure.selection import select_cases
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.system import cgroups, machine
+from cipherbench.measure.system.pages import Pages
 from cipherbench.sizes import GiB, MiB
 from cipherbench.study.results import Results
 
@@ -163,7 +164,7 @@ def test_the_timed_files_lie_where_tmpdir_points_now(tmp_path, monkeypatch):
 TRIM = "MALLOC_TRIM_THRESHOLD_"
 EXPECTING = f"""
 import os, psutil, cipherbench as cb
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.case import Timer
 
 def bind(case, source, out):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pytest
 
 from cipherbench.measure import timing
-from cipherbench.measure.contestant import Contestant
-from cipherbench.measure.journal import Journal
+from cipherbench.measure.engine.contestant import Contestant
+from cipherbench.measure.engine.journal import Journal
+from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.local_run import Machines
-from cipherbench.measure.plan import Plan
 from cipherbench.measure.trial import Trial
 
 

@@ -17,7 +17,7 @@ from Crypto.Cipher.ARC4 import ARC4Cipher
 
 import cipherbench as cb
 from cipherbench.measure import noise, timing
-from cipherbench.measure.turns import Sampler
+from cipherbench.measure.engine.turns import Sampler
 
 PAUSE = 0.01
 ENCRYPT = ARC4Cipher.encrypt

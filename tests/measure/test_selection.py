@@ -3,7 +3,7 @@
 import pytest
 
 import cipherbench as cb
-from cipherbench.measure.selection import select_cases, why_not_size
+from cipherbench.measure.cases.selection import select_cases, why_not_size
 
 
 def test_output_has_our_spelling():

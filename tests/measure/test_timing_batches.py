@@ -10,11 +10,11 @@ from support import expected, made_up_run
 import cipherbench as cb
 from cipherbench.measure import inputs
 from cipherbench.measure.case import Case, Timer, ivs_at
-from cipherbench.measure.combinations import contestants
-from cipherbench.measure.expected_output import encrypt_independently
-from cipherbench.measure.selection import select_cases
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.combinations import contestants
+from cipherbench.measure.cases.selection import select_cases
+from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.timing import Reading
+from cipherbench.measure.verify.expected_output import encrypt_independently
 
 NAMES = ["aes-128-gcm", "aes-128-cbc", "aes-128-ecb", "chacha20", "rc6-cbc", "des-ecb+aes-128-ctr"]
 

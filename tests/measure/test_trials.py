@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import pytest
 
 import cipherbench as cb
-from cipherbench.measure import cores, engine, machine
 from cipherbench.measure.case import Timer
-from cipherbench.measure.contestant import Contestant
-from cipherbench.measure.plan import Plan
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.standard_timers import TIMERS
+from cipherbench.measure.engine import driver
+from cipherbench.measure.engine.contestant import Contestant
+from cipherbench.measure.engine.plan import Plan
+from cipherbench.measure.system import cores, machine
 from cipherbench.measure.timing import Reading
 from cipherbench.measure.trial import Trial
 from cipherbench.runtimes.chains import Chain
@@ -33,7 +34,7 @@ class Given(Contestant):
 
 
 def samples_of(trial):
-    [rows] = engine.measure(Plan({Given(trial): 2}, noise=None)).values()
+    [rows] = driver.measure(Plan({Given(trial): 2}, noise=None)).values()
     return rows
 
 

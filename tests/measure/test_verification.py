@@ -9,10 +9,10 @@ from support import offered
 
 import cipherbench as cb
 from cipherbench.crypto.kernels import scalar
-from cipherbench.measure.journal import Journal
-from cipherbench.measure.references import checked_by
-from cipherbench.measure.selection import select_cases, why_not_size
-from cipherbench.measure.turns import Sampler
+from cipherbench.measure.cases.selection import select_cases, why_not_size
+from cipherbench.measure.engine.journal import Journal
+from cipherbench.measure.engine.turns import Sampler
+from cipherbench.measure.verify.references import checked_by
 
 SIZE = 3_000_000
 

@@ -14,8 +14,8 @@ import pytest
 from hosts import needs_mock, run
 from support import ROOT
 
-from cipherbench.study import storage
-from cipherbench.study.notebook_cells import heading
+from cipherbench.study.folders import storage
+from cipherbench.study.notebooks.cells import heading
 from cipherbench.study.project import Project
 
 NOTEBOOKS = [*Project(ROOT).notebooks().values(), ROOT / "notebooks/your_data.ipynb", Project(ROOT).overview]

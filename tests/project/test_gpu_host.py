@@ -16,7 +16,7 @@ import pytest
 from hosts import needs_mock, run
 from support import ROOT
 
-from cipherbench.study import storage
+from cipherbench.study.folders import storage
 
 pytestmark = [pytest.mark.hosts, needs_mock]
 RUN = "cipherbench/tools/gpu_run.py"

@@ -1,6 +1,7 @@
 """The frame: pins, the direction of imports, and the examples in the docs."""
 
 import ast
+import graphlib
 import os
 import re
 import tomllib
@@ -11,8 +12,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from support import ROOT, examples, run_python
 
-from cipherbench.study.finished import recorded_at_paper_scale
 from cipherbench.study.project import Project
+from cipherbench.study.report.finished import recorded_at_paper_scale
 
 LAYERS = [
     ["errors", "lazy_exports", "sizes"],
@@ -96,3 +97,20 @@ def test_every_script_can_be_imported():
     needing_a_driver = {"gpu_clock", "gpu_peer"}
     names = sorted({path.stem for folder in folders for path in folder.glob("*.py")} - needing_a_driver)
     run_python(f"import {', '.join(names)}", PYTHONPATH=os.pathsep.join(map(str, folders)))
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Only the imports that run when a module is loaded count."""
+    source = ROOT / "src"
+    paths = {
+        ".".join(path.relative_to(source).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in source.rglob("*.py")
+    }
+    imports = {module: set() for module in paths}
+    for module, path in paths.items():
+        for node in ast.parse(path.read_text("utf-8")).body:
+            if isinstance(node, ast.ImportFrom):
+                submodules = {f"{node.module}.{alias.name}" for alias in node.names} & paths.keys()
+                imports[module] |= submodules or {node.module} & paths.keys()
+    assert any(imports.values())
+    graphlib.TopologicalSorter(imports).prepare()  # It raises an error that names the circle.

@@ -17,13 +17,13 @@ from Crypto.Util.Padding import pad
 from support import ROOT, run_python
 
 from cipherbench.errors import VerificationError
-from cipherbench.measure.contestant import DroppedOut, Findings
+from cipherbench.measure.engine.contestant import DroppedOut, Findings
+from cipherbench.measure.engine.journal import Journal
+from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.inputs import random_part
-from cipherbench.measure.journal import Journal
 from cipherbench.measure.local_run import Machines
-from cipherbench.measure.plan import Plan
-from cipherbench.measure.scratch_files import scratch_files
-from cipherbench.measure.streaming import Streamer
+from cipherbench.measure.streaming.scratch_files import scratch_files
+from cipherbench.measure.streaming.streamer import Streamer
 from cipherbench.runtimes import __main__ as command
 from cipherbench.runtimes import toolchains
 from cipherbench.runtimes.aes_job import python_case
@@ -153,8 +153,8 @@ def test_one_wrong_byte_anywhere_in_a_file_is_found(size):
 
 def test_the_gpus_three_readings_are_right_in_the_simulator():
     code = """
-from cipherbench.measure.plan import Plan
-from cipherbench.measure.journal import Journal
+from cipherbench.measure.engine.plan import Plan
+from cipherbench.measure.engine.journal import Journal
 from cipherbench.measure.local_run import Machines
 from cipherbench.runtimes.chains import Chain, Way
 chains = [Chain("numba-cuda", 2, way) for way in (Way.CALLS, Way.IN_ONE_KERNEL, Way.INDEPENDENT)]

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 from support import ROOT
 
-from cipherbench.measure import machine
-from cipherbench.measure.outcome import UNFINISHED_COLUMNS
+from cipherbench.measure.engine.outcome import UNFINISHED_COLUMNS
 from cipherbench.measure.statistics.column_names import SAMPLE_COLUMNS
+from cipherbench.measure.system import machine
 from cipherbench.sizes import GiB, MiB
-from cipherbench.study import Study, storage
+from cipherbench.study import Study
+from cipherbench.study.folders import storage
 
 CSHARP, BASIC, JAVA, OPENSSL, CUDA = "csharp", "visual-basic", "java", "openssl-cli", "numba-cuda"
 LANGUAGES, PYTHON = [CSHARP, BASIC, JAVA], ["pycryptodome", "openssl", "numba-scalar", "numba-simd"]

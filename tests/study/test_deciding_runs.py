@@ -4,11 +4,11 @@ from support import ROOT
 
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.study import claims
-from cipherbench.study.deciding_runs import deciding_runs
-from cipherbench.study.finished import Run
-from cipherbench.study.overview import deciding_findings
 from cipherbench.study.project import Project
-from cipherbench.study.templating import render_macro
+from cipherbench.study.report.deciding_runs import deciding_runs
+from cipherbench.study.report.finished import Run
+from cipherbench.study.report.overview import deciding_findings
+from cipherbench.study.report.templating import render_macro
 from cipherbench.study.verdicts import Verdicts
 
 

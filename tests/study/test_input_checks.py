@@ -3,9 +3,9 @@
 import pytest
 from study_projects import add_cell, edit, inside, small_project, write
 
-from cipherbench.study import stage_inputs
-from cipherbench.study.citation import Paper
+from cipherbench.study.pipeline import stage_inputs
 from cipherbench.study.project import Project
+from cipherbench.study.report.citation import Paper
 from cipherbench.study.study import Study
 
 

@@ -12,16 +12,16 @@ import pytest
 from support import study_settings
 from tqdm import tqdm
 
-from cipherbench.measure import engine
-from cipherbench.measure.contestant import Contestant, DroppedOut
+from cipherbench.measure.engine import driver
+from cipherbench.measure.engine.contestant import Contestant, DroppedOut
+from cipherbench.measure.engine.journal import Journal
+from cipherbench.measure.engine.plan import Plan
+from cipherbench.measure.engine.schedule import work_left
 from cipherbench.measure.inputs import random_bytes
-from cipherbench.measure.journal import Journal
-from cipherbench.measure.plan import Plan
-from cipherbench.measure.schedule import work_left
 from cipherbench.measure.timing import Reading
 from cipherbench.measure.trial import Trial
-from cipherbench.study import storage
 from cipherbench.study.claims import faster, is_true
+from cipherbench.study.folders import storage
 from cipherbench.study.sections import show_reasons
 from cipherbench.study.study import Study
 
@@ -84,7 +84,7 @@ def test_the_time_left_holds_no_work_of_a_contestant_that_dropped_out(processes)
     plan, journal = Plan(runtimes(2), processes), Journal()
     bar = tqdm(total=work_left(plan, journal), file=io.StringIO())
     half = bar.total // 2
-    engine.run(plan, journal, engine.in_this_process, bar)
+    driver.run(plan, journal, driver.in_this_process, bar)
     assert bar.n == bar.total == half
 
 
@@ -149,7 +149,7 @@ def test_the_verifying_call_is_a_sample_only_where_it_counts_and_every_call_is_c
         def prepare(self, workspace, findings):
             return Trial(loop=lambda loops: Reading(next(clock), 0, None), check=checked.append)
 
-    [rows] = engine.measure(Plan({Counter("counter"): 3})).values()
+    [rows] = driver.measure(Plan({Counter("counter"): 3})).values()
     assert [row["seconds"] for row in rows] == times
     assert [reading.seconds for reading in checked] == list(range(1, times[-1] + 1))
 
@@ -165,7 +165,7 @@ class Varying(Runtime):
 
 def test_further_processes_go_to_the_uncertain_cases_and_now_and_then_to_the_others():
     plan = Plan({Runtime("steady", 1e-3): 6, Varying("varying", 1e-3): 6}, 6, extra_seconds=600)
-    steady, varying = ([row["process"] for row in rows] for rows in engine.measure(plan).values())
+    steady, varying = ([row["process"] for row in rows] for rows in driver.measure(plan).values())
     assert (steady, varying) == ([*range(6), *range(6, 30, 3)], list(range(30)))
 
 
@@ -183,6 +183,6 @@ def test_a_disturbed_calibration_is_not_shared_by_the_later_processes():
         "disturbed": itertools.chain([0.009] * 2, itertools.repeat(0.003)),
     }
     plan = Plan(dict.fromkeys(map(Looped, clocks), 24), 12)
-    calm, disturbed = ([row["loops"] for row in rows] for rows in engine.measure(plan).values())
+    calm, disturbed = ([row["loops"] for row in rows] for rows in driver.measure(plan).values())
     assert (calm[0], disturbed[0]) == (2, 1)
     assert calm[2:] == disturbed[2:] and set(calm[2:]) == {2, 3}

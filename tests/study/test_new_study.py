@@ -7,7 +7,7 @@ import yaml
 from study_projects import inside, run, study_command
 from support import examples
 
-from cipherbench.study import new
+from cipherbench.study.pipeline import new
 from cipherbench.study.project import Project
 
 PAGE = "docs/your-paper.md"

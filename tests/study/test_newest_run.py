@@ -7,8 +7,8 @@ import shutil
 import pytest
 from study_projects import edit, inside, small_project, write
 
-from cipherbench.study.newest_run import samples_to_report
-from cipherbench.study.notebook_script import as_script
+from cipherbench.study.notebooks.script import as_script
+from cipherbench.study.pipeline.newest_run import samples_to_report
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 import nbformat
 import pytest
 
-from cipherbench.study.notebook_cells import measuring_cells
-from cipherbench.study.notebook_parameters import parameter_names
+from cipherbench.study.notebooks.cells import measuring_cells
+from cipherbench.study.notebooks.parameters import parameter_names
 
 
 def notebook_of(path, *cells):

@@ -7,7 +7,7 @@ import papermill
 import pytest
 
 from cipherbench.study import read_parameters
-from cipherbench.study.sampling import parameters
+from cipherbench.study.sampling import given_parameters
 
 PARAMETERS = "sizes = None\nrepeats = None"
 CREATES_THE_STUDY = "import math\n\nnamespace = globals()"
@@ -23,7 +23,7 @@ def write_notebook(path, declared, *later_cells):
 
 def pretend_to_be_a_kernel(monkeypatch, someone_can_type):
     shell = SimpleNamespace(parent_header={"content": {"allow_stdin": someone_can_type}})
-    monkeypatch.setattr(parameters, "get_ipython", lambda: shell)
+    monkeypatch.setattr(given_parameters, "get_ipython", lambda: shell)
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def read(tmp_path, monkeypatch):
         namespace = {}
         for code in (declared, inserted, next_cell, CREATES_THE_STUDY):
             exec(code, namespace)
-        return parameters.study_parameters(path, namespace)
+        return given_parameters.study_parameters(path, namespace)
 
     return read
 

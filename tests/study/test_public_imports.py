@@ -62,7 +62,7 @@ def test_code_that_people_copy_imports_only_from_public_places(place):
 
 def test_a_private_import_would_be_noticed():
     code = "import os, cipherbench.measure\ndef f():\n    from cipherbench.study import Study, storage"
-    assert private_imports(code) == ["cipherbench.measure", "cipherbench.study.storage"]
+    assert private_imports(code) == ["cipherbench.measure", "cipherbench.study.folders.storage"]
 
 
 @pytest.mark.parametrize("name", LAZY_PACKAGES)

@@ -13,7 +13,8 @@ import pytest
 from study_projects import as_published, dvc, edit, inside, study_command
 from support import ROOT
 
-from cipherbench.study import new, storage
+from cipherbench.study.folders import storage
+from cipherbench.study.pipeline import new
 from cipherbench.study.project import Project
 
 STUDY = "multilevel_gpu"

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from study_projects import as_published, dvc, edit, inside, run, small_project, start, study_command, write
 
-from cipherbench.study import storage
+from cipherbench.study.folders import storage
 from cipherbench.study.project import Project
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="

@@ -4,7 +4,7 @@ import pytest
 from study_projects import add_cell, edit, inside, small_project, write
 from test_jobs import runtimes
 
-from cipherbench.study import stage_inputs
+from cipherbench.study.pipeline import stage_inputs
 from cipherbench.study.study import Study
 
 
@@ -17,7 +17,7 @@ def project(tmp_path):
 @pytest.fixture
 def records(project, monkeypatch):
     """What the measuring stage and the reporting stage depend on."""
-    monkeypatch.setattr("cipherbench.measure.machine.conditions", dict)
+    monkeypatch.setattr("cipherbench.measure.system.machine.conditions", dict)
 
     def described():
         stage_inputs.describe(project, "smoke")

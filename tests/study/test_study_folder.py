@@ -11,7 +11,8 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from cipherbench.study import atomic_folder, new, storage
+from cipherbench.study.folders import atomic_folder, storage
+from cipherbench.study.pipeline import new
 
 OLD = {"samples.csv": b"old", "tables/gone.csv": b"old", "figures/speed.png": b"old"}
 NEW = {"samples.csv": b"new", "tables/added.csv": b"new", "figures/speed.png": b"new"}

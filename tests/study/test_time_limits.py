@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import pytest
 
-from cipherbench.measure import engine
-from cipherbench.measure.contestant import Contestant
+from cipherbench.measure.engine import driver
+from cipherbench.measure.engine.contestant import Contestant
+from cipherbench.measure.engine.journal import Journal
+from cipherbench.measure.engine.outcome import OUT_OF_TIME, Outcome
+from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.inputs import random_bytes
-from cipherbench.measure.journal import Journal
-from cipherbench.measure.outcome import OUT_OF_TIME, Outcome
-from cipherbench.measure.plan import Plan
 from cipherbench.measure.progress import progress_bar
 from cipherbench.measure.timing import Reading
 from cipherbench.measure.trial import Trial
-from cipherbench.study import storage
-from cipherbench.study.postponing import POSTPONED
+from cipherbench.study.folders import storage
+from cipherbench.study.sampling.postponing import POSTPONED
 from cipherbench.study.study import Study
 
 SETTINGS = dict.fromkeys(["images", "image_counts", "best_count", "repeats", "processes", "minutes"])
@@ -46,7 +46,7 @@ def test_no_process_starts_that_would_end_after_the_deadline(limit, processes, m
     clock, journal = [0], Journal()
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
     plan = Plan({TenSeconds(clock): 6}, processes=6, noise=None, deadline=limit)
-    engine.run(plan, journal, engine.in_this_process, progress_bar(0, False))
+    driver.run(plan, journal, driver.in_this_process, progress_bar(0, False))
     samples, unfinished = Outcome.of(plan, journal, "here")
     assert len(samples) == processes
     assert list(unfinished["reason"]) == ([] if processes == 6 else [OUT_OF_TIME])

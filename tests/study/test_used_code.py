@@ -8,8 +8,8 @@ import pytest
 from support import ROOT
 
 from cipherbench.measure import source_digest
-from cipherbench.study import origin, package_modules, used_code
-from cipherbench.study.origin import Design
+from cipherbench.study.changes import origin, package_modules, used_code
+from cipherbench.study.changes.origin import Design
 from cipherbench.study.project import Project
 
 PROJECT = Project(ROOT)

@@ -13,9 +13,9 @@ from cipherbench.cli.speed_report import print_report
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.measure.benchmark import PATIENCE, benchmark
-from cipherbench.measure.outcome import Interrupted
+from cipherbench.measure.engine.outcome import Interrupted
+from cipherbench.measure.files.special_files import is_standard_output
 from cipherbench.measure.progress import say
-from cipherbench.measure.special_files import is_standard_output
 
 _AUTHENTICATED_CIPHERS = [
     "aes-128-gcm",

@@ -5,10 +5,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from cipherbench.measure import discovery
-from cipherbench.measure.capacity import require_disk
 from cipherbench.measure.csv_tables.sample_files import holds_samples
-from cipherbench.measure.special_files import descriptor, is_standard_output, is_stream
+from cipherbench.measure.files import discovery
+from cipherbench.measure.files.special_files import descriptor, is_standard_output, is_stream
+from cipherbench.measure.system.capacity import require_disk
 from cipherbench.sizes import MiB
 
 _PLOT_FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")

@@ -6,9 +6,9 @@ from typing import Any
 
 from cipherbench.cli import DONE, formatting, noise_sources
 from cipherbench.crypto.backends import registry
-from cipherbench.measure import machine
-from cipherbench.measure.availability import why_untimeable
-from cipherbench.measure.contestant import DroppedOut
+from cipherbench.measure.engine.contestant import DroppedOut
+from cipherbench.measure.system import machine
+from cipherbench.measure.system.availability import why_untimeable
 from cipherbench.runtimes.toolchains import DOTNET, JDK, OPENSSL, Toolchain
 
 _RUNTIMES = {"csharp": DOTNET, "visual-basic": DOTNET, "java": JDK, "openssl-cli": OPENSSL}

@@ -9,7 +9,7 @@ from cipherbench.study import require_extras
 
 def run(arguments: argparse.Namespace) -> int:
     require_extras("notebooks", "pipeline")
-    from cipherbench.study import new  # This needs the optional packages that were just checked for.
+    from cipherbench.study.pipeline import new  # This needs the optional packages that were just checked for.
 
     for path in new.start(arguments.name, Path.cwd()):
         print(f"Wrote {path}")

@@ -10,9 +10,9 @@ import numpy as np
 import psutil
 
 from cipherbench.measure import noise
-from cipherbench.measure.capacity import available_memory
-from cipherbench.measure.cores import usable_cores
-from cipherbench.measure.environment import HINDERING
+from cipherbench.measure.system.capacity import available_memory
+from cipherbench.measure.system.cores import usable_cores
+from cipherbench.measure.system.environment import HINDERING
 from cipherbench.sizes import GiB, format_size
 
 _WATCH_SECONDS = 0.5

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from cipherbench import __version__
 from cipherbench.cli import MISTAKE
-from cipherbench.measure.special_files import STANDARD_INPUT, STANDARD_OUTPUT
+from cipherbench.measure.files.special_files import STANDARD_INPUT, STANDARD_OUTPUT
 
 PROCESSES = 6
 REPEATS = 4

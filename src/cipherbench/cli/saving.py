@@ -10,11 +10,11 @@ from pathlib import Path
 import pandas as pd
 
 from cipherbench.cli.destinations import has_content
-from cipherbench.measure.atomic_write import write_whole
 from cipherbench.measure.csv_tables.sample_files import holds_samples, read_samples, write_samples
 from cipherbench.measure.csv_tables.writer import csv_bytes
+from cipherbench.measure.files.atomic_write import write_whole
+from cipherbench.measure.files.special_files import is_standard_output
 from cipherbench.measure.progress import say
-from cipherbench.measure.special_files import is_standard_output
 from cipherbench.measure.statistics.regression import is_partial
 
 

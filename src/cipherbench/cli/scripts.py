@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cipherbench.errors import VerificationError
-from cipherbench.measure.own import user_files
+from cipherbench.measure.own import loaded_files
 
 _kept_alive: list[types.ModuleType] = []
 """Modules that were taken out of `sys.modules`. Their global variables must live until the process ends."""
@@ -29,10 +29,10 @@ class Script(NamedTuple):
 
 def run_all(scripts: Sequence[Script]) -> None:
     """Run the scripts in turn. This replaces `__main__` for good, so call it only in a worker process."""
-    loaded_before = user_files.loaded_module_names() | {"__main__"}
+    loaded_before = loaded_files.loaded_module_names() | {"__main__"}
     for script in scripts:
         # Two scripts may each have a module of the same name, such as an old and a new version of it.
-        for name in user_files.loaded_module_names() - loaded_before:
+        for name in loaded_files.loaded_module_names() - loaded_before:
             _kept_alive.append(sys.modules.pop(name))
         _run(script)
 

@@ -7,13 +7,13 @@ import pandas as pd
 from cipherbench.cli import formatting
 from cipherbench.cli.recommendation import recommendation
 from cipherbench.crypto import catalog
-from cipherbench.measure import machine
-from cipherbench.measure.memory import UNREADABLE
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics import ranking
 from cipherbench.measure.statistics.estimate import rounded
 from cipherbench.measure.statistics.safety import SAFE, UNSAFE, UNVETTED, safety
 from cipherbench.measure.statistics.summary import summarize
+from cipherbench.measure.system import machine
+from cipherbench.measure.system.memory import UNREADABLE
 from cipherbench.sizes import MiB
 
 MOST_INPUTS_LISTED = 8

@@ -11,7 +11,7 @@ import yaml
 
 from cipherbench.datasets import financial
 from cipherbench.measure import source_digest
-from cipherbench.measure.atomic_write import write_whole
+from cipherbench.measure.files.atomic_write import write_whole
 
 _NAME = "financial_datasets"
 

@@ -13,9 +13,9 @@ import numpy as np
 from cipherbench.datasets.paths import existing_path
 from cipherbench.datasets.photographs import PHOTOGRAPHS, photograph
 from cipherbench.measure import worker
-from cipherbench.measure.capacity import require_disk, require_memory
 from cipherbench.measure.inputs import Input, from_buffer
 from cipherbench.measure.loaders import FileLoader
+from cipherbench.measure.system.capacity import require_disk, require_memory
 from cipherbench.sizes import MiB
 
 SIDE = 32

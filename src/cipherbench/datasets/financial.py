@@ -16,12 +16,12 @@ import numpy as np
 
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.datasets import fields, synthetic, workbook
-from cipherbench.measure.atomic_write import write_whole
-from cipherbench.measure.capacity import require_disk
+from cipherbench.measure.files.atomic_write import write_whole
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.progress import progress_bar
 from cipherbench.measure.source_digest import of_modules
+from cipherbench.measure.system.capacity import require_disk
 from cipherbench.sizes import format_size, parse_size
 
 CUSTOMERS = "customers"

@@ -3,22 +3,28 @@
 This is the way of one sample, from `benchmark("aes-128-ctr", "openssl", "1 KiB")` to a row of the table.
 `docs/method.md` gives the reason for each step.
 
-1. `benchmark.benchmark` turns its arguments into cases (`case.Case`: a cipher, a back end, a direction and a
-   timer) and inputs. Each case on each input is one `contestant.Contestant`, here a `memory_case.InMemory`.
-   A `plan.Plan` says how many samples each contestant gets, and in how many processes.
-2. `local_run.Machines.run`, or a `cluster.Cluster` in its place, checks that there is room for the plan. If
-   the `journal.Journal` holds samples of an interrupted run, `resuming` decides whether they are kept.
-3. `engine.run` asks `schedule` what the journal still lacks. It gives that work to `turns.take_turns`, in
-   one worker process after another, or in this process if the plan asks for no fresh ones.
-4. `take_turns` calls `Contestant.prepare`, which does all that must not be timed and returns a
-   `trial.Trial`. For a case, the trial's call comes from its timer, in `standard_timers`. The first result
-   is compared in full with that of a reference implementation. Then the number of calls in a sample is
-   calibrated.
+1. `benchmark.py` turns its arguments into cases (`case.py`: a cipher, a back end, a direction and a timer)
+   and inputs. Each case on each input is one `Contestant` (`engine/contestant.py`), here an `InMemory`
+   (`cases/memory_case.py`). A `Plan` (`engine/plan.py`) says how many samples each gets, in how many
+   processes.
+2. `local_run.py`, or `cluster/` in its place, checks that there is room for the plan. If the journal holds
+   samples of an interrupted run, `engine/resuming.py` decides whether they are kept.
+3. `engine/driver.py` asks `engine/schedule.py` what the journal still lacks. It gives that work to
+   `take_turns` (`engine/turns.py`), in one `worker/` process after another, or in this process if the plan
+   asks for no fresh ones.
+4. `take_turns` calls `Contestant.prepare`, which does all that must not be timed and returns a `Trial`
+   (`trial.py`). For a case, the trial's call comes from its timer (`cases/standard_timers.py`). The first
+   result is compared in full with that of a reference implementation (`verify/`). Then the number of calls
+   in a sample is calibrated.
 5. In each round, every contestant takes one sample: `Trial.time(loops)` makes the calls and returns a
-   `timing.Reading`, and `Trial.verify` checks the last result outside the timer. The reading becomes a
-   `records.Sample`, which `engine.run` adds to the journal at once.
-6. `outcome.Outcome.of` joins each sample in the journal with its contestant's labels. That is the row.
+   `Reading` (`timing.py`), and `Trial.verify` checks the last result outside the timer. `noise.py` notes how
+   disturbed the machine was. The reading becomes a `Sample` (`engine/records.py`), which the driver adds to
+   the journal at once.
+6. `engine/outcome.py` joins each sample in the journal with its contestant's labels. That is the row.
 
-To time something new, write a `case.Timer` if it is another way to call a cipher, and a `Contestant` if it is
+`statistics/` summarizes and compares such rows, `plots/` draws them, and `csv_tables/` saves them. `own/`
+adds a user's ciphers and libraries, and `system/` describes the machine.
+
+To time something new, write a `Timer` if it is another way to call a cipher, and a `Contestant` if it is
 anything else. Either returns a `Trial`.
 """

@@ -10,23 +10,24 @@ import platformdirs
 from cipherbench.crypto import catalog
 from cipherbench.crypto.cipher import OPERATIONS, positive_count
 from cipherbench.crypto.messages.threads import min_bytes_per_thread
-from cipherbench.measure import discovery, inputs
+from cipherbench.measure import inputs
 from cipherbench.measure.case import Case
-from cipherbench.measure.case_on_input import CaseOnInput
-from cipherbench.measure.cluster import Cluster
-from cipherbench.measure.combinations import contestants
-from cipherbench.measure.environment import hindering_variables
+from cipherbench.measure.cases.case_on_input import CaseOnInput
+from cipherbench.measure.cases.combinations import contestants
+from cipherbench.measure.cluster.coordinator import Cluster
+from cipherbench.measure.engine.journal import Journal, journal_path, open_journal
+from cipherbench.measure.engine.outcome import Interrupted, Outcome
+from cipherbench.measure.engine.plan import Plan
+from cipherbench.measure.files import discovery
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.journal import Journal, journal_path, open_journal
 from cipherbench.measure.local_run import Machines
 from cipherbench.measure.noise import NoiseMonitor
 from cipherbench.measure.one_or_many import listed
-from cipherbench.measure.outcome import Interrupted, Outcome
 from cipherbench.measure.own.notices import before_a_run
-from cipherbench.measure.plan import Plan
 from cipherbench.measure.progress import say
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.statistics.regression import PARTIAL
+from cipherbench.measure.system.environment import hindering_variables
 from cipherbench.measure.user_data import inputs_from
 from cipherbench.sizes import format_size, parse_size
 

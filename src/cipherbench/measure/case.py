@@ -16,9 +16,9 @@ from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.catalog import Spec
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.crypto.messages.layout import layout_of
-from cipherbench.measure.memory import growth_during
 from cipherbench.measure.own import installed
 from cipherbench.measure.own.implementation import Implementation
+from cipherbench.measure.system.memory import growth_during
 from cipherbench.measure.trial import Trial
 from cipherbench.measure.worker import resident_pages
 from cipherbench.sizes import KiB, MiB

@@ -5,19 +5,21 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cipherbench.measure import allocator, calm_reference, engine, machine, worker
-from cipherbench.measure.capacity import require_memory
+from cipherbench.measure import worker
 from cipherbench.measure.case import Case
-from cipherbench.measure.contestant import Cause
-from cipherbench.measure.engine import Spawn
-from cipherbench.measure.journal import Journal, digest
-from cipherbench.measure.machine import MachineRecord
-from cipherbench.measure.outcome import Interrupted, Outcome
-from cipherbench.measure.plan import Plan
+from cipherbench.measure.cases.selection import select_cases
+from cipherbench.measure.engine import calm_reference, driver
+from cipherbench.measure.engine.contestant import Cause
+from cipherbench.measure.engine.driver import Spawn
+from cipherbench.measure.engine.journal import Journal, digest
+from cipherbench.measure.engine.outcome import Interrupted, Outcome
+from cipherbench.measure.engine.plan import Plan
+from cipherbench.measure.engine.resuming import discard_if_stale
+from cipherbench.measure.engine.schedule import work_left
 from cipherbench.measure.progress import progress_bar
-from cipherbench.measure.resuming import discard_if_stale
-from cipherbench.measure.schedule import work_left
-from cipherbench.measure.selection import select_cases
+from cipherbench.measure.system import allocator, machine
+from cipherbench.measure.system.capacity import require_memory
+from cipherbench.measure.system.machine import MachineRecord
 
 _COPIES_IN_TRANSIT = 6
 """A buffer on its way to a worker process is pickled twice over, and then unpickled twice."""
@@ -42,7 +44,7 @@ class MachineRun:
         self.checked = True
 
     def measure(self, spawn: Spawn, bar: Any) -> None:
-        noise = engine.run(self.plan, self.journal, spawn, bar)
+        noise = driver.run(self.plan, self.journal, spawn, bar)
         if noise:
             calm_reference.remember(self.conditions, noise)
 
@@ -111,7 +113,7 @@ class Machines:
         """Call `work` for each run, with the function that starts a process on that run's machine."""
         with allocator.without_dasks_setting():
             for each in runs:
-                work(each, worker.iterate if _runs_in_a_worker(each.plan) else engine.in_this_process)
+                work(each, worker.iterate if _runs_in_a_worker(each.plan) else driver.in_this_process)
 
 
 def _runs_in_a_worker(plan: Plan) -> bool:

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 
-from cipherbench.measure.atomic_write import write_whole
+from cipherbench.measure.files.atomic_write import write_whole
 
 PACKAGE_FOLDER = Path(__file__).parent.parent
 _SOURCE_SUFFIXES = (".py", ".c", ".h", ".cs", ".java", ".vb", ".proj", ".config")

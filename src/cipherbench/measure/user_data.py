@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.measure import discovery
-from cipherbench.measure.discovery import TIMED, FoundFile
+from cipherbench.measure.files import discovery
+from cipherbench.measure.files.discovery import TIMED, FoundFile
 from cipherbench.measure.inputs import Input, from_buffer, from_file
 from cipherbench.measure.progress import printable, say
 from cipherbench.sizes import MiB, format_size

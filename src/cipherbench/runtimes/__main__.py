@@ -4,8 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from cipherbench.measure.atomic_write import write_whole
-from cipherbench.measure.contestant import DroppedOut
+from cipherbench.measure.engine.contestant import DroppedOut
+from cipherbench.measure.files.atomic_write import write_whole
 from cipherbench.runtimes.toolchains import TOOLCHAINS, Toolchain, versions
 
 

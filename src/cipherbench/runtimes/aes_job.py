@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from cipherbench.crypto.backends import registry
 from cipherbench.errors import VerificationError
-from cipherbench.measure.availability import why_untimeable
 from cipherbench.measure.case import Case
-from cipherbench.measure.contestant import NO_GPU, Cause, DroppedOut, Row
-from cipherbench.measure.references import references
-from cipherbench.measure.standard_timers import TIMERS
-from cipherbench.measure.verification import qualify
+from cipherbench.measure.cases.standard_timers import TIMERS
+from cipherbench.measure.engine.contestant import NO_GPU, Cause, DroppedOut, Row
+from cipherbench.measure.system.availability import why_untimeable
+from cipherbench.measure.verify.references import references
+from cipherbench.measure.verify.verification import qualify
 from cipherbench.runtimes.program import RUNTIMES
 from cipherbench.runtimes.toolchains import quoted
 from cipherbench.sizes import MiB

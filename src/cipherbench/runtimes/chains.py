@@ -10,14 +10,14 @@ from cipherbench.crypto.backends import registry
 from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.cipher import Cipher
-from cipherbench.measure.capacity import require_memory
 from cipherbench.measure.case import CHUNK
-from cipherbench.measure.contestant import Contestant, Findings, Row, Workspace
+from cipherbench.measure.engine.contestant import Contestant, Findings, Row, Workspace
 from cipherbench.measure.inputs import random_part
-from cipherbench.measure.scratch_files import require_room_for_files, scratch_files
+from cipherbench.measure.streaming.scratch_files import require_room_for_files, scratch_files
+from cipherbench.measure.system.capacity import require_memory
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.trial import Trial
-from cipherbench.measure.verification import require_equal
+from cipherbench.measure.verify.verification import require_equal
 from cipherbench.runtimes import aes_job
 from cipherbench.runtimes.aes_job import CIPHER, python_case
 from cipherbench.runtimes.program import LANGUAGES, OPENSSL_CLI, RUNTIMES, Program, ready

@@ -12,19 +12,19 @@ from pathlib import Path
 import platformdirs
 
 from cipherbench.measure.case import CHUNK, Case
-from cipherbench.measure.contestant import Contestant, Findings, Row, Workspace
-from cipherbench.measure.file_checks import check_output
+from cipherbench.measure.engine.contestant import Contestant, Findings, Row, Workspace
 from cipherbench.measure.inputs import Input, random_bytes
-from cipherbench.measure.scratch_files import (
+from cipherbench.measure.streaming.scratch_files import (
     FilePair,
     cache_state,
     file_system,
     require_room_for_files,
     scratch_files,
 )
-from cipherbench.measure.streaming import Split, Streamer, chunks_of
+from cipherbench.measure.streaming.streamer import Split, Streamer, chunks_of
 from cipherbench.measure.timing import Reading
 from cipherbench.measure.trial import Trial
+from cipherbench.measure.verify.file_checks import check_output
 from cipherbench.runtimes import aes_job
 from cipherbench.runtimes.aes_job import CIPHER
 from cipherbench.runtimes.program import OPENSSL_CLI, RUNTIMES, Program, ready

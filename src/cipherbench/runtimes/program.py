@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import platformdirs
 from filelock import FileLock
 
-from cipherbench.measure.contestant import DroppedOut
-from cipherbench.measure.journal import digest
+from cipherbench.measure.engine.contestant import DroppedOut
+from cipherbench.measure.engine.journal import digest
 from cipherbench.measure.timing import Reading
 from cipherbench.runtimes import toolchains
 from cipherbench.runtimes.toolchains import DOTNET, ENVIRONMENT, JDK, OPENSSL, Found

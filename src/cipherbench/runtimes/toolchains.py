@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from cipherbench.measure.contestant import DroppedOut
+from cipherbench.measure.engine.contestant import DroppedOut
 
 INSTALLED = Path(sys.prefix) / "runtimes"
 """Toolchains are installed inside Python's own environment, where they are found without a change of PATH."""

@@ -16,24 +16,24 @@ if TYPE_CHECKING:
     from cipherbench.crypto.backends.pycryptodome import cipher_module, library_module
     from cipherbench.crypto.backends.registry import GPU
     from cipherbench.crypto.cipher import OPERATIONS
-    from cipherbench.measure.capacity import require_memory
     from cipherbench.measure.case import Timer
+    from cipherbench.measure.cases.standard_timers import TIMERS
     from cipherbench.measure.inputs import random_bytes
-    from cipherbench.measure.pages import Pages
-    from cipherbench.measure.standard_timers import TIMERS
     from cipherbench.measure.statistics.estimate import Estimate, combined, rounded
+    from cipherbench.measure.system.capacity import require_memory
+    from cipherbench.measure.system.pages import Pages
     from cipherbench.measure.trial import Trial
     from cipherbench.study import figures
-    from cipherbench.study.archive import download, on_colab
-    from cipherbench.study.exhibits import show_figure
-    from cipherbench.study.overview import Overview
+    from cipherbench.study.folders.archive import download, on_colab
     from cipherbench.study.printed import Printed
+    from cipherbench.study.report.exhibits import show_figure
+    from cipherbench.study.report.overview import Overview
+    from cipherbench.study.report.table import Table
     from cipherbench.study.sampling.fresh_process import call_in_fresh_process
-    from cipherbench.study.sampling.parameters import read_parameters
+    from cipherbench.study.sampling.given_parameters import read_parameters
     from cipherbench.study.sampling.scalar_kernels import scalar_call, scalar_memory
     from cipherbench.study.sampling.size_ranges import from_size
     from cipherbench.study.study import Study
-    from cipherbench.study.table import Table
     from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS, TODAYS_LIBRARY
     from cipherbench.study.wording import amount, list_in_words, sentence, size_in_words
 

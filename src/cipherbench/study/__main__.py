@@ -32,7 +32,7 @@ def main(words: Sequence[str] | None = None) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    from cipherbench.study import steps
+    from cipherbench.study.pipeline import steps
 
     parser = argparse.ArgumentParser(
         prog="python -m cipherbench.study",

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.measure.statistics.case_times import median_time, rounds_of
 from cipherbench.measure.statistics.estimate import Estimate, combined, median
 from cipherbench.measure.statistics.process_time import clock_tick, cpu_use_from_ticks
 from cipherbench.measure.statistics.rounds import by_unit
+from cipherbench.measure.system.memory import RESOLUTION, UNREADABLE
 from cipherbench.sizes import MiB
 
 

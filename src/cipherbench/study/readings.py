@@ -6,7 +6,7 @@ Each source gives one reading of the claim, which is a row in the table of verdi
 from collections.abc import Collection
 
 from cipherbench.crypto.backends import registry
-from cipherbench.measure.machine import MachineRecord
+from cipherbench.measure.system.machine import MachineRecord
 from cipherbench.study import PAPERS_LIBRARY
 from cipherbench.study.printed import Printed
 from cipherbench.study.results import Results

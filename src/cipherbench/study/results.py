@@ -10,8 +10,8 @@ import pandas as pd
 
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
-from cipherbench.measure.contestant import NO_GPU, Cause
-from cipherbench.measure.outcome import UNFINISHED_COLUMNS, causes
+from cipherbench.measure.engine.contestant import NO_GPU, Cause
+from cipherbench.measure.engine.outcome import UNFINISHED_COLUMNS, causes
 from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.statistics.estimate import Estimate, Lack
 from cipherbench.study import quantities

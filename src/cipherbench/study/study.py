@@ -11,20 +11,20 @@ from typing import Any
 import pandas as pd
 
 from cipherbench.measure.case import Case
-from cipherbench.measure.contestant import Contestant
 from cipherbench.measure.csv_tables.writer import from_csv_bytes
+from cipherbench.measure.engine.contestant import Contestant
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.machine import MachineRecord
-from cipherbench.measure.pages import Pages
+from cipherbench.measure.system.machine import MachineRecord
+from cipherbench.measure.system.pages import Pages
 from cipherbench.study import readings
-from cipherbench.study.exhibits import Exhibits, table_file
 from cipherbench.study.paper_numbers import read_printed, read_reported
 from cipherbench.study.printed import Printed
 from cipherbench.study.project import Project
+from cipherbench.study.report.exhibits import Exhibits, table_file
 from cipherbench.study.results import Results
 from cipherbench.study.sampling.configuration import Configuration
+from cipherbench.study.sampling.given_parameters import study_parameters
 from cipherbench.study.sampling.measuring import Measuring
-from cipherbench.study.sampling.parameters import study_parameters
 from cipherbench.study.sampling.saved_runs import SavedRuns
 from cipherbench.study.sampling.source import SampleSource
 from cipherbench.study.sampling.workloads import RACE, CasesOnInputs, Workload, race_cases

@@ -11,7 +11,7 @@ from typing import Any, TypedDict, Unpack
 import pandas as pd
 
 from cipherbench.measure.csv_tables.reader import Kind, Layout, read_table
-from cipherbench.measure.outcome import Outcome
+from cipherbench.measure.engine.outcome import Outcome
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.study.claims import all_of
 from cipherbench.study.judging import Check, Verdict

@@ -4,21 +4,21 @@ from pathlib import Path
 
 from IPython.display import display
 
-from cipherbench.measure.capacity import require_disk
 from cipherbench.measure.csv_tables.writer import csv_bytes
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics.summary import summarize
+from cipherbench.measure.system.capacity import require_disk
 from cipherbench.sizes import MiB
-from cipherbench.study import archive, atomic_folder, storage
-from cipherbench.study.exhibits import Exhibits
-from cipherbench.study.finished import Run
-from cipherbench.study.origin import ORIGIN
+from cipherbench.study.changes.origin import ORIGIN
+from cipherbench.study.folders import archive, atomic_folder, storage
 from cipherbench.study.project import Project
-from cipherbench.study.run_page import page_of
+from cipherbench.study.report.exhibits import Exhibits
+from cipherbench.study.report.finished import Run
+from cipherbench.study.report.run_page import page_of
+from cipherbench.study.report.table import Table
 from cipherbench.study.sampling.experiments import Experiments
 from cipherbench.study.sampling.source import SampleSource
 from cipherbench.study.sampling.workloads import RACE
-from cipherbench.study.table import Table
 from cipherbench.study.verdicts import Verdicts
 
 _DISK_NEEDED = 50 * MiB

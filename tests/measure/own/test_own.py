@@ -14,8 +14,8 @@ from Crypto.Util.Padding import pad
 from support import expected, random_secrets
 
 import cipherbench as cb
+from cipherbench.measure.cases.selection import select_cases
 from cipherbench.measure.own import notices
-from cipherbench.measure.selection import select_cases
 from cipherbench.sizes import MiB
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # As a notebook's functions are.

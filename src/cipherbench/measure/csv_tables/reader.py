@@ -24,7 +24,7 @@ import pandas as pd
 from cipherbench.crypto.spellings import one_slip_apart
 from cipherbench.measure.csv_tables import decimal_marks
 from cipherbench.measure.csv_tables.writer import unescape
-from cipherbench.measure.special_files import open_path
+from cipherbench.measure.files.special_files import open_path
 from cipherbench.sizes import KiB
 
 _SEPARATORS = ",;\t"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from cipherbench.measure.atomic_write import write_whole
 from cipherbench.measure.csv_tables.reader import Kind, Layout, has_header, read_table
 from cipherbench.measure.csv_tables.writer import csv_bytes
+from cipherbench.measure.files.atomic_write import write_whole
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics.column_names import CASE_COLUMNS, SAMPLE_COLUMNS
 from cipherbench.measure.statistics.table_checks import with_columns

@@ -8,5 +8,5 @@ Code that is added passes through these modules in turn:
 3. `installed` holds the implementations, and registers them as back ends.
 
 `implementation`, `modes` and `compiled` run Python and Numba functions. `c_library`, `builds`, `linked_files`
-and `elf` load and run shared libraries. `fingerprint` and `user_files` tell whether the code has changed.
+and `elf` load and run shared libraries. `fingerprint` and `loaded_files` tell whether the code has changed.
 """

@@ -17,7 +17,7 @@ from cipherbench.measure import worker
 from cipherbench.measure.own import c_library, checks, fingerprint, installed
 from cipherbench.measure.own.checks.every_length import MESSAGE_LENGTHS
 from cipherbench.measure.own.implementation import Implementation, is_numba
-from cipherbench.measure.references import how_checked
+from cipherbench.measure.verify.references import how_checked
 from cipherbench.sizes import KiB
 
 # A rough speed is taken from the first call that lasts this long, or has this many bytes.

@@ -12,7 +12,7 @@ import types
 from collections.abc import Iterable
 from typing import Any
 
-from cipherbench.measure.own import user_files
+from cipherbench.measure.own import loaded_files
 
 _IGNORED_CLASS_ATTRIBUTES = ("__doc__", "__dict__", "__weakref__", "__slotnames__")
 """They do not affect what a class does. The last one appears as soon as an instance is copied."""
@@ -22,7 +22,7 @@ _HASHED_EACH_TIME = (tuple, frozenset, types.CodeType)
 
 def of_loaded_files() -> str:
     """Return a digest of the user's modules and shared libraries that this process has loaded."""
-    return of_values(*sorted(path.read_bytes() for path in user_files.loaded_files()))
+    return of_values(*sorted(path.read_bytes() for path in loaded_files.loaded_files()))
 
 
 def of_values(*values: Any) -> str:
@@ -70,7 +70,7 @@ def _parts(value: Any) -> Iterable[Any]:
 
 
 def _parts_of_function(function: types.FunctionType) -> Iterable[Any]:
-    is_installed = user_files.is_installed(function.__code__.co_filename)
+    is_installed = loaded_files.is_installed(function.__code__.co_filename)
     used_globals = {} if is_installed else _globals_named_by(function)
     defaults = function.__defaults__, function.__kwdefaults__
     return function.__code__, defaults, function.__closure__, used_globals
@@ -88,7 +88,7 @@ def _globals_named_by(function: types.FunctionType) -> dict[str, Any]:
 
 
 def _parts_of_class(cls: type) -> Iterable[Any]:
-    if not user_files.is_user_module(sys.modules.get(cls.__module__)):
+    if not loaded_files.is_user_module(sys.modules.get(cls.__module__)):
         return cls.__module__, cls.__qualname__
     members = {name: member for name, member in vars(cls).items() if name not in _IGNORED_CLASS_ATTRIBUTES}
     return cls.__qualname__, cls.__bases__, members

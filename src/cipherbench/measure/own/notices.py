@@ -8,7 +8,7 @@ from cipherbench.crypto.catalog import Spec
 from cipherbench.measure.case import Case
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.own import installed
-from cipherbench.measure.references import how_checked, references
+from cipherbench.measure.verify.references import how_checked, references
 
 _LONG_RUN_SECONDS = 120
 _UNTIMED_CALLS = 15

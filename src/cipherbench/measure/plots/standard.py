@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cipherbench.measure.memory import RESOLUTION, UNREADABLE
 from cipherbench.measure.plots import bars, captions, layout, lines, styles
 from cipherbench.measure.statistics.estimate import Estimate, rounded
 from cipherbench.measure.statistics.ranking import WHAT_TO_ADD, rank_silently
@@ -18,6 +17,7 @@ from cipherbench.measure.statistics.safety import SAFE, safety
 from cipherbench.measure.statistics.summary import summarize
 from cipherbench.measure.statistics.table_checks import checked, with_a_speed
 from cipherbench.measure.statistics.totals import ENTRANT, SETTING
+from cipherbench.measure.system.memory import RESOLUTION, UNREADABLE
 from cipherbench.sizes import MiB
 
 _SPEED_PANEL_INCHES = 3.4

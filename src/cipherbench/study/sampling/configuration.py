@@ -10,7 +10,7 @@ from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.progress import say
 from cipherbench.sizes import parse_size
 from cipherbench.study import input_checks
-from cipherbench.study.notebook_parameters import RUN_OPTIONS, as_meant
+from cipherbench.study.notebooks.parameters import RUN_OPTIONS, as_meant
 from cipherbench.study.project import Project
 
 

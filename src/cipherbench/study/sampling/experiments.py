@@ -1,7 +1,7 @@
 """The outcomes of a study's experiments on all of its machines, and the choice of a machine to analyse."""
 
-from cipherbench.measure.machine import MachineRecord
-from cipherbench.measure.outcome import Outcome
+from cipherbench.measure.engine.outcome import Outcome
+from cipherbench.measure.system.machine import MachineRecord
 
 
 class Experiments:

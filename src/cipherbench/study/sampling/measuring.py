@@ -8,20 +8,20 @@ from typing import Any
 import pandas as pd
 
 from cipherbench.crypto.backends import registry
-from cipherbench.measure.availability import why_untimeable
 from cipherbench.measure.case import Case, source_code
-from cipherbench.measure.cluster import Cluster
+from cipherbench.measure.cluster.coordinator import Cluster
+from cipherbench.measure.cluster.dask_link import connect
 from cipherbench.measure.csv_tables.writer import csv_bytes
-from cipherbench.measure.dask_link import connect
-from cipherbench.measure.journal import Journal, digest, journal_path, open_journal
+from cipherbench.measure.engine.journal import Journal, digest, journal_path, open_journal
+from cipherbench.measure.engine.outcome import Outcome
+from cipherbench.measure.engine.plan import Plan
+from cipherbench.measure.engine.schedule import work_left
 from cipherbench.measure.local_run import Machines
-from cipherbench.measure.outcome import Outcome
-from cipherbench.measure.plan import Plan
 from cipherbench.measure.progress import say
-from cipherbench.measure.schedule import work_left
 from cipherbench.measure.source_digest import code_digest
-from cipherbench.study import postponing
-from cipherbench.study.origin import Design, Origin
+from cipherbench.measure.system.availability import why_untimeable
+from cipherbench.study.changes.origin import Design, Origin
+from cipherbench.study.sampling import postponing
 from cipherbench.study.sampling.configuration import Configuration
 from cipherbench.study.sampling.experiments import Experiments
 from cipherbench.study.sampling.workloads import Workload, WorkloadOn

@@ -7,10 +7,10 @@ import pandas as pd
 
 from cipherbench.measure.case import Case
 from cipherbench.measure.csv_tables.writer import csv_bytes
-from cipherbench.measure.journal import digest
-from cipherbench.measure.outcome import Outcome
-from cipherbench.study import storage
-from cipherbench.study.origin import Origin
+from cipherbench.measure.engine.journal import digest
+from cipherbench.measure.engine.outcome import Outcome
+from cipherbench.study.changes.origin import Origin
+from cipherbench.study.folders import storage
 from cipherbench.study.sampling.configuration import Configuration
 from cipherbench.study.sampling.experiments import Experiments
 from cipherbench.study.sampling.workloads import WorkloadOn

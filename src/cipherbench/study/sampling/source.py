@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import pandas as pd
 
 from cipherbench.measure.case import Case
-from cipherbench.study.origin import Origin
+from cipherbench.study.changes.origin import Origin
 from cipherbench.study.sampling.experiments import Experiments
 from cipherbench.study.sampling.workloads import WorkloadOn
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from cipherbench.crypto.backends import registry
 from cipherbench.measure.case import Case
-from cipherbench.measure.combinations import contestants
-from cipherbench.measure.contestant import Contestant
+from cipherbench.measure.cases.combinations import contestants
+from cipherbench.measure.engine.contestant import Contestant
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.local_run import Machines
-from cipherbench.measure.machine import MachineRecord
-from cipherbench.measure.pages import Pages
+from cipherbench.measure.system.machine import MachineRecord
+from cipherbench.measure.system.pages import Pages
 
 RACE = "at its best"
 """The name of the experiment in which a study times its ciphers on every back end."""

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.study import PAPERS_LIBRARY, figures
 from cipherbench.study.judging import Verdict
+from cipherbench.study.report.templating import PAPERS_METHOD
 from cipherbench.study.sections.conclusions import verdict_grid
 from cipherbench.study.sections.tables import show_columns
 from cipherbench.study.study import Study
-from cipherbench.study.templating import PAPERS_METHOD
 from cipherbench.study.verdicts import AS_PUBLISHED, TODAYS_LIBRARY, Verdicts
 from cipherbench.study.wording import list_in_words
 

@@ -6,8 +6,8 @@ import pandas as pd
 from IPython.display import display
 
 from cipherbench.measure.statistics.disturbance import WORTH_A_WARNING, is_disturbed, time_lost
-from cipherbench.study.findings import REASON_COLUMNS, Findings
 from cipherbench.study.judging import Verdict
+from cipherbench.study.report.findings import REASON_COLUMNS, Findings
 from cipherbench.study.study import Study
 from cipherbench.study.verdicts import Verdicts
 

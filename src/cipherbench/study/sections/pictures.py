@@ -9,7 +9,7 @@ import numpy as np
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.datasets.picture import repeated_blocks
 from cipherbench.measure.case import Case
-from cipherbench.measure.standard_timers import TIMERS
+from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.study.study import Study
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import registry
-from cipherbench.measure.outcome import stacked
+from cipherbench.measure.engine.outcome import stacked
 from cipherbench.measure.statistics.estimate import Estimate, Lack
 from cipherbench.sizes import format_size
 from cipherbench.study import figures

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from cipherbench.crypto import catalog
-from cipherbench.measure.outcome import stacked
+from cipherbench.measure.engine.outcome import stacked
 from cipherbench.measure.statistics.summary import summarize
 from cipherbench.sizes import format_size
 from cipherbench.study.results import Results

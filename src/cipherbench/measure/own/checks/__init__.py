@@ -19,7 +19,7 @@ from cipherbench.measure.inputs import Input
 from cipherbench.measure.own.checks import behaviour, every_length
 from cipherbench.measure.own.checks.caching import CacheCheck
 from cipherbench.measure.own.checks.subject import Subject, call_size, is_own
-from cipherbench.measure.verification import check_forgeries, check_known_answer
+from cipherbench.measure.verify.verification import check_forgeries, check_known_answer
 
 __all__ = ["COPIES", "CacheCheck", "check_on", "check_when_added", "is_own"]
 

@@ -12,7 +12,7 @@ import numpy as np
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.errors import VerificationError
 from cipherbench.measure.own.checks.subject import Subject, random_iv
-from cipherbench.measure.verification import require_equal, require_refusal
+from cipherbench.measure.verify.verification import require_equal, require_refusal
 from cipherbench.sizes import KiB
 
 # The sizes of message that are tried when code is added. Neither is a whole number of blocks.

@@ -7,7 +7,7 @@ import time
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.errors import VerificationError
 from cipherbench.measure.own.checks.subject import Subject, random_iv
-from cipherbench.measure.verification import require_equal, require_refusal
+from cipherbench.measure.verify.verification import require_equal, require_refusal
 
 MESSAGE_LENGTHS = range(301)
 AAD_LENGTHS = range(41)

@@ -10,7 +10,7 @@ from cipherbench.crypto.cipher import Cipher
 from cipherbench.errors import DecryptionError, VerificationError
 from cipherbench.measure.case import CHUNK, Case
 from cipherbench.measure.inputs import Input
-from cipherbench.measure.verification import require_equal
+from cipherbench.measure.verify.verification import require_equal
 
 
 class Subject(NamedTuple):

@@ -1,0 +1,94 @@
+"""`CaseOnInput`: what a case has in common as a contestant, whether its input is in memory or in a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from cipherbench.crypto.backends import registry
+from cipherbench.errors import DecryptionError, VerificationError
+from cipherbench.measure.case import Case
+from cipherbench.measure.engine.contestant import Contestant, Row, Workspace
+from cipherbench.measure.inputs import Input
+from cipherbench.measure.own import checks
+from cipherbench.measure.timing import Reading
+from cipherbench.measure.verify.references import checked_by, references
+from cipherbench.measure.verify.verification import qualify
+from cipherbench.sizes import format_size
+
+
+@dataclass(frozen=True, eq=False)
+class CaseOnInput(Contestant):
+    """One case on one input. The subclasses `InMemory` and `OnFile` prepare it."""
+
+    case: Case
+    source: Input
+    reads_memory: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.case} at {format_size(self.message.size)}"
+
+    @property
+    def may_crash(self) -> bool:  # type: ignore[override]
+        return registry.load(self.case.backend).TRAITS.may_crash
+
+    @property
+    def on_gpu(self) -> bool:  # type: ignore[override]
+        return self.case.backend == registry.GPU
+
+    @property
+    def message(self) -> Input:
+        """The input's first message. Only its `reader` may be used, since `load` gives a whole batch."""
+        return replace(self.source, size=self.source.size // self.case.messages)
+
+    def labels(self) -> list[Row]:
+        case = self.case
+        return [
+            {
+                "cipher": case.cipher,
+                "backend": case.backend,
+                "threads": case.threads,
+                "operation": case.operation,
+                "timer": case.timer.name,
+                "messages": case.messages,
+                "data": self.source.label,
+                "bytes": self.message.size,
+            }
+        ]
+
+    def facts(self) -> Row:
+        """Return the columns that are the same in all its samples."""
+        case = self.case
+        facts: Row = {"rekeys": case.rekeys, "checked_by": checked_by(case)}
+        if self.may_crash:  # It is a user's library, which may be built again between two runs.
+            facts["version"] = registry.load(case.backend).describe()[case.specs[0].plain.name]
+        if self.source.weight is not None:
+            facts["weight"] = self.source.weight
+        return facts
+
+    def columns(self, reading: Reading) -> list[Row]:
+        """A row describes one message, even if a call takes many."""
+        [per_call] = super().columns(reading)
+        return [{name: value / self.case.messages for name, value in per_call.items()}]
+
+    def identity(self) -> object:
+        return self.labels(), self.case.padding, self.case.code(), self.source.version, self.source.weight
+
+    def on_one_thread(self) -> bool:
+        return self.case.threads == 1 and not self.on_gpu
+
+    def qualify(self, workspace: Workspace) -> None:
+        """Check the known answers and, for a user's own code, its behaviour on inputs it has not seen."""
+        workspace.once(qualify, self.case)
+        checks.check_on(self.message, self.case.single, workspace.once)
+
+    def disagreement(self) -> str:
+        """Return the start of the message for a wrong result."""
+        return f"{self.case} disagrees with {' and '.join(dict.fromkeys(references(self.case)))}"
+
+    @contextmanager
+    def must_decrypt(self) -> Iterator[None]:
+        """Treat a `DecryptionError` as a wrong result, since the ciphertext that it is given is right."""
+        try:
+            yield
+        except DecryptionError as error:
+            raise VerificationError(f"{self.disagreement()}: {error}") from error

@@ -1,0 +1,1 @@
+"""Finding a user's files, and writing and locking our own."""

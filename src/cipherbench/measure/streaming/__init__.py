@@ -1,0 +1,1 @@
+"""Encrypting one file into another in chunks, and the scratch files on which that is timed."""

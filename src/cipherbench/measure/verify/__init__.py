@@ -1,0 +1,1 @@
+"""The checks that come before any timing: known answers, and agreement with a reference implementation."""

@@ -1,0 +1,1 @@
+"""The steps that DVC and `python -m cipherbench.study` run, and the files of a new study."""

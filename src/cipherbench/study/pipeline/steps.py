@@ -1,0 +1,173 @@
+"""The commands of `python -m cipherbench.study`. A function's docstring is its command's help.
+
+DVC starts a process for each stage, so a command imports only what it needs.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cipherbench.measure.files.atomic_write import write_whole
+from cipherbench.study.notebooks.cells import check_syntax, code_cells, syntax_trees
+from cipherbench.study.project import Project
+
+_USER_ERRORS = (
+    "UnidentifiedImageError",
+    "ValueError",
+    "OSError",
+    "FileNotFoundError",
+    "NotADirectoryError",
+    "PermissionError",
+    "InsufficientMemory",
+    "VerificationError",
+)
+"""The types of error that are shown without a traceback. A notebook's kernel sends only a type's name."""
+
+
+def describe(project: Project, arguments: argparse.Namespace) -> None:
+    """Write down the machine, and the code and data that each study uses, so that DVC sees them change."""
+    from cipherbench.study.pipeline import stage_inputs
+
+    stage_inputs.describe(project, project.profile(arguments.profile))
+
+
+def run(project: Project, arguments: argparse.Namespace) -> None:
+    """Run a study's notebook, and write its results and report."""
+    _run_and_report(project, arguments.study, _parameters(arguments))
+
+
+def measure(project: Project, arguments: argparse.Namespace) -> None:
+    """Run only the measuring cells of a study's notebook, and keep the samples for `report`."""
+    from cipherbench.study.pipeline import notebook_execution
+
+    check_syntax(project.notebook(arguments.study))
+    with _notebook_errors():
+        notebook_execution.measure(project, arguments.study, _parameters(arguments))
+
+
+def report(project: Project, arguments: argparse.Namespace) -> None:
+    """Write a study's report from its newest samples. If there are none, measure first."""
+    from cipherbench.study.folders import storage
+    from cipherbench.study.pipeline.newest_run import samples_to_report
+
+    profile = project.profile(arguments.profile)
+    project.notebook(arguments.study)  # An unknown name is refused before a folder is made for it.
+    parameters = {"profile": profile, "output_dir": str(project.results / profile)}
+    if saved := samples_to_report(project, profile, arguments.study):
+        parameters["samples_from"] = str(saved)
+        analysed, *others = storage.read_machines(saved)
+        if others:  # The run was on a cluster, and keeps the machine that was chosen for it.
+            parameters["machine"] = analysed
+    _run_and_report(project, arguments.study, parameters)
+
+
+def export(project: Project, arguments: argparse.Namespace) -> None:
+    """Write a study's notebook as a script, which runs without Jupyter."""
+    from cipherbench.study.changes.helper_modules import UserCode
+    from cipherbench.study.notebooks.script import as_script
+
+    notebook = project.notebook(arguments.study)
+    user_code = UserCode.used_by(syntax_trees(code_cells(notebook)), project.module_folders)
+    folders = project.module_folders if user_code.files else []
+    script = as_script(notebook, _parameters(arguments), module_folders=folders)
+    write_whole(arguments.script, script.encode())
+
+
+def refresh(project: Project, arguments: argparse.Namespace) -> None:
+    """Run a notebook that is not a study, and save the outputs in it."""
+    from cipherbench.study.pipeline.notebook_execution import execute, save
+
+    with _notebook_errors():
+        save(execute(project, arguments.notebook, parameters={}), arguments.notebook)
+
+
+def publish(project: Project, arguments: argparse.Namespace) -> None:
+    """Save outputs in each study's notebook, from a recorded run at the paper's sizes or else from DVC's."""
+    from cipherbench.study.pipeline.notebook_execution import save
+    from cipherbench.study.report.finished import recorded_at_paper_scale
+
+    for study, notebook in project.notebooks().items():
+        recorded = recorded_at_paper_scale(project, study)
+        profile = "paper" if recorded else project.profile(arguments.profile)
+        folder = recorded.folder if recorded else project.measured(profile, study)
+        executed = _run_and_report(project, study, {"profile": profile, "samples_from": str(folder)})
+        save(executed, notebook)
+
+
+def record(project: Project, arguments: argparse.Namespace) -> None:
+    """Copy the profile's results, or those in an archive, to paper_repro/recorded, which is kept in git."""
+    from cipherbench.study.pipeline import recording
+
+    recording.check_label(arguments.label)
+    source = arguments.source or project.results / project.profile(arguments.profile)
+    target = (arguments.into or project.recorded) / arguments.label
+    for path in recording.record_all(project, source, target, studies=arguments.study):
+        print(f"Recorded {project.shown(path)}")
+
+
+def index(project: Project, arguments: argparse.Namespace) -> None:
+    """Write index.html, the overview of the profile's results and the recorded runs."""
+    from cipherbench.study.pipeline.notebook_page import index_page
+
+    folder = project.results / project.profile(arguments.profile)
+    with _notebook_errors():
+        write_whole(folder / "index.html", index_page(folder).encode())
+
+
+def where(project: Project, arguments: argparse.Namespace) -> None:
+    """Print the paths of the pages that `dvc repro` wrote."""
+    folder = project.results / project.profile(arguments.profile or project.params()["profile"])
+    print(f"Overview: {folder / 'index.html'}")
+    for study in project.notebooks():
+        print(f"Report: {folder / study / 'report.html'}")
+
+
+def _run_and_report(project: Project, study: str, parameters: dict[str, Any]) -> Any:
+    """Run a study's notebook, add it to the report that the study wrote, and return it with its outputs."""
+    from cipherbench.study.folders.storage import REPORT
+    from cipherbench.study.pipeline.notebook_execution import execute
+
+    notebook = project.notebook(study)
+    profile = project.profile(parameters["profile"])
+    check_syntax(notebook)
+    is_reanalysis = parameters.get("samples_from") is not None
+    folder = project.output(profile, study, parameters.get("output_dir"), reanalysis=is_reanalysis)
+    page = folder / REPORT
+
+    earlier_version = _version_of(page)
+    with _notebook_errors():
+        executed = execute(project, notebook, parameters | {"profile": profile})
+    if _version_of(page) in (None, earlier_version):  # The notebook must not be shown under older verdicts.
+        raise ValueError(f"{notebook.name} wrote no results. Its last cell must call study.finish(verdicts).")
+
+    from cipherbench.study.pipeline.notebook_page import study_page
+
+    write_whole(page, study_page(executed, folder).encode())
+    print(f"Report: {page}")
+    return executed
+
+
+def _version_of(path: Path) -> tuple[int, int] | None:
+    """A value that changes whenever the file is replaced, or None if there is no such file."""
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
+@contextmanager
+def _notebook_errors() -> Iterator[None]:
+    """End the program if a cell fails. A user's mistake gets one line, and anything else its traceback."""
+    from papermill import PapermillExecutionError
+
+    try:
+        yield
+    except PapermillExecutionError as error:
+        sys.exit(f"{error.ename}: {error.evalue}" if error.ename in _USER_ERRORS else str(error))
+
+
+def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {name: yaml.safe_load(text) for name, text in arguments.parameter}
+    return {"profile": arguments.profile} | given

@@ -1,0 +1,1 @@
+"""Showing results: tables, figures and findings, the page of a finished run, and the overview of all runs."""

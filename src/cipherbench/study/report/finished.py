@@ -1,0 +1,175 @@
+"""Finds the finished runs of studies, and reads them back from their folders."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from cipherbench.measure.csv_tables.writer import from_csv_bytes
+from cipherbench.measure.statistics.estimate import Estimate, Lack
+from cipherbench.measure.statistics.ranking import rank_silently
+from cipherbench.study import PAPERS_LIBRARY
+from cipherbench.study.folders import storage
+from cipherbench.study.judging import Verdict
+from cipherbench.study.project import Project
+from cipherbench.study.report.citation import Paper
+from cipherbench.study.report.exhibits import table_file
+from cipherbench.study.report.findings import REASON_COLUMNS, Findings
+from cipherbench.study.report.table import with_estimates_restored
+from cipherbench.study.results import Results
+from cipherbench.study.sampling.workloads import RACE
+from cipherbench.study.verdicts import SCALES, read_verdicts
+
+THIS_RUN = "this run"
+"""The label of a user's own last run. A recorded run has the name of its folder."""
+OVERVIEW = "overview"
+"""The name of the folder, beside those of the studies, for the overview's tables, figures and pages."""
+
+
+class Completeness(NamedTuple):
+    """Orders the runs of one study, from the least complete to the most."""
+
+    is_current: bool
+    scale_rank: int
+    minus_untested_claims: int
+    is_recorded: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    """One study's folder of results."""
+
+    project: Project
+    folder: Path
+    label: str = THIS_RUN
+
+    @property
+    def study(self) -> str:
+        return self.folder.name
+
+    @functools.cached_property
+    def paper(self) -> Paper:
+        return Paper.of(self.project, self.study)
+
+    @functools.cached_property
+    def findings(self) -> Findings:
+        reasons = self.table("reasons").reindex(columns=REASON_COLUMNS)
+        caveats = list(self.table("caveats").get("caveat", ()))
+        return Findings(read_verdicts(self.folder / "verdicts.csv"), reasons, caveats)
+
+    @property
+    def description(self) -> str:
+        """Such as "the recorded run zen-3, at the paper's sizes"."""
+        name = self.label if self.label == THIS_RUN else f"the recorded run {self.label}"
+        if not self.findings.scale:
+            return name
+        tests = "" if self.is_current else ", by the tests of version 0.1"
+        return f"{name}, {SCALES[self.findings.scale]}{tests}"
+
+    @property
+    def is_current(self) -> bool:
+        """False for a run of version 0.1, which had other tests and a newer PyCryptodome than the papers."""
+        return bool(self.findings.verdicts["outcome"].notna().any())
+
+    @property
+    def completeness(self) -> Completeness:
+        return Completeness(
+            is_current=self.is_current,
+            scale_rank=["", *SCALES].index(self.findings.scale),
+            minus_untested_claims=-self.findings.tally()[Verdict.NOT_TESTABLE],
+            is_recorded=self.label != THIS_RUN,
+        )
+
+    @functools.cached_property
+    def _machines(self) -> dict[str, Any]:
+        return storage.read_machines(self.folder)
+
+    @property
+    def _machine_key(self) -> str:
+        """A folder's verdicts and tables are those of the first machine in its `machine.json`."""
+        return next(iter(self._machines))
+
+    @property
+    def _record(self) -> dict[str, Any]:
+        return self._machines[self._machine_key]
+
+    @functools.cached_property
+    def _samples(self) -> pd.DataFrame:
+        return storage.read_samples(self.folder)
+
+    @property
+    def machine(self) -> str:
+        """The processor, its cores and the GPU, in words."""
+        record = self._record
+        return f"{record['processor']}, {record['usable_cores']} cores, {record['gpu'] or 'no GPU'}"
+
+    @property
+    def libraries(self) -> list[str]:
+        """The name and version of each cryptographic library, such as "OpenSSL 3.5.4"."""
+        libraries = []
+        if PAPERS_LIBRARY in set(self._samples["backend"]):
+            libraries.append(f"PyCryptodome {self._record['versions']['pycryptodomex']}")
+        for backend in self._record["backends"].values():
+            if "library" in backend:
+                name_and_version = backend["library"].split()[:2]
+                libraries.append(" ".join(name_and_version))
+        return libraries
+
+    @property
+    def commit(self) -> str | None:
+        return self._record.get("commit")
+
+    @functools.cached_property
+    def race(self) -> Results:
+        """Every back end on one thread, with the key and the buffer ready. On a GPU, transfers count."""
+        samples = Results(self._samples)
+        return samples.where(experiment=RACE, machine=self._machine_key, threads=1, timer="cipher")
+
+    def race_speeds(self) -> dict[str, dict[str, Estimate]]:
+        """Return the race's MiB/s by back end and cipher. Each back end has an entry for every cipher."""
+        [size] = self.race.values("bytes")
+        not_offered = Estimate.unavailable("not offered", Lack.NOT_OFFERED)
+        speeds = {}
+        for backend in self.race.values("backend"):
+            results = self.race.where(backend=backend)
+            measured = {cipher: results.speed(cipher, size) for cipher in results.values("cipher")}
+            speeds[backend] = dict.fromkeys(self.race.values("cipher"), not_offered) | measured
+        return speeds
+
+    def recommended(self) -> pd.DataFrame:
+        """Return the rows that `cipherbench.rank` recommends in the race."""
+        return rank_silently(self.race.rows).query("recommended")
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Return one of the run's tables, with its estimates. It is empty if the run did not keep it."""
+        path = self.folder / table_file(name)
+        if not path.exists():
+            return pd.DataFrame()
+        return with_estimates_restored(from_csv_bytes(path.read_bytes()))
+
+
+def recorded_at_paper_scale(project: Project, study: str) -> Run | None:
+    """Return the most complete recorded run of a study that has today's tests and the paper's sizes."""
+    folders = sorted(project.recorded.glob(f"[!.]*/{study}/"))
+    runs = [Run(project, folder, label=folder.parent.name) for folder in folders]
+    suitable = [run for run in runs if run.is_current and run.findings.scale == "paper"]
+    return max(suitable, key=lambda run: run.completeness, default=None)
+
+
+def find_runs(project: Project, results: Path) -> dict[str, list[Run]]:
+    """Return each study's run in the folder `results` and its recorded runs, with the most complete first."""
+    folders = {THIS_RUN: results} | {path.name: path for path in sorted(project.recorded.glob("[!.]*/"))}
+    found = {}
+    for study in project.notebooks():
+        runs = [
+            Run(project, folder / study, label)
+            for label, folder in folders.items()
+            if (folder / study / "verdicts.csv").exists()
+        ]
+        if runs:
+            found[study] = sorted(runs, key=lambda run: run.completeness, reverse=True)
+    if not found:
+        raise FileNotFoundError(f"There are no results in {results}, and none recorded. Run `make repro`.")
+    return found

@@ -1,0 +1,77 @@
+"""Makes a page of HTML from a run's stored files alone, for a run whose executed notebook is not at hand."""
+
+import base64
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from cipherbench.measure.files.atomic_write import write_whole
+from cipherbench.study.folders import storage
+from cipherbench.study.report.table import Table
+from cipherbench.study.report.templating import TEMPLATES, anchor_of
+
+if TYPE_CHECKING:
+    from cipherbench.study.report.finished import Run
+
+_FILE_PATTERNS = {
+    "Data": ["*.csv", "*.csv.gz", "*.json"],
+    "Tables": ["tables/*.csv"],
+    "Figures": ["figures/*.pdf"],
+}
+_TABLES_SHOWN_WITH_THE_CLAIMS = ("reasons", "caveats")
+
+
+def report_of(run: "Run", overview: Path) -> Path:
+    """Return the path of a run's report. If it has none, write a page for it into the folder `overview`."""
+    report = run.folder / storage.REPORT
+    if report.exists():
+        return report
+    path = overview / "runs" / run.label / f"{run.study}.html"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, page_of(run, seen_from=path.parent).encode())
+    return path
+
+
+def page_of(run: "Run", seen_from: Path) -> str:
+    """Return a page with a run's claims, figures and tables. Its links start in the folder `seen_from`."""
+    figures = {
+        anchor_of(path.as_posix()): base64.b64encode(path.read_bytes()).decode()
+        for path in sorted(run.folder.glob("figures/*.png"))
+    }
+    tables = _tables_of(run)
+    anchors = {*figures, *(table.anchor for table in tables)}
+    return TEMPLATES.get_template("page.html").render(
+        run=run,
+        claims=replace(run.findings, anchors=anchors),
+        figures=figures,
+        tables=tables,
+        files=files_in(run.folder, seen_from),
+    )
+
+
+def _tables_of(run: "Run") -> list[Table]:
+    """The table that says what ran comes first."""
+    tables = []
+    for path in sorted(run.folder.glob("tables/*.csv"), key=lambda path: (path.stem != "run", path)):
+        if path.stem not in _TABLES_SHOWN_WITH_THE_CLAIMS:
+            caption = path.stem.replace("_", " ").capitalize()
+            tables.append(Table(run.table(path.stem), caption, anchor=anchor_of(path.as_posix())))
+    return tables
+
+
+def address(path: Path, seen_from: Path) -> str:
+    """Return the URL of a file, for a link in a page that lies in the folder `seen_from`."""
+    if path.absolute().drive != seen_from.absolute().drive:  # Windows has no relative path between drives.
+        return path.absolute().as_uri()
+    return quote(Path(os.path.relpath(path, seen_from)).as_posix())
+
+
+def files_in(folder: Path, seen_from: Path) -> dict[str, dict[str, str]]:
+    """Return the URL of each file in a folder of results, by its kind and its name."""
+    files = {}
+    for kind, patterns in _FILE_PATTERNS.items():
+        paths = [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+        files[kind] = {path.name: address(path, seen_from) for path in paths}
+    return files

@@ -1,0 +1,84 @@
+"""`Table`: a DataFrame whose cells may be estimates, as HTML, as text, and as plain columns for a file."""
+
+import html
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.study.report.templating import VERDICT_MARKS, render_macro, with_variants_spelt_out
+
+
+@dataclass(frozen=True)
+class Table:
+    """A notebook shows it under its caption, with each estimate's interval. A named index is shown too."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+    folded: bool = False
+    """Whether only the caption is shown until it is clicked."""
+    anchor: str = ""
+
+    def _repr_html_(self) -> str:
+        cells = _with_named_index(self.frame).map(_cell_html).rename(columns=_escaped_text)
+        table = cells.to_html(escape=False, index=False, border=0)
+        return render_macro("table", table, self.caption, self.folded, self.anchor)
+
+    def __repr__(self) -> str:
+        text = _with_named_index(self.frame.map(_cell_text)).to_string(index=False)
+        return f"{self.caption}\n{text}".strip()
+
+    def flat(self) -> pd.DataFrame:
+        """Return plain numbers under a single row of headings. A column of estimates becomes three."""
+        columns = {}
+        for heading, cells in _with_named_index(self.frame).items():
+            name = ": ".join(filter(None, heading)) if isinstance(heading, tuple) else str(heading)
+            columns[name] = [cell.value if isinstance(cell, Estimate) else cell for cell in cells]
+            if any(isinstance(cell, Estimate) for cell in cells):
+                columns[f"{name}: ci_low"] = [getattr(cell, "low", None) for cell in cells]
+                columns[f"{name}: ci_high"] = [getattr(cell, "high", None) for cell in cells]
+        return pd.DataFrame(columns)
+
+
+def with_estimates_restored(flat: pd.DataFrame) -> pd.DataFrame:
+    """Undo `Table.flat`: put each estimate's three columns into one again."""
+    table = flat.copy()
+    for name in [name for name in flat if f"{name}: ci_low" in flat]:
+        lows, highs = table.pop(f"{name}: ci_low"), table.pop(f"{name}: ci_high")
+        table[name] = list(map(_restored_cell, table[name], lows, highs))
+    return table
+
+
+def _restored_cell(value: Any, low: float, high: float) -> Any:
+    if pd.isna(value):
+        return Estimate.unavailable("not measured")
+    return value if pd.isna(low) else Estimate(float(value), low, high)
+
+
+def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.reset_index() if any(frame.index.names) else frame
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, Estimate):
+        return str(cell)
+    if pd.isna(cell):
+        return ""
+    if pd.api.types.is_float(cell):
+        return f"{cell:,.6g}"
+    if pd.api.types.is_integer(cell):
+        return f"{cell:,}"
+    return with_variants_spelt_out(str(cell))
+
+
+def _escaped_text(cell: Any) -> str:
+    return html.escape(_cell_text(cell))
+
+
+def _cell_html(cell: Any) -> str:
+    if isinstance(cell, Estimate):
+        return render_macro("estimate", cell)
+    if isinstance(cell, str) and cell in VERDICT_MARKS:
+        return render_macro("mark", cell)
+    return _escaped_text(cell)
