@@ -10,6 +10,7 @@ from cipherbench.lazy_exports import lazy_exports
 # These bring NumPy, pandas, SciPy or Matplotlib, which would swamp a memory reading. They load on first use.
 if TYPE_CHECKING:
     from cipherbench.measure.benchmark import benchmark
+    from cipherbench.measure.case import Timer
     from cipherbench.measure.csv_tables.sample_files import read_samples, write_samples
     from cipherbench.measure.files.discovery import list_files
     from cipherbench.measure.own.adding import (
@@ -25,12 +26,17 @@ if TYPE_CHECKING:
     from cipherbench.measure.statistics.regression import compare_runs
     from cipherbench.measure.statistics.speedup import compare
     from cipherbench.measure.statistics.summary import summarize
+    from cipherbench.measure.timing import Reading
+    from cipherbench.measure.trial import Trial
 
 __version__ = "0.2.0"
 __all__ = [
     "BackendUnavailable",
     "Cipher",
     "DecryptionError",
+    "Reading",
+    "Timer",
+    "Trial",
     "VerificationError",
     "add_authenticated_cipher",
     "add_backend",

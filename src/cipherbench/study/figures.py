@@ -27,6 +27,7 @@ __all__ = [
     "Ciphers",
     "bar_chart",
     "cipher_style",
+    "draw_bars",
     "line",
     "line_chart",
     "log_axis",
@@ -135,6 +136,12 @@ def bar_chart(
     bars_by_panel = [[bar(title, label) for label in labels] for title in data]
     bars.draw_panels(axes, bars_by_panel, unit, same_scale=same_scale)
     return figure
+
+
+def draw_bars(ax: Any, values: Mapping[str, Value], unit: str, colour: str) -> None:
+    """Draw `{label: value}` as bars on one panel, on a linear axis, for a figure that adds more to them."""
+    rows = [Bar(label, value, colour) for label, value in values.items()]
+    bars.draw_panels([ax], [rows], unit, always_linear=True)
 
 
 def parts_chart(data: Mapping[str, Mapping[str, Mapping[str, Value | None]]], unit: str, rest: str) -> Figure:
