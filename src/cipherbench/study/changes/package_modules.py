@@ -11,6 +11,7 @@ from cipherbench.study.notebooks import syntax
 from cipherbench.study.notebooks.cell_variables import bound_by
 
 PACKAGE = "cipherbench"
+_STUDY_PACKAGE = f"{PACKAGE}.study"
 _LAZY_EXPORT_HOOKS = {"__getattr__", "__dir__"}
 _DECORATORS_WITHOUT_EFFECTS = {"dataclass", "cache", "lru_cache", "contextmanager"}
 
@@ -58,7 +59,7 @@ class Module:
 
     @property
     def is_part_of_studies(self) -> bool:
-        return is_within(self.name, str(__package__))
+        return is_within(self.name, _STUDY_PACKAGE)
 
     def _add(self, statement: ast.stmt) -> None:
         names = set(bound_by(statement))

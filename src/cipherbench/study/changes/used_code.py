@@ -6,7 +6,8 @@ needless run, so wherever the code cannot be followed exactly, more is counted:
 
 - A method counts if any used code has an attribute or a string of that name, on whatever object.
 - Code that imports a module by a computed name, as back ends and kernels are, counts with its whole folder.
-- A module that is passed around as a value, or whose full name is in a string, counts as a whole.
+- A module counts as a whole if it is passed around as a value, if its `__name__` is read, or if its full name
+  is in a string.
 - Whatever a loaded module runs on import counts, and so do the sources in other languages of its part.
 """
 
@@ -31,16 +32,15 @@ from cipherbench.study.notebooks.syntax import Mentions, Reference
 
 ONLY_SHOWING = (
     "cipherbench.measure.plots",
-    "cipherbench.study.report.exhibits",
     "cipherbench.study.figures",
-    "cipherbench.study.report.finished",
-    "cipherbench.study.report.run_page",
-    "cipherbench.study.report.table",
-    "cipherbench.study.report.templating",
+    "cipherbench.study.report",
 )
 """The search does not enter these. A `Study` uses them while it measures, but only for figures and pages."""
 _NOT_CALLED_FROM_BELOW = {"finish"}
-"""The lower parts have methods of their own with these names. They never call those of a study."""
+"""Methods of a study that share their names with methods in `crypto` or `measure`.
+
+Those parts never call a study, so a name in this set does not count where they mention it.
+"""
 _GPU_FOLDER = "cuda"
 _FULL_NAME = re.compile(rf"\b{PACKAGE}(?:\.\w+)+\.?")
 
@@ -168,7 +168,9 @@ class _Search:
             elif name in module.imported:
                 for value in module.imported[name]:
                     self._note_import(module, name, value)
-            elif module.exports_lazily and not name.endswith("__"):
+            elif name.endswith("__"):  # With `__name__` or `__file__`, another process can be told to run it.
+                self._use(module.definitions)
+            elif module.exports_lazily:
                 self._use_folder(module.package)
 
     def _use_whole(self, module: Module) -> None:
