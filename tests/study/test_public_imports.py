@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import inspect
 import json
 import re
 
@@ -58,6 +59,20 @@ COPIED_CODE = code_that_people_copy()
 @pytest.mark.parametrize("place", COPIED_CODE)
 def test_code_that_people_copy_imports_only_from_public_places(place):
     assert [name for code in COPIED_CODE[place] for name in private_imports(code)] == []
+
+
+@pytest.mark.parametrize("place", COPIED_CODE)
+def test_code_that_people_copy_uses_only_names_that_its_modules_have(place):
+    """Running a notebook does not reach every branch, such as the one for a user's own files."""
+    nodes = [node for code in COPIED_CODE[place] for node in ast.walk(ast.parse(code))]
+    imported = {}
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom) and "cipherbench" in ast.unparse(node):
+            exec(ast.unparse(node), imported)
+    modules = {name: value for name, value in imported.items() if inspect.ismodule(value)}
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    used = {(ast.unparse(node.value), node.attr) for node in attributes}
+    assert [(owner, name) for owner, name in used if owner in modules and not hasattr(modules[owner], name)] == []
 
 
 def test_a_private_import_would_be_noticed():

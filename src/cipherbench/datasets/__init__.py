@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from cipherbench.lazy_exports import lazy_exports
 
 if TYPE_CHECKING:
+    from cipherbench.datasets.chosen_files import own_files
     from cipherbench.datasets.cifar import IMAGE_BYTES, load_images, tensorflow_installed
     from cipherbench.datasets.examples import write_examples
     from cipherbench.datasets.photographs import photograph
@@ -17,6 +18,7 @@ __all__ = [
     "load_images",
     "load_picture",
     "load_text",
+    "own_files",
     "photograph",
     "posterized",
     "repeated_blocks",
