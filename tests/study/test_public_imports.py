@@ -72,12 +72,14 @@ def test_code_that_people_copy_uses_only_names_that_its_modules_have(place):
     modules = {name: value for name, value in imported.items() if inspect.ismodule(value)}
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
     used = {(ast.unparse(node.value), node.attr) for node in attributes}
-    assert [(owner, name) for owner, name in used if owner in modules and not hasattr(modules[owner], name)] == []
+    assert [
+        (owner, name) for owner, name in used if owner in modules and not hasattr(modules[owner], name)
+    ] == []
 
 
 def test_a_private_import_would_be_noticed():
     code = "import os, cipherbench.measure\ndef f():\n    from cipherbench.study import Study, storage"
-    assert private_imports(code) == ["cipherbench.measure", "cipherbench.study.folders.storage"]
+    assert private_imports(code) == ["cipherbench.measure", "cipherbench.study.storage"]
 
 
 @pytest.mark.parametrize("name", LAZY_PACKAGES)

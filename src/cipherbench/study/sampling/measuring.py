@@ -2,6 +2,7 @@
 
 import math
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -52,9 +53,7 @@ class Measuring:
             is_local,
         )
 
-        # A client that the user passed is theirs to close. One that is made from an address is ours.
-        self._own_client = connect(scheduler) if isinstance(scheduler, str) else None
-        self._machines = Machines() if is_local else Cluster(self._own_client or scheduler)
+        self._machines = Machines() if is_local else Cluster(self._client_for(scheduler))
         self.experiments = Experiments(self._machines.records, {}, configuration.machine)
         if is_local and (reason := why_untimeable(registry.GPU)):
             say(reason)
@@ -124,12 +123,21 @@ class Measuring:
 
     def results_were_saved(self) -> None:
         """The journal stays if a machine was lost, so that the same run can finish its cases."""
-        if self._own_client:
-            self._own_client.close()
         if len(self.experiments.together.lost):
             say("A machine was lost. When it is back, run the study again to finish its cases.")
         else:
             self._journal_path.unlink(missing_ok=True)
+
+    def _client_for(self, scheduler: Any) -> Any:
+        """A client that the user passed is theirs to close. One that is made from an address is ours.
+
+        Ours stays open for as long as the study exists, since it may measure more after it has saved.
+        """
+        if not isinstance(scheduler, str):
+            return scheduler
+        client = connect(scheduler)
+        weakref.finalize(self, client.close)
+        return client
 
     def _plan(self, workload: Workload) -> Plan:
         return Plan(
