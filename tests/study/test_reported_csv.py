@@ -3,7 +3,7 @@
 import pytest
 
 from cipherbench.sizes import KiB, MiB
-from cipherbench.study.paper_numbers import read_printed
+from cipherbench.study.reported_csv import read_printed
 
 HEADER = "source,algorithm,operation,size,size_unit,metric,value,unit\n"
 GOOD = "T1,AES-128-CBC,encrypt,1,KB,time,4.5,us\n"

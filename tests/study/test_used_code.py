@@ -8,8 +8,8 @@ import pytest
 from support import ROOT
 
 from cipherbench.measure import source_digest
-from cipherbench.study.changes import origin, package_modules, used_code
-from cipherbench.study.changes.origin import Design
+from cipherbench.study.changes import package_modules, used_code
+from cipherbench.study.changes.design import Design
 from cipherbench.study.project import Project
 
 PROJECT = Project(ROOT)
@@ -38,7 +38,8 @@ def measured_again(copy_of_the_package, designs_before, monkeypatch):
     monkeypatch.setattr(source_digest, "PACKAGE_FOLDER", copy_of_the_package)
 
     def after(pattern, edit, has_gpu=False):
-        monkeypatch.setattr(origin, "why_untimeable", lambda backend: None if has_gpu else "There is no GPU.")
+        reason = None if has_gpu else "There is no GPU."
+        monkeypatch.setattr("cipherbench.study.changes.design.why_untimeable", lambda backend: reason)
         before = designs_before(has_gpu)
         texts = {path: path.read_text("utf-8") for path in copy_of_the_package.glob(pattern)}
         edited = {path: edit(text) for path, text in texts.items()}

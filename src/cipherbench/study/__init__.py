@@ -3,8 +3,20 @@
 `docs/your-paper.md` describes every name in `__all__`. Each is loaded on first use, so this package can be
 imported without the extras that it needs, and in a measuring process.
 
-Only `study.py` and the package `sampling` can change a sample. The other modules analyse or show samples, or
-run notebooks.
+One claim takes this way from a notebook's cell to the report:
+
+1. `Study.measure` (`study.py`) gets samples from the package `sampling`, and returns them as `Results`.
+2. The claim's test asks those for estimates, as in `results.time(...)` (`results.py`, `quantities.py`).
+   `Printed` answers the same questions from the paper's own numbers (`printed.py`, `reported_csv.py`).
+3. A function of `claims.py`, such as `faster`, puts bounds on an estimate. The result is a `Check`, whose
+   verdict follows from the rules in `judging.py`, and whose finding `wording.py` writes.
+4. `Verdicts.judge_each` (`verdicts.py`) makes a row from the check on each of the `claim_sources.py`.
+5. `Study.finish` has `writer.py` write the rows as `verdicts.csv`, and `report/run_page.py` make the report.
+   The package `folders` replaces the folder of results with those files, whole or not at all.
+
+`sections` and `figures.py` have the tables and charts that the notebooks share. `project.py` knows where a
+project's files are. `pipeline` has the steps that DVC runs, `changes` tells whether a study must be measured
+again, and `notebooks` reads a notebook's cells for both.
 """
 
 import importlib.util

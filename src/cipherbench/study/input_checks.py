@@ -8,13 +8,13 @@ from typing import Any
 from cipherbench.crypto.cipher import positive_count
 from cipherbench.measure.one_or_many import listed
 from cipherbench.sizes import parse_size
-from cipherbench.study.changes.helper_modules import UserCode
+from cipherbench.study.changes.user_files import UserCode
 from cipherbench.study.notebooks import syntax
 from cipherbench.study.notebooks.cells import check_syntax, code_cells, syntax_trees
 from cipherbench.study.notebooks.parameters import setting_names
-from cipherbench.study.paper_numbers import read_printed, read_reported
 from cipherbench.study.project import Project
 from cipherbench.study.report.citation import Paper
+from cipherbench.study.reported_csv import read_printed, read_reported
 
 _CALLERS_OF_PRINTED = {"with_paper", "show_speeds"}
 """These use `Study.printed`, which needs every row of `reported.csv` to be a measurement of a cipher."""

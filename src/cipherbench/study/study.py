@@ -16,11 +16,11 @@ from cipherbench.measure.engine.contestant import Contestant
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.system.machine import MachineRecord
 from cipherbench.measure.system.pages import Pages
-from cipherbench.study import readings
-from cipherbench.study.paper_numbers import read_printed, read_reported
+from cipherbench.study import claim_sources
 from cipherbench.study.printed import Printed
 from cipherbench.study.project import Project
 from cipherbench.study.report.exhibits import Exhibits, table_file
+from cipherbench.study.reported_csv import read_printed, read_reported
 from cipherbench.study.results import Results
 from cipherbench.study.sampling.configuration import Configuration
 from cipherbench.study.sampling.given_parameters import study_parameters
@@ -253,15 +253,15 @@ class Study:
 
     def with_paper(self, results: Results) -> dict[str, Results]:
         """Return these results and the paper's own numbers, for `Verdicts.judge_each`."""
-        return readings.with_paper(results, self.printed)
+        return claim_sources.with_paper(results, self.printed)
 
     def on_papers_library(self, results: Results) -> Results:
         """Narrow results to the papers' release of PyCryptodome or, in a run without it, to today's."""
-        return readings.on_papers_library(results, self.machine)
+        return claim_sources.on_papers_library(results, self.machine)
 
     def by_library(self, results: Results, ciphers: Collection[str]) -> dict[str, Results]:
         """Split results by the CPU back ends that have these ciphers, for `Verdicts.judge_each`."""
-        return readings.by_library(results, ciphers, self.machine)
+        return claim_sources.by_library(results, ciphers, self.machine)
 
     # Showing and saving
 

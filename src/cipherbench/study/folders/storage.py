@@ -1,4 +1,4 @@
-"""A study's folder of results: reading saved ones, and replacing one whole or not at all."""
+"""The files in a study's folder of results: their names, and how they are read and written."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence

@@ -4,7 +4,8 @@ import time
 from pathlib import Path
 
 from cipherbench.measure.progress import say
-from cipherbench.study.changes.origin import Design, Origin
+from cipherbench.study.changes.design import Design
+from cipherbench.study.changes.origin import Origin
 from cipherbench.study.folders import atomic_folder, storage
 from cipherbench.study.project import Project
 

@@ -18,8 +18,8 @@ from typing import Any
 from cipherbench.measure.files.atomic_write import write_whole
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.system import machine
-from cipherbench.study.changes.helper_modules import UserCode
-from cipherbench.study.changes.origin import Design
+from cipherbench.study.changes.design import Design
+from cipherbench.study.changes.user_files import UserCode
 from cipherbench.study.input_checks import check_study
 from cipherbench.study.notebooks.cells import Cell, code_cells, measuring_cells, syntax_trees
 from cipherbench.study.project import Project

@@ -68,7 +68,7 @@ def report(project: Project, arguments: argparse.Namespace) -> None:
 
 def export(project: Project, arguments: argparse.Namespace) -> None:
     """Write a study's notebook as a script, which runs without Jupyter."""
-    from cipherbench.study.changes.helper_modules import UserCode
+    from cipherbench.study.changes.user_files import UserCode
     from cipherbench.study.notebooks.script import as_script
 
     notebook = project.notebook(arguments.study)

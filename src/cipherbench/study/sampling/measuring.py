@@ -21,7 +21,8 @@ from cipherbench.measure.local_run import Machines
 from cipherbench.measure.progress import say
 from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.system.availability import why_untimeable
-from cipherbench.study.changes.origin import Design, Origin
+from cipherbench.study.changes.design import Design
+from cipherbench.study.changes.origin import Origin
 from cipherbench.study.sampling import postponing
 from cipherbench.study.sampling.configuration import Configuration
 from cipherbench.study.sampling.experiments import Experiments

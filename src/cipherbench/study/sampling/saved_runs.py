@@ -75,4 +75,4 @@ class SavedRuns:
         return Origin.of(self._folders[0]) if len(self._folders) == 1 else None
 
     def results_were_saved(self) -> None:
-        """There is nothing to release."""
+        """There is nothing to delete."""

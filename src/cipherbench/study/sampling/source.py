@@ -42,4 +42,4 @@ class SampleSource(Protocol):
         """Return when and how the samples were measured, if that is known."""
 
     def results_were_saved(self) -> None:
-        """Release whatever was kept in case the run should be interrupted."""
+        """Delete whatever was kept in case the run should be interrupted."""

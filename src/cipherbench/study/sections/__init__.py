@@ -3,8 +3,8 @@
 A function that begins with `show_` shows its result in the notebook, and keeps it in the study's folder.
 """
 
-from cipherbench.study.sections.changes import show_changes
 from cipherbench.study.sections.conclusions import show_reasons, show_verdict_grid, show_verdicts
+from cipherbench.study.sections.library_releases import show_changes
 from cipherbench.study.sections.pictures import encrypted, show_pictures
 from cipherbench.study.sections.race import Headline, show_headline, show_race
 from cipherbench.study.sections.run_facts import show_run

@@ -1,6 +1,6 @@
 """The sources of numbers on which a claim is judged: this run, the paper's tables, and other libraries.
 
-Each source gives one reading of the claim, which is a row in the table of verdicts.
+Each source gives the claim one row in the table of verdicts: the row that counts, or a variant.
 """
 
 from collections.abc import Collection
@@ -30,9 +30,9 @@ def on_papers_library(results: Results, machine: MachineRecord) -> Results:
 def by_library(results: Results, ciphers: Collection[str], machine: MachineRecord) -> dict[str, Results]:
     """Return the results on the papers' library, and on each other CPU back end that has these ciphers."""
     published = on_papers_library(results, machine)
-    readings = {AS_PUBLISHED: published}
+    sources = {AS_PUBLISHED: published}
     for backend in results.offering(ciphers):
         if backend not in (published.chosen["backend"], registry.GPU):
             variant = TODAYS_LIBRARY if backend == "pycryptodome" else backend
-            readings[variant] = results.where(backend=backend)
-    return readings
+            sources[variant] = results.where(backend=backend)
+    return sources
