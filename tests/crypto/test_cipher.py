@@ -263,7 +263,7 @@ def test_unsafe_ciphers_are_marked():
     ("name", "backend"), offered(["aes-128-ctr", "aes-128-cbc", "aes-128-gcm", "aes-128-xts", "chacha20"])
 )
 def test_a_repeated_call_into_a_buffer_that_fits_is_checked_like_the_first(name, backend):
-    """From the second on, it may take a back end's shortcut."""
+    """The first call prepares the back end's compiled guard, if it has one."""
     keys, [iv] = random_secrets(name, rng := random.Random(8))
     cipher = cb.Cipher(name, keys, backend=backend, padding=None)
     for size in (32, 32, 8000, 48):

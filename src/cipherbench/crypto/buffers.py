@@ -124,15 +124,15 @@ def wipe(target: memoryview) -> None:
     ctypes.memset(address(target), 0, len(target))
 
 
-def fill_bytes(size: int, fill: Callable[..., int], *args: Any) -> bytes:
-    """New `bytes` of at most `size`, written by `fill(view, *args)`, which returns how many it wrote."""
+def fill_bytes(size: int, fill: Callable[[memoryview], int]) -> bytes:
+    """New `bytes` of at most `size`, written by `fill(view)`, which returns how many it wrote."""
     if size <= SHORT:
         room = memoryview(bytearray(size))
-        return room[: fill(room, *args)].tobytes()
+        return room[: fill(room)].tobytes()
     # BytesIO lends out its storage and then gives it away, so a long result is never copied.
     result = io.BytesIO(_blank_bytes(None, size))
     with result.getbuffer() as view:
-        written = fill(view, *args)
+        written = fill(view)
     if written < size:
         result.truncate(written)
     return result.getvalue()

@@ -15,7 +15,7 @@ from cipherbench.crypto.messages.keyed import KeyedCipher
 from cipherbench.crypto.messages.layout import layout_for
 
 if TYPE_CHECKING:
-    from cipherbench.crypto.batches.placement import BatchDoor
+    from cipherbench.crypto.batches.batch_door import BatchDoor
 
 OPERATIONS = ("encrypt", "decrypt")
 
@@ -138,7 +138,7 @@ class Cipher:
 
     @functools.cached_property
     def _batch_door(self) -> "BatchDoor":
-        from cipherbench.crypto.batches.placement import BatchDoor  # A single message must not load NumPy.
+        from cipherbench.crypto.batches.batch_door import BatchDoor  # A single message must not load NumPy.
 
         return BatchDoor(self._door)
 

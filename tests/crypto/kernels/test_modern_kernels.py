@@ -14,6 +14,7 @@ from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import numba_simd
 from cipherbench.crypto.backends.contract import Batch, Step
 from cipherbench.crypto.backends.numba_simd import NumbaSimd
+from cipherbench.crypto.kernels.simd.guard import LONGEST_UNPADDED
 
 if sys.platform == "win32":
     pytest.skip("needs mprotect", allow_module_level=True)
@@ -132,13 +133,13 @@ def test_extra_memory_does_not_grow_with_the_batch():
     assert peaks[1] < 1.1 * peaks[0]
 
 
-def shortcut_of(name, decrypt=False):
+def guard_of(name, decrypt=False):
     step = step_of(name, decrypt)
     return NumbaSimd().prepare(step).guard(padded=False, longest=4096), step.key
 
 
-def test_the_shortcut_takes_only_what_is_plainly_in_order():
-    (seal, key), iv, room = shortcut_of("aes-128-gcm"), bytes(12), memoryview(bytearray(8192))
+def test_the_guard_takes_only_ordinary_calls():
+    (seal, key), iv, room = guard_of("aes-128-gcm"), bytes(12), memoryview(bytearray(8192))
     data, out, objects = b"x" * 32, room[:48], np.zeros(4, object)
     for arguments in [
         *((each, iv, None, out) for each in ("x" * 32, None, np.zeros(64, np.uint8)[::2], room[1:33])),
@@ -161,11 +162,11 @@ def test_the_shortcut_takes_only_what_is_plainly_in_order():
         buffer.clear()  # Which a view that was never released would forbid.
 
 
-def test_the_shortcut_knows_each_modes_rules():
+def test_the_guard_knows_each_modes_rules():
     (ecb, _), (chacha, _), (unseal, key) = (
-        shortcut_of("aes-128-ecb"),
-        shortcut_of("chacha20"),
-        shortcut_of("aes-128-gcm", decrypt=True),
+        guard_of("aes-128-ecb"),
+        guard_of("chacha20"),
+        guard_of("aes-128-gcm", decrypt=True),
     )
     assert len(ecb(bytes(16), None, None, bytearray(16))) == 16
     assert ecb(bytes(17), None, None, bytearray(17)) is None
@@ -181,8 +182,33 @@ def test_the_shortcut_knows_each_modes_rules():
     assert message[:6] == b"secret"
 
 
-def test_the_shortcut_keeps_no_reference_and_loses_none():
-    (ecb, _), message, longer = shortcut_of("aes-128-ecb"), bytearray(16), bytearray(32)
+@pytest.mark.parametrize("name", ["aes-128-ecb", "aes-128-cbc", "des-ede3-cbc"])
+def test_the_guard_removes_padding_and_writes_nothing_but_the_plaintext(name):
+    step = step_of(name, decrypt=True)
+    unpad = NumbaSimd().prepare(step).guard(padded=True, longest=1 << 16)
+    iv, block = bytes(step.spec.iv_size) or None, step.spec.algorithm.block_size
+    for size in (*range(2 * block + 1), LONGEST_UNPADDED - 1):
+        message = random.Random(size).randbytes(size)
+        ciphertext, out = expected(name, [step.key], [iv], message), bytearray(b"?" * (size + block))
+        if size:
+            assert unpad(ciphertext, iv, None, memoryview(out)[: size - 1]) is None
+            assert set(out) == set(b"?")
+        assert unpad(ciphertext, iv, None, out) == message
+        assert out[size:] == b"?" * block
+
+    too_long = expected(name, [step.key], [iv], bytes(LONGEST_UNPADDED))
+    bad_endings = [b"\0", b"\1\2", bytes([block + 1]) * 2 * block]
+    badly_padded = [
+        expected(name, [step.key], [iv], ending.rjust(2 * block, b"m"), None) for ending in bad_endings
+    ]
+    for ciphertext in (b"", too_long, *badly_padded):
+        in_place = bytearray(ciphertext)
+        assert unpad(in_place, iv, None, in_place) is None
+        assert in_place == ciphertext
+
+
+def test_the_guard_keeps_no_reference_and_loses_none():
+    (ecb, _), message, longer = guard_of("aes-128-ecb"), bytearray(16), bytearray(32)
     view = memoryview(message)
     before = [sys.getrefcount(each) for each in (message, longer, view)]
     for _ in range(100_000):  # Each call that lost a reference to None would bring it nearer to being freed.

@@ -13,7 +13,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
-from cipherbench.crypto.buffers import Buffer, fill_bytes
+from cipherbench.crypto.buffers import SHORT, Buffer, fill_bytes
 from cipherbench.crypto.catalog import Spec
 
 
@@ -106,6 +106,14 @@ class Prepared(ABC):
 
     def run_to_bytes(self, source: Buffer, iv: bytes, aad: Buffer | None) -> bytes | None:
         """`run` into new `bytes`, or None if the tag is wrong. A library's own such call may be faster."""
+        size = self.step.result_size(len(source))
+        if size > SHORT:
+            return self._run_to_long_bytes(size, source, iv, aad)
+        target = memoryview(bytearray(size))
+        return target.tobytes() if self.run(source, target, iv, aad) else None
+
+    def _run_to_long_bytes(self, size: int, source: Buffer, iv: bytes, aad: Buffer | None) -> bytes | None:
+        """Write straight into the new `bytes`, since a long result should not be copied."""
         is_right = True
 
         def fill(target: memoryview) -> int:
@@ -113,7 +121,7 @@ class Prepared(ABC):
             is_right = self.run(source, target, iv, aad)
             return len(target)
 
-        result = fill_bytes(self.step.result_size(len(source)), fill)
+        result = fill_bytes(size, fill)
         return result if is_right else None
 
     def stream(self, iv: bytes, aad: Buffer | None) -> Stream:

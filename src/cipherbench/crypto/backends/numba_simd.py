@@ -23,7 +23,7 @@ from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.catalog import AEAD, GCM, XTS, Spec
 from cipherbench.crypto.kernels import compiler
 from cipherbench.crypto.kernels.compiler import Kernel, address_of
-from cipherbench.crypto.kernels.simd import jobs, library, many, shortcut
+from cipherbench.crypto.kernels.simd import guard, jobs, library, many
 from cipherbench.crypto.kernels.simd.instructions import HAS_AES
 from cipherbench.crypto.kernels.words import Array
 from cipherbench.crypto.limits import Limits
@@ -72,9 +72,9 @@ class _WithoutTag(Prepared):
         state = bytearray(iv)  # The kernel keeps the state of the message here.
         return Stream(lambda source, target: self._kernel(self._round_keys, source, target, state))
 
-    def guard(self, padded: bool, longest: int) -> Guard | None:
+    def guard(self, padded: bool, longest: int) -> Guard:
         if padded and self.step.decrypt:
-            return None
+            longest = min(longest, guard.LONGEST_UNPADDED)
         addresses = address_of(self._kernel), 0
         return _guard(self.step, self._round_keys, addresses, padded, longest)
 
@@ -95,7 +95,7 @@ class _WithTag(Prepared):
 
 
 def _guard(step: Step, round_keys: Array, addresses: tuple[int, int], padded: bool, longest: int) -> Guard:
-    """Bind the compiled guard to its settings, in the order of `shortcut.SETTINGS`."""
+    """Bind the compiled guard to its settings, in the order of `guard.SETTINGS`."""
     limits = Limits(step.spec, padded)
     lengths = limits.input_lengths(step.decrypt)
     lengths = lengths._replace(longest=min(lengths.longest, longest))
@@ -107,10 +107,10 @@ def _guard(step: Step, round_keys: Array, addresses: tuple[int, int], padded: bo
         *lengths,
         step.spec.mode.counter_size,
         limits.padded_block,
-        *shortcut.PYTHON_OBJECTS,
+        *guard.PYTHON_OBJECTS,
     )
     settings = np.array(numbers, np.int64)
-    return functools.partial(shortcut.take(), settings.ctypes.data, (settings, round_keys))
+    return functools.partial(guard.compiled(), settings.ctypes.data, (settings, round_keys))
 
 
 class _Jobs:

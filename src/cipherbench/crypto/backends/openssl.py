@@ -18,7 +18,7 @@ from cryptography.hazmat.decrepit.ciphers import modes as old_modes
 from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 
 from cipherbench.crypto.backends.contract import Backend, Prepared, Step, Stream, Traits
-from cipherbench.crypto.backends.pieces import LONGEST_C_CALL, longest_pieces, through_copies
+from cipherbench.crypto.backends.long_buffers import LONGEST_C_CALL, longest_pieces, through_copies
 from cipherbench.crypto.buffers import SHORT, Buffer
 from cipherbench.crypto.catalog import SPECS, Spec
 

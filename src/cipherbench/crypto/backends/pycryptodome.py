@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cipherbench.crypto.backends.contract import Backend, Prepared, Step, Stream, Traits
-from cipherbench.crypto.backends.pieces import LONGEST_C_CALL, longest_pieces, through_copies
+from cipherbench.crypto.backends.long_buffers import LONGEST_C_CALL, longest_pieces, through_copies
 from cipherbench.crypto.buffers import SHORT, Buffer
 from cipherbench.crypto.catalog import AEAD, STREAM, Spec
 from cipherbench.errors import BackendUnavailable

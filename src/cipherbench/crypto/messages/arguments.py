@@ -10,6 +10,8 @@ from cipherbench.crypto.messages.rollback import Rollback
 Aads = Sequence[Buffer | None]
 """The associated data of each stage: `bytes`, a flat view or None."""
 
+_PLAIN_BUFFERS = frozenset((bytes, bytearray, memoryview))
+
 
 def flat_bytes(buffer: Buffer, role: str) -> memoryview:
     """A flat view of a caller's buffer, which the host may use at once. `role` names it in an error.
@@ -17,6 +19,8 @@ def flat_bytes(buffer: Buffer, role: str) -> memoryview:
     An array must be in row order. The bytes of one in column order are not in the order of its items, so
     whoever gave the decrypted bytes the array's shape would find its values scrambled.
     """
+    if type(buffer) is bytearray:
+        return memoryview(buffer)
     try:  # Most buffers are plain bytes on the host, and need none of the slower checks below.
         view = buffer if type(buffer) is memoryview else memoryview(buffer)
         if view.format == "B" and not hasattr(view.obj, GPU_MARK):
@@ -77,6 +81,8 @@ def is_only_on_gpu(array: Any) -> bool:
 
 def stays_on_gpu(data: Any, out: Any) -> bool:
     """Whether a call works in the GPU's memory. An array that both can reach follows the other argument."""
+    if type(data) in _PLAIN_BUFFERS:
+        return False
     return is_on_gpu(data) and (is_only_on_gpu(data) or is_only_on_gpu(out))
 
 

@@ -23,11 +23,13 @@ from cipherbench.crypto.messages.rollback import Rollback
 
 
 class Door:
+    """The door of one `Cipher`, with the path that lies behind it in each direction."""
+
     def __init__(self, cipher: KeyedCipher) -> None:
         self.cipher = cipher
         self._layout = cipher.layout
         self._specs = cipher.layout.specs
-        self._none_for_each_stage = [None] * len(self._specs)
+        self._none_for_each_stage: Sequence[Any] = [None] * len(self._specs)
         self._paths: dict[bool, Path] = {}
 
     def path(self, decrypt: bool) -> Path:
@@ -69,11 +71,11 @@ class Door:
 
     def checked_ivs(self, iv: Any, rollback: Rollback) -> list[bytes]:
         """The IV of each stage, which is empty if the stage takes none."""
-        given = (
-            self._none_for_each_stage if iv is None else arguments.one_for_each_stage(iv, "IV", self._specs)
-        )
-        if len(given) == 1:
-            return [checked_iv(self._specs[0], given[0], rollback)]
+        if len(self._specs) == 1 and not isinstance(iv, (list, tuple)):
+            return [checked_iv(self._specs[0], iv, rollback)]
+        given = self._none_for_each_stage
+        if iv is not None:
+            given = arguments.one_for_each_stage(iv, "IV", self._specs)
         return [checked_iv(spec, each, rollback) for spec, each in zip(self._specs, given, strict=True)]
 
     def checked_aads(self, aad: Any, target: memoryview | None, rollback: Rollback) -> Aads:

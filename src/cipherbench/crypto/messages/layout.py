@@ -38,9 +38,11 @@ class Layout:
 
     def result_sizes(self, size: int, ivs: Sequence[bytes], decrypt: bool) -> tuple[int, int]:
         """As `Limits.result_sizes`, for all the stages. If `ivs` is empty, no counter is checked."""
-        ivs = ivs or [b""] * len(self.specs)
         if len(self.specs) == 1:
-            return self.limits[0].result_sizes(size, ivs[0], decrypt)
+            return self.limits[0].result_sizes(size, ivs[0] if ivs else b"", decrypt)
+        return self._cascade_result_sizes(size, ivs or [b""] * len(self.specs), decrypt)
+
+    def _cascade_result_sizes(self, size: int, ivs: Sequence[bytes], decrypt: bool) -> tuple[int, int]:
         if not decrypt:
             for limits, iv in zip(self.limits, ivs, strict=True):
                 size, _ = limits.result_sizes(size, iv, decrypt)

@@ -13,21 +13,19 @@ class Rollback:
     is overwritten in place is not, and is recovered by running the cipher in the other direction.
     """
 
-    __slots__ = ("_copies", "_inverses")
-
-    def __init__(self) -> None:
-        self._copies: list[tuple[memoryview, bytes]] = []
-        self._inverses: list[Callable[[], object]] = []
+    # Every call makes a record, and most leave it empty. With these defaults it needs no `__init__`.
+    _copies: tuple[tuple[memoryview, bytes], ...] = ()
+    _inverses: tuple[Callable[[], object], ...] = ()
 
     def copy_of(self, original: memoryview) -> bytes:
         """Copy an input, and remember where it came from."""
         copy = original.tobytes()
-        self._copies.append((original, copy))
+        self._copies = (*self._copies, (original, copy))
         return copy
 
     def add_inverse(self, inverse: Callable[[], object]) -> None:
         """Remember a function that turns results which were written in place back into their input."""
-        self._inverses.append(inverse)
+        self._inverses = (*self._inverses, inverse)
 
     def restore(self, to_wipe: Any) -> None:
         """Undo the call. `to_wipe` is the room for its results, without what it overwrote in place.

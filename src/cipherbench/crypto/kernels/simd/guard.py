@@ -1,7 +1,7 @@
-"""A whole call to `Cipher.encrypt(..., out=)`, checks included, as compiled code.
+"""The compiled guard of `numba-simd`: a whole call to `Cipher` that has an `out`, checks included.
 
-In Python the checks take as long as AES does on 20 KiB. This takes the caller's own objects, and does only a
-call that is plainly in order. It explains nothing: any other call is left to `messages/door.py`, and
+In Python the checks take as long as AES does on 20 KiB. The guard takes the caller's own objects, and does
+only an ordinary call. It raises no error: any other call is left to `messages/door.py`, and
 `tests/crypto/test_door.py` shows that the two agree on results, errors and the state of every buffer.
 """
 
@@ -18,6 +18,7 @@ from cipherbench.crypto.buffers import GPU_MARK
 from cipherbench.crypto.kernels.chacha20 import BLOCK_SIZE, load_little
 from cipherbench.crypto.kernels.compiler import WITH_PYTHON, compile_function, inline
 from cipherbench.crypto.kernels.simd.jobs import run_kernel, seal_at
+from cipherbench.crypto.kernels.simd.many import padding_length
 from cipherbench.crypto.kernels.simd.pointers import address_in, array_at, copy, pointer_to, scratch
 
 SETTINGS = np.dtype(
@@ -31,9 +32,10 @@ SETTINGS = np.dtype(
         )
     ]
 )
-"""Two kernels, the round keys, `jobs.Lengths`, the sizes of a counter and of padding, and `PYTHON_OBJECTS`.
+"""Two kernels, the round keys, the rules for lengths (`limits.InputLengths`), and `PYTHON_OBJECTS`.
 
-Only an authenticated cipher has `undo`, which encrypts. Padding is only added here, and never removed.
+Only an authenticated cipher has `undo`, the kernel that encrypts, which restores a ciphertext in place after
+a wrong tag. With a `padded_block`, the sign of `growth` says whether padding is added or removed.
 """
 _KEPT_ALIVE = None, list, memoryview, bytes, bytearray, np.ndarray, sys.intern("obj"), sys.intern(GPU_MARK)
 PYTHON_OBJECTS = tuple(map(id, _KEPT_ALIVE))
@@ -55,6 +57,9 @@ TYPE_OFFSET = object.__basicsize__ - ADDRESS.itemsize
 """Python's `PyObject` ends in the address of its type, which is also part of the stable interface."""
 KEEPS_GIL = 256
 """For up to this many bytes the GIL is kept, since releasing it takes about as long as the cipher does."""
+LONGEST_UNPADDED = 4096
+"""The guard removes padding from at most this many bytes, since it decrypts them on the stack first."""
+DECLINED = -1
 VIEW_SIZE, VIEWS_SIZE = VIEW.itemsize, 4 * VIEW.itemsize
 ROW_ORDER_WITH_FORMAT, WRITABLE = 0x3C, 0x01
 """Python's flags `PyBUF_C_CONTIGUOUS | PyBUF_FORMAT` and `PyBUF_WRITABLE`."""
@@ -151,7 +156,8 @@ def is_shared_with_gpu(settings: Any, buffer: int) -> bool:
 
 @inline
 def result_size(settings: Any, size: int) -> int:
-    if settings.padded_block:
+    """The length of the result or, where padding is removed, the least that it can be."""
+    if settings.padded_block and settings.growth > 0:
         return (size | (settings.padded_block - 1)) + 1
     return size + settings.growth
 
@@ -167,7 +173,22 @@ def pad_into(out: Any, size: int, source: Any) -> None:
 
 
 @inline
-def in_order(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> bool:
+def unpad_into(out: Any, plaintext: Any, padded_size: int, block_size: int) -> int:
+    """Copy a plaintext to `out` without its padding, and return its length.
+
+    If the padding is bad or `out` is too short, this writes nothing and returns `DECLINED`.
+    """
+    padding = padding_length(pointer_to(plaintext, padded_size - block_size), block_size)
+    size = padded_size - padding
+    if padding == 0 or size > out.size:
+        return DECLINED
+    copy(pointer_to(out.start, 0), plaintext, size)
+    return size
+
+
+@inline
+def is_ordinary(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> bool:
+    """Whether the lengths are possible, and `out` is flat bytes that are in place or apart."""
     if not (settings.shortest <= source.size <= settings.longest and iv.size == settings.iv_size):
         return False
     if settings.counter_size and source.size > BLOCK_SIZE * ((1 << 32) - load_little(iv.start, 0)):
@@ -184,12 +205,34 @@ def in_order(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> bool:
     )
 
 
-def _take(
+@inline
+def run_cipher(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> int:
+    """Run an ordinary call. Returns the length of the result, or `DECLINED`."""
+    round_keys = array_at(settings.round_keys, settings.round_key_words, WORD)
+    state = scratch(32)  # A kernel changes its IV, so it gets a copy.
+    copy(state, pointer_to(iv.start, 0), iv.size)
+    size = result_size(settings, source.size)
+    if settings.undo:
+        spans = (source.start, source.size), (out.start, size), (aad.start, aad.size)
+        if not seal_at(settings.kernel, settings.undo, round_keys, address_in(state), spans):
+            size = DECLINED
+    elif not settings.padded_block:
+        run_kernel(settings.kernel, round_keys, source.start, out.start, size, state)
+    elif settings.growth > 0:
+        pad_into(out, size, source)
+        run_kernel(settings.kernel, round_keys, out.start, out.start, size, state)
+    else:
+        plaintext = scratch(LONGEST_UNPADDED)
+        run_kernel(settings.kernel, round_keys, source.start, address_in(plaintext), source.size, state)
+        size = unpad_into(out, plaintext, source.size, settings.padded_block)
+    return size
+
+
+def _guard(
     settings_address: int, kept_alive: Any, data: Any, given_iv: Any, given_aad: Any, result: Any
 ) -> Any:
     settings = array_at(settings_address, 1, SETTINGS)[0]
-    round_keys = array_at(settings.round_keys, settings.round_key_words, WORD)
-    room, state = scratch(VIEWS_SIZE), scratch(32)
+    room = scratch(VIEWS_SIZE)
     views = array_at(room, 4, VIEW)
     lone_iv = unlisted(settings, identity(given_iv))
     taken = (lone_iv == settings.none) == (settings.iv_size == 0)
@@ -209,37 +252,29 @@ def _take(
             taken = holds_numbers(views[index]) and not is_shared_with_gpu(settings, each)
 
     source, iv, aad, out = views[0], views[1], views[2], views[3]
-    taken = taken and in_order(settings, source, iv, aad, out)
-    size = result_size(settings, source.size)
-    if taken:
-        copy(state, pointer_to(iv.start, 0), iv.size)
-        thread = _let_threads_run() if size + aad.size > KEEPS_GIL else 0
-        if settings.padded_block:
-            pad_into(out, size, source)
-            run_kernel(settings.kernel, round_keys, out.start, out.start, size, state)
-        elif not settings.undo:
-            run_kernel(settings.kernel, round_keys, source.start, out.start, source.size, state)
-        else:
-            spans = (source.start, source.size), (out.start, size), (aad.start, aad.size)
-            taken = seal_at(settings.kernel, settings.undo, round_keys, address_in(state), spans)
+    size = DECLINED
+    if taken and is_ordinary(settings, source, iv, aad, out):
+        is_long = result_size(settings, source.size) + aad.size > KEEPS_GIL
+        thread = _let_threads_run() if is_long else 0
+        size = run_cipher(settings, source, iv, aad, out)
         if thread:
             _take_lock_back(thread)
     for index in range(4):
         _release_view(pointer_to(room, index * VIEW_SIZE))
-    if taken:
+    if size != DECLINED:
         return object_at(view_of_start(identity(result), out.size, size))
     _add_reference(settings.none)
     return object_at(settings.none)
 
 
 @functools.cache
-def take() -> Callable[..., memoryview | None]:
-    """`take(settings, kept_alive, data, iv, aad, out)` gives a view of the result, or None if it declines.
+def compiled() -> Callable[..., memoryview | None]:
+    """`guard(settings, kept_alive, data, iv, aad, out)` gives a view of the result, or None if it declines.
 
     `settings` is the address of a `SETTINGS`, since taking it and the round keys as arrays would cost as much
     as a short message. `kept_alive` holds both, and is not read.
 
-    `out` must be flat bytes. After a wrong tag it declines, and leaves the ciphertext in `out`.
+    It declines bad padding before it writes anything. After a wrong tag it leaves the ciphertext in `out`.
     """
     signature = OBJECT(types.intp, *[OBJECT] * 5)
-    return compile_function("simd whole call", _take, signature, [__name__], WITH_PYTHON)
+    return compile_function("simd whole call", _guard, signature, [__name__], WITH_PYTHON)
