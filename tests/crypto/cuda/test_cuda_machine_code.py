@@ -83,7 +83,7 @@ def test_every_kernel_compiles_for_four_kinds_of_gpu_within_its_limits(compiled)
         else:
             remembered = 27 if re.fullmatch(r"aes-\d+-ctr", row["kernel"]) else 0
             assert row["shared loads"] == lookups[algorithm.name] - remembered, name
-        if row["shared loads"] > 50:  # A lookup takes its address from one instruction, on every card.
+        if row["shared loads"] > 50:  # A lookup takes its address from one instruction, on every GPU.
             assert row["instructions"] < 4.6 * row["shared loads"], name
         accesses = [opcode for opcode in row["opcodes"] if opcode[:3] in ("LDG", "STG")]
         assert len(accesses) >= 2 and all(".128" in opcode for opcode in accesses), name

@@ -51,7 +51,7 @@ class Driver:
     """Each method whose name starts with `cu` is the driver's function of that name."""
 
     def __init__(self, capability=(7, 5), memory=64 << 20, failures=None, load=Kernel, lock=None):
-        """With `lock`, the path of a file, the card is in exclusive-process mode."""
+        """With `lock`, the path of a file, the GPU is in exclusive-process mode."""
         self.lock, self.has_context = lock, False
         self.attributes = {
             CAN_MAP_HOST_MEMORY: 1,
@@ -279,7 +279,7 @@ class Driver:
             self.cuStreamSynchronize(stream)
 
     def cuEventRecord(self, event, stream):
-        """The clock counts a millisecond for each kernel, and each copy within the card."""
+        """The clock counts a millisecond for each kernel, and each copy within the GPU."""
         self.events[event] = stream, None
         self.queues[stream].append(lambda: self.events.update({event: (stream, self.launches)}))
 

@@ -1,4 +1,4 @@
-"""Making a machine look as if it had a card, to every process that is started on it. See `mock_driver`."""
+"""Making a machine look as if it had a GPU, to every process that is started on it. See `mock_driver`."""
 
 import os
 import shutil

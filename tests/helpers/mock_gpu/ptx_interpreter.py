@@ -13,7 +13,7 @@ import numpy as np
 WARP = 32
 ALL_BITS = 2**64 - 1
 MEGAHERTZ, NANOSECONDS_A_READING = 1234, 100_000
-"""The clock of the mock card, and how far each reading of its timer moves that on."""
+"""The clock of the mock GPU, and how far each reading of its timer moves that on."""
 PLAIN = {
     "add": operator.add,
     "sub": operator.sub,
@@ -179,7 +179,7 @@ class Block:
             memory = self.shared
             assert opcode[0] == "st" or self.shared_is_settled, "shared memory is read before the barrier"
             self.shared_is_settled &= opcode[0] != "st"
-            # The card serves 128 bytes at a time. Lanes that want the same word are served together.
+            # The GPU serves 128 bytes at a time. Lanes that want the same word are served together.
             together = np.arange(self.threads)[self.active] // (4 * WARP // max(width, 4))
             wanted = np.unique(together << 32 | addresses & ~3)
             turns = np.bincount((wanted >> 32) * WARP + wanted // 4 % WARP).max()

@@ -197,7 +197,7 @@ def bitsliced_des_takes_long_messages(chunk):
 
 @scenario
 def each_blowfish_key_meets_its_own_tables(chunk):
-    """Within a cascade, between ciphers that take turns, and while another message waits on the card."""
+    """Within a cascade, between ciphers that take turns, and while another message waits on the GPU."""
     cascade, single = Case("blowfish-ecb+blowfish-ctr"), Case("blowfish-ctr")
     waiting, data = Case("blowfish-ctr+blowfish-ecb"), random_bytes(24)
     on_device = waiting.resident(data)
@@ -446,7 +446,7 @@ def work_queued_on_an_array_comes_first(chunk):
 
 @scenario
 def work_queued_on_managed_and_mapped_arrays_comes_first(chunk):
-    """They are NumPy arrays too, so any back end can read them, and each must wait for the card."""
+    """They are NumPy arrays too, so any back end can read them, and each must wait for the GPU."""
     if cuda.simulated():
         return "the simulator has no streams"
     _, device = modules()
@@ -457,7 +457,7 @@ def work_queued_on_managed_and_mapped_arrays_comes_first(chunk):
     [room] = device.allocate(len(ballast), 1)
 
     def being_filled(make, shape=pinned.shape):
-        """Long copies come first, so that on a real card too the data has not arrived yet."""
+        """Long copies come first, so that on a real GPU too the data has not arrived yet."""
         array = make(shape, np.uint8, stream=stream)
         np.asarray(array)[:] = 0
         for _ in range(8):
@@ -485,9 +485,9 @@ def work_queued_on_managed_and_mapped_arrays_comes_first(chunk):
             assert cipher.encrypt_many([data], ivs=being_filled(make, (256, 16))[:1]) == [from_data], what
             assert cipher.encrypt(memoryview(being_filled(make)), iv=iv) == expected, what
 
-    for make in device.cuda.managed_array, device.cuda.mapped_array:  # With an array that only the card has.
-        on_card = case.cipher.encrypt(being_filled(make), iv=iv, out=to_device(bytes(len(data))))
-        assert to_host(on_card) == expected, make.__name__
+    for make in device.cuda.managed_array, device.cuda.mapped_array:  # With an array that only the GPU has.
+        on_gpu = case.cipher.encrypt(being_filled(make), iv=iv, out=to_device(bytes(len(data))))
+        assert to_host(on_gpu) == expected, make.__name__
         case.cipher.encrypt(to_device(data), iv=iv, out=(out := being_filled(make)))
         stream.synchronize()
         assert bytes(memoryview(out)) == expected, make.__name__
@@ -588,10 +588,10 @@ def a_batch_on_the_card_stays_there(chunk):
     ):
         case = Case(name, "pkcs7")
         messages, ivs, ciphertexts = batch_of(case, [size] * 5)
-        on_card = device.cuda.to_device(as_rows(messages))
+        on_gpu = device.cuda.to_device(as_rows(messages))
         ivs = device.cuda.to_device(as_rows(ivs)) if name == "aes-128-ctr" else ivs
         with mock.patch.object(device, "download", wraps=device.download) as down:
-            encrypted = case.cipher.encrypt_many(on_card, ivs=ivs)
+            encrypted = case.cipher.encrypt_many(on_gpu, ivs=ivs)
             assert not down.called
             assert np.array_equal(encrypted.copy_to_host(), as_rows(ciphertexts)), name
             same = foreign(encrypted, shape=(encrypted.size,)) if bytes_read else encrypted
@@ -602,39 +602,39 @@ def a_batch_on_the_card_stays_there(chunk):
 
 @scenario
 def a_failed_batch_names_its_positions(chunk):
-    case, to_card = Case("rc6-ecb", "pkcs7"), modules()[1].cuda.to_device
+    case, to_gpu = Case("rc6-ecb", "pkcs7"), modules()[1].cuda.to_device
     received = as_rows(batch_of(case, [20, 20, 21, 20])[2])
-    for place in (np.copy, to_card):
+    for place in (np.copy, to_gpu):
         with pytest.raises(ValueError, match=r"position 2.*cannot form an array"):
             case.cipher.decrypt_many(place(received))
     case.padding = None
     received[[0, 3]] = as_rows([case.expected(bytes(32)), case.expected(bytes(31) + b"\x02")])
-    on_card = to_card(received)
-    for messages, out in ((received, None), (list(received), None), (on_card, on_card)):
+    on_gpu = to_gpu(received)
+    for messages, out in ((received, None), (list(received), None), (on_gpu, on_gpu)):
         with pytest.raises(cb.DecryptionError) as caught:
             case.cipher.decrypt_many(messages, out=out)
         assert caught.value.indices == [0, 3]
-    assert to_host(on_card) == received.tobytes()
+    assert to_host(on_gpu) == received.tobytes()
     for ivs, text in (
         ([bytes(16), b"\xff" * 16], "position 1.*wrap"),
         ([bytes(16), b"x"], "position 1.*16 bytes"),
     ):
-        for place in (np.copy, to_card):
+        for place in (np.copy, to_gpu):
             with pytest.raises(ValueError, match=text):
                 Case("chacha20").cipher.encrypt_many(place(np.zeros((2, 65), np.uint8)), ivs=ivs)
 
 
 @scenario
 def a_batch_on_the_card_follows_the_rules_of_the_host(chunk):
-    case, to_card = Case("rc6-ctr"), modules()[1].cuda.to_device
+    case, to_gpu = Case("rc6-ctr"), modules()[1].cuda.to_device
     messages, ivs, ciphertexts = batch_of(case, [48] * 40)
-    on_card = to_card(as_rows(messages))
+    on_gpu = to_gpu(as_rows(messages))
     flat = to_device(b"".join(messages))
     for error, words, given, options in (
         (ValueError, "row order", foreign(flat, shape=(40, 48), strides=(1, 40)), {}),
         (TypeError, "array of objects", foreign(flat, shape=(40, 6), typestr="|O"), {}),
-        (ValueError, "position 1.*aad must be None", on_card, {"aads": [None, b"x", *[None] * 38]}),
-        (ValueError, "aads must have one item", on_card, {"aads": [None]}),
+        (ValueError, "position 1.*aad must be None", on_gpu, {"aads": [None, b"x", *[None] * 38]}),
+        (ValueError, "aads must have one item", on_gpu, {"aads": [None]}),
     ):
         with pytest.raises(error, match=words):
             case.cipher.encrypt_many(given, ivs=ivs, out=flat, **options)
@@ -644,12 +644,12 @@ def a_batch_on_the_card_follows_the_rules_of_the_host(chunk):
         for nonce[:] in ivs:
             yield nonce
 
-    encrypted = case.cipher.encrypt_many(on_card, ivs=refilled(bytearray(16)))
+    encrypted = case.cipher.encrypt_many(on_gpu, ivs=refilled(bytearray(16)))
     assert to_host(encrypted) == b"".join(ciphertexts)
 
     # The results of the first messages land on the IVs of later ones.
     out = to_device(b"".join(ivs).ljust(40 * 48))
-    case.cipher.encrypt_many(on_card, ivs=foreign(out, shape=(40, 16)), out=out)
+    case.cipher.encrypt_many(on_gpu, ivs=foreign(out, shape=(40, 16)), out=out)
     assert to_host(out) == b"".join(ciphertexts)
 
 
@@ -727,12 +727,12 @@ def outside_vectors(chunk):
         return "CIPHERBENCH_TEST_DATA is not set"
     files = sorted(Path(os.environ["CIPHERBENCH_TEST_DATA"], "vectors").glob("*.jsonl"))
     vectors = [json.loads(line) for path in files for line in path.read_text().splitlines()]
-    on_card = chunk == CHUNK_SIZES["card"]
+    on_gpu = chunk == CHUNK_SIZES["card"]
     checked = 0
     for name in ciphers(chunk):
         ours = [each for each in vectors if each["cipher"] == name]
         shortest = sorted(ours, key=lambda each: len(each["plaintext"]))[: max(2, len(ours) // 2)]
-        for vector in ours if on_card else random.Random(0).sample(shortest, min(2, len(ours))):
+        for vector in ours if on_gpu else random.Random(0).sample(shortest, min(2, len(ours))):
             key, iv, plaintext, ciphertext = (
                 bytes.fromhex(vector.get(field, "")) for field in ("key", "iv", "plaintext", "ciphertext")
             )

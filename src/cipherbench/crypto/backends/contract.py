@@ -6,6 +6,11 @@ key schedule and returns a `Prepared`, whose `run` takes one message. That is en
 
 Everything else is optional. `Prepared.stream` takes a message in parts, and `Backend.prepare_batch` takes
 many messages at once. The remaining methods only save time, and never change a result.
+
+A back end's module must import on a machine that lacks its library, since every back end is asked what it
+offers. So load a C library on first use, and let `check` turn its absence into `BackendUnavailable`.
+
+`numba_scalar.py` is the shortest back end, and `tests/crypto/test_contract.py` adds one from outside.
 """
 
 import sys
@@ -22,6 +27,7 @@ class Step(NamedTuple):
 
     spec: Spec
     key: bytes
+    """Its length has been checked. In XTS it is the key for the data, followed by that for the tweak."""
     decrypt: bool
     """This is never set for a mode that is its own inverse, such as CTR."""
 
@@ -62,6 +68,20 @@ message the same associated data.
 """
 
 
+def sizes_in(column: Column) -> set[int]:
+    """The different lengths of the items."""
+    return set(map(len, column)) if type(column) is list else {column.shape[1]}
+
+
+def as_rows(column: Column, width: int) -> Column:
+    """A column whose items all have `width` bytes, as an array."""
+    import numpy as np  # A single message must not load NumPy.
+
+    if type(column) is not list:
+        return column
+    return np.frombuffer(b"".join(column), np.uint8).reshape(len(column), width)
+
+
 class Batch(NamedTuple):
     """Many messages under one key, as columns of equal length. That length may be zero."""
 
@@ -96,12 +116,16 @@ class Prepared(ABC):
     def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
         """Take one whole message from `source` to `target`. Returns False if its tag is wrong.
 
-        `source` and `aad` are `bytes` or flat views, and `iv` is empty if the mode takes none. The message
-        has a length that the mode accepts, which may be zero. A ciphertext ends in its tag, and `target` is
-        exactly as long as the result.
+        `source` and `aad` are `bytes` or flat views, which may be read-only and unaligned. For a C function,
+        `buffers.address(memoryview(source))` gives the pointer. No `aad` is the same as an empty one.
+        `iv` has `spec.iv_size` bytes, laid out as `docs/api.md` says, and is empty if the mode takes none.
+
+        The message has a length that the mode accepts, which may be zero. `run` neither adds nor removes
+        padding. A ciphertext ends in its tag, and `target` is exactly as long as the result.
 
         `target` shares no memory with the inputs, except that it may start where `source` does. In a step
-        with a tag, that happens only if the back end sets `Traits.restores_after_wrong_tag`.
+        with a tag, that happens only if the back end sets `Traits.restores_after_wrong_tag`. Without that
+        trait, `target` may hold anything after a wrong tag, since `Cipher` wipes it.
         """
 
     def run_to_bytes(self, source: Buffer, iv: bytes, aad: Buffer | None) -> bytes | None:
@@ -137,20 +161,23 @@ class Traits(NamedTuple):
     """The facts about a back end that do not depend on the cipher."""
 
     library: bool = False
-    """It calls an outside cryptographic library."""
+    """It calls an outside cryptographic library, so the `call` timer runs a cascade a stage at a time."""
     kernels: bool = False
     """Numba compiles it for the CPU."""
     on_gpu: bool = False
     batches: bool = False
     """It has `prepare_batch`. Otherwise a batch is a loop over its messages, in one thread."""
     may_crash: bool = False
-    """It runs a user's machine code, which can end the process."""
+    """It runs a user's untested machine code, which can end the process. A maintained library does not count.
+
+    `describe` must then give the version of that code under the name of each cipher.
+    """
     may_fail_midway: bool = False
     """It may raise at any point, as a user's code can, so an input is copied before it is overwritten."""
     restores_after_wrong_tag: bool = False
     """A step with a tag can work in place, and after a wrong tag leaves the ciphertext as it was."""
     on_vectors: Collection[str] = ()
-    """These families run on vector or dedicated instructions, so each thread needs more work to pay off."""
+    """Each `Algorithm.family` that runs on vector or dedicated instructions, so a thread needs more work."""
     worth_copying: int = 1 << 16
     """Up to this many bytes, copying a message to pad it is faster than a second call for its last block."""
     longest_call: int = sys.maxsize
@@ -175,7 +202,10 @@ class Backend(ABC):
         """Run the key schedule, and compile whatever is needed."""
 
     def check(self) -> None:
-        """Raise `BackendUnavailable` unless the back end can run here. Later calls must be quick."""
+        """Raise `BackendUnavailable` unless the back end can run here.
+
+        Every `Cipher` that names the back end calls this, so all calls but the first must be quick.
+        """
         return
 
     def key_objection(self, spec: Spec, key: bytes) -> str | None:

@@ -59,6 +59,8 @@ class NumbaSimd(Backend):
 
 
 class _WithoutTag(Prepared):
+    """A cipher that does not authenticate. Its kernel takes buffers."""
+
     def __init__(self, step: Step) -> None:
         super().__init__(step)
         self._round_keys = _round_keys(step)
@@ -80,6 +82,8 @@ class _WithoutTag(Prepared):
 
 
 class _WithTag(Prepared):
+    """An authenticated cipher. Its kernel takes a table of jobs, which here has one row."""
+
     def __init__(self, step: Step) -> None:
         super().__init__(step)
         self._round_keys = _round_keys(step)
@@ -191,6 +195,7 @@ def _table_kernel(step: Step) -> Callable[[Array], None]:
 
 
 def _family(spec: Spec) -> str:
+    """The name of the cipher's module in `kernels/simd/`. GCM has one of its own."""
     return "gcm" if spec.mode.name == GCM.name else spec.algorithm.family
 
 
@@ -208,4 +213,5 @@ def _kernel(step: Step) -> Kernel:
 
 
 def _sealing(step: Step) -> jobs.Sealing:
+    """The kernel of an authenticated cipher. To *seal* a message is to encrypt it and append its tag."""
     return library.sealing(_family(step.spec), step.spec.algorithm.key_size, step.decrypt)

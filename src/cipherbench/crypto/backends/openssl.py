@@ -208,9 +208,8 @@ def _update(context: Any, spare: int, source: Buffer, target: memoryview) -> Non
 def _update_once(context: Any, source: Buffer, target: memoryview) -> None:
     """Fill `target` in a single call, since XTS starts a new message with each one."""
     if len(source) > SHORT:
-        with contextlib.suppress(
-            ValueError
-        ):  # It refuses to work in place, and some releases want spare room.
+        # It refuses to work in place, and some releases want spare room.
+        with contextlib.suppress(ValueError):
             context.update_into(source, target)
             return
     target[:] = context.update(source)

@@ -24,8 +24,9 @@ class Entry:
 
     name: str
     load: Callable[[], Backend]
+    """It makes the back end, and is called on first use. The class itself will do."""
     maintained: bool = False
-    """It is a maintained cryptographic library."""
+    """It is a maintained cryptographic library. No other back end is recommended for real data."""
     only_when_named: bool = False
     """It is left out wherever the user names no back end."""
     defines: Collection[Spec] = ()

@@ -26,6 +26,8 @@ _OVERLAP_EFFORT: Any = 10_000
 
 
 class BatchDoor:
+    """The door for the batches of one `Cipher`."""
+
     def __init__(self, door: Door) -> None:
         self._door = door
         self._dispatcher = Dispatcher(door)

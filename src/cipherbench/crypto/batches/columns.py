@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.crypto.backends.contract import Column
+from cipherbench.crypto.backends.contract import Column, as_rows
 from cipherbench.crypto.batches.failures import listed
 from cipherbench.crypto.buffers import GPU_MARK, address, holds_objects
 from cipherbench.crypto.limits import Limits
@@ -96,18 +96,6 @@ def rows_of(array: Any, role: str) -> Column:
             "numpy.ascontiguousarray makes such a copy."
         )
     return rows.reshape(len(rows), -1).view(np.uint8)
-
-
-def sizes_in(column: Column) -> set[int]:
-    """The different lengths of the items."""
-    return set(map(len, column)) if type(column) is list else {column.shape[1]}
-
-
-def as_rows(column: Column, width: int) -> Column:
-    """A column whose items all have `width` bytes, as an array. `width` must not be zero."""
-    if type(column) is not list:
-        return column
-    return np.frombuffer(b"".join(column), np.uint8).reshape(-1, width)
 
 
 def counters_have_room(limits: Limits, ivs: Column, size: int) -> bool:

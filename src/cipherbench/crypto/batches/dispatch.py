@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cipherbench.crypto.backends.contract import Batch, BatchFunction, Column
-from cipherbench.crypto.batches.columns import counters_have_room, sizes_in
+from cipherbench.crypto.backends.contract import Batch, BatchFunction, Column, sizes_in
+from cipherbench.crypto.batches.columns import counters_have_room
 from cipherbench.crypto.batches.failures import Failures, Ragged
 from cipherbench.crypto.batches.loop import Loop
 from cipherbench.crypto.limits import Limits
@@ -42,12 +42,14 @@ class Inputs(NamedTuple):
 
 
 class Dispatcher:
+    """Runs the batches of one `Cipher`, and keeps what the back end has prepared for them."""
+
     def __init__(self, door: Door) -> None:
         self._door = door
         self._cipher = door.cipher
         self._layout = door.cipher.layout
-        self._is_native = door.cipher.backend.TRAITS.batches
-        self._threads = door.cipher.threads if self._is_native else 1
+        self._takes_batches = door.cipher.backend.TRAITS.batches
+        self._threads = door.cipher.threads if self._takes_batches else 1
         self._functions: dict[tuple[int, bool], BatchFunction] = {}
 
     def result_width(self, inputs: Inputs, decrypt: bool) -> int:
@@ -91,7 +93,7 @@ class Dispatcher:
         """The function that takes a chunk through one stage."""
         if (stage, decrypt) not in self._functions:
             cipher = self._cipher
-            if self._is_native:
+            if self._takes_batches:
                 function = cipher.backend.prepare_batch(cipher.step(stage, decrypt))
             else:
                 limits, longest_call = self._layout.limits[stage], cipher.backend.TRAITS.longest_call
@@ -110,7 +112,7 @@ class Dispatcher:
     def _spans(self, messages: Column, targets: Column) -> Iterator[slice]:
         """The chunks. Each thread gets a power of two of messages, which fills a kernel's vector lanes."""
         only_lists = type(messages) is list and type(targets) is list
-        chunk_bytes = _CHUNK_BYTES if self._is_native or only_lists else _LOOPED_CHUNK_BYTES
+        chunk_bytes = _CHUNK_BYTES if self._takes_batches or only_lists else _LOOPED_CHUNK_BYTES
         fitting = max(1, min(chunk_bytes // _typical_size(messages), _MOST_MESSAGES))
         per_thread = 1 << (fitting.bit_length() - 1)
         count = self._threads * per_thread

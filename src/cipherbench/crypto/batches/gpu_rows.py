@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from cipherbench.crypto.backends.contract import as_rows
 from cipherbench.crypto.backends.cuda import arrays, device
 from cipherbench.crypto.backends.cuda.batch import BatchKernel, Rows
 from cipherbench.crypto.backends.cuda.device import Memory
-from cipherbench.crypto.batches.columns import as_rows, counters_have_room, one_for_each
+from cipherbench.crypto.batches.columns import counters_have_room, one_for_each
 from cipherbench.crypto.batches.dispatch import Dispatcher
 from cipherbench.crypto.batches.failures import Failures, Ragged
 from cipherbench.crypto.limits import Limits

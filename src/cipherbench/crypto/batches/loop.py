@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cipherbench.crypto.backends.contract import Batch, Column, Prepared
-from cipherbench.crypto.batches.columns import sizes_in
+from cipherbench.crypto.backends.contract import Batch, Column, Prepared, sizes_in
 from cipherbench.crypto.limits import Limits
 from cipherbench.crypto.padding import padding_for, padding_length
 

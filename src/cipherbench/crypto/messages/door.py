@@ -18,7 +18,7 @@ from cipherbench.crypto.buffers import SHORT, Buffer, overlap
 from cipherbench.crypto.messages import arguments
 from cipherbench.crypto.messages.arguments import Aads, checked_iv, flat_bytes, room_in, writable_bytes
 from cipherbench.crypto.messages.keyed import KeyedCipher
-from cipherbench.crypto.messages.path import Path, choose_path
+from cipherbench.crypto.messages.path import MessagePath, choose_path
 from cipherbench.crypto.messages.rollback import Rollback
 
 
@@ -30,9 +30,9 @@ class Door:
         self._layout = cipher.layout
         self._specs = cipher.layout.specs
         self._none_for_each_stage: Sequence[Any] = [None] * len(self._specs)
-        self._paths: dict[bool, Path] = {}
+        self._paths: dict[bool, MessagePath] = {}
 
-    def path(self, decrypt: bool) -> Path:
+    def path(self, decrypt: bool) -> MessagePath:
         """The path that every message takes in this direction."""
         path = self._paths.get(decrypt)
         if path is None:
@@ -110,7 +110,12 @@ class Door:
             raise TypeError(f"data is on a GPU, so out must be too; got {type(out).__name__}.")
 
     def _in_place_or_apart(
-        self, source: memoryview, room: memoryview, ivs: Sequence[bytes], path: Path, rollback: Rollback
+        self,
+        source: memoryview,
+        room: memoryview,
+        ivs: Sequence[bytes],
+        path: MessagePath,
+        rollback: Rollback,
     ) -> tuple[Buffer, bool]:
         """The message to work on, which may be a copy, and whether its result will overwrite it."""
         if len(source) > SHORT:  # Below this size, copying it is faster than checking it for overlap.

@@ -37,7 +37,7 @@ class InParts:
     def run(
         self, source: Buffer, target: memoryview, ivs: Sequence[bytes], aads: Aads, in_place: Rollback | None
     ) -> int:
-        """As `Path.run`."""
+        """Run the body and then the tail. The arguments and the result are those of `MessagePath.run`."""
         source = memoryview(source)
         body = self.layout.body(len(source), self.decrypt)
         tail = HostTail(source[body:])
@@ -55,7 +55,7 @@ class InParts:
         """Take the body through every stage. Returns each stage's stream, ready for the tail."""
         if self.layout.seekable:
             if len(source):
-                self._seek(self._order, source, target, ivs)
+                self._run_seekable(self._order, source, target, ivs)
             return self.streams_at(len(source), ivs)
         streams = [self.open(stage, ivs, aads[stage]) for stage in range(len(ivs))]
         if len(source):
@@ -77,7 +77,7 @@ class InParts:
 
         def update(source: memoryview, target: memoryview) -> None:
             nonlocal offset
-            self._seek([stage], source, target, self._ivs_at(offset, ivs))
+            self._run_seekable([stage], source, target, self._ivs_at(offset, ivs))
             offset += len(source)
 
         return Stream(update)
@@ -85,7 +85,7 @@ class InParts:
     def _undo_body(self, written: memoryview, ivs: Sequence[bytes], aads: Aads) -> None:
         InParts(self._cipher, not self.decrypt).run_body(written, written, ivs, aads)
 
-    def _seek(self, stages: Sequence[int], source: Any, target: Any, ivs: Sequence[bytes]) -> None:
+    def _run_seekable(self, stages: Sequence[int], source: Any, target: Any, ivs: Sequence[bytes]) -> None:
         """Run seekable stages. A long message is divided among threads, each with its own IV."""
         cipher = self._cipher
         if len(source) < 2 * cipher.bytes_per_thread:

@@ -12,7 +12,10 @@ from cipherbench.errors import DecryptionError
 
 
 class KeyedCipher:
-    """A key is scheduled on its first use in each direction, so encrypting does not pay for decrypting."""
+    """Holds the keys, and what the back end has prepared from them.
+
+    A key is scheduled on its first use in each direction, so encrypting does not pay for decrypting.
+    """
 
     def __init__(self, layout: Layout, keys: list[bytes], backend_name: str, threads: int) -> None:
         self.layout = layout

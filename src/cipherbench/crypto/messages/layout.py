@@ -37,7 +37,10 @@ class Layout:
         return size - size % self.alignment
 
     def result_sizes(self, size: int, ivs: Sequence[bytes], decrypt: bool) -> tuple[int, int]:
-        """As `Limits.result_sizes`, for all the stages. If `ivs` is empty, no counter is checked."""
+        """The least and the most bytes that the result can have. Raises `ValueError` for an impossible size.
+
+        If `ivs` is empty, no counter is checked.
+        """
         if len(self.specs) == 1:
             return self.limits[0].result_sizes(size, ivs[0] if ivs else b"", decrypt)
         return self._cascade_result_sizes(size, ivs or [b""] * len(self.specs), decrypt)

@@ -14,7 +14,8 @@ from cipherbench.crypto.messages.tail import wrong_tag
 from cipherbench.crypto.padding import padding_for, padding_length
 
 
-def choose_path(cipher: KeyedCipher, decrypt: bool) -> "Path":
+def choose_path(cipher: KeyedCipher, decrypt: bool) -> "MessagePath":
+    """The path for every message of this cipher in one direction."""
     specs = cipher.layout.specs
     if len(specs) == 1:
         return OneStage(cipher, decrypt)
@@ -23,7 +24,7 @@ def choose_path(cipher: KeyedCipher, decrypt: bool) -> "Path":
     return StageByStage(cipher, decrypt)
 
 
-class Path(ABC):
+class MessagePath(ABC):
     """One direction of a cipher. Its arguments have passed the door, so it checks none of them again."""
 
     works_in_place = True
@@ -61,7 +62,7 @@ class Path(ABC):
         return None
 
 
-class OneStage(Path):
+class OneStage(MessagePath):
     """A cipher that is not a cascade. A message takes one call to the back end, unless it is a long one."""
 
     def __init__(self, cipher: KeyedCipher, decrypt: bool) -> None:
@@ -77,8 +78,10 @@ class OneStage(Path):
         self._one_call_in_place = not limits.tag_size or traits.restores_after_wrong_tag
         self.works_in_place = self._one_call_in_place or self._takes_parts
 
-        self._longest_call = self._longest = traits.longest_call
-        if self._takes_parts and limits.padded_block:
+        self._longest_call = traits.longest_call
+        self._longest = traits.longest_call
+        """The longest message that goes in one call. Any longer one goes in parts."""
+        if self._takes_parts and limits.padded_block:  # One call would need a padded copy of the message.
             self._longest = min(self._longest - limits.padded_block, traits.worth_copying)
         if limits.spec.mode.seekable:  # A longer message is divided among threads.
             self._longest = min(self._longest, 2 * cipher.bytes_per_thread - 1)
@@ -136,7 +139,7 @@ class OneStage(Path):
         return memoryview(padded)[: -padding_length(padded, self._padded_block, self._spec.name)]
 
 
-class AllStagesAtOnce(Path):
+class AllStagesAtOnce(MessagePath):
     """A cascade whose stages all take a message in parts, so that it needs no buffer between them."""
 
     def run(
@@ -150,7 +153,7 @@ class AllStagesAtOnce(Path):
                 self._cipher.schedule_key(stage, self._decrypt)
 
 
-class StageByStage(Path):
+class StageByStage(MessagePath):
     """A cascade with a stage that takes only whole messages. Each stage makes a result of its own."""
 
     def __init__(self, cipher: KeyedCipher, decrypt: bool) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cipherbench.crypto.backends.contract import Batch, Column, Step
+from cipherbench.crypto.backends.contract import Batch, Column, Step, as_rows
 from cipherbench.crypto.backends.cuda import arrays, device
 from cipherbench.crypto.backends.cuda.device import Memory
 from cipherbench.crypto.backends.cuda.stage import Queue
@@ -54,14 +54,14 @@ class BatchKernel:
             return
         queue, iv_size = _queue(), self._step.spec.iv_size
         table = queue.table_on_gpu(0, self._table) if len(self._table) else 0
-        step = max(1, self._chunk_size // iv_size) if isinstance(ivs, np.ndarray) else source.number
+        at_once = max(1, self._chunk_size // iv_size) if isinstance(ivs, np.ndarray) else source.number
         try:
-            for start in range(0, source.number, step):
-                part = source.part(start, start + step)
+            for start in range(0, source.number, at_once):
+                part = source.part(start, start + at_once)
                 own_ivs = ivs if isinstance(ivs, Memory) else 0
                 if isinstance(ivs, np.ndarray):
                     own_ivs = self._buffers()[2]
-                    arrays.write(own_ivs, ivs[start : start + step].tobytes())
+                    arrays.write(own_ivs, ivs[start : start + at_once].tobytes())
                 padding_size = max(0, width - part.width)
                 shape = part.number, part.stride, part.width, width, padding_size
                 threads = part.number * -(-width // 16)
@@ -77,7 +77,7 @@ class BatchKernel:
             sizes = np.fromiter(map(len, sources), int)
         else:
             sizes = np.full(len(sources), sources.shape[1])
-        ivs = None if batch.ivs is None else _as_rows(batch.ivs, self._step.spec.iv_size)
+        ivs = None if batch.ivs is None else as_rows(batch.ivs, self._step.spec.iv_size)
         adds_padding = batch.padded and not self._step.decrypt
         widths = padded_size(sizes, self._block) if adds_padding else sizes
 
@@ -109,7 +109,7 @@ class BatchKernel:
         messages = [sources[position] for position in chosen]
         if adds_padding:
             messages = [message + padding_for(len(message), self._block) for message in messages]
-        return _as_rows([message.ljust(width, b"\0") for message in messages], width)
+        return as_rows([message.ljust(width, b"\0") for message in messages], width)
 
     def _ends_without_padding(self, plaintexts: Array, ends: Array) -> Array:
         """Where each row's plaintext ends once its padding is removed, or -1 if the padding is bad."""
@@ -144,14 +144,8 @@ class BatchKernel:
             part = last_blocks.part(start, start + rows_in_a_chunk)
             self.run(part, target, block, None)
             decrypted = arrays.read(target[: part.number * block])
-            found.append(padding_lengths(_as_rows([decrypted], block)))
+            found.append(padding_lengths(np.frombuffer(decrypted, np.uint8).reshape(-1, block)))
         return np.concatenate(found)
-
-
-def _as_rows(column: Column, width: int) -> Array:
-    if type(column) is not list:
-        return column
-    return np.frombuffer(b"".join(column), np.uint8).reshape(-1 if width else len(column), width)
 
 
 def _hand_over(results: Array, ends: Array, positions: Array, targets: Column) -> list[int]:
