@@ -18,7 +18,7 @@ from cryptography.hazmat.decrepit.ciphers import modes as old_modes
 from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 
 from cipherbench.crypto.backends.contract import Backend, Prepared, Step, Stream, Traits
-from cipherbench.crypto.backends.pieces import LONGEST_C_CALL, longest_pieces, through_copies
+from cipherbench.crypto.backends.long_buffers import LONGEST_C_CALL, longest_pieces, through_copies
 from cipherbench.crypto.buffers import SHORT, Buffer
 from cipherbench.crypto.catalog import SPECS, Spec
 
@@ -208,9 +208,8 @@ def _update(context: Any, spare: int, source: Buffer, target: memoryview) -> Non
 def _update_once(context: Any, source: Buffer, target: memoryview) -> None:
     """Fill `target` in a single call, since XTS starts a new message with each one."""
     if len(source) > SHORT:
-        with contextlib.suppress(
-            ValueError
-        ):  # It refuses to work in place, and some releases want spare room.
+        # It refuses to work in place, and some releases want spare room.
+        with contextlib.suppress(ValueError):
             context.update_into(source, target)
             return
     target[:] = context.update(source)

@@ -18,19 +18,21 @@ from cipherbench.crypto.buffers import SHORT, Buffer, overlap
 from cipherbench.crypto.messages import arguments
 from cipherbench.crypto.messages.arguments import Aads, checked_iv, flat_bytes, room_in, writable_bytes
 from cipherbench.crypto.messages.keyed import KeyedCipher
-from cipherbench.crypto.messages.path import Path, choose_path
+from cipherbench.crypto.messages.path import MessagePath, choose_path
 from cipherbench.crypto.messages.rollback import Rollback
 
 
 class Door:
+    """The door of one `Cipher`, with the path that lies behind it in each direction."""
+
     def __init__(self, cipher: KeyedCipher) -> None:
         self.cipher = cipher
         self._layout = cipher.layout
         self._specs = cipher.layout.specs
-        self._none_for_each_stage = [None] * len(self._specs)
-        self._paths: dict[bool, Path] = {}
+        self._none_for_each_stage: Sequence[Any] = [None] * len(self._specs)
+        self._paths: dict[bool, MessagePath] = {}
 
-    def path(self, decrypt: bool) -> Path:
+    def path(self, decrypt: bool) -> MessagePath:
         """The path that every message takes in this direction."""
         path = self._paths.get(decrypt)
         if path is None:
@@ -69,11 +71,11 @@ class Door:
 
     def checked_ivs(self, iv: Any, rollback: Rollback) -> list[bytes]:
         """The IV of each stage, which is empty if the stage takes none."""
-        given = (
-            self._none_for_each_stage if iv is None else arguments.one_for_each_stage(iv, "IV", self._specs)
-        )
-        if len(given) == 1:
-            return [checked_iv(self._specs[0], given[0], rollback)]
+        if len(self._specs) == 1 and not isinstance(iv, (list, tuple)):
+            return [checked_iv(self._specs[0], iv, rollback)]
+        given = self._none_for_each_stage
+        if iv is not None:
+            given = arguments.one_for_each_stage(iv, "IV", self._specs)
         return [checked_iv(spec, each, rollback) for spec, each in zip(self._specs, given, strict=True)]
 
     def checked_aads(self, aad: Any, target: memoryview | None, rollback: Rollback) -> Aads:
@@ -108,7 +110,12 @@ class Door:
             raise TypeError(f"data is on a GPU, so out must be too; got {type(out).__name__}.")
 
     def _in_place_or_apart(
-        self, source: memoryview, room: memoryview, ivs: Sequence[bytes], path: Path, rollback: Rollback
+        self,
+        source: memoryview,
+        room: memoryview,
+        ivs: Sequence[bytes],
+        path: MessagePath,
+        rollback: Rollback,
     ) -> tuple[Buffer, bool]:
         """The message to work on, which may be a copy, and whether its result will overwrite it."""
         if len(source) > SHORT:  # Below this size, copying it is faster than checking it for overlap.
