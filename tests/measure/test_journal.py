@@ -61,6 +61,16 @@ def test_discarding_one_contestant_leaves_those_whose_numbers_look_alike(path):
     assert [number for number, done in Journal(path).done.items() if done.samples] == [10]
 
 
+def test_no_damaged_line_brings_discarded_samples_back(path):
+    journal = Journal(path)
+    journal.add(records.Sample(0, 0, ROWS))
+    journal.add(records.Discarded())
+    lines = path.read_bytes().splitlines()
+    for damaged in range(len(lines)):
+        path.write_bytes(b"\n".join([*lines[:damaged], lines[damaged][:-1], *lines[damaged + 1 :]]))
+        assert not Journal(path).done[0].samples
+
+
 @pytest.mark.parametrize("damage", [b"", b"[]", b"7", b'"text"', b"{}", b'{"crc32": 1}', b"\xff\x00"])
 def test_a_damaged_first_line_costs_only_the_name_of_the_run(path, damage):
     Journal(path).part("a").part("b").add(records.Sample(0, 0, ROWS))

@@ -159,6 +159,17 @@ def test_a_changed_digit_in_the_journal_is_no_sample(run, earlier, tmp_path):
     assert 0.0777 not in set(samples["seconds"])
 
 
+def test_a_damaged_record_of_the_verification_costs_no_column(run, tmp_path):
+    def interrupt(samples):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(save=interrupt)
+    [journal] = tmp_path.rglob("*.jsonl")
+    journal.write_text(journal.read_text().replace("Prepared", "Damaged"))
+    assert run()["checked_by"].tolist() == ["openssl"] * 10
+
+
 CASE = "--cipher rc4 --backend pycryptodome --size 999 --operation encrypt --repeats 3 --patience 0"
 PAUSING = """
 import pathlib, time

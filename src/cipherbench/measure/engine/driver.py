@@ -39,10 +39,12 @@ def measure(plan: Plan, spawn: Spawn = in_this_process) -> dict[Contestant, list
 def run(plan: Plan, journal: Journal, spawn: Spawn, bar: Any) -> NoiseMonitor | None:
     """Do whatever part of the plan the journal lacks. Return the noise monitor as the last process left it.
 
-    A contestant that dropped out in an earlier call starts again, since its fault may have been mended.
+    A contestant that dropped out in an earlier call starts again, since its fault may have been mended. So
+    does one whose `Prepared` record was damaged, since its rows would lack columns such as `version`.
     """
     for number in range(len(plan.repeats)):
-        if journal.done[number].dropout:
+        done = journal.done[number]
+        if done.dropout or (done.samples and not done.findings.calibrated):
             journal.add(Discarded(number))
 
     noise = plan.noise and replace(plan.noise)

@@ -66,6 +66,9 @@ class Journal:
 
     def add(self, record: Record) -> None:
         self._write(record, part_names=[])
+        if isinstance(record, records.Discarded):
+            # Any other damaged line only costs work. Losing this one would bring void samples back.
+            self._write(record, part_names=[])
         self._apply(record)
 
     def part(self, name: str) -> "Journal":
