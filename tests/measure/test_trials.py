@@ -1,10 +1,13 @@
 """The contract for a thing to time, and the core that it is timed on."""
 
 import os
+import subprocess
+import sys
 import threading
 from dataclasses import dataclass
 
 import pytest
+from Crypto.Cipher import ARC4
 
 import cipherbench as cb
 from cipherbench.measure.case import Timer
@@ -38,8 +41,8 @@ def samples_of(trial):
     return rows
 
 
-def benchmark(bind, **options):
-    timer = Timer("mine", bind, uses_out=True, batches=True)
+def benchmark(bind=None, **options):
+    timer = Timer("mine", bind, uses_out=True, batches=True) if bind else "cipher"
     options = {"operations": "encrypt", "repeats": 2, "progress": False} | options
     return cb.benchmark("aes-128-ctr", "openssl", 64, timers=timer, **options)
 
@@ -72,25 +75,46 @@ def test_a_loop_of_its_own_gives_its_counters_and_facts_as_columns():
 
 
 @can_pin
-@pytest.mark.parametrize(("threads", "cpu_seconds", "pinned"), [(1, 1, True), (2, 1, False), (1, 2, False)])
-def test_only_a_sample_on_one_thread_is_kept_to_one_core(threads, cpu_seconds, pinned):
-    """A function that starts threads of its own shows that by its process time."""
+@pytest.mark.parametrize(("threads", "pinned"), [(1, True), (2, False)])
+def test_only_a_sample_on_one_thread_is_kept_to_one_core(threads, pinned, monkeypatch):
     seen = []
 
-    def bind(case, source, out):
-        call = TIMERS["cipher"].bind(case, source, out).call
+    def note_the_cores(call, loops):
+        seen.append(os.sched_getaffinity(0))
+        return Reading(1, 1, call())
 
-        def loop(loops):
-            seen.append(os.sched_getaffinity(0))
-            return Reading(1, cpu_seconds, call())
-
-        return Trial(loop=loop)
-
-    benchmark(bind, threads=threads)
+    monkeypatch.setattr("cipherbench.measure.trial.wall_clock", note_the_cores)
+    benchmark(threads=threads)
     *untimed, first, second = seen
     assert untimed and all(each == ALLOWED for each in untimed)
     assert len(first) == len(second) == (1 if pinned else len(ALLOWED))
     assert os.sched_getaffinity(0) == ALLOWED
+
+
+@can_pin
+def test_a_process_that_a_users_timer_starts_has_every_core():
+    def count_cores():
+        line = [sys.executable, "-S", "-c", "import os; print(len(os.sched_getaffinity(0)))"]
+        return int(subprocess.check_output(line))
+
+    samples = benchmark(lambda *_: Trial(count_cores, is_right=lambda count: count == len(ALLOWED)))
+    assert len(samples) == 2
+
+
+@can_pin
+def test_a_users_back_end_is_never_pinned():
+    seen = set()
+
+    def encrypt(data, key, iv):
+        seen.add(len(os.sched_getaffinity(0)))
+        return ARC4.new(key).encrypt(data)
+
+    try:
+        cb.add_backend("mine", "rc4", encrypt, encrypt)
+        cb.benchmark("rc4", "mine", 64, operations="encrypt", repeats=2, progress=False)
+    finally:
+        cb.remove_own()
+    assert seen == {len(ALLOWED)}
 
 
 def test_other_runtimes_and_the_gpu_are_never_pinned():
@@ -103,11 +127,15 @@ def test_other_runtimes_and_the_gpu_are_never_pinned():
 def test_no_thread_stays_pinned_even_after_an_error():
     may_end = threading.Event()
     thread = threading.Thread(target=may_end.wait)
+
+    def work(core):
+        thread.start()
+        assert os.sched_getaffinity(thread.native_id) == {core}
+        raise KeyboardInterrupt
+
     try:
-        with pytest.raises(KeyboardInterrupt), cores.on_one_core() as core:
-            thread.start()
-            assert os.sched_getaffinity(thread.native_id) == {core}
-            raise KeyboardInterrupt
+        with pytest.raises(KeyboardInterrupt):
+            cores.on_one_core(work)
         assert os.sched_getaffinity(0) == os.sched_getaffinity(thread.native_id) == ALLOWED
     finally:
         may_end.set()
@@ -119,7 +147,7 @@ def test_a_system_that_refuses_to_pin_is_measured_all_the_same(monkeypatch):
         raise PermissionError
 
     monkeypatch.setattr(os, "sched_setaffinity", refuse)
-    assert len(benchmark(TIMERS["cipher"].bind)) == 2
+    assert len(benchmark()) == 2
 
 
 @pytest.fixture
@@ -159,10 +187,10 @@ def test_the_kinds_of_core_are_read(devices, files, initials):
 def test_a_hybrid_processor_keeps_its_key_and_its_samples_name_their_core(devices, tmp_path):
     devices({})
     key, conditions = machine.key(), machine.conditions()
-    assert "core_kind" not in benchmark(TIMERS["cipher"].bind)
+    assert "core_kind" not in benchmark()
 
     devices({"cpu_core/cpus": "9999", "cpu_atom/cpus": f"0-{max(ALLOWED)}"})
-    cb.write_samples(benchmark(TIMERS["cipher"].bind), tmp_path / "a.csv")
+    cb.write_samples(benchmark(), tmp_path / "a.csv")
     assert cb.read_samples(tmp_path / "a.csv")["core_kind"].tolist() == ["efficiency"] * 2
     assert machine.record()["core_kinds"] == {"performance": 1, "efficiency": max(ALLOWED) + 1}
     assert (machine.key(), machine.conditions()) == (key, conditions)

@@ -36,8 +36,8 @@ def reference_for(backend: str) -> str:
 
 
 def runs_on_one_thread(backend: str) -> bool:
-    """Say whether the work stays on the calling thread, and goes to neither another process nor a GPU."""
-    return backend not in RUNTIMES and backend != registry.GPU
+    """Say whether the work surely stays on the calling thread. A user's back end may start others."""
+    return backend not in (*RUNTIMES, registry.GPU, *registry.added_names())
 
 
 def labels(cipher: str, backend: str, timers: Sequence[str], size: int) -> list[Row]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from cipherbench.crypto.backends import registry
 from cipherbench.errors import DecryptionError, VerificationError
 from cipherbench.measure.case import Case
+from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.engine.contestant import Contestant, Row, Workspace
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.own import checks
@@ -75,6 +76,11 @@ class CaseOnInput(Contestant):
 
     def on_one_thread(self) -> bool:
         return self.case.threads == 1 and not self.on_gpu
+
+    def may_be_pinned(self) -> bool:
+        """A user's timer or back end may start threads or processes of its own, so it is never pinned."""
+        runs_users_code = checks.is_own(self.case) or self.case.timer not in TIMERS.values()
+        return self.on_one_thread() and not runs_users_code
 
     def qualify(self, workspace: Workspace) -> None:
         """Check the known answers and, for a user's own code, its behaviour on inputs it has not seen."""

@@ -47,8 +47,6 @@ class Findings:
     """The number of calls in a sample. It is 0 until the contestant has been verified and calibrated."""
     seconds: float = math.inf
     """The time of one call."""
-    kept_cores_busy: bool = False
-    """Whether a call used more than one core, as a function may that starts threads of its own."""
     facts: Row = field(default_factory=dict)
     """The `facts` of its first trial."""
 
@@ -131,9 +129,13 @@ class Contestant(ABC):
     def on_one_thread(self) -> bool:
         """Say whether the calling thread does all the work, with no other thread, process or GPU.
 
-        Its samples are then kept to one core, and the time that they lose to other programs is noted.
+        The time that its samples lose to other programs is then noted.
         """
         return False
+
+    def may_be_pinned(self) -> bool:
+        """Say whether its samples are kept to one core. A thread or process that it starts would be too."""
+        return self.on_one_thread()
 
     def require_room(self, size: int) -> None:  # noqa: B027, since many contestants need no room.
         """Raise an error at once if the machine lacks room for it beside inputs of `size` bytes in all."""

@@ -5,7 +5,6 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,9 +23,6 @@ from cipherbench.measure.timing import (
     calibrate,
 )
 from cipherbench.measure.trial import Trial
-
-_SEVERAL_CORES = 1.25
-"""A call whose process time is over this many times its wall time has kept more than one core busy."""
 
 
 @dataclass(frozen=True)
@@ -165,7 +161,6 @@ class Sampler:
             loops, reading = calibrate(trial.time, reading, self.contestant.sample_seconds)
         self._findings.loops = loops
         self._findings.seconds = reading.seconds
-        self._findings.kept_cores_busy = bool(reading.cpu_seconds > _SEVERAL_CORES * reading.seconds)
         self._findings.facts = dict(trial.facts) | self._process_facts
 
     def sample(self, repeat: int) -> Sample:
@@ -187,21 +182,23 @@ class Sampler:
 
     def _time(self, trial: Trial) -> tuple[Reading, Row]:
         """Return a reading, and the columns that say under what conditions it was taken."""
-        one_thread = self.contestant.on_one_thread()
-        pinned = one_thread and not self._findings.kept_cores_busy
         conditions: Row = {}
 
-        def warm_up_and_time() -> Reading:
-            with cores.on_one_core() if pinned else nullcontext() as core:
-                if core is not None and core in cores.core_kinds():
-                    conditions["core_kind"] = cores.core_kinds()[core]
-                if self.contestant.looped and self._findings.seconds < WARM_EACH_SAMPLE_BELOW_SECONDS:
-                    trial.time(1)
-                return trial.time(self._findings.loops)
+        def warm_up_and_time(core: int | None) -> Reading:
+            if core is not None and core in cores.core_kinds():
+                conditions["core_kind"] = cores.core_kinds()[core]
+            if self.contestant.looped and self._findings.seconds < WARM_EACH_SAMPLE_BELOW_SECONDS:
+                trial.time(1)
+            return trial.time(self._findings.loops)
+
+        if self.contestant.may_be_pinned():
+            take_sample = functools.partial(cores.on_one_core, warm_up_and_time)
+        else:
+            take_sample = functools.partial(warm_up_and_time, core=None)
 
         if self._noise is None:
-            return warm_up_and_time(), conditions
-        reading, noise_columns = self._noise.take(warm_up_and_time, one_thread)
+            return take_sample(), conditions
+        reading, noise_columns = self._noise.take(take_sample, self.contestant.on_one_thread())
         conditions.update(noise_columns)
         conditions["waited_seconds"] /= messages_per_call(self.contestant)
         return reading, conditions

@@ -3,14 +3,16 @@
 import ctypes
 import functools
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
 from cipherbench.measure.system import cgroups
 
+Result = TypeVar("Result")
 DEVICES = Path("/sys/devices")
 PERFORMANCE = "performance"
 EFFICIENCY = "efficiency"
@@ -55,27 +57,31 @@ def _kinds_by_capacity() -> dict[int, str]:
     return {core: PERFORMANCE if capacity >= least else EFFICIENCY for core, capacity in capacities.items()}
 
 
-@contextmanager
-def on_one_core() -> Iterator[int | None]:
-    """Keep the calling thread on its present core for a `with` block, and give the number of that core.
+def on_one_core(work: Callable[[int | None], Result]) -> Result:
+    """Return `work(core)`, with the calling thread pinned to its present core for as long as that takes.
 
-    The system's scheduler has just chosen that core, and chooses again before the next block. So two runs
-    side by side do not stay on the same one. Where a thread cannot be pinned, the number is None.
+    The system's scheduler has just chosen that core, and chooses again before the next call. So two runs
+    side by side do not stay on the same one. Where a thread cannot be pinned, `core` is None.
+
+    `work` must not start a process, which would inherit the pin and keep it.
     """
     if not hasattr(os, "sched_setaffinity"):
-        yield None
-        return
+        return work(None)
     try:
         allowed = os.sched_getaffinity(0)
         threads_before = _thread_ids()
         core = _present_core()
     except OSError:
-        yield None
-        return
+        return work(None)
     try:
-        yield core if _set_affinity(0, {core}) else None
+        return work(core if _set_affinity(0, {core}) else None)
     finally:
-        _set_affinity(0, allowed)
+        # Python raises KeyboardInterrupt on entering any Python function. With a helper or a context manager
+        # here, Ctrl-C at that moment would leave the user's process pinned.
+        try:  # noqa: SIM105
+            os.sched_setaffinity(0, allowed)
+        except OSError:
+            pass
         # A new thread inherits the pin, and a pool's thread would keep it through all later cases.
         for thread in _thread_ids() - threads_before:
             _set_affinity(thread, allowed)
