@@ -98,6 +98,17 @@ def test_a_later_process_parses_nothing(module, monkeypatch, can_write_beside_th
     assert digest_in_a_new_process() == first
 
 
+def test_a_process_from_before_an_upgrade_leaves_no_stale_digest(module, monkeypatch):
+    right = digest_in_a_new_process()
+    [cache] = module.parent.glob("__pycache__/*")
+    cache.unlink()
+    with monkeypatch.context() as older:
+        older.setattr(source_digest, "_THIS_MODULE_AS_LOADED", b"older rules")
+        older.setattr(source_digest, "of_tree", lambda tree: "0123")
+        assert digest_in_a_new_process() != right
+    assert digest_in_a_new_process() == right
+
+
 @pytest.mark.parametrize("content", [b"", b"\xff", b"one two three"])
 def test_a_damaged_cache_is_ignored(module, content):
     first = digest_in_a_new_process()

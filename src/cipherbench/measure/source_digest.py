@@ -19,6 +19,8 @@ PACKAGE_FOLDER = Path(__file__).parent.parent
 _SOURCE_SUFFIXES = (".py", ".c", ".h", ".cs", ".java", ".vb", ".proj", ".config")
 _COMMENT_MARKS = {".cs": b"//", ".java": b"//", ".vb": b"'"}
 _CACHE_NAME = "source_digest.txt"
+_THIS_MODULE_AS_LOADED = Path(__file__).read_bytes()
+"""Part of the cache's key, so that a process that outlives an upgrade stores no digest by the old rules."""
 
 
 def of_tree(tree: ast.AST) -> str:
@@ -58,7 +60,7 @@ def code_digest() -> str:
     """
     files = {path: path.read_bytes() for path in source_files(PACKAGE_FOLDER)}
     names = [path.relative_to(PACKAGE_FOLDER).as_posix().encode() for path in files]
-    hash_of_bytes = _hash([*names, *files.values()])
+    hash_of_bytes = _hash([_THIS_MODULE_AS_LOADED, *names, *files.values()])
     for cache in _cache_files():
         with contextlib.suppress(OSError, ValueError):
             cached_for, digest = cache.read_text("ascii").split()
