@@ -1,4 +1,7 @@
-"""`cipherbench compare`: show how the time of each case changed between two runs."""
+"""`cipherbench compare`: show how the time of each case changed between two runs.
+
+It prints the table of `compare_runs`. The function `cipherbench.compare` is for the cases within one run.
+"""
 
 import argparse
 import math

@@ -35,7 +35,7 @@ DEFAULT_SIZES = ("1 KiB", "1 MiB")
 BATCH_SIZES = ("64 B", "1 KiB")
 """The default sizes when a call is given many messages."""
 PATIENCE = 120
-"""The default for the most seconds that a run waits for a calm machine."""
+"""The default for the most seconds that a run waits for a quiet machine."""
 
 
 def benchmark(

@@ -8,7 +8,7 @@ from typing import Any
 from cipherbench.measure import worker
 from cipherbench.measure.case import Case
 from cipherbench.measure.cases.selection import select_cases
-from cipherbench.measure.engine import calm_reference, driver
+from cipherbench.measure.engine import driver, quiet_reference
 from cipherbench.measure.engine.contestant import Cause
 from cipherbench.measure.engine.driver import Spawn
 from cipherbench.measure.engine.journal import Journal, digest
@@ -46,7 +46,7 @@ class MachineRun:
     def measure(self, spawn: Spawn, bar: Any) -> None:
         noise = driver.run(self.plan, self.journal, spawn, bar)
         if noise:
-            calm_reference.remember(self.conditions, noise)
+            quiet_reference.remember(self.conditions, noise)
 
     def outcome(self) -> Outcome:
         journal = self.journal if self.checked else Journal(run_id=self.journal.run_id)
@@ -94,7 +94,7 @@ class Machines:
     def _begin(self, key: str, plan: Plan, journal: Journal) -> MachineRun:
         conditions = self._conditions(key)
         if plan.noise:
-            plan = replace(plan, noise=replace(plan.noise, best=calm_reference.recall(conditions)))
+            plan = replace(plan, noise=replace(plan.noise, best=quiet_reference.recall(conditions)))
         return MachineRun(key, conditions, plan, journal.part(digest(key, conditions, plan.digest())))
 
     # A cluster replaces the three methods below.

@@ -17,8 +17,8 @@ import psutil
 from cipherbench.measure.progress import say
 from cipherbench.measure.timing import Reading
 
-CALM = 1.25
-"""The machine is calm while the reference task takes at most this many times its best time.
+QUIET = 1.25
+"""The machine is quiet while the reference task takes at most this many times its best time.
 
 A core that another program shares is well above this, and a drifting clock frequency stays below it.
 """
@@ -26,7 +26,7 @@ REFERENCE_TASK = "sha3-256"
 """Recorded with every sample, since the times of two different tasks cannot be compared."""
 _REFERENCE_INPUT = bytes(64 * 1024)
 _SILENT_SECONDS = 3
-"""A wait for calm is announced once it has lasted this long."""
+"""A wait for a quiet machine is announced once it has lasted this long."""
 
 
 def reference_seconds() -> float:
@@ -47,16 +47,16 @@ def reference_seconds() -> float:
 
 @dataclass(eq=False)
 class NoiseMonitor:
-    """Takes samples, and notes how much each was disturbed. It can first wait for the machine to be calm."""
+    """Takes samples, and notes how much each was disturbed. It can first wait for the machine to be quiet."""
 
     patience: float = 0
-    """The most seconds to spend waiting for calm, over the whole run."""
+    """The most seconds to spend waiting for a quiet machine, over the whole run."""
     best: float = math.inf
     """The shortest time that the reference task is known to take on this machine."""
     best_now: float = math.inf
     """The shortest time that it has taken in this run."""
     spent: float = 0
-    """The seconds spent waiting for calm so far."""
+    """The seconds spent waiting for a quiet machine so far."""
 
     def take(self, sample: Callable[[], Reading], one_thread: bool) -> tuple[Reading, dict[str, Any]]:
         """Take the sample, and return it with the columns that describe its disturbance.
@@ -66,7 +66,7 @@ class NoiseMonitor:
         lock, is slow by its own doing.
         """
         process = psutil.Process()
-        reference_before = self._wait_for_calm()
+        reference_before = self._wait_until_quiet()
         switches_before = process.num_ctx_switches()
         reading = sample()
         switches_after = process.num_ctx_switches()
@@ -83,19 +83,19 @@ class NoiseMonitor:
             "reference_task": REFERENCE_TASK,
         }
 
-    def _wait_for_calm(self) -> float:
+    def _wait_until_quiet(self) -> float:
         """Repeat the reference task until it is quick or the patience is spent, and return its last time."""
         while True:
             start = time.perf_counter()
             reference = reference_seconds()
             self.best = min(self.best, reference)
             self.best_now = min(self.best_now, reference)
-            if reference <= CALM * self.best or self.spent >= self.patience:
+            if reference <= QUIET * self.best or self.spent >= self.patience:
                 return reference
             spent_before = self.spent
             self.spent += time.perf_counter() - start
             if spent_before < _SILENT_SECONDS <= self.spent:
                 say(
-                    "The machine is slower than usual. Waiting for it to calm down, "
+                    "The machine is slower than usual. Waiting for it to become quiet, "
                     f"for at most {self.patience:g} s over the whole run."
                 )

@@ -95,7 +95,7 @@ def test_a_faster_machine_hides_no_slowdown(command):
     assert "the machine itself was faster" in command(*GATE, status=4).err
 
 
-def test_a_case_that_met_no_calm_moment_raises_no_alarm(command):
+def test_a_case_that_met_no_quiet_moment_raises_no_alarm(command):
     after = made_up_run(1)
     after.loc[after["cipher"] == "chacha20", ["seconds", "reference_seconds"]] *= 1.6
     save(made_up_run(0), after)

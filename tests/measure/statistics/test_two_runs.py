@@ -64,7 +64,7 @@ def test_a_call_that_sleeps_pays_for_it():
 
 
 @pytest.mark.parametrize(("patience", "reference"), [(60, 1.2), (0, 2)])
-def test_a_sample_waits_for_calm_while_patience_lasts(patience, reference, monkeypatch):
+def test_a_sample_waits_for_quiet_while_patience_lasts(patience, reference, monkeypatch):
     references = iter([2, 2, 2, 1.2, 1.1])
     monkeypatch.setattr(noise, "reference_seconds", lambda: next(references))
     reading = noise.NoiseMonitor(patience, best=1).take(lambda: timing.Reading(1, 1, None), True)[1]

@@ -21,7 +21,7 @@ from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.system import allocator, machine
 from cipherbench.measure.system.availability import Offers, offers_here
 
-PATIENCE_SECONDS = 30
+IDLE_LIMIT_SECONDS = 30
 """A process ends if it is not asked for its next sample in this time. Dask does not notice a dead client."""
 
 _processes: dict[str, worker.Worker] = {}
@@ -79,7 +79,7 @@ def alone_on_host(host: str, steps: Callable[[], Iterator[Any]]) -> Iterator[Any
 
 def _new_process(request: bytes) -> worker.Worker:
     with _starting, allocator.without_dasks_setting():
-        return worker.Worker(request, None, PATIENCE_SECONDS)
+        return worker.Worker(request, idle_limit=IDLE_LIMIT_SECONDS)
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:

@@ -35,7 +35,7 @@ class Plan:
     extra_seconds: float = 0
     """The most time to spend on extra processes, for the contestants whose times are still uncertain."""
     noise: NoiseMonitor | None = field(default_factory=NoiseMonitor)
-    """Notes how far other programs disturbed each sample, and may wait until the machine is calm."""
+    """Notes how far other programs disturbed each sample, and may wait until the machine is quiet."""
     pages: Pages = Pages.AS_THEY_COME
     memory: bool = True
     """Whether peak memory is read, for the contestants that ask for it."""

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cipherbench.measure.noise import CALM
-from cipherbench.measure.statistics.disturbance import CALM_QUANTILE
+from cipherbench.measure.noise import QUIET
+from cipherbench.measure.statistics.disturbance import QUIET_QUANTILE
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.statistics.process_time import calls_per_sample, clock_tick
 from cipherbench.measure.statistics.table_checks import has_processes
@@ -50,7 +50,7 @@ class Floor(NamedTuple):
 
 
 def with_steady_reference(samples: pd.DataFrame) -> pd.DataFrame:
-    """The same table, with one reference time for all the calm samples of each run.
+    """The same table, with one reference time for all the quiet samples of each run.
 
     A single reading of the reference task has noise of its own. Taken at face value, it would make a quiet
     machine seem faster or slower from one case to the next.
@@ -60,8 +60,8 @@ def with_steady_reference(samples: pd.DataFrame) -> pd.DataFrame:
     samples = samples.reset_index(drop=True)
     reference = samples["reference_seconds"].astype(float)
     runs = _numbered(samples, ["machine", "run", "experiment"])
-    calm = reference.groupby(runs).transform("quantile", CALM_QUANTILE, interpolation="lower")
-    return samples.assign(reference_seconds=reference.mask(reference <= CALM * calm, calm))
+    quiet = reference.groupby(runs).transform("quantile", QUIET_QUANTILE, interpolation="lower")
+    return samples.assign(reference_seconds=reference.mask(reference <= QUIET * quiet, quiet))
 
 
 def floor(samples: pd.DataFrame) -> Floor:

@@ -89,7 +89,7 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
 def comparison(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOLERANCE) -> Comparison:
     """The table of `compare_runs`, with the doubts that decide the exit status of `cipherbench compare`."""
     if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
-        raise ValueError(f"tolerance must be a share of 0 or more, such as 0.05; got {tolerance!r}.")
+        raise ValueError(f"tolerance must be a fraction of 0 or more, such as 0.05; got {tolerance!r}.")
     needed = [*CASE_COLUMNS, "seconds", "machine"]
     before = with_columns(before, needed, "The first table")
     after = with_columns(after, needed, "The second table")

@@ -19,7 +19,7 @@ from numba.core.codegen import get_host_cpu_features
 
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.kernels import compiler
-from cipherbench.measure.source_digest import code_digest
+from cipherbench.measure.source_digest import PACKAGE_FOLDER, code_digest
 from cipherbench.measure.system.availability import timeable_backends, why_untimeable
 from cipherbench.measure.system.cores import core_kinds, usable_cores
 from cipherbench.measure.system.environment import variables
@@ -29,7 +29,6 @@ MachineRecord = dict[str, Any]
 """A machine's entry in `machine.json`."""
 
 LABEL_VARIABLE = "CIPHERBENCH_MACHINE_LABEL"
-_PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = (
     "cipherbench",
     "cryptography",
@@ -130,6 +129,6 @@ def _commit() -> str | None:
 def _output(*command: str) -> str:
     """Return what a command prints, or nothing if it is not installed."""
     try:
-        return subprocess.run(command, cwd=_PACKAGE, capture_output=True, text=True).stdout.strip()
+        return subprocess.run(command, cwd=PACKAGE_FOLDER, capture_output=True, text=True).stdout.strip()
     except FileNotFoundError:
         return ""

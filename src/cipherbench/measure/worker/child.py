@@ -46,9 +46,9 @@ def run_exit_handlers_at_the_end() -> None:
     _runs_exit_handlers = True
 
 
-def serve(patience: float | None) -> None:
+def serve(idle_limit: float | None) -> None:
     """Run the parent's generator to its end, and exit. This is the worker's main function."""
-    parent = _Parent(patience)
+    parent = _Parent(idle_limit)
     request, arguments = parent.read_request()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background process starts by ignoring it.
     progress.redirect(lambda notice: parent.send_and_wait(Reply.NOTICE, notice))
@@ -79,8 +79,8 @@ def _send_items(parent: "_Parent", request: bytes, arguments: list[memoryview]) 
 class _Parent:
     """The worker's connection to its parent, over what were its standard input and output."""
 
-    def __init__(self, patience: float | None) -> None:
-        self._patience = patience
+    def __init__(self, idle_limit: float | None) -> None:
+        self._idle_limit = idle_limit
         self._asked = threading.Semaphore(0)
 
         # The pipes move to new descriptors, so that no library reads a request or prints into a reply.
@@ -111,7 +111,7 @@ class _Parent:
     def send_and_wait(self, kind: Reply, value: Any) -> None:
         """Send a reply, and wait until the parent asks for the next."""
         self.send(kind, value)
-        if not self._asked.acquire(timeout=self._patience):
+        if not self._asked.acquire(timeout=self._idle_limit):
             raise SystemExit(IDLE_STATUS)
 
     def _listen(self) -> None:

@@ -88,15 +88,15 @@ class Worker:
     """A running worker process. Most code uses it through `call` or `iterate`.
 
     `request` is a pickled generator function, which is given a copy of `data` if there is any. The worker
-    exits with `IDLE_STATUS` if it is not asked for its next reply within `patience` seconds. Without that
+    exits with `IDLE_STATUS` if it is not asked for its next reply within `idle_limit` seconds. Without that
     limit, it waits for as long as this process lives, even while this process is suspended.
     """
 
-    def __init__(self, request: bytes, data: Buffer | None = None, patience: float | None = None) -> None:
+    def __init__(self, request: bytes, data: Buffer | None = None, idle_limit: float | None = None) -> None:
         self._printed = tempfile.TemporaryFile()  # noqa: SIM115, since `stop` closes it.
         self._characters_shown = 0
         self._process = subprocess.Popen(
-            _command(patience),
+            _command(idle_limit),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._printed,
@@ -156,13 +156,13 @@ class Worker:
             self._input.flush()
 
 
-def _command(patience: float | None) -> list[str]:
+def _command(idle_limit: float | None) -> list[str]:
     """Return the command line of a worker that can import whatever this process can."""
     statements = [
         "import sys",
         f"sys.path[:] = {_module_search_path()!a}",
         f"from {child.__name__} import serve",
-        f"serve({patience!a})",
+        f"serve({idle_limit!a})",
     ]
     return [sys.executable, "-P", "-c", "; ".join(statements)]
 
