@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 READY := $(VENV)/.ready
 LOWEST := $(VENV)/lowest
-PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadscope
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadscope --no-loadscope-reorder
 EVERYDAY := not slow and not hosts and not processors and not stored
 COMPILE = "$(BIN)/uv" pip compile pyproject.toml $(addprefix --extra ,cuda distributed notebooks pipeline tensorflow) \
 	--universal --python-version 3.11 --no-annotate --custom-compile-command "make pins" --quiet

@@ -30,6 +30,12 @@ def command(capsys, tmp_path, monkeypatch):
     return run
 
 
+def pytest_collection_modifyitems(items):
+    """A file's tests run on one worker. The longest files start first, so that none is left running alone."""
+    longest = ("test_repository_pipeline", "test_colab", "test_gpu_host", "test_cuda_", "test_small_pipeline")
+    items.sort(key=lambda item: not (item.path.name.startswith(longest) or item.path.suffix == ".ipynb"))
+
+
 def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts by ignoring Ctrl-C.
     results, environment = TemporaryDirectory(prefix="cipherbench-results-"), pytest.MonkeyPatch()

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from targets import Check, above, all_of
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.measure.plots import layout, lines, styles
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.sizes import format_size
@@ -64,7 +64,7 @@ def draw(sweeps: Mapping[str, Sweep], processor: str, path: Path) -> None:
     figure = Figure(figsize=(10, 4.6))
     sealed, others = figure.subplots(1, 2, sharey=True)
     for name, sweep in sweeps.items():
-        ax = sealed if catalog.authenticates(name) else others
+        ax = sealed if cipher_names.authenticates(name) else others
         shown = sorted(size for size in sweep if size.bit_count() == 1)
         look = styles.cipher_style(name) | {"linestyle": "-"}
         lines.line(ax, shown, [sweep[size][SIMD] for size in shown], label=name, markersize=4, **look)

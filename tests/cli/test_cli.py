@@ -12,7 +12,7 @@ import pytest
 from support import ROOT, made_up_run
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.measure.cases.standard_timers import TIMERS
 
 QUICK = ["--backend", "openssl", "--processes", "1", "--repeats", "2", "--patience", "0", "--quiet"]
@@ -56,7 +56,7 @@ def test_the_advice_is_about_all_sizes_when_a_cipher_lacks_one(command):
 def test_the_survey_starts_with_authenticated_ciphers(command):
     rows = command("bench", "--size", "64", *QUICK).out.splitlines()[3:]
     names = [row.split()[0] for row in rows[: rows.index("")]]
-    sealed = [name for name in names if catalog.authenticates(name)]
+    sealed = [name for name in names if cipher_names.authenticates(name)]
     assert names[: len(sealed)] == sealed != names
     assert {"aes-256-gcm", "chacha20-poly1305"} <= set(sealed)
 

@@ -11,7 +11,7 @@ import pytest
 from support import CASCADES, CPU_BACKENDS, check_lengths_and_carries, expected, offered, random_secrets
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.buffers import SHORT
 from cipherbench.crypto.messages.threads import MIN_PER_THREAD, run_in_threads
 
@@ -233,7 +233,11 @@ def test_what_each_back_end_offers():
 @pytest.mark.parametrize(
     ("name", "backend"),
     offered(
-        [*filter(catalog.authenticates, cb.ciphers()), "aes-128-gcm+blowfish-cbc", "aes-128-ccm+aes-128-ocb"]
+        [
+            *filter(cipher_names.authenticates, cb.ciphers()),
+            "aes-128-gcm+blowfish-cbc",
+            "aes-128-ccm+aes-128-ocb",
+        ]
     ),
 )
 def test_associated_data(name, backend):

@@ -15,7 +15,7 @@ from support import (
 )
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.errors import LengthError
 
@@ -100,7 +100,7 @@ def test_a_wrong_length_carries_the_rule_that_it_breaks():
 
 
 def test_a_refusal_has_a_type_for_its_cause():
-    des, rc4 = catalog.parse("des-ecb"), catalog.parse("rc4")
+    des, rc4 = cipher_names.parse("des-ecb"), cipher_names.parse("rc4")
     assert registry.refusal("openssl", des, [bytes(8)]) == registry.NotOffered("openssl", "des-ecb")
     assert isinstance(registry.refusal("openssl", rc4, [b"key"]), registry.KeyRefused)
     assert registry.refusal("pycryptodome", rc4, [b"key"]) is None

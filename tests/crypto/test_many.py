@@ -10,7 +10,7 @@ import pytest
 from support import CASCADES, expected, offered, random_secrets
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import catalog, cipher_names
 from cipherbench.crypto.batches import dispatch
 
 NAMES = [
@@ -39,7 +39,7 @@ class Sample:
         aads = [rng.randbytes(rng.randrange(40)) for _ in sizes]
         self.given = {
             "ivs": ivs if "+" in name else [iv for [iv] in ivs],
-            "aads": aads if catalog.authenticates(name) else None,
+            "aads": aads if cipher_names.authenticates(name) else None,
         }
         self.sealed = [
             expected(name, keys, iv, message, aad=aad)

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 
 SPELLINGS = {
     "aes-256-gcm": [
@@ -38,7 +38,7 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("ours", SPELLINGS)
 def test_names_as_other_tools_spell_them(ours):
-    assert {catalog.join(catalog.parse(each)) for each in SPELLINGS[ours]} == {ours}
+    assert {cipher_names.join(cipher_names.parse(each)) for each in SPELLINGS[ours]} == {ours}
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_names_as_other_tools_spell_them(ours):
 )
 def test_a_near_miss_gets_a_suggestion_and_no_guess(name, message):
     with pytest.raises(ValueError, match=message):
-        catalog.parse(name)
+        cipher_names.parse(name)
 
 
 def suggested(name):

@@ -6,7 +6,7 @@ import pytest
 from support import expected, offered, outside_data, pycryptodome_has_the_last_block
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import catalog, cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.measure.verify import rc6_reference
 
@@ -34,7 +34,7 @@ def test_outside_vectors(backend, least):
     passed, names = 0, cb.ciphers(backend)
     for name, source, vector in outside_vectors():
         # OpenSSL takes only some lengths of RC4 key. The count shows that nothing else was passed over.
-        if name in names and not registry.refusal(backend, catalog.parse(name), [vector["key"]]):
+        if name in names and not registry.refusal(backend, cipher_names.parse(name), [vector["key"]]):
             cipher = cb.Cipher(name, vector["key"], backend=backend, padding=None)
             options = {"iv": vector.get("iv"), "aad": vector.get("aad")}
             try:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from support import expected, random_secrets
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 
 # They lie on both sides of each length at which a call takes another way.
 SIZES = [0, 1, 15, 16, 17, 48, 96, 1008, 1009, 4064, 4080, 4096, 4097, 4112, 9008, 33_008]
@@ -123,9 +123,9 @@ class Subject:
     """A cipher under fixed keys, for which calls are made up."""
 
     def __init__(self, name, padding, sizes=SIZES):
-        self.name, self.padding, self.specs = name, padding, catalog.parse(name)
+        self.name, self.padding, self.specs = name, padding, cipher_names.parse(name)
         self.keys = random_secrets(name, random.Random(name))[0]
-        self.authenticates = catalog.authenticates(name)
+        self.authenticates = cipher_names.authenticates(name)
         whole_blocks = padding is None and any(spec.mode.whole_blocks for spec in self.specs)
         shortest = max(spec.mode.shortest for spec in self.specs)
         self.sizes = [size for size in sizes if size >= shortest and not (whole_blocks and size % 16)]

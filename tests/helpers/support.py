@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives import ciphers
 from cryptography.hazmat.primitives.ciphers import aead
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.measure.verify import rc6_reference
 
 ROOT = Path(__file__).parents[2]
@@ -44,7 +44,7 @@ def offered(names, backends=CPU_BACKENDS):
 def random_secrets(name, rng):
     """A key and an IV for each stage. ChaCha20's counter starts low enough not to wrap."""
     keys, ivs = [], []
-    for spec in catalog.parse(name):
+    for spec in cipher_names.parse(name):
         sizes = (
             (5, 16, 24, 32) if spec.name == "rc4" else spec.algorithm.key_sizes
         )  # Those that OpenSSL takes.
@@ -74,7 +74,7 @@ def expected(name, keys, ivs, message, padding="pkcs7", aad=b""):
             message = _in_mode(
                 lambda block, each=algorithm: _openssl(each, ciphers.modes.ECB(), block), mode, iv, message
             )
-        elif catalog.authenticates(stage):
+        elif cipher_names.authenticates(stage):
             sealer = _library_sealer(stage, mode, key, iv)
             sealer.update(aad)
             message = b"".join(sealer.encrypt_and_digest(message))

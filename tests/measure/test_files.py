@@ -9,7 +9,7 @@ import pytest
 from support import CASCADES, expected, offered, run_python
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.measure import inputs
 from cipherbench.measure.case import Case
@@ -24,7 +24,7 @@ from cipherbench.sizes import KiB, MiB
 LIBRARY_CASES = [
     (name, backend)
     for name, backend in offered([*cb.ciphers(), *CASCADES], ["pycryptodome", "openssl"])
-    if all(map(registry.load(backend).in_parts, catalog.parse(name)))
+    if all(map(registry.load(backend).in_parts, cipher_names.parse(name)))
 ]
 
 
@@ -103,7 +103,7 @@ def test_an_output_is_checked_in_parts_where_the_mode_allows_it(size, monkeypatc
 
 
 def test_each_authenticated_cipher_is_timed_on_a_file_or_named(quick_disk, capsys):
-    names = [name for name in cb.ciphers("openssl") if catalog.authenticates(name)]
+    names = [name for name in cb.ciphers("openssl") if cipher_names.authenticates(name)]
     samples = cb.benchmark(names, ["openssl", "pycryptodome"], 999, timers="file", repeats=1, progress=False)
     timed, printed = set(samples["cipher"]), capsys.readouterr().err
     assert "aes-256-gcm" in timed

@@ -6,7 +6,7 @@ import pandas as pd
 
 from cipherbench.cli import formatting
 from cipherbench.cli.recommendation import recommendation
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics import ranking
 from cipherbench.measure.statistics.estimate import rounded
@@ -83,7 +83,7 @@ def _print_each_case(summary: pd.DataFrame) -> None:
     mebibytes = summary["mib_per_s"] * summary["median_s"]
     cases = summary.assign(
         decrypts=summary["operation"] == "decrypt",
-        lacks_tag=[not catalog.authenticates(cipher) for cipher in summary["cipher"]],
+        lacks_tag=[not cipher_names.authenticates(cipher) for cipher in summary["cipher"]],
         lowest_speed=mebibytes / summary["ci_high_s"],
         highest_speed=mebibytes / summary["ci_low_s"],
     )
@@ -134,7 +134,7 @@ def _notes(cipher: str, backend: str, rekeys: bool, noisy: bool) -> list[str]:
     safety_class = safety(cipher, backend)
     if safety_class != SAFE:
         notes.append(safety_class)
-    if not catalog.authenticates(cipher):
+    if not cipher_names.authenticates(cipher):
         notes.append("no tag")
     if rekeys:
         notes.append("rekeys")

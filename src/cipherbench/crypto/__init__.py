@@ -9,6 +9,6 @@ Each of these imports only from those below it.
     kernels/      the ciphers that Numba compiles, for the CPU and the GPU
     limits.py     the lengths that a cipher accepts
     padding.py    PKCS#7 padding
-    catalog.py    the algorithms and modes, with `spellings.py` for their other names
+    catalog.py    the algorithms and modes. `cipher_names.py` and `spellings.py` find them by name
     buffers.py    Python objects as raw bytes
 """

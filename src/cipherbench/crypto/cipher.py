@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, overload
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import catalog, cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.backends.contract import Guard
 from cipherbench.crypto.buffers import Buffer
@@ -37,8 +37,8 @@ class Cipher:
         threads: int = 1,
         padding: str | None = "pkcs7",
     ) -> None:
-        self._specs = catalog.parse(name)
-        self.name = catalog.join(self._specs)
+        self._specs = cipher_names.parse(name)
+        self.name = cipher_names.join(self._specs)
         self._keys = list(map(checked_key, self._specs, one_for_each_stage(key, "key", self._specs)))
         if padding not in ("pkcs7", None):
             raise ValueError(f"padding must be 'pkcs7' or None; got {padding!r}.")

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import platformdirs
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.cipher import OPERATIONS, positive_count
 from cipherbench.crypto.messages.threads import min_bytes_per_thread
 from cipherbench.measure import inputs
@@ -200,7 +200,7 @@ def _give_notices(cases: list[Case], sources: list[Input], samples_per_case: int
         least = format_size(min(unmet_minimums))
         say(f"A thread takes at least {least}, so short messages use fewer than asked.")
 
-    unsafe = dict.fromkeys(case.cipher for case in cases if catalog.is_unsafe(case.cipher))
+    unsafe = dict.fromkeys(case.cipher for case in cases if cipher_names.is_unsafe(case.cipher))
     if unsafe:
         say(f"Unsafe for real data: {', '.join(unsafe)}.")
     for notice in before_a_run(cases, sources, samples_per_case):

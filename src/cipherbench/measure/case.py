@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.catalog import Spec
@@ -92,7 +92,7 @@ class Case:
     @property
     def specs(self) -> tuple[Spec, ...]:
         """The stages of the cipher. Only a cascade has more than one."""
-        return catalog.parse(self.cipher)
+        return cipher_names.parse(self.cipher)
 
     @functools.cached_property
     def keys(self) -> list[bytes]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.cipher import check_operation
 from cipherbench.measure.csv_tables.reader import Kind, Layout, read_table
 from cipherbench.sizes import GiB, KiB, MiB, parse_size
@@ -121,7 +121,7 @@ def _as_measurement(row: Row) -> Row:
     if not size:
         raise ValueError("It has no size.")
     return {
-        "cipher": catalog.join(catalog.parse(str(row["algorithm"]))),
+        "cipher": cipher_names.join(cipher_names.parse(str(row["algorithm"]))),
         "bytes": parse_size(size),
         "operation": check_operation(row.get("operation") or _DEFAULTS["operation"]),
         "metric": quantity.name,

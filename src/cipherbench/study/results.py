@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.measure.engine.contestant import NO_GPU, Cause
 from cipherbench.measure.engine.outcome import UNFINISHED_COLUMNS, causes
@@ -160,7 +160,7 @@ class Results:
         backend, cipher = self.chosen.get("backend", ""), case["cipher"]
         if backend == registry.GPU and backend not in set(self.samples["backend"]):
             return Estimate.unavailable(NO_GPU, Lack.NO_GPU)
-        if backend in registry.BUILT_IN and not registry.offers(backend, catalog.parse(cipher)):
+        if backend in registry.BUILT_IN and not registry.offers(backend, cipher_names.parse(cipher)):
             return Estimate.unavailable(f"{backend} does not offer {cipher}", Lack.NOT_OFFERED)
         if self.saved:
             return Estimate.unavailable("the saved run did not measure it")

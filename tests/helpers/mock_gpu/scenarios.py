@@ -27,7 +27,7 @@ from Crypto.Cipher import AES, DES, DES3, Blowfish, ChaCha20
 from Crypto.Util.Padding import pad
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto import catalog, cipher_names
 from cipherbench.crypto.backends import cuda
 from cipherbench.crypto.backends.contract import Step
 
@@ -61,7 +61,7 @@ class Case:
     """A cipher with random keys, on the GPU and by `reference`."""
 
     def __init__(self, name, padding=None):
-        self.specs = catalog.parse(name)
+        self.specs = cipher_names.parse(name)
         self.padding = padding
         self.keys = [random_bytes(spec.algorithm.key_size) for spec in self.specs]
         self.ivs = [random_bytes(spec.iv_size) or None for spec in self.specs]

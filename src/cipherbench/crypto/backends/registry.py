@@ -10,7 +10,7 @@ import importlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import catalog, cipher_names
 from cipherbench.crypto.backends.contract import Backend
 from cipherbench.crypto.catalog import Spec
 from cipherbench.errors import BackendUnavailable
@@ -85,7 +85,7 @@ def unregister(name: str) -> None:
 
 def _after_a_change() -> None:
     load.cache_clear()
-    catalog.set_own(spec for entry in _entries.values() for spec in entry.defines)
+    cipher_names.set_own(spec for entry in _entries.values() for spec in entry.defines)
 
 
 def names() -> list[str]:
@@ -171,7 +171,7 @@ def refusal(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> NotOff
     backend = load(name)
     for spec, key in zip(specs, keys, strict=True):
         if not backend.offers(spec):
-            return NotOffered(name, catalog.join(specs))
+            return NotOffered(name, cipher_names.join(specs))
         if reason := backend.key_objection(spec, key):
             return KeyRefused(name, spec.name, reason)
     return None
@@ -196,7 +196,7 @@ def _preferred(specs: tuple[Spec, ...], keys: Sequence[bytes]) -> str:
             return name
     if len(specs) == 1:
         raise ValueError(f"No back end here offers {specs[0].name}. A later PyCryptodome or OpenSSL may.")
-    raise ValueError(f"No one back end takes all of {catalog.join(specs)}. Use a Cipher for each stage.")
+    raise ValueError(f"No one back end takes all of {cipher_names.join(specs)}. Use a Cipher for each stage.")
 
 
 def backends() -> list[str]:

@@ -4,7 +4,8 @@ import functools
 import math
 from collections.abc import Sequence
 
-from cipherbench.crypto.catalog import Spec, parse
+from cipherbench.crypto.catalog import Spec
+from cipherbench.crypto.cipher_names import parse
 from cipherbench.crypto.limits import Limits
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.backends.registry import KeyRefused, NotOffered
 from cipherbench.crypto.cipher import OPERATIONS, check_operation, positive_count
@@ -72,7 +72,7 @@ def select_cases(
 
 
 def _cipher_name(name: str) -> str:
-    return catalog.join(catalog.parse(name))
+    return cipher_names.join(cipher_names.parse(name))
 
 
 def _timer(timer: str | Timer) -> Timer:

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import catalog, cipher_names
 from cipherbench.measure.own import admission, installed, known_answers, names
 from cipherbench.measure.own.implementation import Implementation
 
@@ -127,7 +127,7 @@ def add_backend(
     answer = None if known_answer is None else known_answers.parse_with_or_without_tag(known_answer)
     specs, defines_cipher = names.claim_on_backend(name, cipher, answer, self_inverse=decrypt is None)
 
-    whole_messages = defines_cipher or not catalog.modes_of(cipher)
+    whole_messages = defines_cipher or not cipher_names.modes_of(cipher)
     if whole_messages and words:
         raise ValueError(f"The functions of {cipher} take whole messages, so they take no words.")
     self_inverse = all(spec.mode.self_inverse for spec in specs)

@@ -6,7 +6,7 @@ To claim a name is to check that the user may have it, and to remove the code th
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from cipherbench.crypto import catalog, spellings
+from cipherbench.crypto import catalog, cipher_names, spellings
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.catalog import KnownAnswer, Spec
 from cipherbench.measure.own import installed, known_answers
@@ -72,7 +72,7 @@ def claim_on_backend(
         for each in installed.IMPLEMENTATIONS
     )
     try:
-        specs = catalog.modes_of(name) or tuple(spec.plain for spec in catalog.parse(name))
+        specs = cipher_names.modes_of(name) or tuple(spec.plain for spec in cipher_names.parse(name))
     except ValueError as error:
         if not answer:
             raise ValueError(f"{error} A new cipher needs a known_answer.") from None

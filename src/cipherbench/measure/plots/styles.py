@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 
 Style = dict[str, Any]
 """Keyword arguments for a line of Matplotlib's, such as `color` and `marker`."""
@@ -34,8 +34,8 @@ _DASHES = ((), (5, 2), (1, 1.5), (5, 1.5, 1, 1.5), (9, 2), (3, 1, 1, 1, 1, 1))
 
 def cipher_style(cipher: str) -> Style:
     """The `color` and `marker` of a cipher. The ciphers of one family have the same, with few exceptions."""
-    if catalog.is_built_in(cipher):
-        stages = catalog.parse(cipher)
+    if cipher_names.is_built_in(cipher):
+        stages = cipher_names.parse(cipher)
         family = "cascade" if len(stages) > 1 else stages[0].algorithm.family
         for key in (f"{family}-{stages[0].mode.name}", family):
             if key in _COLOUR_AND_MARKER:

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics.case_times import is_noisy
 from cipherbench.measure.statistics.safety import may_be_recommended, safety, with_warning
@@ -86,7 +86,7 @@ def _row(total: Total, place: int, *, recommended: bool) -> dict[str, Any]:
         "ci_low": speed.low,
         "ci_high": speed.high,
         "safety": safety(total.cipher, total.backend),
-        "authenticated": catalog.authenticates(total.cipher),
+        "authenticated": cipher_names.authenticates(total.cipher),
         "recommended": recommended,
         "noisy": is_noisy(total.time),
         "operation": total.labels["operation"],

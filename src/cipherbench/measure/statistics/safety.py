@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
 
 SAFE = "safe"
@@ -14,7 +14,7 @@ UNVETTED = "unvetted"
 
 def safety(cipher: str, backend: str) -> str:
     """`SAFE`, `UNSAFE` or `UNVETTED`."""
-    is_unsafe = catalog.is_unsafe(cipher)
+    is_unsafe = cipher_names.is_unsafe(cipher)
     if is_unsafe:
         return UNSAFE
     if is_unsafe is None or backend not in registry.MAINTAINED:
@@ -29,7 +29,7 @@ def may_be_recommended(cipher: str, backend: str) -> bool:
     authenticated one would give an attacker a padding oracle.
     """
     is_cascade = "+" in cipher
-    return safety(cipher, backend) == SAFE and catalog.authenticates(cipher) and not is_cascade
+    return safety(cipher, backend) == SAFE and cipher_names.authenticates(cipher) and not is_cascade
 
 
 def with_warning(text: str, cipher: str, backend: str) -> str:
@@ -40,4 +40,4 @@ def with_warning(text: str, cipher: str, backend: str) -> str:
 
 def with_unsafe_column(table: pd.DataFrame) -> pd.DataFrame:
     """The table with a last column, `unsafe`, for the cipher of each row."""
-    return table.assign(unsafe=table["cipher"].map(catalog.is_unsafe))
+    return table.assign(unsafe=table["cipher"].map(cipher_names.is_unsafe))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.kernels import scalar
 from cipherbench.crypto.padding import pad, unpad
@@ -41,7 +41,7 @@ def scalar_memory(cipher: str) -> dict[str, int]:
     from cipherbench.crypto.kernels import aes, des  # Importing them computes their tables.
 
     tables = {"aes": aes.ENCRYPT_TABLES, "des": des.SP, "triple_des": des.SP}
-    specs = catalog.parse(cipher)
+    specs = cipher_names.parse(cipher)
     algorithm = specs[0].algorithm
     if len(specs) != 1 or algorithm.family not in tables:
         raise ValueError(f"scalar_memory takes AES, DES or 3DES; got {cipher!r}.")

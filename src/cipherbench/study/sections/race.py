@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.measure.engine.outcome import stacked
 from cipherbench.measure.statistics.estimate import Estimate, Lack
@@ -30,7 +30,8 @@ def show_race(study: Study, names: Mapping[str, str]) -> None:
     table = pd.DataFrame(speeds).T.rename_axis("back end")
 
     cipher_by_title = {
-        f"{name} (unsafe)" if catalog.is_unsafe(cipher) else name: cipher for cipher, name in names.items()
+        f"{name} (unsafe)" if cipher_names.is_unsafe(cipher) else name: cipher
+        for cipher, name in names.items()
     }
     panels = {title: table[names[cipher]].to_dict() for title, cipher in cipher_by_title.items()}
     figure = figures.bar_chart(panels, "MiB/s", cipher_by_title, same_scale=False)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.measure.engine.outcome import stacked
 from cipherbench.measure.statistics.summary import summarize
 from cipherbench.sizes import format_size
@@ -31,7 +31,8 @@ def show_run(study: Study, *experiments: Results) -> None:
         "Sizes": "; ".join(map(format_size, samples["bytes"].unique())),
         "Cases": f"{len(summary)}, of at least {summary['n'].min()} samples each",
         "Noisy cases": f"{summary['noisy'].sum()} have an interval wider than a fifth of their median",
-        "Unsafe for real data": ", ".join(filter(catalog.is_unsafe, samples["cipher"].unique())) or "none",
+        "Unsafe for real data": ", ".join(filter(cipher_names.is_unsafe, samples["cipher"].unique()))
+        or "none",
     }
     for backend, record in machine["backends"].items():
         facts[backend] = "; ".join(f"{key}: {value}" for key, value in record.items())

@@ -11,7 +11,7 @@ doing its work. These checks find work that was left out. They say nothing about
 
 from collections.abc import Callable
 
-from cipherbench.crypto import catalog
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.catalog import KnownAnswer, Spec
 from cipherbench.measure.case import Case
@@ -45,7 +45,7 @@ def check_on(source: Input, case: Case, once: Callable[..., None]) -> None:
     if not is_own(case):
         return
     for spec, key, iv in zip(case.specs, case.keys, case.ivs, strict=True):
-        block_modes = catalog.modes_of(spec.algorithm.name) if spec.own else ()
+        block_modes = cipher_names.modes_of(spec.algorithm.name) if spec.own else ()
         if block_modes and case.backend in registry.by_preference((spec,)):
             # This is a new block cipher. Our chaining would hide what it does with a block, so we use ECB.
             spec, iv = block_modes[0], None

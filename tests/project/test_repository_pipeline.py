@@ -1,6 +1,6 @@
 """This repository's own `dvc.yaml`: one `dvc repro` in a copy of the checkout, and its results.
 
-Running the notebooks takes minutes, so the pipeline's mechanics are tested in `test_small_pipeline.py`.
+Running the notebooks takes minutes, so the pipeline's mechanics are tested in `tests/study`.
 """
 
 import json
