@@ -14,7 +14,7 @@ from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import numba_simd
 from cipherbench.crypto.backends.contract import Batch, Step
 from cipherbench.crypto.backends.numba_simd import NumbaSimd
-from cipherbench.crypto.kernels.simd.guard import LONGEST_UNPADDED
+from cipherbench.crypto.kernels.simd.guard import LONGEST_COPIED
 
 if sys.platform == "win32":
     pytest.skip("needs mprotect", allow_module_level=True)
@@ -186,8 +186,8 @@ def test_the_guard_knows_each_modes_rules():
 def test_the_guard_removes_padding_and_writes_nothing_but_the_plaintext(name):
     step = step_of(name, decrypt=True)
     unpad = NumbaSimd().prepare(step).guard(padded=True, longest=1 << 16)
-    iv, block = bytes(step.spec.iv_size) or None, step.spec.algorithm.block_size
-    for size in (*range(2 * block + 1), LONGEST_UNPADDED - 1):
+    iv, block = bytes(range(step.spec.iv_size)) or None, step.spec.algorithm.block_size
+    for size in (*range(2 * block + 1), *range(LONGEST_COPIED - 1, LONGEST_COPIED + block + 1), 40_000):
         message = random.Random(size).randbytes(size)
         ciphertext, out = expected(name, [step.key], [iv], message), bytearray(b"?" * (size + block))
         if size:
@@ -195,11 +195,15 @@ def test_the_guard_removes_padding_and_writes_nothing_but_the_plaintext(name):
             assert set(out) == set(b"?")
         assert unpad(ciphertext, iv, None, out) == message
         assert out[size:] == b"?" * block
+        in_place = bytearray(ciphertext)
+        assert unpad(in_place, iv, None, in_place) == message
 
-    too_long = expected(name, [step.key], [iv], bytes(LONGEST_UNPADDED))
+    too_long = expected(name, [step.key], [iv], bytes(1 << 16))
     bad_endings = [b"\0", b"\1\2", bytes([block + 1]) * 2 * block]
     badly_padded = [
-        expected(name, [step.key], [iv], ending.rjust(2 * block, b"m"), None) for ending in bad_endings
+        expected(name, [step.key], [iv], ending.rjust(size, b"m"), None)
+        for ending in bad_endings
+        for size in (2 * block, 2 * LONGEST_COPIED)
     ]
     for ciphertext in (b"", too_long, *badly_padded):
         in_place = bytearray(ciphertext)

@@ -75,8 +75,6 @@ class _WithoutTag(Prepared):
         return Stream(lambda source, target: self._kernel(self._round_keys, source, target, state))
 
     def guard(self, padded: bool, longest: int) -> Guard:
-        if padded and self.step.decrypt:
-            longest = min(longest, guard.LONGEST_UNPADDED)
         addresses = address_of(self._kernel), 0
         return _guard(self.step, self._round_keys, addresses, padded, longest)
 

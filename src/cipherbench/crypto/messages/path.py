@@ -79,12 +79,15 @@ class OneStage(MessagePath):
         self.works_in_place = self._one_call_in_place or self._takes_parts
 
         self._longest_call = traits.longest_call
-        self._longest = traits.longest_call
+        self._longest_on_one_thread = traits.longest_call
+        if limits.spec.mode.seekable:  # A longer message is divided among threads.
+            self._longest_on_one_thread = min(traits.longest_call, 2 * cipher.bytes_per_thread - 1)
+        self._longest = self._longest_on_one_thread
         """The longest message that goes in one call. Any longer one goes in parts."""
         if self._takes_parts and limits.padded_block:  # One call would need a padded copy of the message.
-            self._longest = min(self._longest - limits.padded_block, traits.worth_copying)
-        if limits.spec.mode.seekable:  # A longer message is divided among threads.
-            self._longest = min(self._longest, 2 * cipher.bytes_per_thread - 1)
+            self._longest = min(
+                self._longest, traits.longest_call - limits.padded_block, traits.worth_copying
+            )
 
     def run(
         self, source: Buffer, target: memoryview, ivs: Sequence[bytes], aads: Aads, in_place: Rollback | None
@@ -117,7 +120,7 @@ class OneStage(MessagePath):
         self._cipher.schedule_key(0, self._decrypt)
 
     def guard(self) -> Guard | None:
-        return self._prepared.guard(self._padded_block > 0, self._longest)
+        return self._prepared.guard(self._padded_block > 0, self._longest_on_one_thread)
 
     def _is_long(self, source: Buffer, aad: Buffer | None) -> bool:
         """Whether the message goes in parts. Raises `ValueError` if it would have to, and cannot."""

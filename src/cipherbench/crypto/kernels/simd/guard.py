@@ -57,8 +57,8 @@ TYPE_OFFSET = object.__basicsize__ - ADDRESS.itemsize
 """Python's `PyObject` ends in the address of its type, which is also part of the stable interface."""
 KEEPS_GIL = 256
 """For up to this many bytes the GIL is kept, since releasing it takes about as long as the cipher does."""
-LONGEST_UNPADDED = 4096
-"""The guard removes padding from at most this many bytes, since it decrypts them on the stack first."""
+LONGEST_COPIED = 4096
+"""A padded message of up to this many bytes is copied whole. Of a longer one, only the last block is."""
 DECLINED = -1
 VIEW_SIZE, VIEWS_SIZE = VIEW.itemsize, 4 * VIEW.itemsize
 ROW_ORDER_WITH_FORMAT, WRITABLE = 0x3C, 0x01
@@ -163,26 +163,47 @@ def result_size(settings: Any, size: int) -> int:
 
 
 @inline
-def pad_into(out: Any, size: int, source: Any) -> None:
-    """Copy the message to `out`, and fill that up to `size` bytes with PKCS#7 padding."""
-    target = pointer_to(out.start, 0)
-    if source.start != out.start:
-        copy(target, pointer_to(source.start, 0), source.size)
-    for index in range(source.size, size):
-        target[index] = size - source.size
+def body_size(settings: Any, padded_size: int) -> int:
+    """How much of a padded message goes straight to `out`. The rest is its tail, which is copied."""
+    return padded_size - settings.padded_block if padded_size > LONGEST_COPIED else 0
 
 
 @inline
-def unpad_into(out: Any, plaintext: Any, padded_size: int, block_size: int) -> int:
-    """Copy a plaintext to `out` without its padding, and return its length.
+def encrypt_padded(settings: Any, round_keys: Any, source: Any, out: Any, state: Any) -> int:
+    """Encrypt the body. Then copy the tail to `out`, add PKCS#7 padding, and encrypt it there."""
+    size = result_size(settings, source.size)
+    body = body_size(settings, size)
+    if body:
+        run_kernel(settings.kernel, round_keys, source.start, out.start, body, state)
+    if source.start != out.start:
+        copy(pointer_to(out.start, body), pointer_to(source.start, body), source.size - body)
+    target = pointer_to(out.start, 0)
+    for index in range(source.size, size):
+        target[index] = size - source.size
+    run_kernel(settings.kernel, round_keys, out.start + body, out.start + body, size - body, state)
+    return size
 
-    If the padding is bad or `out` is too short, this writes nothing and returns `DECLINED`.
-    """
-    padding = padding_length(pointer_to(plaintext, padded_size - block_size), block_size)
-    size = padded_size - padding
+
+@inline
+def decrypt_padded(settings: Any, round_keys: Any, source: Any, out: Any, state: Any) -> int:
+    """Decrypt the tail first, on the stack, so that bad padding or a short `out` leaves nothing written."""
+    block = settings.padded_block
+    body = body_size(settings, source.size)
+    tail_size = source.size - body
+    tail, tail_state = scratch(LONGEST_COPIED), scratch(32)
+    # The only padded mode with an IV is CBC, in which a block's IV is the ciphertext before it.
+    copy(
+        tail_state, pointer_to(source.start, body - block) if body else pointer_to(state, 0), settings.iv_size
+    )
+    run_kernel(settings.kernel, round_keys, source.start + body, address_in(tail), tail_size, tail_state)
+
+    padding = padding_length(pointer_to(tail, tail_size - block), block)
+    size = source.size - padding
     if padding == 0 or size > out.size:
         return DECLINED
-    copy(pointer_to(out.start, 0), plaintext, size)
+    if body:
+        run_kernel(settings.kernel, round_keys, source.start, out.start, body, state)
+    copy(pointer_to(out.start, body), tail, tail_size - padding)
     return size
 
 
@@ -219,12 +240,9 @@ def run_cipher(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> int:
     elif not settings.padded_block:
         run_kernel(settings.kernel, round_keys, source.start, out.start, size, state)
     elif settings.growth > 0:
-        pad_into(out, size, source)
-        run_kernel(settings.kernel, round_keys, out.start, out.start, size, state)
+        size = encrypt_padded(settings, round_keys, source, out, state)
     else:
-        plaintext = scratch(LONGEST_UNPADDED)
-        run_kernel(settings.kernel, round_keys, source.start, address_in(plaintext), source.size, state)
-        size = unpad_into(out, plaintext, source.size, settings.padded_block)
+        size = decrypt_padded(settings, round_keys, source, out, state)
     return size
 
 
