@@ -115,7 +115,7 @@ def borrowed() -> Iterator[None]:
     try:
         with cuda.gpus[gpu().number]:
             yield
-    except Exception as error:  # Numba and cuda.core have errors of their own.
+    except Exception as error:  # An error of cuda.core gives the driver's code only in its text.
         if "CUDA_ERROR_OUT_OF_MEMORY" not in str(error):
             raise
         raise MemoryError(f"The GPU's driver is out of memory. {_MAKE_ROOM}") from error
