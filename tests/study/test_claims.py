@@ -17,10 +17,9 @@ from cipherbench.sizes import MiB
 from cipherbench.study import claims
 from cipherbench.study.claims import all_of, ascending, between, faster, is_true, lowest, within
 from cipherbench.study.printed import Printed, as_printed
-from cipherbench.study.report.findings import Findings
+from cipherbench.study.report.findings import Findings, noise_caveats
 from cipherbench.study.report.table import Table, with_estimates_restored
 from cipherbench.study.results import Results
-from cipherbench.study.sections.conclusions import noise_caveats
 from cipherbench.study.verdicts import PAPERS_NUMBERS, Verdicts, read_verdicts, tally
 
 AES = "aes-128-ecb"

@@ -1,5 +1,6 @@
 """Which of a paper's runs gives the verdict on each claim in the overview."""
 
+import pytest
 from support import ROOT
 
 from cipherbench.measure.statistics.estimate import Estimate
@@ -37,3 +38,12 @@ def test_a_shorter_run_decides_only_what_it_alone_tested_at_the_papers_sizes(tmp
     }
     table = render_macro("paper_claims", [long, short], {long: "long.html", short: "short.html"})
     assert 'href="short.html#B">Claim B' in table and 'href="long.html#A">Claim A' in table
+
+
+@pytest.mark.parametrize(
+    ("folder", "warns"), [("zen-3/symmetric_comparison", False), ("zen-5/aes_platforms", True)]
+)
+def test_a_recorded_run_warns_of_noise_only_if_its_ciphers_lost_time(folder, warns):
+    """Both were stored with a warning. The Zen 3 was quiet, and the Zen 5 shared its cores."""
+    run = Run(Project(ROOT), ROOT / "paper_repro/recorded" / folder)
+    assert bool(run.findings.caveats) == warns

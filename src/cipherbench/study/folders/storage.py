@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 UNFINISHED = "unfinished.csv"
 _SAMPLES = ("samples.csv", "samples.csv.gz")
 REPORT = "report.html"
-_READ_BY_PAGES = ("verdicts.csv", "machine.json", UNFINISHED, "tables/reasons.csv", "tables/caveats.csv")
+_READ_BY_PAGES = ("verdicts.csv", "machine.json", UNFINISHED, "tables/reasons.csv")
 _ALWAYS_OURS = (*_SAMPLES, *_READ_BY_PAGES, REPORT)
 """These files of an earlier run are always removed, since they would be mistaken for the new run's."""
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from cipherbench.measure.statistics.disturbance import WORTH_A_WARNING, is_disturbed, time_lost
 from cipherbench.study.judging import Detail, Verdict
 from cipherbench.study.report.templating import anchor_of, as_sentence, render_macro
 from cipherbench.study.verdicts import AS_PUBLISHED, PAPERS_NUMBERS, SCALES, tally, with_estimates
@@ -144,3 +145,14 @@ class Findings:
 def _with_blanks(table: pd.DataFrame) -> pd.DataFrame:
     """Put empty text in the empty cells. `fillna` would have pandas convert the columns again, and warn."""
     return table.astype(object).where(table.notna(), "")
+
+
+def noise_caveats(samples: pd.DataFrame) -> list[str]:
+    """Return a warning if other programs slowed the ciphers. Some lose more, which no interval shows."""
+    lost = time_lost(samples)
+    if lost <= WORTH_A_WARNING:
+        return []
+    return [
+        f"Other programs disturbed {is_disturbed(samples).mean():.0%} of the samples, and the ciphers took "
+        f"{lost:.0%} longer on average as a result. A close race may end differently on an idle machine"
+    ]

@@ -16,7 +16,7 @@ from cipherbench.study.judging import Verdict
 from cipherbench.study.project import Project
 from cipherbench.study.report.citation import Paper
 from cipherbench.study.report.exhibits import table_file
-from cipherbench.study.report.findings import REASON_COLUMNS, Findings
+from cipherbench.study.report.findings import REASON_COLUMNS, Findings, noise_caveats
 from cipherbench.study.report.table import with_estimates_restored
 from cipherbench.study.results import Results
 from cipherbench.study.sampling.workloads import RACE
@@ -56,7 +56,9 @@ class Run:
     @functools.cached_property
     def findings(self) -> Findings:
         reasons = self.table("reasons").reindex(columns=REASON_COLUMNS)
-        caveats = list(self.table("caveats").get("caveat", ()))
+        caveats = []
+        if storage.has_samples(self.folder):
+            caveats = noise_caveats(self._samples[self._samples["machine"] == self._machine_key])
         return Findings(read_verdicts(self.folder / "verdicts.csv"), reasons, caveats)
 
     @property

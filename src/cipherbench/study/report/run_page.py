@@ -21,6 +21,7 @@ _FILE_PATTERNS = {
     "Figures": ["figures/*.pdf"],
 }
 _TABLES_SHOWN_WITH_THE_CLAIMS = ("reasons", "caveats")
+"""Only older runs have a table of caveats. They are now worked out from the samples."""
 
 
 def report_of(run: "Run", overview: Path) -> Path:

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 from IPython.display import display
 
-from cipherbench.measure.statistics.disturbance import WORTH_A_WARNING, is_disturbed, time_lost
 from cipherbench.study.judging import Verdict
-from cipherbench.study.report.findings import REASON_COLUMNS, Findings
+from cipherbench.study.report.findings import REASON_COLUMNS, Findings, noise_caveats
 from cipherbench.study.study import Study
 from cipherbench.study.verdicts import Verdicts
 
@@ -20,27 +19,15 @@ _DEFAULT_REASONS = {
 
 
 def show_verdicts(verdicts: Verdicts, study: Study | None = None, reasons: Reasons | None = None) -> None:
-    """Show the summary and the claims. Pass the study, so that the report gets the reasons and caveats."""
+    """Show the summary and the claims. With the study, it warns of noise and keeps the reasons."""
     if study is None and reasons:
         raise ValueError("show_verdicts needs the study too, to keep the reasons for the report.")
     caveats = [] if study is None else noise_caveats(study.analysed_samples)
     findings = Findings(verdicts.table(), _table_of_reasons(verdicts, reasons), caveats)
     if study is not None:
         study.table("reasons", findings.reasons, caption=None)
-        study.table("caveats", pd.DataFrame({"caveat": caveats}), caption=None)
     # The report shows the claims at its top. By this metadata it knows not to repeat them here.
     display(findings, metadata={"claims": True})
-
-
-def noise_caveats(samples: pd.DataFrame) -> list[str]:
-    """Return a warning if other programs slowed the ciphers. Some lose more, which no interval shows."""
-    lost = time_lost(samples)
-    if lost <= WORTH_A_WARNING:
-        return []
-    return [
-        f"Other programs disturbed {is_disturbed(samples).mean():.0%} of the samples, and the ciphers took "
-        f"{lost:.0%} longer on average as a result. A close race may end differently on an idle machine"
-    ]
 
 
 def show_reasons(study: Study, verdicts: Verdicts, reasons: Reasons) -> None:
