@@ -133,7 +133,7 @@ def test_a_step_is_cut_off_at_its_limit_and_a_killed_run_keeps_what_had_finished
 
 
 def test_a_kernel_that_fails_its_known_answer_is_not_timed(host, tmp_path):
-    kernel = host.there / "cipherbench/src/cipherbench/kernels/cuda/des.py"
+    kernel = host.there / "cipherbench/src/cipherbench/crypto/kernels/cuda/des.py"
     right = kernel.read_text()
     kernel.write_text(
         right + "\nENCRYPT = DECRYPT = GpuCipher(encrypt_block, fixed(des.SP.ravel()[::-1].copy()))\n"
