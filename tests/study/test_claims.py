@@ -20,7 +20,7 @@ from cipherbench.study.printed import Printed, as_printed
 from cipherbench.study.report.findings import Findings, noise_caveats
 from cipherbench.study.report.table import Table, with_estimates_restored
 from cipherbench.study.results import Results
-from cipherbench.study.verdicts import PAPERS_NUMBERS, Verdicts, read_verdicts, tally
+from cipherbench.study.verdicts import PAPERS_NUMBERS, Verdicts, read_verdicts
 
 AES = "aes-128-ecb"
 
@@ -150,7 +150,7 @@ def test_a_claim_is_judged_on_the_platforms_that_are_present():
     assert table["expected"][0] == "seconds below 2"
     assert "GPU not tested, as the machine had no usable CUDA GPU" in table["note"][0]
     assert math.isnan(table["ci_low"][3])
-    assert tally(table) == {"holds": 2, "fails": 0, "inconclusive": 0, "not testable": 0}
+    assert table["kind"].tolist() == ["counted", "platform", "platform", "counted"]
     assert judged(machine(openssl=1, numba_cuda=3))["verdict"].tolist() == [
         "fails",
         "holds",
@@ -205,7 +205,7 @@ def ratio(value, reach=1.01):
         (all_of({"a": claims.above(ratio(1.045), 1.05), "b": claims.above(ratio(2, 3), 1.05)}), "noisy"),
         (
             claims.either({"a": claims.above(ratio(2), 1.05), "b": claims.above(ratio(1), 1.05)}),
-            "one reading",
+            "depends",
         ),
         (claims.either({"a": claims.above(ratio(2), 1.05), "b": claims.above(ratio(3), 1.05)}), "holds"),
         (claims.either({"a": claims.above(ratio(0.5), 1.05), "b": claims.above(ratio(1), 1.05)}), "tie"),

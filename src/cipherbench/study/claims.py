@@ -7,19 +7,22 @@ Each function puts bounds on an `Estimate`, and returns a `Check`. Its verdict i
 - `inconclusive` if the interval contains a bound,
 - `not testable` if the estimate could not be measured.
 
+The fifth verdict, `depends`, is for a claim whose readings disagree. See `either`.
+
 Among many comparisons, noise alone would make one fail. So in a claim of several parts, a part fails only if
 its interval is still outside the bounds after a Bonferroni correction has widened it.
 """
 
+import functools
 import itertools
 import math
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from cipherbench.measure.statistics.estimate import Estimate, Lack, combined
 from cipherbench.study import wording
-from cipherbench.study.judging import MARGIN, Check, Fact, Part, Verdict
+from cipherbench.study.judging import ALIKE, MARGIN, Check, Choice, Fact, Part, Reading, Verdict
 
 # Bounds on one estimate
 
@@ -83,7 +86,7 @@ def _in_order(estimates: Mapping[str, Estimate], pairs: Iterable[tuple[str, str]
         raise ValueError(f"{unknown} is not among {', '.join(map(str, estimates))}.") from None
 
 
-def alike(estimates: Iterable[Estimate], factor: float) -> Check:
+def alike(estimates: Iterable[Estimate], factor: float = ALIKE) -> Check:
     """The largest estimate is less than `factor` times the smallest."""
     return below(spread(estimates), factor, "largest ÷ smallest")
 
@@ -113,6 +116,10 @@ def pooled(estimates: Iterable[Estimate], where: str = "") -> Estimate:
     mean = combined(lambda *values: math.prod(values) ** (1 / len(values)), terms)
     if not mean.about.name or mean.about.name == terms[0].about.name:
         return mean
+    if (
+        mean.about.unit == "s"
+    ):  # No case took the mean of the times at several sizes, so no finding quotes it.
+        mean = mean.described(unit="")
     return mean.described(name=(*mean.about.name, where or f"over {len(terms)} sizes"))
 
 
@@ -143,11 +150,53 @@ def slope(values: Mapping[float, Estimate], logarithmic: bool = False) -> Estima
 
 # One check from several
 
+_Combination = Callable[[Mapping[str, Check]], Check]
 
+
+def either(readings: Mapping[str, Check], choice: str = "how the paper is read") -> Check:
+    """Judge a claim under each option of a choice that the paper leaves open.
+
+    The verdict is `depends` if two decided readings disagree, and `choice` is then what it depends on.
+    Otherwise it is inconclusive if any reading is, and else the verdict that they share. A reading that this
+    run lacks has no say. For two choices, give an `either` of the second under each option of the first.
+    """
+    if not readings:
+        raise ValueError("A claim needs at least one reading; got none.")
+    this_choice = Choice(choice, tuple(readings))
+    return Check.of_readings(
+        Reading({this_choice: option, **inner.options}, inner.check)
+        for option, check in readings.items()
+        for inner in _readings_of(check)
+    )
+
+
+def _readings_of(check: Check) -> tuple[Reading, ...]:
+    return check.readings or (Reading({}, check),)
+
+
+def _under_each_reading(combine: _Combination) -> _Combination:
+    """Let a function that combines checks take those of `either` too. It combines each reading apart."""
+
+    @functools.wraps(combine)
+    def combine_readings(checks: Mapping[str, Check]) -> Check:
+        if not checks:
+            raise ValueError("A claim needs at least one part; got none.")
+        if not any(check.readings for check in checks.values()):
+            return combine(checks)
+        readings = []
+        for selection in itertools.product(*map(_readings_of, checks.values())):
+            if not any(first.differs_in(second) for first, second in itertools.combinations(selection, 2)):
+                options = {choice: option for each in selection for choice, option in each.options.items()}
+                selected = {label: each.check for label, each in zip(checks, selection, strict=True)}
+                readings.append(Reading(options, combine(selected)))
+        return Check.of_readings(readings)
+
+    return combine_readings
+
+
+@_under_each_reading
 def all_of(checks: Mapping[str, Check]) -> Check:
     """Every check holds. Each has a label, by which the verdict's note names the worst."""
-    if not checks:
-        raise ValueError("A claim needs at least one part; got none.")
     count = sum(len(check.parts) for check in checks.values())
     parts = []
     for label, check in checks.items():
@@ -157,25 +206,17 @@ def all_of(checks: Mapping[str, Check]) -> Check:
     return Check(tuple(parts))
 
 
+@_under_each_reading
 def any_of(checks: Mapping[str, Check]) -> Check:
     """At least one check holds. The one that comes nearest to holding decides the verdict."""
-    best = max(checks, key=lambda label: checks[label].worst.standing)
+    best = max(checks, key=lambda label: checks[label].worst.rank)
     return all_of({best: checks[best]}).saying(checks[best].sentence)
 
 
-def either(readings: Mapping[str, Check]) -> Check:
-    """The claim holds under at least one way to read the paper. The finding gives every reading."""
-    findings = [
-        f"{name}, {check.sentence or check.worst.sentence}"
-        for name, check in readings.items()
-        if check.verdict != Verdict.NOT_TESTABLE
-    ]
-    return replace(any_of(readings), sentence="; ".join(findings), readings=readings)
-
-
+@_under_each_reading
 def most_of(checks: Mapping[str, Check]) -> Check:
     """More than half of the checks hold. The one that would complete the majority decides the verdict."""
-    best_first = sorted(checks, key=lambda label: checks[label].worst.standing, reverse=True)
+    best_first = sorted(checks, key=lambda label: checks[label].worst.rank, reverse=True)
     middle_label = best_first[len(best_first) // 2]
     middle = checks[middle_label]
     holding = f"{sum(check.verdict == Verdict.HOLDS for check in checks.values())} of {len(checks)}"

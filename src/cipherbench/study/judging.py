@@ -1,15 +1,17 @@
 """The rules by which an estimate and its bounds become a verdict.
 
 A `Part` is one estimate with the bounds that a claim puts on it. A `Check` is a claim's whole test: one part
-or several, of which the worst decides. The functions in `claims` build them.
+or several, of which the worst decides. Where the paper leaves a choice open, a `Check` holds the check of
+each `Reading` instead. The functions in `claims` build them.
 """
 
 import functools
+import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from cipherbench.measure.statistics.bounds import Position, position
 from cipherbench.measure.statistics.estimate import Estimate, Lack
@@ -17,6 +19,8 @@ from cipherbench.study import wording
 
 MARGIN = 1.05
 """Words such as "faster" and "lower" mean by more than this factor."""
+ALIKE = 1.25
+"""Words such as "similar" and "alike" mean within this factor, in every study."""
 
 
 class Verdict(StrEnum):
@@ -25,14 +29,55 @@ class Verdict(StrEnum):
     FAILS = "fails"
     NOT_TESTABLE = "not testable"
     INCONCLUSIVE = "inconclusive"
+    DEPENDS = "depends"
+    """No single part has this verdict. It takes two readings of the paper, or two machines, that disagree."""
     HOLDS = "holds"
+
+    @property
+    def is_decided(self) -> bool:
+        return self not in (Verdict.NOT_TESTABLE, Verdict.INCONCLUSIVE)
+
+
+class Side(StrEnum):
+    """On which side a claim about a range, such as "3 to 5 times as fast", missed that range."""
+
+    BELOW = "below"
+    ABOVE = "above"
+
+
+class Judged(Protocol):
+    """Anything that has a verdict: a check, or a row of a stored table."""
+
+    @property
+    def verdict(self) -> Verdict: ...
+
+    @property
+    def side(self) -> Side | None: ...
+
+
+def disagree(first: Judged, second: Judged) -> bool:
+    """Whether one holds and the other fails, or they fail on opposite sides of the claim's range.
+
+    In the second case the claim would hold somewhere between them. Noise is never a disagreement.
+    """
+    if {first.verdict, second.verdict} == {Verdict.HOLDS, Verdict.FAILS}:
+        return True
+    return {first.side, second.side} == {Side.BELOW, Side.ABOVE}
+
+
+def common_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the verdict of readings that do not disagree. Those that were not measured have no say."""
+    measured = set(verdicts) - {Verdict.NOT_TESTABLE}
+    if Verdict.INCONCLUSIVE in measured:
+        return Verdict.INCONCLUSIVE
+    return measured.pop() if measured else Verdict.NOT_TESTABLE
 
 
 class Detail(StrEnum):
     """Why a claim got its verdict. It is the column `outcome`, which `docs/verdicts.md` explains."""
 
     HOLDS = "holds"
-    ONE_READING = "one reading"
+    DEPENDS = "depends"
     REVERSED = "reversed"
     TIE = "tie"
     DIFFERS = "differs"
@@ -53,9 +98,14 @@ _DETAIL_OF_A_LACK: dict[Lack | None, Detail] = {
     Lack.NO_GPU: Detail.NO_GPU,
     Lack.OTHER_MACHINE: Detail.PAPERS_MACHINE,
 }
+_VERBS = {
+    Verdict.HOLDS: ("holds", "hold"),
+    Verdict.FAILS: ("fails", "fail"),
+    Verdict.INCONCLUSIVE: ("is undecided", "are undecided"),
+}
 
 
-class Standing(NamedTuple):
+class Rank(NamedTuple):
     """Orders parts from worst to best."""
 
     verdict_rank: int
@@ -110,6 +160,19 @@ class Part:
         return not any(bound / MARGIN <= low and high <= bound * MARGIN for bound in (self.low, self.high))
 
     @property
+    def side(self) -> Side | None:
+        """The side on which it failed, if it did and it has two bounds."""
+        if self.verdict != Verdict.FAILS or math.isinf(self.low) or math.isinf(self.high):
+            return None
+        return Side.BELOW if self.measured.value < self.low else Side.ABOVE
+
+    @property
+    def shows_a_lead(self) -> bool:
+        """Whether it claims a lead of a certain size, and there is surely a lead, of whatever size."""
+        claims_a_lead = self.measured.about.relative and self.low > MARGIN and self.high < math.inf
+        return claims_a_lead and self.measured.low > MARGIN
+
+    @property
     def sentence(self) -> str:
         return wording.sentence(self.measured, self.name, self.label)
 
@@ -128,11 +191,11 @@ class Part:
         return f"{self.name} {bounds}".strip()
 
     @property
-    def standing(self) -> Standing:
+    def rank(self) -> Rank:
         value = self.measured.value
         over_low = value / self.low if self.low > 0 and not math.isnan(value) else math.inf
         under_high = self.high / value if 0 < value < math.inf else math.inf
-        return Standing(
+        return Rank(
             verdict_rank=list(Verdict).index(self.verdict),
             is_not_noisy=self.outcome != Detail.NOISY,
             clearance=min(over_low, under_high),
@@ -150,63 +213,159 @@ class Fact(Part):
         return Detail.REVERSED
 
 
+class Choice(NamedTuple):
+    """Something that the paper leaves open, such as "the library", and the options that we measure."""
+
+    name: str
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read the paper: an option for each open choice, and the claim's check under them."""
+
+    options: Mapping[Choice, str]
+    check: "Check"
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.options.values())
+
+    def differs_in(self, other: "Reading") -> list[str]:
+        """Return the names of the choices for which the two have different options."""
+        return [
+            choice.name
+            for choice, option in self.options.items()
+            if other.options.get(choice, option) != option
+        ]
+
+
 @dataclass(frozen=True)
 class Check:
     """The test of a claim, with its verdict."""
 
     parts: tuple[Part, ...]
     sentence: str = ""
-    """A finding to show in place of the worst part's."""
-    readings: Mapping[str, "Check"] = field(default_factory=dict)
-    """For `either`: the check of each way to read the paper. This check is the best of them."""
+    """A finding to show in place of the one that is made from the parts."""
+    readings: tuple[Reading, ...] = ()
+    """The ways to read the paper, if there are several. `parts` are then those of one of them."""
+
+    @classmethod
+    def of_readings(cls, readings: Iterable[Reading]) -> "Check":
+        """Return the check of a claim under all of these readings.
+
+        It takes its parts, and so the number that is reported, from the reading that is most telling. For a
+        failure that is the one most favourable to the paper, and for a claim that holds the least favourable.
+        """
+        check = cls((), readings=tuple(readings))
+        each = [reading.check for reading in check.readings]
+        agreeing = [one for one in each if one.verdict == check.verdict]
+        if check.verdict == Verdict.DEPENDS:
+            telling = next(one for one in each if one.verdict.is_decided)
+        elif check.verdict == Verdict.FAILS:
+            telling = max(agreeing, key=lambda one: one.worst.rank)
+        else:
+            telling = min(agreeing, key=lambda one: one.worst.rank)
+        return replace(check, parts=telling.parts)
 
     @functools.cached_property
     def worst(self) -> Part:
-        return min(self.parts, key=lambda part: part.standing)
+        return min(self.parts, key=lambda part: part.rank)
+
+    @property
+    def typical(self) -> Part:
+        """The middle part, when they are put in order from the worst to the best."""
+        in_order = sorted(self.parts, key=lambda part: part.rank)
+        return in_order[len(in_order) // 2]
+
+    @functools.cached_property
+    def depends_on(self) -> list[str]:
+        """The open choices that change the verdict.
+
+        Two readings that disagree and differ in one choice alone show that this choice matters. If there is
+        no such pair, it takes several choices together.
+        """
+        differences = [
+            first.differs_in(second)
+            for first, second in itertools.combinations(self.readings, 2)
+            if disagree(first.check, second.check)
+        ]
+        in_one_choice = [names for names in differences if len(names) == 1]
+        responsible = {name for names in in_one_choice or differences for name in names}
+        return [name for name in self.choices if name in responsible]
+
+    @property
+    def choices(self) -> list[str]:
+        """The names of the choices that the paper leaves open."""
+        return list(dict.fromkeys(choice.name for reading in self.readings for choice in reading.options))
 
     @property
     def verdict(self) -> Verdict:
-        return self.worst.verdict
+        if not self.readings:
+            return self.worst.verdict
+        if self.depends_on:
+            return Verdict.DEPENDS
+        return common_verdict(reading.check.verdict for reading in self.readings)
+
+    @property
+    def side(self) -> Side | None:
+        """The side on which every failing part missed its range.
+
+        A part that fails in any other way is a failure that no other reading makes up for. Then it is None.
+        """
+        sides = {part.side for part in self.parts if part.verdict == Verdict.FAILS}
+        return sides.pop() if len(sides) == 1 and self.verdict == Verdict.FAILS else None
 
     @property
     def outcome(self) -> Detail:
-        readings_disagree = len({check.verdict for check in self.readings.values()}) > 1
-        if self.verdict == Verdict.HOLDS and readings_disagree:
-            return Detail.ONE_READING
-        return self.worst.outcome
+        return Detail.DEPENDS if self.verdict == Verdict.DEPENDS else self.worst.outcome
 
     @property
     def finding(self) -> str:
-        """One sentence that says what was measured."""
+        """What was measured, in words. The typical case comes first, and then the worst."""
         if self.verdict == Verdict.NOT_TESTABLE:
             return self.worst.measured.missing
         if self.sentence:
             return self.sentence
+        if self.readings:
+            return self._finding_of_readings()
         if len(self.parts) == 1:
             return self.worst.sentence
-        return f"{self.worst.sentence}; {self._how_the_parts_did()}"
+        worst_case = "at the closest" if self.verdict == Verdict.HOLDS else "at the worst"
+        cases = self.typical.sentence
+        if self.worst.sentence != cases:
+            cases += f"; {worst_case}, {self.worst.sentence}"
+        return f"{cases}; {self._how_the_parts_did()}"
+
+    def _finding_of_readings(self) -> str:
+        measured = [reading for reading in self.readings if reading.check.verdict != Verdict.NOT_TESTABLE]
+        if self.verdict == Verdict.DEPENDS:
+            findings = ". ".join(
+                wording.capitalized(f"{each.name}: {each.check.finding}") for each in measured
+            )
+            if all(part.shows_a_lead for each in measured for part in each.check.parts):
+                return f"the lead is always there, and only its size changes. {findings}"
+            return findings
+        telling = next(reading for reading in measured if reading.check.parts is self.parts)
+        finding = f"{telling.name}: {telling.check.finding}"
+        if len(measured) > 1 and self.verdict.is_decided:
+            finding += f". It {self.verdict} under {_all(len(measured))} readings"
+        return finding
 
     def _how_the_parts_did(self) -> str:
         total = len(self.parts)
-        if self.verdict == Verdict.HOLDS:
-            return f"that is the closest of {total} comparisons"
         agreeing = sum(part.verdict == self.verdict for part in self.parts)
-        every_part = "both" if total == 2 else f"all {total}"
-        how_many = every_part if agreeing == total else f"{agreeing} of {total}"
-        if self.verdict == Verdict.FAILS:
-            verb = "fails" if agreeing == 1 else "fail"
-        else:
-            verb = "is undecided" if agreeing == 1 else "are undecided"
-        return f"{how_many} comparisons {verb}"
+        how_many = _all(total) if agreeing == total else f"{agreeing} of {total}"
+        singular, plural = _VERBS[self.verdict]
+        return f"{how_many} comparisons {singular if agreeing == 1 else plural}"
 
     @property
     def note(self) -> str:
         """Which part or reading decided the verdict."""
         if self.verdict == Verdict.NOT_TESTABLE:
             return self.worst.measured.missing
-        if self.outcome == Detail.ONE_READING:
-            holding = (name for name, check in self.readings.items() if check.verdict == Verdict.HOLDS)
-            return f"holds under the reading: {', '.join(holding)}"
+        if self.readings:
+            return "; ".join(f"{reading.name}: {reading.check.verdict}" for reading in self.readings)
         if len(self.parts) == 1:
             return self.worst.label
         verdicts = [part.verdict for part in self.parts]
@@ -219,5 +378,12 @@ class Check:
 
     def as_far_as_known(self) -> "Check":
         """Return this check without the parts that have no value, unless that is all of them."""
+        if self.readings:
+            known_readings = (replace(each, check=each.check.as_far_as_known()) for each in self.readings)
+            return Check.of_readings(known_readings).saying(self.sentence)
         known = tuple(part for part in self.parts if not part.measured.missing)
         return replace(self, parts=known or self.parts)
+
+
+def _all(count: int) -> str:
+    return "both" if count == 2 else f"all {count}"

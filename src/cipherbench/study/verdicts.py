@@ -1,10 +1,13 @@
 """The table of verdicts, which a study keeps as `verdicts.csv`. `docs/verdicts.md` explains its columns.
 
-A claim has one counted row, whose variant is `AS_PUBLISHED`. Each other row of the claim is a variant: the
-same test under another reading, on another library, or on the paper's own numbers.
+A claim has one counted row, whose variant is `AS_PUBLISHED`. It may be made of others, one for each reading
+of the paper or for each platform. Any further row is the same test on another library, or on the paper's own
+numbers, and does not count. `RowKind` tells these apart.
 """
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -15,6 +18,7 @@ from cipherbench.measure.engine.outcome import Outcome
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.study.claims import all_of
 from cipherbench.study.judging import Check, Verdict
+from cipherbench.study.wording import capitalized, list_in_words
 
 AS_PUBLISHED = "as published"
 """The variant that counts: the paper's method, run here."""
@@ -44,13 +48,44 @@ _COLUMNS_OF_EVERY_RELEASE = [
     "expected",
     "note",
 ]
-COLUMNS = [*_COLUMNS_OF_EVERY_RELEASE, "outcome", "where", "finding", "evidence", "guess", "same_as"]
+COLUMNS = [
+    *_COLUMNS_OF_EVERY_RELEASE,
+    *("outcome", "where", "finding", "evidence", "guess", "same_as"),
+    *("depends_on", "role", "kind", "choices", "side", "bound_low", "bound_high"),
+]
+_NUMBER_COLUMNS = ["measured", "ci_low", "ci_high", "bound_low", "bound_high"]
 _SMOKE_NOTE = "a smoke run, so this verdict means nothing"
+
+
+class Role(StrEnum):
+    """How much a claim matters to its paper."""
+
+    CENTRAL = "central"
+    DETAIL = "detail"
+    DUPLICATE = "duplicate"
+    """Another claim's measurement decides it."""
+    UNSCORED = "unscored"
+    """It is true by construction, or no sentence of the paper states it."""
+
+
+SCORED_ROLES = (Role.CENTRAL, Role.DETAIL)
+"""Only these are counted, so that each finding is counted once."""
+
+
+class RowKind(StrEnum):
+    """What a row is to its claim. It is the column `kind`."""
+
+    COUNTED = "counted"
+    READING = "reading"
+    PLATFORM = "platform"
+    VARIANT = "variant"
 
 
 class Context(TypedDict, total=False):
     """The keyword arguments that say more about a claim."""
 
+    role: str
+    """`central`, `detail`, `duplicate` or `unscored`. A claim is central unless it says otherwise."""
     where: str
     """The section, table or figure of the paper that makes the claim."""
     evidence: str
@@ -80,20 +115,9 @@ class Verdicts:
         **context: Unpack[Context],
     ) -> None:
         """Record a claim's verdict. `check` tests it as the paper words it, and `variants` in other ways."""
-        for name in context:
-            if name not in Context.__annotations__:
-                raise TypeError(f"judge got {name!r}; it takes {', '.join(Context.__annotations__)}.")
-        has_its_sizes = context.pop("at_paper_sizes", False)
-        shared = {
-            "claim": claim,
-            "statement": statement,
-            "where": context.get("where"),
-            "scale": "paper" if has_its_sizes and self.scale == "reduced" else self.scale,
-        }
-        rows = [shared | self._row(AS_PUBLISHED, check, note) | dict(context)]
-        for name, variant in _variants_to_list(check, variants or {}).items():
-            rows.append(shared | self._row(name, variant))
-        self._rows[claim] = rows
+        self._record(
+            claim, statement, check, platforms={}, variants=variants or {}, note=note, context=context
+        )
 
     def judge_each(
         self,
@@ -123,46 +147,94 @@ class Verdicts:
         checks = {name: test(results) for name, results in platforms.items()}
         tested = {name: check for name, check in checks.items() if check.verdict != Verdict.NOT_TESTABLE}
         together = all_of({f"on the {name}": check for name, check in (tested or checks).items()})
-        together = together.saying("; ".join(check.sentence for check in tested.values() if check.sentence))
+        if not together.readings:
+            findings = [f"on the {name}: {check.finding}" for name, check in tested.items()]
+            together = together.saying(". ".join(map(capitalized, findings)))
         absences = [f"{name} not tested, as {checks[name].note}" for name in checks if name not in tested]
         note = "; ".join(absences) if tested else ""
-        self.judge(claim, statement, together, variants=checks | dict(variants or {}), note=note, **context)
+        self._record(claim, statement, together, checks, variants or {}, note, context)
 
     def table(self) -> pd.DataFrame:
         """Return the rows, with the claims in their natural order: C2 comes before C10."""
-        claims = sorted(self._rows, key=lambda claim: (len(claim), claim))
+        claims = sorted(self._rows, key=natural_order)
         return pd.DataFrame([row for claim in claims for row in self._rows[claim]], columns=COLUMNS)
 
-    def _row(self, variant: str, check: Check, note: str = "") -> dict[str, Any]:
-        measured = check.worst.measured
-        notes = [check.note, measured.about.caveat, note]
+    def _record(
+        self,
+        claim: str,
+        statement: str,
+        check: Check,
+        platforms: Mapping[str, Check],
+        variants: Mapping[str, Check],
+        note: str,
+        context: Context,
+    ) -> None:
+        for name in context:
+            if name not in Context.__annotations__:
+                raise TypeError(f"judge got {name!r}; it takes {', '.join(Context.__annotations__)}.")
+        role = context.get("role", Role.CENTRAL)
+        if role not in list(Role):
+            raise ValueError(f"The role of {claim} must be one of {', '.join(Role)}; got {role!r}.")
+        has_its_sizes = context.get("at_paper_sizes", False)
+        shared = {
+            "claim": claim,
+            "statement": statement,
+            "where": context.get("where"),
+            "role": str(role),
+            "scale": "paper" if has_its_sizes and self.scale == "reduced" else self.scale,
+        }
+        counted = self._row(AS_PUBLISHED, RowKind.COUNTED, check, note)
+        counted |= {name: context.get(name) for name in ("evidence", "guess", "same_as")}
+        counted["choices"] = list_in_words(check.choices)
+        rows = [counted]
+        rows += [self._row(reading.name, RowKind.READING, reading.check) for reading in check.readings]
+        rows += [self._row(name, RowKind.PLATFORM, each) for name, each in platforms.items()]
+        rows += [self._row(name, RowKind.VARIANT, each) for name, each in _variants_to_list(check, variants)]
+        names = [row["variant"] for row in rows]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"{claim} has two readings or variants that are named {repeated[0]!r}.")
+        self._rows[claim] = [shared | row for row in rows]
+
+    def _row(self, variant: str, kind: RowKind, check: Check, note: str = "") -> dict[str, Any]:
+        part = check.worst
+        notes = [check.note, part.measured.about.caveat, note]
         if self.scale == "smoke":
             notes.append(_SMOKE_NOTE)
         return {
             "variant": variant,
+            "kind": kind.value,
             "verdict": check.verdict.value,
-            "measured": measured.value,
-            "ci_low": measured.low,
-            "ci_high": measured.high,
-            "expected": check.worst.expected,
+            "depends_on": list_in_words(check.depends_on),
+            "measured": part.measured.value,
+            "ci_low": part.measured.low,
+            "ci_high": part.measured.high,
+            "expected": part.expected,
+            "bound_low": part.low if math.isfinite(part.low) else math.nan,
+            "bound_high": part.high if math.isfinite(part.high) else math.nan,
+            "side": check.side.value if check.side else "",
             "note": "; ".join(filter(None, notes)),
             "outcome": check.outcome.value,
             "finding": check.finding,
         }
 
 
-def _variants_to_list(check: Check, variants: Mapping[str, Check]) -> dict[str, Check]:
+def natural_order(claim: str) -> tuple[int, str]:
+    """A key for sorting, by which C2 comes before C10."""
+    return len(claim), claim
+
+
+def _variants_to_list(check: Check, variants: Mapping[str, Check]) -> Iterable[tuple[str, Check]]:
     """The paper's own numbers are judged on as much as it prints.
 
     If it prints nothing for a claim, they get a row only if the claim is not testable here either.
     """
-    listed = {**check.readings, **variants}
+    listed = dict(variants)
     if PAPERS_NUMBERS in listed:
         listed[PAPERS_NUMBERS] = listed[PAPERS_NUMBERS].as_far_as_known()
         prints_nothing = listed[PAPERS_NUMBERS].verdict == Verdict.NOT_TESTABLE
         if prints_nothing and check.verdict != Verdict.NOT_TESTABLE:
             del listed[PAPERS_NUMBERS]
-    return listed
+    return listed.items()
 
 
 def scale_of(outcome: Outcome, at_paper_sizes: bool) -> str:
@@ -174,7 +246,7 @@ def scale_of(outcome: Outcome, at_paper_sizes: bool) -> str:
 
 def read_verdicts(path: Path) -> pd.DataFrame:
     """Read a `verdicts.csv` of any release. The columns that it lacks are empty."""
-    kinds = dict.fromkeys(["measured", "ci_low", "ci_high"], Kind.AMOUNT)
+    kinds = dict.fromkeys(_NUMBER_COLUMNS, Kind.AMOUNT)
     table = read_table(path, Layout(_COLUMNS_OF_EVERY_RELEASE, kinds=kinds))
     return table.reindex(columns=COLUMNS)
 
@@ -186,8 +258,8 @@ def with_estimates(verdicts: pd.DataFrame) -> pd.DataFrame:
     return verdicts.assign(measured=measured)
 
 
-def tally(verdicts: pd.DataFrame, variant: str = AS_PUBLISHED) -> dict[str, int]:
-    """Count the claims that have each verdict under one variant."""
-    column = verdicts.loc[verdicts["variant"] == variant, "verdict"]
-    order = (Verdict.HOLDS, Verdict.FAILS, Verdict.INCONCLUSIVE, Verdict.NOT_TESTABLE)
-    return {verdict.value: int((column == verdict).sum()) for verdict in order}
+def tally(verdicts: Iterable[str]) -> dict[str, int]:
+    """Count each verdict, in the order in which tables and charts show them."""
+    found = list(verdicts)
+    order = (Verdict.HOLDS, Verdict.DEPENDS, Verdict.FAILS, Verdict.INCONCLUSIVE, Verdict.NOT_TESTABLE)
+    return {verdict.value: found.count(verdict) for verdict in order}

@@ -1,6 +1,7 @@
 """Puts estimates, sizes and lists into plain words, for the finding of a claim."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from cipherbench.measure.statistics.estimate import Estimate, rounded
@@ -18,6 +19,11 @@ _FRACTIONS_OF_A_SECOND = ("ms", "µs", "ns")
 def list_in_words(items: Sequence[str]) -> str:
     """Join items as in "a, b and c"."""
     return _joined(" and ", ", ".join(items[:-1]), *items[-1:])
+
+
+def capitalized(text: str) -> str:
+    """Capitalize the first word, unless it is a name such as `aes-128-ecb` or `numba-simd`."""
+    return re.sub(r"^[a-z](?=[a-z']*([ ,:]|$))", lambda first: first[0].upper(), text)
 
 
 def size_in_words(size: int) -> str:

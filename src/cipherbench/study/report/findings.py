@@ -17,6 +17,7 @@ REASON_COLUMNS = ["claim", "verdict", "likely reason", "in this run"]
 _MOST_QUOTED = 3
 _SINGULAR_AND_PLURAL: dict[str, tuple[str, str]] = {
     Verdict.HOLDS: ("holds", "hold"),
+    Verdict.DEPENDS: ("depends", "depend"),
     Verdict.FAILS: ("fails", "fail"),
     Verdict.INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
     Verdict.NOT_TESTABLE: ("could not be tested", "could not be tested"),
@@ -52,7 +53,7 @@ class Findings:
 
     def tally(self, variant: str = AS_PUBLISHED) -> dict[str, int]:
         """Count the claims that have each verdict. A claim without this variant counts as not testable."""
-        counts = tally(self.verdicts, variant)
+        counts = tally(self.verdicts.loc[self.verdicts["variant"] == variant, "verdict"])
         counts[Verdict.NOT_TESTABLE] += len(self.counted) - sum(counts.values())
         return counts
 

@@ -3,7 +3,6 @@
 Text that is passed to a template is escaped.
 """
 
-import re
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -13,19 +12,20 @@ from cipherbench.measure.statistics.estimate import rounded
 from cipherbench.study.judging import Detail, Verdict
 from cipherbench.study.report.deciding_runs import deciding_runs
 from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS
-from cipherbench.study.wording import list_in_words
+from cipherbench.study.wording import capitalized, list_in_words
 
 PAPERS_METHOD = "the paper's method, run here"
 """What a page calls the variant `as published`, which people would take for the paper's own number."""
 VERDICT_MARKS = {
     Verdict.HOLDS.value: ("✓", "#b5e3cd"),
+    Verdict.DEPENDS.value: ("±", "#c3d6f2"),
     Verdict.FAILS.value: ("✗", "#f8c3a6"),
     Verdict.INCONCLUSIVE.value: ("?", "#f7e9a8"),
     Verdict.NOT_TESTABLE.value: ("–", "#e0e0e0"),
 }
 """Each verdict has a sign as well as a colour, for people who cannot tell the colours apart."""
 _DETAILS_IN_WORDS = {
-    Detail.ONE_READING: "under one reading",
+    "one reading": "under one reading",  # Only stored runs of earlier releases have this outcome.
     Detail.REVERSED: "the opposite is true",
     Detail.TIE: "a tie",
     Detail.DIFFERS: "the size differs",
@@ -39,14 +39,9 @@ _PROMINENT_VARIANTS = {PAPERS_NUMBERS: "The paper's own numbers", ON_THIS_MACHIN
 """These are shown under their claim with these headings. The other variants are folded away."""
 
 
-def _capitalized(text: str) -> str:
-    """Capitalize the first word, unless it is a name such as `aes-128-ecb` or `numba-simd`."""
-    return re.sub(r"^[a-z](?=[a-z']*( |$))", lambda first: first[0].upper(), text)
-
-
 def as_sentence(text: str) -> str:
     """Give the text a capital and a full stop. Empty text stays empty."""
-    return _capitalized(text).removesuffix(".") + "." if text else ""
+    return capitalized(text).removesuffix(".") + "." if text else ""
 
 
 def with_variants_spelt_out(text: str) -> str:
@@ -64,7 +59,7 @@ TEMPLATES = jinja2.Environment(
 TEMPLATES.filters.update(
     rounded=rounded,
     list_in_words=list_in_words,
-    capitalized=_capitalized,
+    capitalized=capitalized,
     as_sentence=as_sentence,
     with_variants_spelt_out=with_variants_spelt_out,
     place_in_paper=_place_in_paper,

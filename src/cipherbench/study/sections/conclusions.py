@@ -14,6 +14,7 @@ Reasons = Mapping[str, tuple[str, Mapping[str, object]]]
 """`{claim: (likely reason, {label: measurement})}`. A reason is shown only if its claim does not hold."""
 _DEFAULT_REASONS = {
     Verdict.FAILS: "None is known.",
+    Verdict.DEPENDS: "The paper leaves a choice open, and that choice decides.",
     Verdict.INCONCLUSIVE: "The interval lies on both sides of the threshold.",
 }
 
