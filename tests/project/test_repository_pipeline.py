@@ -167,10 +167,17 @@ def test_the_overview_leads_from_every_claim_to_its_evidence(checkout, results):
         for study in (path.parent for path in place.glob("*/verdicts.csv")):
             own = listed.loc[label, study.name]
             assert own["verdict"].to_dict() == as_published(study)["verdict"].to_dict()
-            assert own["reason"].notna().equals(own["verdict"].isin(["fails", "inconclusive"]))
+            assert own["reason"].notna().equals(own["verdict"].isin(["fails", "depends", "inconclusive"]))
     assert all(
-        (folder / f"overview/figures/{name}.pdf").is_file() for name in ("claims", "rates", "rankings")
+        (folder / f"overview/figures/{name}.pdf").is_file() for name in ("scoreboard", "rates", "rankings")
     )
+    standings = pd.read_csv(folder / "overview/tables/standings.csv").set_index("claim")
+    assert list(standings) == ["study", "role", "standing", "depends_on", "machines", "low", "high"]
+    assert len(standings) == sum(count for _, count in CLAIM_COUNTS.values()) + len(
+        as_published(folder / "sixth")
+    )
+    # The sixth study has only a smoke run, which gives no standing.
+    assert standings.loc["C1", ["role", "standing", "machines"]].tolist() == ["central", "not testable", 0]
 
 
 @pytest.mark.parametrize(

@@ -370,13 +370,13 @@ def test_verdicts_of_the_first_release_are_read_with_the_new_columns_empty(tmp_p
     ("references", "cost", "said"),
     [
         ([1.0] * 40 + [1.8] * 60, 1.2, "Other programs disturbed 60% of the samples, .* took 12% longer"),
-        ([1.0] * 40 + [1.3] * 60, 1, "What holds"),
-        ([1.0] * 40 + [1.8] * 60, 1.05, "What holds"),
+        ([1.0] * 40 + [1.3] * 60, 1, "Of the paper"),
+        ([1.0] * 40 + [1.8] * 60, 1.05, "Of the paper"),
         ([1.0] * 35 + [1.8] * 60 + [math.nan] * 5, 1.2, "Other programs disturbed 60% .* took 12% longer"),
         ([1.0, 1.8, 1.8], 1.3, "Other programs disturbed 67% of the samples, .* took 20% longer"),
-        ([1.0] * 90 + [1.8] * 10, 1.2, "What holds"),
-        ([1.0, 1.1, 1.2] * 30, 1, "What holds"),
-        ([math.nan] * 10, 1, "What holds"),
+        ([1.0] * 90 + [1.8] * 10, 1.2, "Of the paper"),
+        ([1.0, 1.1, 1.2] * 30, 1, "Of the paper"),
+        ([math.nan] * 10, 1, "Of the paper"),
     ],
 )
 def test_the_findings_warn_only_if_the_ciphers_lost_over_five_percent(references, cost, said):
@@ -389,18 +389,20 @@ def test_the_findings_warn_only_if_the_ciphers_lost_over_five_percent(references
 
 
 @pytest.mark.filterwarnings("error")
-def test_the_summary_counts_and_quotes_the_claims():
+def test_the_summary_counts_each_finding_once():
     verdicts = Verdicts("paper")
     holds, ties, is_reversed = (claims.above(ratio(value), 1.05) for value in (2, 1, 0.5))
     verdicts.judge("C1", "One", holds, {PAPERS_NUMBERS: is_reversed})
-    verdicts.judge("C2", "Two", ties)
-    verdicts.judge("C3", "Three", is_reversed, same_as="C2")
-    verdicts.judge("C4", "Four", ties)
-    verdicts.judge("C5", "Five", is_reversed)
+    verdicts.judge("C2", "Two", ties, role="detail")
+    verdicts.judge("C3", "Three", ties, {PAPERS_NUMBERS: holds}, role="duplicate", same_as="C2")
+    verdicts.judge("C4", "Four", holds, role="unscored")
+    verdicts.judge("C5", "Five", claims.either({"a": holds, "b": is_reversed}))
     verdicts.judge("C6", "Six", claims.untestable("there was no GPU"))
-    assert Findings(verdicts.table()).summary == [
-        "Of the paper's 6 claims, run here at the paper's sizes, 1 holds, 4 fail and 1 could not be tested.",
-        "What holds: “One”.",
-        "What fails: “Five”, “Two”, “Four” and 1 more.",
+    findings = Findings(verdicts.table())
+    assert findings.summary == [
+        "Of the paper's 4 counted claims, run here at the paper's sizes, 1 holds, "
+        "1 depends on a choice or the machine, 1 fails and 1 could not be tested.",
         "The paper prints enough to check 1 of them: its own numbers bear out none and contradict 1.",
     ]
+    in_order = re.findall(r'<div id="(C\d)"', findings._repr_html_())
+    assert in_order == ["C1", "C5", "C6", "C2", "C3", "C4"]

@@ -14,6 +14,7 @@ from cipherbench.study.notebooks.cells import check_syntax, code_cells, syntax_t
 from cipherbench.study.notebooks.parameters import setting_names
 from cipherbench.study.project import Project
 from cipherbench.study.report.citation import Paper
+from cipherbench.study.report.claim_notes import read_claim_notes
 from cipherbench.study.reported_csv import read_printed, read_reported
 
 _CALLERS_OF_PRINTED = {"with_paper", "show_speeds"}
@@ -55,8 +56,9 @@ def check_settings(project: Project, study: str, settings: Mapping[str, Any]) ->
 
 
 def check_paper(project: Project, study: str) -> None:
-    """Check `paper.yaml` and `reported.csv`, which the notebook would read only after it has measured."""
+    """Check the files that describe the paper, which the notebook would read only after it has measured."""
     Paper.of(project, study)
+    read_claim_notes(project, study)
     if _uses_printed(project, study):
         read_printed(project.reported(study))
     else:  # Such a study may keep anything in the table, such as counts of operations.

@@ -51,9 +51,9 @@ _COLUMNS_OF_EVERY_RELEASE = [
 COLUMNS = [
     *_COLUMNS_OF_EVERY_RELEASE,
     *("outcome", "where", "finding", "evidence", "guess", "same_as"),
-    *("depends_on", "role", "kind", "choices", "side", "bound_low", "bound_high"),
+    *("depends_on", "role", "kind", "choices", "side", "bound_low", "bound_high", "is_ratio"),
 ]
-_NUMBER_COLUMNS = ["measured", "ci_low", "ci_high", "bound_low", "bound_high"]
+_NUMBER_COLUMNS = ["measured", "ci_low", "ci_high", "bound_low", "bound_high", "is_ratio"]
 _SMOKE_NOTE = "a smoke run, so this verdict means nothing"
 
 
@@ -211,6 +211,7 @@ class Verdicts:
             "expected": part.expected,
             "bound_low": part.low if math.isfinite(part.low) else math.nan,
             "bound_high": part.high if math.isfinite(part.high) else math.nan,
+            "is_ratio": int(part.measured.about.relative),
             "side": check.side.value if check.side else "",
             "note": "; ".join(filter(None, notes)),
             "outcome": check.outcome.value,
@@ -249,6 +250,16 @@ def read_verdicts(path: Path) -> pd.DataFrame:
     kinds = dict.fromkeys(_NUMBER_COLUMNS, Kind.AMOUNT)
     table = read_table(path, Layout(_COLUMNS_OF_EVERY_RELEASE, kinds=kinds))
     return table.reindex(columns=COLUMNS)
+
+
+def has_roles(verdicts: pd.DataFrame) -> bool:
+    """False for the verdicts of a release before standings, which had other rules and other tests."""
+    return bool(verdicts["role"].notna().all())
+
+
+def with_blanks(table: pd.DataFrame) -> pd.DataFrame:
+    """Put empty text in the empty cells. `fillna` would have pandas convert the columns again, and warn."""
+    return table.astype(object).where(table.notna(), "")
 
 
 def with_estimates(verdicts: pd.DataFrame) -> pd.DataFrame:

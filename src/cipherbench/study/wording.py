@@ -21,6 +21,11 @@ def list_in_words(items: Sequence[str]) -> str:
     return _joined(" and ", ", ".join(items[:-1]), *items[-1:])
 
 
+def words_in_list(text: str) -> list[str]:
+    """Undo `list_in_words`."""
+    return [item for item in re.split(", | and ", text) if item]
+
+
 def capitalized(text: str) -> str:
     """Capitalize the first word, unless it is a name such as `aes-128-ecb` or `numba-simd`."""
     return re.sub(r"^[a-z](?=[a-z']*([ ,:]|$))", lambda first: first[0].upper(), text)

@@ -1,4 +1,4 @@
-"""Reading the YAML files that users type, `params.yaml` and `paper.yaml`, with errors that name the line."""
+"""Reading the YAML files that users type, such as `params.yaml`, with errors that name the line."""
 
 from collections.abc import Iterator
 from pathlib import Path

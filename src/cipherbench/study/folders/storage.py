@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -106,3 +107,11 @@ def write_folder(
             write_whole(draft / name, content)
         if report_of:
             write_whole(draft / REPORT, report_of(draft).encode())
+
+
+RUN_FACTS = "run.json"
+
+
+def read_finished(folder: Path) -> datetime | None:
+    path = folder / RUN_FACTS
+    return datetime.fromisoformat(json.loads(path.read_bytes())["finished"]) if path.exists() else None

@@ -10,9 +10,13 @@ from nbconvert.filters import Highlight2HTML, markdown2html_mistune
 from nbformat import from_dict
 from pygments.formatters import HtmlFormatter
 
+from cipherbench.measure.csv_tables.writer import csv_bytes
+from cipherbench.measure.files.atomic_write import write_whole
 from cipherbench.study.pipeline.notebook_execution import execute
 from cipherbench.study.project import Project
-from cipherbench.study.report.finished import OVERVIEW, Run, find_runs
+from cipherbench.study.report.exhibits import table_file
+from cipherbench.study.report.finished import OVERVIEW, Run
+from cipherbench.study.report.paper_results import agreement_of, find_papers, standings_table
 from cipherbench.study.report.run_page import address, files_in, report_of
 from cipherbench.study.report.templating import TEMPLATES
 
@@ -34,11 +38,14 @@ def index_page(profile_folder: Path) -> str:
     if project.overview.exists():
         notebook = execute(project, project.overview, {"results": str(folder), "links_from": str(folder)})
         return _page(notebook, files=files_in(folder / OVERVIEW, folder))
-    papers = list(find_runs(project, folder).values())
-    (folder / OVERVIEW).mkdir(parents=True, exist_ok=True)
-    pages = {run: address(report_of(run, folder / OVERVIEW), folder) for runs in papers for run in runs}
+    papers = find_papers(project, folder)
+    standings = folder / OVERVIEW / table_file("standings")
+    standings.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(standings, csv_bytes(standings_table(papers)))
+    runs = [run for paper in papers for run in paper.runs]
+    pages = {run: address(report_of(run, folder / OVERVIEW), folder) for run in runs}
     return TEMPLATES.get_template("page.html").render(
-        title="What survived", papers=papers, pages=pages, files={}
+        title="What survived", papers=papers, agreement=agreement_of(papers), pages=pages, files={}
     )
 
 

@@ -4,7 +4,8 @@ These files go into the profile's folder of results. DVC runs a stage again when
 
 - `conditions.json` has the machine and its libraries, for every measuring stage.
 - `inputs/<study>.json` has the settings, code and data of the measuring cells, for `measure_<study>`.
-- `inputs/<study>.report.json` has the code and data of the whole notebook, for `reproduce_<study>`.
+- `inputs/<study>.report.json` has the code and data of the whole notebook, and the recorded verdicts that the
+  report shows beside its own, for `reproduce_<study>`.
 - `inputs/overview.json` has a digest of the recorded runs, for `write_index`.
 """
 
@@ -23,6 +24,7 @@ from cipherbench.study.changes.user_files import UserCode
 from cipherbench.study.input_checks import check_study
 from cipherbench.study.notebooks.cells import Cell, code_cells, measuring_cells, syntax_trees
 from cipherbench.study.project import Project
+from cipherbench.study.report.votes import recorded_folders
 
 
 def describe(project: Project, profile: str) -> None:
@@ -55,6 +57,10 @@ def _inputs_of_reporting(project: Project, study: str) -> dict[str, Any]:
         "cipherbench": code_digest(),
         "helpers": user_code.file_digests(),
         "files": _files_in_code(project, user_code),
+        "recorded": {
+            folder.parent.name: _content_digest(folder / "verdicts.csv")
+            for folder in recorded_folders(project, study)
+        },
     }
 
 

@@ -1,23 +1,38 @@
 """`Findings`: a run's verdicts as a notebook or a page shows them, with a summary in a few sentences."""
 
 import functools
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
 from cipherbench.measure.statistics.disturbance import WORTH_A_WARNING, is_disturbed, time_lost
-from cipherbench.study.judging import Detail, Verdict
+from cipherbench.study.judging import Verdict
+from cipherbench.study.project import Project
+from cipherbench.study.report.agreement import Agreement, Comparison, compare
+from cipherbench.study.report.claim_notes import ClaimNotes, read_claim_notes
+from cipherbench.study.report.interval_chart import interval_chart
+from cipherbench.study.report.standings import Standing, standings_of
 from cipherbench.study.report.templating import anchor_of, as_sentence, render_macro
-from cipherbench.study.verdicts import AS_PUBLISHED, PAPERS_NUMBERS, SCALES, tally, with_estimates
+from cipherbench.study.report.votes import THIS_RUN, Vote, votes_in
+from cipherbench.study.verdicts import (
+    AS_PUBLISHED,
+    PAPERS_NUMBERS,
+    SCALES,
+    SCORED_ROLES,
+    Role,
+    RowKind,
+    tally,
+    with_blanks,
+    with_estimates,
+)
 from cipherbench.study.wording import list_in_words
 
 REASON_COLUMNS = ["claim", "verdict", "likely reason", "in this run"]
-_MOST_QUOTED = 3
 _SINGULAR_AND_PLURAL: dict[str, tuple[str, str]] = {
     Verdict.HOLDS: ("holds", "hold"),
-    Verdict.DEPENDS: ("depends", "depend"),
+    Verdict.DEPENDS: ("depends on a choice or the machine", "depend on a choice or the machine"),
     Verdict.FAILS: ("fails", "fail"),
     Verdict.INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
     Verdict.NOT_TESTABLE: ("could not be tested", "could not be tested"),
@@ -33,15 +48,47 @@ class Findings:
     caveats: Sequence[str] = ()
     anchors: Collection[str] | None = None
     """The anchors that the page has, if they are known. A claim then links only to evidence among them."""
+    standings: Mapping[str, Standing] = field(default_factory=dict)
+    notes: Mapping[str, ClaimNotes] = field(default_factory=dict)
+    label: str = THIS_RUN
+    machine: str = ""
+    """The key of the run's machine."""
+
+    def in_project(self, project: Project, study: str) -> "Findings":
+        """Return these findings with the standings and the notes that the project has for their claims."""
+        return replace(self, standings=standings_of(project, study), notes=read_claim_notes(project, study))
 
     @functools.cached_property
     def _rows(self) -> pd.DataFrame:
-        return _with_blanks(with_estimates(self.verdicts))
+        rows = with_blanks(with_estimates(self.verdicts))
+        return rows.assign(role=rows["role"].replace("", Role.CENTRAL.value))  # Older files have no roles.
 
     @functools.cached_property
     def counted(self) -> pd.DataFrame:
         """The counted row of each claim, indexed by the claim's name."""
         return self._rows[self._rows["variant"] == AS_PUBLISHED].set_index("claim")
+
+    def with_role(self, *roles: str) -> pd.DataFrame:
+        """Return the counted rows of the claims that have one of these roles."""
+        return self.counted[self.counted["role"].isin(roles)]
+
+    @functools.cached_property
+    def _votes(self) -> list[Vote]:
+        return votes_in(self.verdicts, self.label, self.machine)
+
+    @functools.cached_property
+    def comparisons(self) -> dict[str, Comparison]:
+        """Each claim's verdict in this run, beside its standing."""
+        return compare(self._votes, self.standings)
+
+    def chart(self, claim: str) -> str:
+        """Return the data URL of a claim's figure, which has this run and the recorded ones, or nothing."""
+        recorded = list(self.standings[claim].votes) if claim in self.standings else []
+        own = [vote for vote in self._votes if vote.row["claim"] == claim and vote.row["scale"] != "smoke"]
+        # This run may be a recorded one, or an analysis of its samples. It is then drawn only once.
+        already_drawn = {_measurement(vote) for vote in recorded}
+        votes = recorded + [vote for vote in own if _measurement(vote) not in already_drawn]
+        return interval_chart(votes) if votes else ""
 
     @property
     def scale(self) -> str:
@@ -52,19 +99,28 @@ class Findings:
         return variant in set(self.verdicts["variant"])
 
     def tally(self, variant: str = AS_PUBLISHED) -> dict[str, int]:
-        """Count the claims that have each verdict. A claim without this variant counts as not testable."""
-        counts = tally(self.verdicts.loc[self.verdicts["variant"] == variant, "verdict"])
-        counts[Verdict.NOT_TESTABLE] += len(self.counted) - sum(counts.values())
+        """Count the scored claims that have each verdict. One without this variant is not testable."""
+        scored = self.with_role(*SCORED_ROLES).index
+        rows = self._rows[(self._rows["variant"] == variant) & self._rows["claim"].isin(scored)]
+        counts = tally(rows["verdict"])
+        counts[Verdict.NOT_TESTABLE] += len(scored) - len(rows)
         return counts
 
     def variants(self, claim: str) -> dict[str, Any]:
-        """Return a claim's rows other than the counted one, by variant."""
+        """Return the rows of a claim that do not count, by variant."""
         rows = self._rows[(self._rows["claim"] == claim) & (self._rows["variant"] != AS_PUBLISHED)]
-        return dict(rows.set_index("variant").iterrows())
+        return dict(rows[rows["kind"].isin([RowKind.VARIANT, ""])].set_index("variant").iterrows())
+
+    def parts(self, claim: str) -> dict[str, Any]:
+        """Return the rows of a claim's readings and platforms, of which its verdict is made, by name."""
+        rows = self._rows[self._rows["claim"] == claim]
+        return dict(
+            rows[rows["kind"].isin([RowKind.READING, RowKind.PLATFORM])].set_index("variant").iterrows()
+        )
 
     def reason(self, claim: str) -> dict[Any, Any] | None:
         """Return a claim's row of `reasons`, if it has one."""
-        rows = _with_blanks(self.reasons[self.reasons["claim"] == claim]).to_dict("records")
+        rows = with_blanks(self.reasons[self.reasons["claim"] == claim]).to_dict("records")
         return rows[0] if rows else None
 
     def evidence(self, claim: str) -> str:
@@ -83,49 +139,20 @@ class Findings:
 
     @property
     def summary(self) -> list[str]:
-        """Sentences on the counts, what holds and fails, the paper's own numbers, and the caveats."""
+        """Sentences on the counts, the paper's own numbers, the standings, and the caveats."""
         if self.counted.empty:
             sentences = ["The study judges no claim yet"]
         else:
             sentences = [
-                self._counts(),
-                self._claims_with(Verdict.HOLDS),
-                self._claims_with(Verdict.FAILS),
+                counts_in_words(self.tally(), f"run here {SCALES[self.scale]}"),
                 self._papers_own_numbers(),
+                *Agreement(list(self.comparisons.values())).sentences,
             ]
         return [as_sentence(each) for each in (*sentences, *self.caveats) if each]
 
-    def _counts(self) -> str:
-        counts = []
-        for verdict, count in self.tally().items():
-            singular, plural = _SINGULAR_AND_PLURAL[verdict]
-            if count:
-                counts.append(f"{count} {singular if count == 1 else plural}")
-        total = len(self.counted)
-        claims = "claim" if total == 1 else "claims"
-        return f"Of the paper's {total} {claims}, run here {SCALES[self.scale]}, {list_in_words(counts)}"
-
-    def _claims_with(self, verdict: Verdict) -> str:
-        """Quote a few. Reversed claims come first, and those that repeat an earlier one come last."""
-        rows = self.counted[self.counted["verdict"] == verdict]
-        if rows.empty:
-            return ""
-        claims = list(rows.index)
-
-        def priority(claim: str) -> tuple[bool, bool]:
-            same_as = rows["same_as"][claim].replace(",", " ").split()
-            earlier = claims[: claims.index(claim)]
-            is_a_repeat = any(other in earlier for other in same_as)
-            return is_a_repeat, rows["outcome"][claim] != Detail.REVERSED
-
-        quotes = [f"“{rows['statement'][claim]}”" for claim in sorted(claims, key=priority)[:_MOST_QUOTED]]
-        if len(claims) > _MOST_QUOTED:
-            quotes.append(f"{len(claims) - _MOST_QUOTED} more")
-        return f"What {verdict}: {list_in_words(quotes)}"
-
     def _papers_own_numbers(self) -> str:
         counts = self.tally(PAPERS_NUMBERS)
-        checked = len(self.counted) - counts[Verdict.NOT_TESTABLE]
+        checked = sum(counts.values()) - counts[Verdict.NOT_TESTABLE]
         if checked:
             return (
                 f"The paper prints enough to check {checked} of them: its own numbers bear out "
@@ -143,9 +170,23 @@ class Findings:
         return "\n".join([*self.summary, lines])
 
 
-def _with_blanks(table: pd.DataFrame) -> pd.DataFrame:
-    """Put empty text in the empty cells. `fillna` would have pandas convert the columns again, and warn."""
-    return table.astype(object).where(table.notna(), "")
+def _measurement(vote: Vote) -> tuple[str, str, str]:
+    """Two votes have the same one if they come from the same samples. A file keeps only so many digits."""
+    return vote.machine, vote.name, format(vote.measured, ".6g") if vote.measured else ""
+
+
+def counts_in_words(counts: Mapping[str, int], basis: str) -> str:
+    """Return a sentence such as "Of the paper's 3 counted claims, <basis>, 2 hold and 1 fails"."""
+    phrases = []
+    for verdict, count in counts.items():
+        singular, plural = _SINGULAR_AND_PLURAL[verdict]
+        if count:
+            phrases.append(f"{count} {singular if count == 1 else plural}")
+    total = sum(counts.values())
+    if not total:
+        return "None of the paper's claims is counted"
+    claims = "claim" if total == 1 else "claims"
+    return f"Of the paper's {total} counted {claims}, {basis}, {list_in_words(phrases)}"
 
 
 def noise_caveats(samples: pd.DataFrame) -> list[str]:

@@ -18,12 +18,11 @@ from cipherbench.study.report.citation import Paper
 from cipherbench.study.report.exhibits import table_file
 from cipherbench.study.report.findings import REASON_COLUMNS, Findings, noise_caveats
 from cipherbench.study.report.table import with_estimates_restored
+from cipherbench.study.report.votes import THIS_RUN, recorded_folders
 from cipherbench.study.results import Results
 from cipherbench.study.sampling.workloads import RACE
-from cipherbench.study.verdicts import SCALES, read_verdicts
+from cipherbench.study.verdicts import SCALES, has_roles, read_verdicts
 
-THIS_RUN = "this run"
-"""The label of a user's own last run. A recorded run has the name of its folder."""
 OVERVIEW = "overview"
 """The name of the folder, beside those of the studies, for the overview's tables, figures and pages."""
 
@@ -34,6 +33,7 @@ class Completeness(NamedTuple):
     is_current: bool
     scale_rank: int
     minus_untested_claims: int
+    minus_untested_readings: int
     is_recorded: bool
 
 
@@ -59,28 +59,36 @@ class Run:
         caveats = []
         if storage.has_samples(self.folder):
             caveats = noise_caveats(self._samples[self._samples["machine"] == self._machine_key])
-        return Findings(read_verdicts(self.folder / "verdicts.csv"), reasons, caveats)
+        verdicts = read_verdicts(self.folder / "verdicts.csv")
+        findings = Findings(verdicts, reasons, caveats, label=self.label, machine=self._machine_key)
+        return findings.in_project(self.project, self.study)
+
+    @property
+    def name(self) -> str:
+        """Such as "the recorded run zen-3"."""
+        return self.label if self.label == THIS_RUN else f"the recorded run {self.label}"
 
     @property
     def description(self) -> str:
         """Such as "the recorded run zen-3, at the paper's sizes"."""
-        name = self.label if self.label == THIS_RUN else f"the recorded run {self.label}"
         if not self.findings.scale:
-            return name
-        tests = "" if self.is_current else ", by the tests of version 0.1"
-        return f"{name}, {SCALES[self.findings.scale]}{tests}"
+            return self.name
+        tests = "" if self.is_current else ", by the tests of an earlier release"
+        return f"{self.name}, {SCALES[self.findings.scale]}{tests}"
 
     @property
     def is_current(self) -> bool:
-        """False for a run of version 0.1, which had other tests and a newer PyCryptodome than the papers."""
-        return bool(self.findings.verdicts["outcome"].notna().any())
+        """False for a run that an earlier release judged, by other rules. `rejudge` brings it up to date."""
+        return has_roles(self.findings.verdicts)
 
     @property
     def completeness(self) -> Completeness:
+        verdicts = self.findings.verdicts
         return Completeness(
             is_current=self.is_current,
             scale_rank=["", *SCALES].index(self.findings.scale),
             minus_untested_claims=-self.findings.tally()[Verdict.NOT_TESTABLE],
+            minus_untested_readings=-len(verdicts.query("kind == 'reading' and verdict == 'not testable'")),
             is_recorded=self.label != THIS_RUN,
         )
 
@@ -152,24 +160,26 @@ class Run:
         return with_estimates_restored(from_csv_bytes(path.read_bytes()))
 
 
+def recorded_runs(project: Project, study: str) -> list[Run]:
+    """Return a study's recorded runs, with the newest first."""
+    return [Run(project, folder, label=folder.parent.name) for folder in recorded_folders(project, study)]
+
+
 def recorded_at_paper_scale(project: Project, study: str) -> Run | None:
-    """Return the most complete recorded run of a study that has today's tests and the paper's sizes."""
-    folders = sorted(project.recorded.glob(f"[!.]*/{study}/"))
-    runs = [Run(project, folder, label=folder.parent.name) for folder in folders]
-    suitable = [run for run in runs if run.is_current and run.findings.scale == "paper"]
+    """Return the newest of the most complete recorded runs that have today's tests and the paper's sizes."""
+    suitable = [
+        run for run in recorded_runs(project, study) if run.is_current and run.findings.scale == "paper"
+    ]
     return max(suitable, key=lambda run: run.completeness, default=None)
 
 
 def find_runs(project: Project, results: Path) -> dict[str, list[Run]]:
     """Return each study's run in the folder `results` and its recorded runs, with the most complete first."""
-    folders = {THIS_RUN: results} | {path.name: path for path in sorted(project.recorded.glob("[!.]*/"))}
     found = {}
     for study in project.notebooks():
-        runs = [
-            Run(project, folder / study, label)
-            for label, folder in folders.items()
-            if (folder / study / "verdicts.csv").exists()
-        ]
+        runs = recorded_runs(project, study)
+        if (results / study / "verdicts.csv").exists():
+            runs.append(Run(project, results / study))
         if runs:
             found[study] = sorted(runs, key=lambda run: run.completeness, reverse=True)
     if not found:

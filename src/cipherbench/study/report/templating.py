@@ -10,8 +10,7 @@ import jinja2
 
 from cipherbench.measure.statistics.estimate import rounded
 from cipherbench.study.judging import Detail, Verdict
-from cipherbench.study.report.deciding_runs import deciding_runs
-from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS
+from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS, Role
 from cipherbench.study.wording import capitalized, list_in_words
 
 PAPERS_METHOD = "the paper's method, run here"
@@ -37,6 +36,12 @@ _DETAILS_IN_WORDS = {
 }
 _PROMINENT_VARIANTS = {PAPERS_NUMBERS: "The paper's own numbers", ON_THIS_MACHINE: "On this machine"}
 """These are shown under their claim with these headings. The other variants are folded away."""
+_ROLE_HEADINGS = {
+    Role.CENTRAL.value: "Central claims",
+    Role.DETAIL.value: "Details",
+    Role.DUPLICATE.value: "Not counted: another claim's measurement decides these",
+    Role.UNSCORED.value: "Not counted: true by construction, or no sentence of the paper",
+}
 
 
 def as_sentence(text: str) -> str:
@@ -68,7 +73,7 @@ TEMPLATES.globals.update(
     marks=VERDICT_MARKS,
     details_in_words=_DETAILS_IN_WORDS,
     prominent_variants=_PROMINENT_VARIANTS,
-    deciding_runs=deciding_runs,
+    role_headings=_ROLE_HEADINGS,
 )
 
 

@@ -1,6 +1,7 @@
 """The sections that show the verdicts, with their likely reasons and the caveats of the run."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 from IPython.display import display
@@ -20,12 +21,13 @@ _DEFAULT_REASONS = {
 
 
 def show_verdicts(verdicts: Verdicts, study: Study | None = None, reasons: Reasons | None = None) -> None:
-    """Show the summary and the claims. With the study, it warns of noise and keeps the reasons."""
+    """Show the summary and the claims. With the study, it adds the standings, and keeps the reasons."""
     if study is None and reasons:
         raise ValueError("show_verdicts needs the study too, to keep the reasons for the report.")
     caveats = [] if study is None else noise_caveats(study.analysed_samples)
     findings = Findings(verdicts.table(), _table_of_reasons(verdicts, reasons), caveats)
     if study is not None:
+        findings = replace(findings, machine=study.machine_key).in_project(study.project, study.name)
         study.table("reasons", findings.reasons, caption=None)
     # The report shows the claims at its top. By this metadata it knows not to repeat them here.
     display(findings, metadata={"claims": True})

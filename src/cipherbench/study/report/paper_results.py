@@ -1,0 +1,133 @@
+"""`PaperResults`: everything that the overview knows about one paper, from all of its runs."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from cipherbench.study.judging import Verdict
+from cipherbench.study.project import Project
+from cipherbench.study.report.agreement import Agreement
+from cipherbench.study.report.citation import Paper
+from cipherbench.study.report.findings import counts_in_words
+from cipherbench.study.report.finished import Run, find_runs
+from cipherbench.study.report.standings import Standing
+from cipherbench.study.report.votes import THIS_RUN
+from cipherbench.study.verdicts import SCALES, SCORED_ROLES, Role, tally
+from cipherbench.study.wording import list_in_words
+
+STANDINGS_COLUMNS = ["study", "claim", "role", "standing", "depends_on", "machines", "low", "high"]
+
+
+class Entry(NamedTuple):
+    """One claim's line in the overview."""
+
+    claim: str
+    statement: str
+    role: str
+    verdict: str
+    """The standing or, for a claim that has none, the verdict of the paper's main run."""
+    depends_on: str
+    standing: Standing | None
+    run: Run
+    """The run whose finding is quoted."""
+
+    @property
+    def finding(self) -> str:
+        return str(self.run.findings.counted["finding"][self.claim])
+
+
+@dataclass(frozen=True)
+class PaperResults:
+    """One paper's runs, and what they say together."""
+
+    runs: Sequence[Run]
+    """The most complete comes first."""
+
+    @property
+    def main_run(self) -> Run:
+        return self.runs[0]
+
+    @property
+    def own_run(self) -> Run | None:
+        """The user's last run, if there is one."""
+        return next((run for run in self.runs if run.label == THIS_RUN), None)
+
+    @property
+    def runs_by_label(self) -> list[Run]:
+        """The user's run comes first."""
+        return sorted(self.runs, key=lambda run: (run.label != THIS_RUN, run.label))
+
+    @property
+    def paper(self) -> Paper:
+        return self.main_run.paper
+
+    @property
+    def standings(self) -> dict[str, Standing]:
+        return dict(self.main_run.findings.standings)
+
+    @functools.cached_property
+    def entries(self) -> list[Entry]:
+        """The claims in the order of their roles, so the central ones come first."""
+        entries = map(self._entry, self.main_run.findings.counted.index)
+        return sorted(entries, key=lambda entry: list(Role).index(Role(entry.role)))
+
+    def _entry(self, claim: str) -> Entry:
+        row = self.main_run.findings.counted.loc[claim]
+        standing = self.standings.get(claim)
+        verdict, depends_on, run = row["verdict"], row["depends_on"], self.main_run
+        if standing:
+            verdict, depends_on = standing.verdict.value, list_in_words(standing.depends_on)
+            [run] = [run for run in self.runs if run.label == standing.example.run]
+        return Entry(
+            claim, str(row["statement"]), str(row["role"]), str(verdict), str(depends_on), standing, run
+        )
+
+    @property
+    def central(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.role == Role.CENTRAL]
+
+    def tally(self) -> dict[str, int]:
+        """Count each verdict among the claims that are scored."""
+        return tally(entry.verdict for entry in self.entries if entry.role in SCORED_ROLES)
+
+    @property
+    def summary(self) -> str:
+        """One sentence with the counts, and what they rest on."""
+        if not self.standings:
+            return counts_in_words(self.tally(), f"in {self.main_run.description}")
+        votes = [vote for standing in self.standings.values() for vote in standing.votes]
+        runs, machines = len({vote.run for vote in votes}), len({vote.machine for vote in votes})
+        basis = "one recorded run" if runs == 1 else f"{runs} recorded runs"
+        basis += " of one machine" if machines == 1 else f" of {machines} machines"
+        return counts_in_words(self.tally(), f"over {basis} {SCALES['paper']}")
+
+
+def find_papers(project: Project, results: Path) -> list[PaperResults]:
+    """Return the results of each study that has a run in the folder `results`, or a recorded one."""
+    return [PaperResults(runs) for runs in find_runs(project, results).values()]
+
+
+def agreement_of(papers: Sequence[PaperResults]) -> Agreement:
+    """Set the user's last runs beside the standings."""
+    runs = [paper.own_run for paper in papers if paper.own_run]
+    return Agreement([comparison for run in runs for comparison in run.findings.comparisons.values()])
+
+
+def standings_table(papers: Sequence[PaperResults]) -> pd.DataFrame:
+    """Return the content of `standings.csv`. A claim that no recorded run has tested is not testable."""
+    rows = []
+    for paper in papers:
+        by_claim = {entry.claim: entry for entry in paper.entries}
+        for claim in paper.main_run.findings.counted.index:
+            entry, standing = by_claim[claim], by_claim[claim].standing
+            if standing:
+                result = [entry.verdict, entry.depends_on, len(standing.machines), *standing.range]
+            else:
+                result = [Verdict.NOT_TESTABLE.value, "", 0, math.nan, math.nan]
+            rows.append([paper.main_run.study, claim, entry.role, *result])
+    return pd.DataFrame(rows, columns=STANDINGS_COLUMNS)

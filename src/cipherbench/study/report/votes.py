@@ -1,0 +1,95 @@
+"""What each run says about each claim, as the standings and their charts need it."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.study.folders import storage
+from cipherbench.study.judging import Side, Verdict
+from cipherbench.study.project import Project
+from cipherbench.study.verdicts import RowKind, has_roles, read_verdicts, with_blanks
+
+THIS_RUN = "this run"
+"""The label of a user's own last run. A recorded run has the name of its folder."""
+
+
+@dataclass(frozen=True)
+class Vote:
+    """One run's verdict on one claim, or on one of its readings or platforms."""
+
+    run: str
+    """The run's label."""
+    machine: str
+    """The key of the run's machine."""
+    row: Mapping[str, Any]
+    """The row of `verdicts.csv`, with empty text in its empty cells."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.row["verdict"])
+
+    @property
+    def side(self) -> Side | None:
+        return Side(self.row["side"]) if self.row["side"] else None
+
+    @property
+    def kind(self) -> RowKind:
+        return RowKind(self.row["kind"])
+
+    @property
+    def name(self) -> str:
+        """The name of the reading or the platform. It is empty for the claim as a whole."""
+        return "" if self.kind == RowKind.COUNTED else self.row["variant"]
+
+    @property
+    def measured(self) -> Estimate | None:
+        """The value that decided the verdict. A claim that is simply true or false has none."""
+        if self.row["ci_low"] == "":
+            return None
+        return Estimate(self.row["measured"], self.row["ci_low"], self.row["ci_high"])
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Where the claim says that the value lies."""
+        low, high = self.row["bound_low"], self.row["bound_high"]
+        return -math.inf if low == "" else low, math.inf if high == "" else high
+
+
+def votes_in(verdicts: pd.DataFrame, run: str, machine: str) -> list[Vote]:
+    """Return the votes in a table of verdicts. Variants do not count, so they have none."""
+    if not has_roles(verdicts):
+        return []
+    rows: list[Any] = with_blanks(verdicts).to_dict("records")
+    return [Vote(run, machine, row) for row in rows if row["kind"] != RowKind.VARIANT]
+
+
+def recorded_folders(project: Project, study: str) -> list[Path]:
+    """Return the folders of a study's recorded runs, from the newest to the oldest."""
+    folders = [path.parent for path in project.recorded.glob(f"[!.]*/{study}/verdicts.csv")]
+    return sorted(folders, key=_recency, reverse=True)
+
+
+def _recency(folder: Path) -> tuple[datetime, int, str]:
+    """Earlier releases recorded no time. Between two such runs, the number that ends the label decides."""
+    label = folder.parent.name
+    numbered = re.fullmatch(r"(.+)-(\d+)", label)
+    is_a_further_run = numbered and folder.parent.with_name(numbered[1]).is_dir()
+    number = int(numbered[2]) if numbered and is_a_further_run else 1
+    return storage.read_finished(folder) or datetime.min.replace(tzinfo=UTC), number, label
+
+
+def recorded_votes(project: Project, study: str) -> list[Vote]:
+    """Return the votes of every recorded run of a study, with the newest run's first."""
+    votes = []
+    for folder in recorded_folders(project, study):
+        # A folder's verdicts are those of the first machine in its `machine.json`.
+        machine = next(iter(storage.read_machines(folder)))
+        votes += votes_in(read_verdicts(folder / "verdicts.csv"), folder.parent.name, machine)
+    return votes
