@@ -7,7 +7,7 @@ from Crypto.Cipher import AES
 from Crypto.Util.Padding import pad
 
 from cipherbench.measure.case import Case
-from cipherbench.study import TIMERS, call_in_fresh_process, from_size, scalar_call, scalar_memory
+from cipherbench.study import TIMERS, call_in_fresh_process, from_size, scalar_call
 
 
 def case_of(cipher, operation="encrypt", **options):
@@ -27,13 +27,6 @@ def test_the_bare_scalar_kernel_agrees_with_a_library():
 def test_the_bare_scalar_kernel_refuses_what_it_would_get_wrong(case):
     with pytest.raises(ValueError, match="one cipher in ECB mode, with padding"):
         scalar_call(case, bytes(16))
-
-
-def test_the_memory_of_the_scalar_aes():
-    # Four tables of 256 words and a fifth for the last round, and the 44 words of round keys in FIPS 197.
-    assert scalar_memory("aes-128-ecb") == {"tables": 5 * 256 * 4, "key schedule": 44 * 4}
-    with pytest.raises(ValueError, match="takes AES, DES or 3DES"):
-        scalar_memory("chacha20")
 
 
 def test_a_function_runs_in_another_process():

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from cipherbench.study.report.table import Table
     from cipherbench.study.sampling.fresh_process import call_in_fresh_process
     from cipherbench.study.sampling.given_parameters import read_parameters
-    from cipherbench.study.sampling.scalar_kernels import scalar_call, scalar_memory
+    from cipherbench.study.sampling.scalar_kernels import scalar_call
     from cipherbench.study.sampling.size_ranges import from_size
     from cipherbench.study.study import Study
     from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS, TODAYS_LIBRARY
@@ -82,7 +82,6 @@ __all__ = [
     "require_memory",
     "rounded",
     "scalar_call",
-    "scalar_memory",
     "sections",
     "sentence",
     "show_figure",

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from cipherbench.crypto import cipher_names
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.kernels import scalar
 from cipherbench.crypto.padding import pad, unpad
@@ -34,17 +33,3 @@ def scalar_call(case: Case, message: Buffer) -> Callable[[], bytearray]:
         return result
 
     return call
-
-
-def scalar_memory(cipher: str) -> dict[str, int]:
-    """Return the bytes of the lookup `tables` and of the `key schedule` that encrypt AES, DES or 3DES."""
-    from cipherbench.crypto.kernels import aes, des  # Importing them computes their tables.
-
-    tables = {"aes": aes.ENCRYPT_TABLES, "des": des.SP, "triple_des": des.SP}
-    specs = cipher_names.parse(cipher)
-    algorithm = specs[0].algorithm
-    if len(specs) != 1 or algorithm.family not in tables:
-        raise ValueError(f"scalar_memory takes AES, DES or 3DES; got {cipher!r}.")
-    decrypt = False
-    round_keys = scalar.schedule(algorithm.family)(bytes(algorithm.key_size), decrypt)
-    return {"tables": tables[algorithm.family].nbytes, "key schedule": round_keys.nbytes}
