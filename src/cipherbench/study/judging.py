@@ -231,6 +231,11 @@ class Reading:
     def name(self) -> str:
         return ", ".join(self.options.values())
 
+    @property
+    def finding(self) -> str:
+        """Such as "with fresh pages, the claim fails: ECB was 30% faster than CBC"."""
+        return f"{self.name}, the claim {_VERBS[self.check.verdict][0]}: {self.check.finding}"
+
     def differs_in(self, other: "Reading") -> list[str]:
         """Return the names of the choices for which the two have different options."""
         return [
@@ -340,9 +345,7 @@ class Check:
     def _finding_of_readings(self) -> str:
         measured = [reading for reading in self.readings if reading.check.verdict != Verdict.NOT_TESTABLE]
         if self.verdict == Verdict.DEPENDS:
-            findings = ". ".join(
-                wording.capitalized(f"{each.name}: {each.check.finding}") for each in measured
-            )
+            findings = ". ".join(wording.capitalized(each.finding) for each in measured)
             if all(part.shows_a_lead for each in measured for part in each.check.parts):
                 return f"the lead is always there, and only its size changes. {findings}"
             return findings
