@@ -217,9 +217,9 @@ def made_up_gpu_run(measured, folder):
     samples = storage.read_samples(measured).query("backend != 'numba-cuda'")
     published = samples["experiment"] == "as published"
     template = samples[published & (samples["bytes"] == 3072)]
-    template = pd.concat(
-        [template, template.query("backend == 'pycryptodome-3.21'").assign(backend="numba-cuda")]
-    )
+    on_a_card = template.query("backend == 'pycryptodome-3.21'").assign(backend="numba-cuda")
+    in_two_calls = on_a_card.query("cipher == @CASCADE and operation == 'encrypt'").assign(timer="two calls")
+    template = pd.concat([template, on_a_card, in_two_calls])
     rows = pd.concat(
         [template.assign(bytes=3072 * n) for n in (1, 10, 100, 1000, 10_000, 50_000)], ignore_index=True
     )
@@ -268,6 +268,8 @@ def test_saved_samples_with_a_gpu_decide_every_claim(checkout, results, tmp_path
     assert verdicts.loc["ML3", "measured"] == pytest.approx(0.4 / (0.05 + 1e-4))
     factors = pd.read_csv(folder / "verdicts.csv").query("variant == 'the quoted factor'")
     assert list(factors["verdict"]) == ["holds", "holds", "fails"]  # The cascade gains 3.4, and not 6.68.
-    assert "up to 10 images" in verdicts.loc["ML7", "note"]
+    assert "up to 10 images" in verdicts.loc["ML7", "finding"]
+    for claim in GPU_ONLY | {"ML1", "ML2", "ML9", "ML10", "ML11", "ML13", "ML15"}:
+        assert re.search("kernels are ours|our kernels", verdicts.loc[claim, "finding"])
     assert set(verdicts["scale"]) == {"paper"}
     assert pd.read_csv(folder / "tables/machines.csv")["machine"].nunique() == 2
