@@ -13,7 +13,6 @@ Among many comparisons, noise alone would make one fail. So in a claim of severa
 its interval is still outside the bounds after a Bonferroni correction has widened it.
 """
 
-import functools
 import itertools
 import math
 import statistics
@@ -150,8 +149,6 @@ def slope(values: Mapping[float, Estimate], logarithmic: bool = False) -> Estima
 
 # One check from several
 
-_Combination = Callable[[Mapping[str, Check]], Check]
-
 
 def either(readings: Mapping[str, Check], choice: str = "how the paper is read") -> Check:
     """Judge a claim under each option of a choice that the paper leaves open.
@@ -174,29 +171,29 @@ def _readings_of(check: Check) -> tuple[Reading, ...]:
     return check.readings or (Reading({}, check),)
 
 
-def _under_each_reading(combine: _Combination) -> _Combination:
-    """Let a function that combines checks take those of `either` too. It combines each reading apart."""
-
-    @functools.wraps(combine)
-    def combine_readings(checks: Mapping[str, Check]) -> Check:
-        if not checks:
-            raise ValueError("A claim needs at least one part; got none.")
-        if not any(check.readings for check in checks.values()):
-            return combine(checks)
-        readings = []
-        for selection in itertools.product(*map(_readings_of, checks.values())):
-            if not any(first.differs_in(second) for first, second in itertools.combinations(selection, 2)):
-                options = {choice: option for each in selection for choice, option in each.options.items()}
-                selected = {label: each.check for label, each in zip(checks, selection, strict=True)}
-                readings.append(Reading(options, combine(selected)))
-        return Check.of_readings(readings)
-
-    return combine_readings
+def _have_readings(checks: Mapping[str, Check]) -> bool:
+    if not checks:
+        raise ValueError("A claim needs at least one part; got none.")
+    return any(check.readings for check in checks.values())
 
 
-@_under_each_reading
+def _reading_by_reading(
+    combine: Callable[[Mapping[str, Check]], Check], checks: Mapping[str, Check]
+) -> Check:
+    """Combine checks that came from `either`. Those with the same choice are taken under the same option."""
+    readings = []
+    for selection in itertools.product(*map(_readings_of, checks.values())):
+        if not any(first.differs_in(second) for first, second in itertools.combinations(selection, 2)):
+            options = {choice: option for each in selection for choice, option in each.options.items()}
+            selected = {label: each.check for label, each in zip(checks, selection, strict=True)}
+            readings.append(Reading(options, combine(selected)))
+    return Check.of_readings(readings)
+
+
 def all_of(checks: Mapping[str, Check]) -> Check:
     """Every check holds. Each has a label, by which the verdict's note names the worst."""
+    if _have_readings(checks):
+        return _reading_by_reading(all_of, checks)
     count = sum(len(check.parts) for check in checks.values())
     parts = []
     for label, check in checks.items():
@@ -206,16 +203,18 @@ def all_of(checks: Mapping[str, Check]) -> Check:
     return Check(tuple(parts))
 
 
-@_under_each_reading
 def any_of(checks: Mapping[str, Check]) -> Check:
     """At least one check holds. The one that comes nearest to holding decides the verdict."""
+    if _have_readings(checks):
+        return _reading_by_reading(any_of, checks)
     best = max(checks, key=lambda label: checks[label].worst.rank)
     return all_of({best: checks[best]}).saying(checks[best].sentence)
 
 
-@_under_each_reading
 def most_of(checks: Mapping[str, Check]) -> Check:
     """More than half of the checks hold. The one that would complete the majority decides the verdict."""
+    if _have_readings(checks):
+        return _reading_by_reading(most_of, checks)
     best_first = sorted(checks, key=lambda label: checks[label].worst.rank, reverse=True)
     middle_label = best_first[len(best_first) // 2]
     middle = checks[middle_label]
