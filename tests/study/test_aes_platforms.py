@@ -18,6 +18,7 @@ CSHARP, BASIC, JAVA, OPENSSL, CUDA = "csharp", "visual-basic", "java", "openssl-
 LANGUAGES, PYTHON = [CSHARP, BASIC, JAVA], ["pycryptodome", "openssl", "numba-scalar", "numba-simd"]
 WHOLE, PLAIN, MILLION = "file, whole process", "file, plain loop", 16 * 10**6
 CLAIMS = [f"AP{number}" for number in range(1, 17)]
+ONE_OBJECT, NEW_OBJECTS = "with one cipher object", "with a new cipher object for each block"
 
 # Seconds on large files by gigabytes and on small ones by megabytes, and nanoseconds for a block.
 LIKE_THE_PAPER = {
@@ -70,9 +71,12 @@ def invented_cases(world):
     for backend in LANGUAGES:
         yield "small files", backend, "file, 16-byte reads", MiB, 9
         yield "in memory", backend, "chain of chunks, cold", GiB, world["chunks"]
-        for way in ("", ", no AES instructions", ", new cipher each call"):
+        for way in ("", ", no AES instructions"):
             for state in ("cold", "warmed"):
                 yield "in memory", backend, f"chain{way}, {state}", MILLION, world["chain"][backend] / 1000
+        blocks = world.get("renewed_blocks", 100_000)
+        seconds = blocks * world.get("renewed", world["chain"])[backend] / 1e9
+        yield "in memory", backend, "chain, new cipher each call, cold", 16 * blocks, seconds
     for off in ("", ", no AES instructions"):
         yield "in memory", OPENSSL, f"chain, as CBC, whole process{off}", MILLION, 1
     for backend in (*PYTHON, CUDA):
@@ -156,17 +160,44 @@ def test_samples_that_follow_the_paper(analyse):
     assert published["verdict"].to_dict() == outcomes(fails="AP2 AP7 AP9 AP10")
     assert set(published["scale"]) == {"paper"}
     assert published.loc["AP3", "measured"] == pytest.approx(1.2, rel=0.001)
-    assert published.loc[["AP5", "AP14", "AP15"], "measured"].tolist() == pytest.approx([0.8, 2, 3])
+    assert published.loc[["AP5", "AP14", "AP15"], "measured"].tolist() == pytest.approx([80, 2, 3])
     assert verdicts.loc[("in one kernel", "AP3"), "verdict"] == "fails"
     assert all(legends[f"figure_{number}"] >= {"strong", "weak"} for number in (1, 5, 6, 7))
 
+    roles = published["role"]
+    assert set(roles.index[roles == "central"]) == {"AP1", "AP2", "AP6"}
+    assert roles[~roles.isin(["central", "detail"])].to_dict() == {"AP13": "duplicate", "AP16": "unscored"}
+    assert published["same_as"].dropna().to_dict() == {"AP13": "AP1"}
 
-@pytest.mark.parametrize(("gigabytes", "enough"), [((1, 2, 5, 10), True), ((1, 2, 10), False)])
-def test_four_sizes_of_file_are_the_papers_for_the_claims_about_cuda(analyse, gigabytes, enough):
-    published = analyse(LIKE_THE_PAPER | {"gigabytes": gigabytes})[0].loc["as published"]
-    at_paper_sizes = published.index[published["scale"] == "paper"]
-    assert set(at_paper_sizes) == ({"AP2", "AP3", "AP4", "AP5"} if enough else set())
+
+@pytest.mark.parametrize(
+    ("sizes", "enough_for"),
+    [
+        ({"gigabytes": (1, 2, 5, 10)}, "AP1 AP2 AP3 AP4 AP5 AP6 AP7 AP8 AP14 AP15 AP16"),
+        ({"gigabytes": (1, 2, 10), "renewed_blocks": 5000}, "AP7 AP8 AP14 AP15 AP16"),
+    ],
+)
+def test_a_claim_is_at_the_papers_sizes_if_its_own_test_has_them(analyse, sizes, enough_for):
+    published = analyse(LIKE_THE_PAPER | sizes)[0].loc["as published"]
+    assert set(published.index[published["scale"] == "paper"]) == set(enough_for.split())
     assert published.loc["AP4", "verdict"] == "holds"
+
+
+def test_the_cipher_object_decides_for_java_and_does_not_save_cudas_lead(analyse):
+    # CUDA is behind Visual Basic under one reading, and too far ahead of it under the other.
+    chains = {
+        "chain": {CUDA: 100, BASIC: 50, CSHARP: 50, JAVA: 10},
+        "renewed": {BASIC: 3000, CSHARP: 3000, JAVA: 9000},
+    }
+    verdicts = analyse(LIKE_THE_PAPER | chains)[0]
+    published, once, anew = (verdicts.loc[name] for name in ("as published", ONE_OBJECT, NEW_OBJECTS))
+    assert once["verdict"].to_dict() == {"AP1": "holds", "AP3": "fails", "AP6": "fails", "AP13": "holds"}
+    assert anew.loc[["AP3", "AP6"], "verdict"].tolist() == ["fails", "holds"]
+    assert [once.loc["AP6", "measured"], anew.loc["AP6", "measured"]] == pytest.approx([0.2, 3])
+    assert published.loc[["AP3", "AP6"], "verdict"].tolist() == ["fails", "depends"]
+    # C# loses on no file, so only Java's lead under the first reading keeps it from winning throughout.
+    choice = "whether the cipher object is made once or for each block"
+    assert published["depends_on"].dropna().to_dict() == {"AP6": choice, "AP13": choice}
 
 
 def test_samples_that_do_not(analyse):
