@@ -14,7 +14,7 @@ export PATH := $(BIN):$(PATH)
 
 .DEFAULT_GOAL := help
 .PHONY: test test-part test-all test-changed test-hosts test-lowest test-processors test-stored
-.PHONY: help repro lint bench gpu gpu-status pack record archive address lab notebooks runtimes pins
+.PHONY: help repro lint bench gpu gpu-status pack record rejudge archive address lab notebooks runtimes pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-16s %s\n", $$1, $$2 }'
@@ -48,7 +48,7 @@ test-processors: $(READY) ## Heavy tier: compile and check the kernels for other
 	"$(BIN)/python" $(PYTEST) tests -m processors
 
 test-stored: $(READY) ## Heavy tier: run the notebooks on the recorded runs, and on those of earlier releases
-	"$(BIN)/python" $(PYTEST) tests -m stored
+	"$(BIN)/python" $(PYTEST) tests -m stored --dist load
 
 lint: $(READY)
 	"$(BIN)/ruff" check
@@ -69,8 +69,11 @@ pack: $(READY) ## Pack the project for a GPU host with no network. FREEZE is its
 gpu-status: ## Say which commands of `make gpu` have no record for the present kernels
 	@$(PYTHON) tools/gpu_run.py --status
 
-record: $(READY) ## Keep the results of `make repro`, or of the archive FROM, in paper_repro/recorded/LABEL
+record: $(READY) ## Add the results of `make repro`, or of the archive FROM, to paper_repro/recorded/LABEL
 	@"$(BIN)/python" -m cipherbench.study record $${FROM:+--from="$$FROM"} -- "$$LABEL"
+
+rejudge: $(READY) ## Judge the recorded runs again by today's notebooks. STUDY and LABEL choose some
+	@"$(BIN)/python" -m cipherbench.study rejudge $${STUDY:+--study="$$STUDY"} $${LABEL:+--label="$$LABEL"}
 
 archive: ## Write the last commit as dist/cipherbench.zip, to upload to Colab
 	mkdir -p dist && git archive --prefix cipherbench/ --output dist/cipherbench.zip HEAD

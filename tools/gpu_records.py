@@ -65,8 +65,10 @@ def write_outcome(folder: Path, step: str, outcome: str, card: str, seconds: flo
 def labels_with(step: str, recorded: Path) -> list[str]:
     """The recorded runs in which this step was done with the present kernels."""
     wanted = {f"outcome: {DONE}", f"kernels: {kernel_digest()}"}
-    outcomes = sorted(recorded.glob(f"*/outcome-{step}.txt"))
-    return [path.parent.name for path in outcomes if wanted <= set(path.read_text("utf-8").splitlines())]
+    # A step that was repeated during one visit has further outcomes, such as `outcome-speed-2.txt`.
+    outcomes = sorted(recorded.glob(f"*/outcome-{step}*.txt"))
+    done = (path for path in outcomes if wanted <= set(path.read_text("utf-8").splitlines()))
+    return list(dict.fromkeys(path.parent.name for path in done))
 
 
 def status(recorded: Path = ROOT / "paper_repro/recorded") -> str:

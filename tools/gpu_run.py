@@ -28,7 +28,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"of {', '.join(names)} (default: all)")
     parser.add_argument("--status", action="store_true", help="only say which commands have no record")
-    parser.add_argument("--label", default="gpu", help="the folder in paper_repro/recorded (default: gpu)")
+    parser.add_argument("--label", default="gpu", help="the label to record under (default: gpu)")
     parser.add_argument("--out", type=Path, help="the archive (default: paper_repro/results-gpu.zip)")
     parser.add_argument(
         "--limit", type=float, default=SECONDS, metavar="SECONDS", help="for each command (default: 420)"

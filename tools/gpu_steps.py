@@ -24,7 +24,7 @@ from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.system.cores import usable_cores
 from cipherbench.study.folders import archive, storage
 from cipherbench.study.notebooks.script import as_script
-from cipherbench.study.pipeline.recording import check_label
+from cipherbench.study.pipeline.labels import check_label
 from cipherbench.study.project import Project
 
 STUDIES = {
@@ -287,7 +287,7 @@ def run(arguments: argparse.Namespace, scratch: Path, began: float) -> int:
         visit.pack(out)
 
     record = [PYTHON, "-m", "cipherbench.study", "record", arguments.label, "--from", out]
-    record += ["--into", folder / ".recorded"] if arguments.rehearse else []
+    record += ["--into", scratch / "recorded"] if arguments.rehearse else []
     if subprocess.run(record, cwd=ROOT).returncode:
         outcomes["record"] = "failed"
     print(f"The results are in {project.shown(out)}. To keep them in another checkout, run there:")

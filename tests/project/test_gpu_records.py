@@ -46,3 +46,4 @@ def test_a_command_is_asked_for_until_all_its_steps_are_done_with_the_present_ke
     older = tmp_path / "first/outcome-speed.txt"
     older.write_text(older.read_text().replace(RECORDS["kernel_digest"](), "0" * 12))
     assert 'STEPS="images"' in RECORDS["status"](tmp_path)
+    assert "Every command has a record" in record("first", "speed-2")

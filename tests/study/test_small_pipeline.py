@@ -136,28 +136,6 @@ def test_a_notebook_exported_as_a_script_gives_the_same_verdicts(project, folder
         study_command("export", "mine", "x", "-p", "a", 1)
 
 
-def test_a_recorded_run_is_whole_and_keeps_its_label_for_its_machine(project, folder):
-    study_command("record", "laptop")
-    recorded = project.root / "paper_repro/recorded/laptop/mine"
-    pd.testing.assert_frame_equal(storage.read_samples(recorded), storage.read_samples(folder))
-    (recorded / "machine.json").write_bytes(storage.machines_json({"another": {}}))
-    with pytest.raises(SystemExit, match="another machine"):
-        study_command("record", "laptop")
-    with pytest.raises(SystemExit, match="A label is"):
-        study_command("record", "../up")
-
-
-def test_a_recorded_run_of_the_paper_profile_is_not_replaced_by_a_smaller_one(project, tmp_path):
-    command = ["record", "laptop", "--study", "mine", "--into", tmp_path]
-    study_command(*command)
-    study_command(*command)
-    recorded = tmp_path / "laptop/mine"
-    storage.read_samples(recorded).assign(profile="paper").to_csv(recorded / "samples.csv.gz", index=False)
-    with pytest.raises(SystemExit, match="holds a run of the paper profile"):
-        study_command(*command)
-    assert set(storage.read_samples(recorded)["profile"]) == {"paper"}
-
-
 def test_runs_of_one_machine_are_pooled_only_if_alike(folder, tmp_path):
     samples = storage.read_samples(folder)
     shutil.copy(folder / "machine.json", tmp_path)

@@ -1,28 +1,36 @@
 """The notebooks, run on the results that recorded runs and the first release stored."""
 
+import io
+
 import pandas as pd
 import pytest
 from study_projects import as_published, study_command
 from support import ROOT
 
+from cipherbench.study.folders import recorded, storage
+from cipherbench.study.pipeline.rejudging import judged_today
+from cipherbench.study.project import Project
+
 pytestmark = pytest.mark.stored
 
-RECORDED = [*sorted(ROOT.glob("paper_repro/recorded/[!.]*/")), ROOT / "tests/stored/0.1"]
+
+def each_run_in(root):
+    return pytest.mark.parametrize("run", recorded.runs(root), ids=lambda path: "/".join(path.parts[-2:]))
 
 
-@pytest.mark.parametrize(
-    "kept",
-    [study for label in RECORDED for study in sorted(label.glob("[!.]*/"))],
-    ids=lambda path: "/".join(path.parts[-2:]),
-)
-def test_the_recorded_samples_still_give_the_recorded_verdicts(kept, tmp_path, monkeypatch):
+@each_run_in(Project(ROOT).recorded)
+def test_a_recorded_run_has_the_verdicts_that_todays_notebook_gives(run):
+    """If this fails after an intended change to a notebook, run `make rejudge`."""
+    today = {name: io.BytesIO(content) for name, content in judged_today(Project(ROOT), run).items()}
+    pd.testing.assert_frame_equal(pd.read_csv(today["verdicts.csv"]), pd.read_csv(run / "verdicts.csv"))
+    speeds = pd.read_csv(today["tables/at_its_best.csv"]).filter(like="MiB/s")
+    assert speeds.notna().any().all(), "a cipher of the race could not take the paper's size"
+    assert storage.read_finished(run)
+
+
+@each_run_in(ROOT / "tests/stored")
+def test_a_run_of_an_earlier_release_still_gets_a_report_on_every_claim(run, tmp_path, monkeypatch):
+    """Its tests were others, so its verdicts may be too."""
     monkeypatch.chdir(ROOT)
-    study_command("run", kept.name, "-p", "samples_from", kept, "-p", "output_dir", tmp_path)
-    columns = ["verdict", "scale", "measured", "ci_low", "ci_high"]
-    again, stored = as_published(tmp_path / kept.name), as_published(kept)
-    if "outcome" in stored:
-        pd.testing.assert_frame_equal(again[columns], stored[columns])
-        speeds = pd.read_csv(tmp_path / kept.name / "tables/at_its_best.csv").filter(like="MiB/s")
-        assert speeds.notna().any().all(), "a cipher of the race could not take the paper's size"
-    else:  # Of the first release, whose tests were others.
-        assert again.index.equals(stored.index)
+    study_command("run", run.name, "-p", "samples_from", run, "-p", "output_dir", tmp_path)
+    assert as_published(tmp_path / run.name).index.equals(as_published(run).index)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cipherbench.study import require_extras
 
-_COMMANDS_THAT_RUN_A_NOTEBOOK = ("run", "measure", "report", "refresh", "publish", "index")
+_COMMANDS_THAT_RUN_A_NOTEBOOK = ("run", "measure", "report", "refresh", "publish", "index", "rejudge")
 
 
 def main(words: Sequence[str] | None = None) -> None:
@@ -59,6 +59,10 @@ def _parser() -> argparse.ArgumentParser:
     record.add_argument("--study", action="append", default=[], help="record only this study")
     record.add_argument("--from", dest="source", type=Path, help="an archive or a folder of results")
     record.add_argument("--into", type=Path, help="a folder to use instead of paper_repro/recorded")
+
+    rejudge = add_command(steps.rejudge)
+    rejudge.add_argument("--study", action="append", default=[], help="only the runs of this study")
+    rejudge.add_argument("--label", action="append", default=[], help="only the runs under this label")
 
     add_command(steps.refresh).add_argument("notebook", type=Path, help="the notebook's file")
     for step in (steps.publish, steps.describe, steps.index, steps.where):

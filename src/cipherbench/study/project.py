@@ -11,6 +11,8 @@ from cipherbench.study.yaml_files import read_yaml
 PROFILE_VARIABLE = "CIPHERBENCH_PROFILE"
 RESULTS_VARIABLE = "CIPHERBENCH_RESULTS"
 """This variable names a folder to use instead of `paper_repro`, so tests leave a user's results alone."""
+VERDICTS_ONLY_VARIABLE = "CIPHERBENCH_VERDICTS_ONLY"
+"""By this variable `rejudge` tells a notebook's kernel to write no samples, figures or report."""
 RESERVED_NAMES = ("overview", "inputs", "measured")
 """The pipeline has folders of these names beside the studies' own."""
 _HOW_TO_START = "`cipherbench new-study NAME` starts one."

@@ -29,6 +29,7 @@ from cipherbench.study.sampling.saved_runs import SavedRuns
 from cipherbench.study.sampling.source import SampleSource
 from cipherbench.study.sampling.workloads import RACE, CasesOnInputs, Workload, race_cases
 from cipherbench.study.verdicts import Verdicts, scale_of
+from cipherbench.study.verdicts_only import UndrawnExhibits, VerdictsWriter
 from cipherbench.study.writer import ResultsWriter
 
 
@@ -43,7 +44,7 @@ class Study:
     - `samples_from` names saved runs. Nothing is then measured: `measure` and `observe` return what is saved.
     - `scheduler` is the address of a Dask scheduler, or a client. Every machine of its cluster then measures.
     - `machine` is the key or label of the machine to analyse, since verdicts never mix machines. By default
-      it is the one with the most back ends.
+      it is the one with the most back ends. The label of a recorded run, given alone, analyses that run.
     - `counted_only` leaves out the cases that only a variant needs, until `measure_variants` is called.
     - `time_limit` is in minutes from now. An experiment starts only as many of its processes as fit.
     """
@@ -65,8 +66,9 @@ class Study:
         self.measuring = not configuration.saved_folders
         """Whether this run takes its own samples."""
 
-        self._exhibits = Exhibits()
-        self._writer = ResultsWriter(self.project, self.folder, self._exhibits)
+        self._exhibits = UndrawnExhibits() if configuration.verdicts_only else Exhibits()
+        writer = VerdictsWriter if configuration.verdicts_only else ResultsWriter
+        self._writer = writer(self.project, self.folder, self._exhibits)
         self._source: SampleSource = Measuring(configuration) if self.measuring else SavedRuns(configuration)
         self._experiments = self._source.experiments
         self._experiments_so_far: set[str] = set()
@@ -121,7 +123,7 @@ class Study:
         return self.machines[self.machine_key]
 
     def machine_name(self, key: str) -> str:
-        """Return a name for a legend: the machine's label if no other has it, and otherwise its key."""
+        """Return a name for a legend: the machine's recorded label, or its own label, or else its key."""
         return self._experiments.machine_name(key)
 
     # Measuring

@@ -1,1 +1,1 @@
-"""A study's folder of results: reading it, replacing it whole, and packing it into an archive."""
+"""A study's folder of results: reading it, replacing it whole, archiving it, and finding recorded ones."""

@@ -40,8 +40,8 @@ def replacing(folder: Path, always_ours: Collection[str] = ()) -> Iterator[Path]
             draft = work / "new" / name
             draft.mkdir(parents=True)
             yield draft
-            names = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
-            write_whole(draft / WRITTEN, "".join(f"{each}\n" for each in names).encode())
+            names = [path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()]
+            write_whole(draft / WRITTEN, list_of(names))
             if not folder.exists():
                 draft.rename(folder)
                 return
@@ -66,6 +66,11 @@ def make_ready(folder: Path) -> None:
         for each in (folder.parent, folder):
             if each.exists() and not os.access(each, os.W_OK):
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(each))
+
+
+def list_of(names: Collection[str]) -> bytes:
+    """The content of `.written`, for a folder in which cipherbench wrote these files."""
+    return "".join(f"{name}\n" for name in sorted(names)).encode()
 
 
 def written_in(folder: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -106,3 +107,25 @@ def write_folder(
             write_whole(draft / name, content)
         if report_of:
             write_whole(draft / REPORT, report_of(draft).encode())
+
+
+RUN_FACTS = "run.json"
+"""A recorded run has this file, since git keeps no file's time."""
+
+
+def run_facts_json(finished: datetime) -> bytes:
+    """The content of `run.json`."""
+    facts = {"finished": finished.astimezone(UTC).isoformat(timespec="seconds")}
+    return json.dumps(facts, indent=2).encode() + b"\n"
+
+
+def read_finished(folder: Path) -> datetime | None:
+    """When a recorded run was finished, or None if its folder does not say."""
+    path = folder / RUN_FACTS
+    try:
+        finished = datetime.fromisoformat(json.loads(path.read_bytes())["finished"])
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} does not say when its run was finished ({error!r}).") from None
+    return finished if finished.tzinfo else finished.replace(tzinfo=UTC)

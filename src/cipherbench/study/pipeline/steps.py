@@ -100,14 +100,23 @@ def publish(project: Project, arguments: argparse.Namespace) -> None:
 
 
 def record(project: Project, arguments: argparse.Namespace) -> None:
-    """Copy the profile's results, or those in an archive, to paper_repro/recorded, which is kept in git."""
-    from cipherbench.study.pipeline import recording
+    """Add the profile's results, or those in an archive, to paper_repro/recorded, which is kept in git."""
+    from cipherbench.study.pipeline import labels, recording
 
-    recording.check_label(arguments.label)
+    labels.check_label(arguments.label)
     source = arguments.source or project.results / project.profile(arguments.profile)
     target = (arguments.into or project.recorded) / arguments.label
-    for path in recording.record_all(project, source, target, studies=arguments.study):
-        print(f"Recorded {project.shown(path)}")
+    for line in recording.record_all(project, source, target, studies=arguments.study):
+        print(line)
+
+
+def rejudge(project: Project, arguments: argparse.Namespace) -> None:
+    """Replace the recorded runs' verdicts and tables by what today's notebooks make of their samples."""
+    from cipherbench.study.pipeline import rejudging
+
+    runs = rejudging.chosen_runs(project, studies=arguments.study, labels=arguments.label)
+    for line in rejudging.rejudge_all(project, runs):
+        print(line, flush=True)
 
 
 def index(project: Project, arguments: argparse.Namespace) -> None:
@@ -135,7 +144,7 @@ def _run_and_report(project: Project, study: str, parameters: dict[str, Any]) ->
     notebook = project.notebook(study)
     profile = project.profile(parameters["profile"])
     check_syntax(notebook)
-    is_reanalysis = parameters.get("samples_from") is not None
+    is_reanalysis = _is_reanalysis(project, study, parameters)
     folder = project.output(profile, study, parameters.get("output_dir"), reanalysis=is_reanalysis)
     page = folder / REPORT
 
@@ -150,6 +159,14 @@ def _run_and_report(project: Project, study: str, parameters: dict[str, Any]) ->
     write_whole(page, study_page(executed, folder).encode())
     print(f"Report: {page}")
     return executed
+
+
+def _is_reanalysis(project: Project, study: str, parameters: dict[str, Any]) -> bool:
+    if parameters.get("samples_from") is not None:
+        return True
+    from cipherbench.study.sampling.named_machine import run_named_by
+
+    return run_named_by(project, study, parameters) is not None
 
 
 def _version_of(path: Path) -> tuple[int, int] | None:

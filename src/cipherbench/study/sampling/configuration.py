@@ -1,5 +1,6 @@
 """The checked parameters of one run of a study."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +11,10 @@ from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.progress import say
 from cipherbench.sizes import parse_size
 from cipherbench.study import input_checks
+from cipherbench.study.folders import recorded, storage
 from cipherbench.study.notebooks.parameters import RUN_OPTIONS, as_meant
-from cipherbench.study.project import Project
+from cipherbench.study.project import VERDICTS_ONLY_VARIABLE, Project
+from cipherbench.study.sampling import named_machine
 
 
 @dataclass(frozen=True)
@@ -26,20 +29,24 @@ class Configuration:
     folder: Path
     """The folder for the results."""
     saved_folders: list[Path]
-    """The folders that `samples_from` names. There are none if the study measures."""
+    """The folders that `samples_from` or a recorded label names. There are none if the study measures."""
     scheduler: Any
     machine: object
+    """The key or label of the machine to analyse, or None."""
     counted_only: bool
     time_limit: float | None
     """In minutes."""
+    verdicts_only: bool
+    """Whether only the verdicts and tables of a saved run are wanted."""
 
     @classmethod
     def from_parameters(cls, project: Project, study: str, parameters: Mapping[str, Any]) -> "Configuration":
         """Check the parameters and the study's files, so that a mistake is found before any measuring."""
         given = {name: as_meant(value) for name, value in parameters.items()}
         overrides = {name: value for name, value in given.items() if name not in RUN_OPTIONS}
-        samples_from, scheduler = given.get("samples_from"), given.get("scheduler")
-        is_reanalysis = samples_from is not None
+        scheduler = given.get("scheduler")
+        saved_folders = _saved_folders(project, study, given)
+        is_reanalysis = bool(saved_folders)
         if is_reanalysis:
             _warn_that_they_have_no_effect(overrides | {"scheduler": scheduler})
 
@@ -53,12 +60,24 @@ class Configuration:
             profile=profile,
             settings=settings,
             folder=project.output(profile, study, given.get("output_dir"), reanalysis=is_reanalysis),
-            saved_folders=listed(samples_from, "samples_from", project.resolve) if is_reanalysis else [],
+            saved_folders=saved_folders,
             scheduler=scheduler,
             machine=given.get("machine"),
             counted_only=bool(given.get("counted_only")),
             time_limit=_checked_time_limit(given.get("time_limit")),
+            verdicts_only=is_reanalysis and VERDICTS_ONLY_VARIABLE in os.environ,
         )
+
+    @property
+    def recorded_keys(self) -> dict[str, str]:
+        """The key of the machine that each recorded label stands for. It is needed only if one is named."""
+        if self.machine is None:
+            return {}
+        keys = recorded.machine_keys(self.project.recorded)
+        for folder in self.saved_folders:  # A cluster's studies may differ in the machine that they analyse.
+            if label := recorded.label_of(self.project.recorded, folder):
+                keys[label] = next(iter(storage.read_machines(folder)))
+        return keys
 
     @property
     def pipeline_folder(self) -> Path:
@@ -85,10 +104,20 @@ class Configuration:
         return input_checks.series(self.settings[setting], setting)
 
 
+def _saved_folders(project: Project, study: str, parameters: Mapping[str, Any]) -> list[Path]:
+    if run := named_machine.run_named_by(project, study, parameters):
+        say(f"Nothing is measured: this is an analysis of the recorded run in {project.shown(run)}.")
+        return [run]
+    if parameters.get("samples_from") is None:
+        return []
+    folders = listed(parameters["samples_from"], "samples_from", project.resolve)
+    return named_machine.runs_to_read(project, folders, parameters.get("machine"))
+
+
 def _warn_that_they_have_no_effect(parameters: Mapping[str, Any]) -> None:
     given = [name for name, value in parameters.items() if value is not None]
     if given:
-        say(f"With samples_from nothing is measured, so these have no effect: {', '.join(given)}.")
+        say(f"With a saved run nothing is measured, so these have no effect: {', '.join(given)}.")
 
 
 def _checked_time_limit(minutes: Any) -> float | None:

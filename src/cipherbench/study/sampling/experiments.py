@@ -1,5 +1,7 @@
 """The outcomes of a study's experiments on all of its machines, and the choice of a machine to analyse."""
 
+from collections.abc import Mapping
+
 from cipherbench.measure.engine.outcome import Outcome
 from cipherbench.measure.system.machine import MachineRecord
 
@@ -8,13 +10,25 @@ class Experiments:
     """Verdicts never mix machines, so one machine is analysed. It is the one whose key is `machine_key`."""
 
     def __init__(
-        self, machines: dict[str, MachineRecord], outcomes: dict[str, Outcome], requested_machine: object
+        self,
+        machines: dict[str, MachineRecord],
+        outcomes: dict[str, Outcome],
+        requested_machine: object,
+        *,
+        recorded_keys: Mapping[str, str],
+        recorded_names: Mapping[str, str],
     ) -> None:
+        """`recorded_keys` has the key for each recorded label, by which a machine may be requested.
+
+        `recorded_names` has, by key, the label of each machine whose samples here are recorded ones.
+        """
         self.machines = machines
         """The record of each machine, by its key."""
         self.outcomes = outcomes
         """The samples and the unfinished cases of each experiment, by its name."""
         self._requested_machine = requested_machine
+        self._recorded_keys = recorded_keys
+        self._recorded_names = recorded_names
         self.machine_key = self._choose_machine()
 
     def add(self, experiment: str, outcome: Outcome) -> None:
@@ -35,7 +49,9 @@ class Experiments:
         return self.together.where("experiment", experiment)
 
     def machine_name(self, key: str) -> str:
-        """Return the machine's label if no other machine has it, and otherwise its key."""
+        """Return the machine's recorded label, or its own label if no other has it, or else its key."""
+        if key in self._recorded_names:
+            return self._recorded_names[key]
         labels = [record.get("label") for record in self.machines.values()]
         label = self.machines[key].get("label")
         return label if label and labels.count(label) == 1 else key
@@ -44,10 +60,17 @@ class Experiments:
         requested = self._requested_machine
         if requested is None:
             return max(self.machines, key=self._preference)
-        keys = [key for key, record in self.machines.items() if str(requested) in (key, record.get("label"))]
-        if len(keys) != 1:
-            raise ValueError(f"machine must name one of {', '.join(self.machines)}; got {requested!r}.")
-        return keys[0]
+        name = str(requested)
+        keys = [key for key, record in self.machines.items() if name in (key, record.get("label"))]
+        if len(keys) == 1:
+            return keys[0]
+        if self._recorded_keys.get(name) in self.machines:
+            return self._recorded_keys[name]
+
+        labels = [record["label"] for record in self.machines.values() if record.get("label")]
+        labels += [label for label, key in self._recorded_keys.items() if key in self.machines]
+        hint = f" Their labels are {', '.join(dict.fromkeys(labels))}." if labels else ""
+        raise ValueError(f"machine must name one of {', '.join(self.machines)}; got {requested!r}.{hint}")
 
     def _preference(self, key: str) -> tuple[bool, int]:
         """A machine that was not lost comes first, and then the one with the most back ends."""

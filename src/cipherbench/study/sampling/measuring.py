@@ -55,7 +55,13 @@ class Measuring:
         )
 
         self._machines = Machines() if is_local else Cluster(self._client_for(scheduler))
-        self.experiments = Experiments(self._machines.records, {}, configuration.machine)
+        self.experiments = Experiments(
+            self._machines.records,
+            {},
+            configuration.machine,
+            recorded_keys=configuration.recorded_keys,
+            recorded_names={},
+        )
         if is_local and (reason := why_untimeable(registry.GPU)):
             say(reason)
 

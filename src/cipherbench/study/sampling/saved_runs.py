@@ -13,6 +13,7 @@ from cipherbench.study.changes.origin import Origin
 from cipherbench.study.folders import storage
 from cipherbench.study.sampling.configuration import Configuration
 from cipherbench.study.sampling.experiments import Experiments
+from cipherbench.study.sampling.named_machine import recorded_names
 from cipherbench.study.sampling.workloads import WorkloadOn
 
 
@@ -29,7 +30,13 @@ class SavedRuns:
         saved = Outcome(samples, storage.read_unfinished(self._folders))
         names = [*saved.samples["experiment"].unique(), *saved.unfinished["experiment"].unique()]
         outcomes = {name: saved.where("experiment", name) for name in names}
-        self.experiments = Experiments(machines, outcomes, configuration.machine)
+        self.experiments = Experiments(
+            machines,
+            outcomes,
+            configuration.machine,
+            recorded_keys=configuration.recorded_keys,
+            recorded_names=recorded_names(configuration.project, self._folders),
+        )
 
     @property
     def has_its_data(self) -> bool:
