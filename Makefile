@@ -19,7 +19,7 @@ export PATH := $(BIN):$(PATH)
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-16s %s\n", $$1, $$2 }'
 
-repro: runtimes ## Run the studies under the profile in params.yaml, and print where the report is
+repro: runtimes ## Run the studies under the profile in params.yaml, and say where the report is and which verdicts differ from ours
 	@[ -e .git ] || "$(BIN)/dvc" config --local core.no_scm true
 	@[ -z "$$CIPHERBENCH_PROFILE" ] || echo "DVC takes its profile from params.yaml, not CIPHERBENCH_PROFILE." >&2
 	"$(BIN)/dvc" repro
@@ -91,7 +91,7 @@ notebooks: runtimes ## Run the notebooks, and keep their outputs and dvc.lock fo
 	"$(BIN)/dvc" repro
 	"$(BIN)/python" -m cipherbench.study refresh notebooks/00_overview.ipynb
 	"$(BIN)/dvc" repro
-	cp paper_repro/quick/overview/figures/claims_at_best_scale.png docs/claims.png
+	cp paper_repro/quick/overview/figures/scoreboard.png docs/claims.png
 
 runtimes: $(READY) ## Find .NET, Java and OpenSSL; with micromamba or conda, install missing ones into .venv
 	@"$(BIN)/python" -m cipherbench.runtimes

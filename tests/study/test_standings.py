@@ -136,6 +136,13 @@ def test_the_date_tells_the_newest_run_and_failing_that_the_label(tmp_path):
     assert (result.verdict, len(result.machines)) == ("fails", 1)
 
 
+def test_an_interval_without_an_upper_end_is_read_back(tmp_path):
+    record(tmp_path, "noisy", between(Estimate(4, 1, math.inf), 3, 5))
+    [vote] = standings_of(Project(tmp_path), "mine")["C1"].votes
+    assert vote.measured == Estimate(4, 1, math.inf)
+    assert interval_chart([vote])
+
+
 def test_the_verdicts_of_an_earlier_release_open_and_have_no_vote():
     path = next((ROOT / "tests/stored").rglob("verdicts.csv"))
     assert len(read_verdicts(path)) and not votes_in(read_verdicts(path), "old", "key")

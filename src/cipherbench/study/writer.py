@@ -66,6 +66,7 @@ class ResultsWriter:
         summary = summarize(experiments.outcomes[RACE].samples.query("threads == 1"))
         if summary.empty:
             return
+        summary["machine"] = summary["machine"].map(experiments.machine_name)
         rows = ["machine", "bytes", "backend", "timer"]
         speeds = summary.pivot_table(index=rows, columns="cipher", values="mib_per_s")
         speeds = speeds.round(1).rename_axis(columns=None)

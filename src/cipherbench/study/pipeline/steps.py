@@ -129,11 +129,15 @@ def index(project: Project, arguments: argparse.Namespace) -> None:
 
 
 def where(project: Project, arguments: argparse.Namespace) -> None:
-    """Print the paths of the pages that `dvc repro` wrote."""
+    """Print the paths of the pages that `dvc repro` wrote, and how its verdicts compare with the standings."""
+    from cipherbench.study.report.paper_results import agreement_of, find_papers
+
     folder = project.results / project.profile(arguments.profile or project.params()["profile"])
     print(f"Overview: {folder / 'index.html'}")
     for study in project.notebooks():
         print(f"Report: {folder / study / 'report.html'}")
+    if comparison := str(agreement_of(find_papers(project, folder))):
+        print(f"\n{comparison}")
 
 
 def _run_and_report(project: Project, study: str, parameters: dict[str, Any]) -> Any:

@@ -40,4 +40,5 @@ def show_run(study: Study, *experiments: Results) -> None:
 
     if has_several_machines:
         table = pd.DataFrame.from_dict(study.machines, orient="index").reindex(columns=_MACHINE_COLUMNS)
+        table["label"] = table.index.map(study.machine_name)
         study.table("machine_list", table.rename_axis("machine"), "Every machine")
