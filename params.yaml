@@ -37,7 +37,8 @@ profile: quick
 #   second_storage: a folder on other storage, such as a RAM disk, for the claim AP14
 # key_mode_study
 #   sizes:        the sizes of the messages
-#   slow_repeats: the samples of each case above 100 MB
+#   repeats:      every judged case takes that many twice: with reused memory, and with fresh pages
+#   slow_repeats: the samples of each case above 100 MB; above 10 MB a case gets at most twice as many
 #   batch_volume: the total size of the messages in each batch
 profiles:
   smoke: # For tests. Its verdicts mean nothing.
@@ -114,10 +115,10 @@ profiles:
       second_storage: null
     key_mode_study:
       sizes: [1 MB, 4 MB]
-      repeats: 60
+      repeats: 20
       slow_repeats: 6
       batch_volume: 64 KB
-      processes: 15
+      processes: 10
   paper: # The papers' own sizes.
     multilevel_gpu:
       images: photographs
@@ -156,7 +157,6 @@ profiles:
       minutes: 4
     key_mode_study:
       sizes: [1 MB, 10 MB, 100 MB, 1000 MB]
-      repeats: 36
+      repeats: 24
       slow_repeats: 6
       batch_volume: 1 MB
-      minutes: 17
