@@ -249,11 +249,8 @@ def read_verdicts(path: Path) -> pd.DataFrame:
     """Read a `verdicts.csv` of any release. The columns that it lacks are empty."""
     kinds = dict.fromkeys(_NUMBER_COLUMNS, Kind.AMOUNT)
     table = read_table(path, Layout(_COLUMNS_OF_EVERY_RELEASE, kinds=kinds))
-    # The reader takes `inf` for an empty cell. A value that has a low end can lack the rest in no other way.
-    has_a_value = table["ci_low"].notna()
-    for column in ("measured", "ci_high"):
-        table[column] = table[column].mask(has_a_value & table[column].isna(), math.inf)
-    return table.reindex(columns=COLUMNS)
+    # An interval without an upper end has `inf` there, which the reader leaves as a word.
+    return table.reindex(columns=COLUMNS).astype(dict.fromkeys(_NUMBER_COLUMNS, float))
 
 
 def has_roles(verdicts: pd.DataFrame) -> bool:
