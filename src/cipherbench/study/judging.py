@@ -21,6 +21,8 @@ MARGIN = 1.05
 """Words such as "faster" and "lower" mean by more than this factor."""
 ALIKE = 1.25
 """Words such as "similar" and "alike" mean within this factor, in every study."""
+_SAME_WITHIN = 0.02
+"""A finding leaves out the worst case if it is this close to the typical one."""
 
 
 class Verdict(StrEnum):
@@ -338,7 +340,7 @@ class Check:
             return self.worst.sentence
         worst_case = "at the closest" if self.verdict == Verdict.HOLDS else "at the worst"
         cases = self.typical.sentence
-        if self.worst.sentence != cases:
+        if not math.isclose(self.worst.measured.value, self.typical.measured.value, rel_tol=_SAME_WITHIN):
             cases += f"; {worst_case}, {self.worst.sentence}"
         return f"{cases}; {self._how_the_parts_did()}"
 

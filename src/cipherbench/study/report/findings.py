@@ -77,6 +77,12 @@ class Findings:
         return votes_in(self.verdicts, self.label, self.machine)
 
     @functools.cached_property
+    def _new_votes(self) -> list[Vote]:
+        """This run may be a recorded one, or an analysis of its samples. Then the standings have its votes."""
+        recorded = {_measurement(vote) for standing in self.standings.values() for vote in standing.votes}
+        return [vote for vote in self._votes if _measurement(vote) not in recorded]
+
+    @functools.cached_property
     def comparisons(self) -> dict[str, Comparison]:
         """Each claim's verdict in this run, beside its standing."""
         return compare(self._votes, self.standings)
@@ -84,10 +90,8 @@ class Findings:
     def chart(self, claim: str) -> str:
         """Return the data URL of a claim's figure, which has this run and the recorded ones, or nothing."""
         recorded = list(self.standings[claim].votes) if claim in self.standings else []
-        own = [vote for vote in self._votes if vote.row["claim"] == claim and vote.row["scale"] != "smoke"]
-        # This run may be a recorded one, or an analysis of its samples. It is then drawn only once.
-        already_drawn = {_measurement(vote) for vote in recorded}
-        votes = recorded + [vote for vote in own if _measurement(vote) not in already_drawn]
+        own = [vote for vote in self._new_votes if vote.row["claim"] == claim]
+        votes = recorded + [vote for vote in own if vote.row["scale"] != "smoke"]
         return interval_chart(votes) if votes else ""
 
     @property
@@ -143,11 +147,10 @@ class Findings:
         if self.counted.empty:
             sentences = ["The study judges no claim yet"]
         else:
-            sentences = [
-                counts_in_words(self.tally(), f"run here {SCALES[self.scale]}"),
-                self._papers_own_numbers(),
-                *Agreement(list(self.comparisons.values())).sentences,
-            ]
+            counts = counts_in_words(self.tally(), f"run here {SCALES[self.scale]}")
+            sentences = [counts, self._papers_own_numbers()]
+            if self._new_votes and self.label == THIS_RUN:
+                sentences += Agreement(list(self.comparisons.values())).sentences
         return [as_sentence(each) for each in (*sentences, *self.caveats) if each]
 
     def _papers_own_numbers(self) -> str:
@@ -170,9 +173,10 @@ class Findings:
         return "\n".join([*self.summary, lines])
 
 
-def _measurement(vote: Vote) -> tuple[str, str, str]:
+def _measurement(vote: Vote) -> tuple[str, ...]:
     """Two votes have the same one if they come from the same samples. A file keeps only so many digits."""
-    return vote.machine, vote.name, format(vote.measured, ".6g") if vote.measured else ""
+    measured = format(vote.measured, ".6g") if vote.measured else ""
+    return vote.machine, vote.row["claim"], vote.name, measured
 
 
 def counts_in_words(counts: Mapping[str, int], basis: str) -> str:

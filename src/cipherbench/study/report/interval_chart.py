@@ -19,6 +19,8 @@ from cipherbench.study.wording import capitalized
 _PLOT_LEFT, _PLOT_RIGHT = 76, 290
 _MARGIN = 0.08
 """The share of the axis that is left empty at each end."""
+_MOST_ROOM = 2
+"""The axis makes room for an interval up to this factor from its value."""
 _LETTERS_IN_A_LINE = 74
 
 
@@ -67,7 +69,7 @@ def panels_of(votes: Sequence[Vote]) -> list[Panel]:
     panels = []
     for (name, expected), group in groups.items():
         bounds = group[0].bounds
-        position = _axis([vote.row["measured"] for vote in shown if vote.bounds == bounds], bounds)
+        position = _axis([vote.measured for vote in shown if vote.measured and vote.bounds == bounds], bounds)
         heading = capitalized(": ".join(filter(None, (name, expected))))
         panels.append(
             Panel(
@@ -89,9 +91,16 @@ def _row(vote: Vote, measured: Estimate, position: Callable[[float], float]) -> 
     return Row(vote.run, vote.verdict.value, value, low, high, text)
 
 
-def _axis(values: Sequence[float], bounds: tuple[float, float]) -> Callable[[float], float]:
+def _axis(estimates: Sequence[Estimate], bounds: tuple[float, float]) -> Callable[[float], float]:
     """Return a function from a value to its position. It stops at the edges, as a very wide interval must."""
-    numbers = [number for number in (*values, *bounds) if math.isfinite(number)] or [1]
+    wanted = list(bounds)
+    for each in estimates:
+        wanted += [
+            each.value,
+            max(each.low, each.value / _MOST_ROOM),
+            min(each.high, each.value * _MOST_ROOM),
+        ]
+    numbers = [number for number in wanted if math.isfinite(number)] or [1]
     is_logarithmic = min(numbers) > 0
 
     def scaled(number: float) -> float:

@@ -9,12 +9,13 @@ from matplotlib.patches import Patch
 
 from cipherbench.study import figures
 from cipherbench.study.report.findings import Findings
-from cipherbench.study.report.paper_results import PaperResults
+from cipherbench.study.report.paper_results import Entry, PaperResults
 from cipherbench.study.report.templating import PAPERS_METHOD, VERDICT_MARKS
 from cipherbench.study.verdicts import AS_PUBLISHED, PAPERS_NUMBERS
 
 _ROW_INCHES = 0.27
 _GAP_IN_ROWS = 0.6
+_STATEMENTS_FROM = 0.125
 
 
 def scoreboard(papers: Sequence[PaperResults]) -> Figure:
@@ -25,29 +26,46 @@ def scoreboard(papers: Sequence[PaperResults]) -> Figure:
         height=1.2 + _ROW_INCHES * rows,
         width=11,
         sharey=True,
-        width_ratios=[3, 1],
+        width_ratios=[5, 2],
     )
     top = 0.0
-    middles = []
+    bar_rows = []
     for paper in papers:
-        claims_ax.text(0, top, _heading(paper), va="center", size=10, weight="bold")
+        _write(claims_ax, 0, top, _heading(paper), size=10.5, weight="bold")
         for row, entry in enumerate(paper.central, start=1):
-            sign, colour = VERDICT_MARKS[entry.verdict]
-            box = {"facecolor": colour, "edgecolor": "none", "boxstyle": "round,pad=0.2"}
-            claims_ax.text(0.01, top + row, f"{sign} {entry.verdict}", va="center", size=9, bbox=box)
-            cause = f" (on {entry.depends_on})" if entry.depends_on else ""
-            claims_ax.text(
-                0.15, top + row, f"{entry.statement}{cause}", va="center", size=9, parse_math=False
-            )
-        middles.append(top + len(paper.central) / 2)
+            _write_claim(claims_ax, top + row, entry)
+        bar_rows.append(top + 0.4)
         top += 1 + len(paper.central) + _GAP_IN_ROWS
 
-    _draw_tallies(bars_ax, pd.DataFrame([paper.tally() for paper in papers], index=middles), thickness=1.6)
-    claims_ax.set(xlim=(0, 1), ylim=(top - _GAP_IN_ROWS, -0.7))
+    _draw_tallies(bars_ax, pd.DataFrame([paper.tally() for paper in papers], index=bar_rows), thickness=1.6)
+    claims_ax.set(xlim=(0, 1), ylim=(top - _GAP_IN_ROWS, -0.8))
     claims_ax.set_axis_off()
     bars_ax.set_axis_off()
     _add_legend(figure)
     return figure
+
+
+def _write_claim(ax: Any, row: float, entry: Entry) -> None:
+    sign, colour = VERDICT_MARKS[entry.verdict]
+    box = {"facecolor": colour, "edgecolor": "none", "boxstyle": "round,pad=0.2"}
+    _write(ax, 0.01, row, f"{sign} {entry.verdict}", size=9, bbox=box)
+    statement = _write(ax, _STATEMENTS_FROM, row, entry.statement, size=9.5)
+    if entry.depends_on:
+        cause = ax.annotate(
+            f"  (depends on {entry.depends_on})",
+            xy=(1, 0.5),
+            xycoords=statement,
+            va="center",
+            size=8,
+            color="#444444",
+            parse_math=False,
+        )
+        cause.set_in_layout(False)
+
+
+def _write(ax: Any, x: float, row: float, text: str, **style: Any) -> Any:
+    """A long line may run under the bars. It must not make the layout squeeze the panels."""
+    return ax.text(x, row, text, va="center", parse_math=False, in_layout=False, **style)
 
 
 def _heading(results: PaperResults) -> str:
