@@ -4,15 +4,18 @@
 2. A certificate authority, which the sender trusts, signs the certificate in `Authority.issue`.
 3. The sender checks the certificate with `certified_key`, which returns the public key in it.
 
+A sender who signs is certified in the same way, for the purpose of signing, and the receiver does the check.
+
 Private keys live only in memory: nothing here writes or prints one.
 """
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from enum import StrEnum
 from typing import TypeVar
 
 from cryptography import x509
-from cryptography.exceptions import InvalidSignature
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.x509 import verification
@@ -36,6 +39,16 @@ _KEY_USAGES = (
 )
 
 
+class Purpose(StrEnum):
+    """What a certificate allows its key to do. Each value is the name of a key usage in RFC 5280."""
+
+    WRAPPING = "key_encipherment"
+    SIGNING = "digital_signature"
+
+
+_PURPOSES_IN_WORDS = {Purpose.WRAPPING: "wrap other keys", Purpose.SIGNING: "sign"}
+
+
 class CertificateError(ValueError):
     """The certificate or request was refused. The subclasses name the usual causes."""
 
@@ -49,7 +62,7 @@ class ExpiredCertificate(CertificateError):
 
 
 class WrongName(CertificateError):
-    """The certificate belongs to somebody other than the intended receiver."""
+    """The certificate belongs to somebody other than the intended receiver, or the expected sender."""
 
 
 def new_private_key(bits: int = LEAST_BITS) -> rsa.RSAPrivateKey:
@@ -93,8 +106,10 @@ class Authority:
         request: x509.CertificateSigningRequest,
         start: datetime | None = None,
         lifetime: timedelta = timedelta(days=30),
+        *,
+        purpose: Purpose = Purpose.WRAPPING,
     ) -> x509.Certificate:
-        """A certificate that allows the requested key to wrap other keys.
+        """A certificate that allows the requested key one purpose: a receiver's wraps, and a sender's signs.
 
         Only the names are copied from the request. Anything else that it asks for, such as the right to sign
         certificates, is ignored.
@@ -110,17 +125,24 @@ class Authority:
             _draft(request.subject, key, start, lifetime)
             .issuer_name(self.certificate.subject)
             .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
-            .add_extension(_only_for("key_encipherment"), critical=True)
+            .add_extension(_only_for(Purpose(purpose)), critical=True)
             .add_extension(names, critical=False)
             .add_extension(issuer, critical=False)
         )
         return draft.sign(self._key, hashes.SHA256())
 
 
-def certified_key(certificate: x509.Certificate, name: str, trusted: x509.Certificate) -> rsa.RSAPublicKey:
+def certified_key(
+    certificate: x509.Certificate,
+    name: str,
+    trusted: x509.Certificate,
+    *,
+    purpose: Purpose = Purpose.WRAPPING,
+) -> rsa.RSAPublicKey:
     """The public key in the certificate, after checking that the authority `trusted` issued it to `name`.
 
     The signature, the dates and the name are checked by the verifier of the `cryptography` library.
+    The certificate must also allow its key this purpose.
     """
     now = datetime.now(UTC)
     policy = verification.PolicyBuilder().store(verification.Store([trusted])).time(now)
@@ -132,8 +154,9 @@ def certified_key(certificate: x509.Certificate, name: str, trusted: x509.Certif
     if not isinstance(key, rsa.RSAPublicKey) or key.key_size < LEAST_BITS:
         raise CertificateError(f"The certificate of {name} holds no RSA key of {LEAST_BITS} bits or more.")
     usage = _extension(certificate, x509.KeyUsage)
-    if usage is not None and not usage.key_encipherment:
-        raise CertificateError(f"The certificate of {name} does not allow its key to wrap other keys.")
+    if usage is not None and not getattr(usage, purpose):
+        action = _PURPOSES_IN_WORDS[purpose]
+        raise CertificateError(f"The certificate of {name} does not allow its key to {action}.")
     return key
 
 
@@ -146,7 +169,7 @@ def _explain_refusal(
     """
     try:
         certificate.verify_directly_issued_by(trusted)
-    except (ValueError, TypeError, InvalidSignature):
+    except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm):
         return UntrustedCertificate(
             f"The certificate was not signed by the trusted authority, {trusted.subject.rfc4514_string()}."
         )

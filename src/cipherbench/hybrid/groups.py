@@ -1,0 +1,42 @@
+"""Fixed groups for Diffie-Hellman and DSA. They are public, and generating one takes seconds or minutes."""
+
+from typing import NamedTuple
+
+
+class Group(NamedTuple):
+    """The powers of `g` modulo the prime `p`. There are `q` of them, which is a prime too."""
+
+    p: int
+    q: int
+    g: int
+
+
+def _leading_bits_of_e(bits: int) -> int:
+    """Return the whole part of e times 2 to the power of `bits`, from the series of 1 / n!."""
+    guard_bits = 64  # They take up the rounding of each term.
+    term, total, n = 1 << (bits + guard_bits), 0, 0
+    while term:
+        total += term
+        n += 1
+        term //= n
+    return total >> guard_bits
+
+
+_FFDHE_PRIME = 2**3072 - 2**3008 + (_leading_bits_of_e(2942) + 2625351) * 2**64 - 1
+FFDHE_3072 = Group(p=_FFDHE_PRIME, q=(_FFDHE_PRIME - 1) // 2, g=2)
+"""The group ffdhe3072, by its definition in RFC 7919."""
+
+_DSA_PRIME = int(
+    "DB4B68F809F948126128AF55D98165E5474828D2361FAF657295DBBD2A1073366086EFF1AFF05231D6DE46510050DE20"
+    "9C2EE0546825EB5F3858E48D97D5065D0C5AA89908FDFFFED6EB9C653B45E8A954950BB66CED2F5851C05598265F56E7"
+    "BBB9B7265B935AF5960F98FE5A09DECD39D18B95A9EC6ED81E3EA433E4E8609E52BAFC504AF578076EF3B5663B730F55"
+    "FD7F448A073E09876A09AE92F1B35AAF5D74E083E7EECF84C05768C6E7C1E677AE8B27A750B1EB1050193D318C399AA3"
+    "8C47F9DBB5D3274DB49C7D57A874CD7D4B7EE7E167A0921084AE7F0C31642D844A9E96E435A9A8F1FC49FCCAEF6BB1D7"
+    "CF1539FB3B74E957BFB10BA8F3E7872ABED1A08EC52D70BEC6C42DFF18106D4405D6F458AAABB3524974FF9B5072A339"
+    "E07199A8A853D0A7A432AA7FF9FF74611A0BCE7651B606C03894F2E8E3F74F6B6701CCF6C8BDA63D733B2F0050C6FF2B"
+    "5E4B6F6603CBB01F467E8B6D29BC83FE81CE26659E808F1FA760F0226544A1ADCE29C3FA341685D4CD3AD602A4C8D58B",
+    16,
+)
+_DSA_ORDER = 0x99FF981AFF5B0C80887B80065899D7D029C5BFE38EBAE3F46F74646D4DEFA16D
+DSA_3072 = Group(p=_DSA_PRIME, q=_DSA_ORDER, g=pow(2, (_DSA_PRIME - 1) // _DSA_ORDER, _DSA_PRIME))
+"""DSA has no standard group. OpenSSL generated these primes, of 3,072 and 256 bits, for this project."""
