@@ -20,6 +20,7 @@ BACKEND = "cryptography"
 class Algorithm(NamedTuple):
     label: str
     """The column `cipher` of its samples, which gives the size of the key or the group too."""
+    key_bits: int
     operations: tuple[str, ...]
     trials: Callable[[], algorithms.Operations]
     """Makes its keys, once in a process, and returns a trial of each operation."""
@@ -27,12 +28,12 @@ class Algorithm(NamedTuple):
 
 ALGORITHMS = {
     "RSA": Algorithm(
-        "rsa-3072", (KEY_PAIR, ENCRYPT, DECRYPT, SIGN, VERIFY, TRANSPORT), algorithms.rsa_operations
+        "rsa-3072", 3072, (KEY_PAIR, ENCRYPT, DECRYPT, SIGN, VERIFY, TRANSPORT), algorithms.rsa_operations
     ),
-    "DSA": Algorithm("dsa-3072", (KEY_PAIR, SIGN, VERIFY), algorithms.dsa_operations),
-    "DH": Algorithm("dh-ffdhe3072", (KEY_PAIR, AGREE), algorithms.dh_operations),
-    "ECDH": Algorithm("ecdh-p256", (KEY_PAIR, AGREE), algorithms.ecdh_operations),
-    "ECDSA": Algorithm("ecdsa-p256", (KEY_PAIR, SIGN, VERIFY), algorithms.ecdsa_operations),
+    "DSA": Algorithm("dsa-3072", 3072, (KEY_PAIR, SIGN, VERIFY), algorithms.dsa_operations),
+    "DH": Algorithm("dh-ffdhe3072", 3072, (KEY_PAIR, AGREE), algorithms.dh_operations),
+    "ECDH": Algorithm("ecdh-p256", 256, (KEY_PAIR, AGREE), algorithms.ecdh_operations),
+    "ECDSA": Algorithm("ecdsa-p256", 256, (KEY_PAIR, SIGN, VERIFY), algorithms.ecdsa_operations),
 }
 
 
@@ -58,9 +59,13 @@ class Operation(Contestant):
         return ALGORITHMS[self.algorithm].label
 
     @property
+    def takes_a_message(self) -> bool:
+        return self.name not in (KEY_PAIR, AGREE)
+
+    @property
     def size(self) -> int:
-        """The bytes of the message, which is 0 for an operation that takes none."""
-        return 0 if self.name in (KEY_PAIR, AGREE) else len(algorithms.MESSAGE)
+        """The bytes of the message or, for an operation that takes none, of the key's modulus."""
+        return len(algorithms.MESSAGE) if self.takes_a_message else ALGORITHMS[self.algorithm].key_bits // 8
 
     def labels(self) -> list[Row]:
         return [
@@ -71,7 +76,7 @@ class Operation(Contestant):
                 "operation": self.name,
                 "timer": "public key",
                 "messages": 1,
-                "data": "a key" if self.size else "no message",
+                "data": "a short message" if self.takes_a_message else "a public key",
                 "bytes": self.size,
             }
         ]
