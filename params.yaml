@@ -23,7 +23,7 @@ profile: quick
 #   large_sizes:   the sizes of card_fraud, mobile_payments, fraud_detection and card_transactions
 #   workbook_size: the size that the rows of the Excel file would have as CSV
 #   repeats:       a short file, and a comparison that is expected to be close, get three times as many
-#   slow_repeats:  the samples of DES and Blowfish, which take most of the time
+#   slow_repeats:  the samples of DES and Blowfish, which take most of the time; at most 3 when they decrypt a large file
 # aes_platforms
 #   sizes:          the sizes of the large files; sizes below 1 GB stand in for the paper's 1 to 10 GB
 #   small_sizes:    the sizes of the files in Figure 2
@@ -160,3 +160,4 @@ profiles:
       repeats: 24
       slow_repeats: 6
       batch_volume: 1 MB
+      minutes: 4

@@ -129,7 +129,7 @@ def index(project: Project, arguments: argparse.Namespace) -> None:
 
 
 def where(project: Project, arguments: argparse.Namespace) -> None:
-    """Print the paths of the pages that `dvc repro` wrote, and how its verdicts compare with the standings."""
+    """Print the paths of the pages that `dvc repro` wrote, and compare its verdicts with the standings."""
     from cipherbench.study.report.paper_results import agreement_of, find_papers
 
     folder = project.results / project.profile(arguments.profile or project.params()["profile"])

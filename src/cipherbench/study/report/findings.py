@@ -78,7 +78,7 @@ class Findings:
 
     @functools.cached_property
     def _new_votes(self) -> list[Vote]:
-        """This run may be a recorded one, or an analysis of its samples. Then the standings have its votes."""
+        """The votes that the standings lack. An analysis of a recorded run's samples has none."""
         recorded = {_measurement(vote) for standing in self.standings.values() for vote in standing.votes}
         return [vote for vote in self._votes if _measurement(vote) not in recorded]
 

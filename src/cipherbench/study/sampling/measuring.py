@@ -110,7 +110,7 @@ class Measuring:
             if text is None:
                 try:
                     table = self._machines.call(machine_key, observation)
-                except ChildProcessError as error:  # No verdict rests on an observation, so go on.
+                except ChildProcessError as error:  # The timings are still good, so go on.
                     print(f"The process that measures {name} failed: {str(error).splitlines()[-1]}")
                     return None
                 text = csv_bytes(table).decode()
