@@ -17,7 +17,9 @@ def test_the_page_leads_from_a_table_to_a_report(tmp_path):
     run(tmp_path, "-m", "cipherbench", "new-study", "my_paper")
     (tmp_path / "data/source/my_paper/reported.csv").write_text(*examples(PAGE, "csv"))
     params = yaml.safe_load((tmp_path / "params.yaml").read_text()) | {"profile": "smoke"}
-    params["profiles"]["smoke"] = yaml.safe_load(*examples(PAGE, "yaml"))
+    settings, notes_on_claims = examples(PAGE, "yaml")
+    (tmp_path / "data/source/my_paper/claims.yaml").write_text(notes_on_claims)
+    params["profiles"]["smoke"] = yaml.safe_load(settings)
     params["profiles"]["smoke"]["my_paper"] |= {"repeats": 3, "processes": 1, "minutes": 0}
     (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
     notebook = nbformat.read(path := tmp_path / "notebooks/01_my_paper.ipynb", 4)
@@ -38,6 +40,8 @@ def test_the_page_leads_from_a_table_to_a_report(tmp_path):
     assert verdicts.loc[("the paper's numbers", "C3"), "measured"] == pytest.approx(118 / 14)
     assert verdicts.loc["as published", "measured"].notna().all()
     assert "my_paper/report.html#C3" in (results / "index.html").read_text("utf-8")
+    assert "covers its three runs" in (results / "my_paper/report.html").read_text("utf-8")
+    assert pd.read_csv(results / "overview/tables/standings.csv")["role"].tolist() == ["central"] * 3
     assert (tmp_path / "paper_repro/recorded/mine/my_paper/verdicts.csv").exists()
 
 

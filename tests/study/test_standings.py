@@ -11,12 +11,13 @@ from support import ROOT
 
 from cipherbench.measure.csv_tables.writer import csv_bytes
 from cipherbench.measure.statistics.estimate import Estimate
-from cipherbench.study.claims import between, either, untestable
+from cipherbench.study.claims import all_of, between, either, untestable
 from cipherbench.study.folders import storage
 from cipherbench.study.project import Project
 from cipherbench.study.report.agreement import Agreement, compare
 from cipherbench.study.report.claim_notes import read_claim_notes
-from cipherbench.study.report.finished import Run
+from cipherbench.study.report.finished import Run, recorded_runs
+from cipherbench.study.report.paper_results import PaperResults, standings_table
 from cipherbench.study.report.interval_chart import interval_chart, panels_of
 from cipherbench.study.report.standings import standings_from, standings_of
 from cipherbench.study.report.votes import votes_in
@@ -109,12 +110,44 @@ def test_a_standing_says_which_half_it_lacks():
     assert "GPU" not in standing(a={"CPU": HOLDS, "GPU": ABSENT}, b={"CPU": HOLDS, "GPU": HOLDS}).explanation
 
 
+def test_a_half_that_fails_wherever_it_ran_is_a_failure():
+    result = standing(a={"CPU": HOLDS, "GPU": ABSENT}, b={"CPU": HOLDS, "GPU": lead(0.5)})
+    assert (result.verdict, result.contradicted_by) == ("fails", [])
+    assert result.explanation.startswith("On the CPU: it holds on a and b. On the GPU: it falls short")
+
+
+def test_a_run_that_was_judged_without_readings_still_votes():
+    assert standing(a=BELOW, b=pages(HOLDS, HOLDS)).depends_on == ["the machine"]
+
+
+def test_the_range_is_of_the_decided_runs():
+    assert standing(a2=lead(4.5), a1=lead(6, 3), b=HOLDS).range == (4, 4.5)
+
+
+def test_the_overview_has_the_claims_that_only_the_users_run_has(tmp_path):
+    record(tmp_path, "old", HOLDS)
+    verdicts = Verdicts("reduced")
+    verdicts.judge("C1", "Reworded", BELOW, role="detail")
+    verdicts.judge("C2", "New", HOLDS)
+    (own := tmp_path / "paper_repro/quick/mine").mkdir(parents=True)
+    (own / "verdicts.csv").write_bytes(csv_bytes(verdicts.table()))
+    (own / "machine.json").write_bytes(storage.machines_json({"key": {}}))
+    project = Project(tmp_path)
+    paper = PaperResults([*recorded_runs(project, "mine"), Run(project, own)])
+    assert [entry[:4] for entry in paper.entries] == [
+        ("C2", "New", "central", "holds"),
+        ("C1", "Reworded", "detail", "holds"),
+    ]
+    assert standings_table([paper])["standing"].tolist() == ["holds", "not testable"]
+
+
 def test_the_lead_comes_before_its_size():
     assert standing(a=pages(BELOW, ABOVE), b=pages(ABSENT, HOLDS)).explanation == (
         "The lead is always there, and was 1.3 to 7.5 times. Fresh: it falls short of the range on a. "
         "Reused: it exceeds the range on a, and holds on b. This rests on 2 machines."
     )
-    assert "always" not in standing(a=lead(0.9), b=HOLDS).explanation
+    one_part_is_reversed = all_of({"far ahead": lead(20), "behind": lead(0.9)})
+    assert "always" not in standing(a=one_part_is_reversed, b=HOLDS).explanation
 
 
 def record(root, label, check, finished=None, machine="key"):
@@ -158,6 +191,8 @@ def test_the_verdicts_of_an_earlier_release_open_and_have_no_vote():
         ({"a": HOLDS}, votes("b", BELOW, scale="reduced"), "Why: both the machine and the sizes differ"),
         ({"a": HOLDS}, votes("a", BELOW), "look to the software or to noise"),
         ({"a": pages(BELOW, HOLDS)}, votes("b", pages(HOLDS, HOLDS)), "Standing: depends on the memory."),
+        ({"a": pages(BELOW, HOLDS)}, votes("b", pages(ABSENT, HOLDS)), "agree on 1, and differ on none"),
+        ({"a": pages(BELOW, HOLDS)}, votes("b", pages(ABSENT, BELOW)), "differ on 1: C1"),
         ({"a": HOLDS}, votes("b", NOISY), "Inconclusive here: C1."),
         ({"a": HOLDS}, votes("b", ABSENT), "Not testable here: C1."),
         ({"a": NOISY}, votes("b", HOLDS), "Decided here, and not by the recorded runs: C1."),

@@ -21,12 +21,13 @@ AP2:
     A majority of the files is enough. The factor of 1.05 is what "faster" means in every study.
   authors_side: >-
     The paper ran an existing CUDA program against processors that had no AES instructions, and does not say
-    what work that program did. If it encrypted many independent blocks at once, a lead in memory is plausible.
-    The conclusion is also more cautious than the abstract, and speaks of a small advantage. Our launches come
-    from Python, which costs more than from C, so variants give CUDA the chain inside one kernel, and
-    1,000,000 independent blocks. The verdict stands because the chain is the only work in memory that the paper
-    describes, and a chain gives a GPU nothing to do in parallel. The paper itself finds CUDA ahead on only
-    two of its ten files.
+    what work that program did. If it encrypted many independent blocks at once, a lead in memory is
+    plausible. The conclusion is also more cautious than the abstract, and speaks of a small advantage. Our
+    launches come from Python, which costs more than from C, so variants give CUDA the chain inside one
+    kernel, and 1,000,000 independent blocks. CUDA can lead on those blocks, and also on the chain in one
+    kernel if the languages make a cipher object for each block. So the failure in memory rests on our reading
+    of CUDA's work, which is the loop that the paper describes. But to be the best overall CUDA must also lead
+    on files, and the paper itself finds it ahead on only two of its ten.
 AP3:
   test: >-
     For a block of the chain in memory, Visual Basic takes between 1.05 and 1.5 times as long as CUDA, and C# and

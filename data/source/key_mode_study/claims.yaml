@@ -113,10 +113,11 @@ KM10:
     The paper says that throughput generally rises, which we take as in most series. "Higher" means by more than 5% in
     every study here. The test stops at 100 MB, which favours the paper, since the author's ECB falls again beyond it.
   authors_side: >-
-    The author's numbers do rise, the remark is made in passing, and it is true of messages so short that set-up is a
-    large part of their time. But the paper's files start at 1 MB, and the padding and initialization that it names
-    are too cheap to matter there. The author's throughputs were taken on Windows with memory tracing on, and either
-    may add a cost that another machine lacks.
+    The author's numbers do rise, the remark is made in passing, and it is true of messages so short that
+    set-up is a large part of their time. But the paper's files start at 1 MB, where the initialization that
+    it names is too cheap to matter, and its padding is a copy that grows with the file. The author's
+    throughputs were taken on Windows with memory tracing on, and either may add a cost that another machine
+    lacks.
 KM11:
   test: >-
     A picture of eight colours is encrypted at each key length. Under ECB, the share of 16-byte blocks that repeat must

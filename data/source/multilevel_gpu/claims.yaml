@@ -97,10 +97,11 @@ ML8:
     because that is what the paper's tool, memory_profiler, reports.
   authors_side: >-
     Our GPU process holds CUDA and Numba's compiler, and our CPU process holds neither. That fixed cost is
-    ours, and the call alone can need less memory on the GPU, since PyCryptodome 3.21.0 copies its result
-    once more. The finding gives both figures. But that saving belongs to a library and not to the card, and
-    any GPU program must load a driver. The paper's own tables show more memory on the GPU in all 15 cells
-    that can be compared, by factors of 1.14 to 2.35.
+    ours, and the call alone can save even more than the paper claims, since PyCryptodome 3.21.0 copies its
+    result once more. The abstract could also mean the card's own memory, of which our buffers take little.
+    But the call's saving belongs to a library and not to the card, and any GPU program must load a driver.
+    The paper's own tables show more memory on the GPU in all 15 cells that can be compared, by factors of
+    1.14 to 2.35.
 ML9:
   test: >-
     The cascade must take more than 1.05 times as long as AES to encrypt 100, 1,000, 10,000 and 50,000
@@ -132,9 +133,10 @@ ML11:
     0.51 on the GPU and 0.08 on the CPU at this size. We ask only for a gap of 5%.
   authors_side: >-
     The sentence describes the paper's tables correctly. It could also mean that the cascade's time is
-    multiplied by less as the images grow, but in the GPU table that it introduces the cascade's time grows
-    about 300-fold and that of DES 37-fold. So it must mean the time that is added. The cascade does all the
-    work of DES and then more, so it cannot add less, and the paper's conclusion itself calls it the slowest.
+    multiplied by less as the images grow. The paper's GPU table shows that from 1,000 images on (14-fold
+    against 25-fold for DES), though not from one image (300-fold against 37-fold). We test the time that is
+    added. The cascade does all the work of DES and then more, so it cannot add less, and the paper's
+    conclusion itself calls it the slowest.
 ML12:
   test: >-
     On the CPU, encrypting 1 image must take more than 1.05 times as long as encrypting 50,000, for each of
@@ -157,9 +159,9 @@ ML13:
   authors_side: >-
     The paper also calls the gap negligible and the two directions balanced, and a tie agrees with that.
     Software without the processor's AES instructions can well be slower to decrypt. But the paper says that
-    decryption is always the slower, and puts that down to the algorithm. In its own GPU table, decryption
-    is the faster at four of six sizes. A failure here means that the gap is absent, and not that decryption
-    has a lead that matters.
+    decryption is always the slower, and puts that down to the algorithm. In its own GPU table, decryption is
+    the faster at four of six sizes. A failure here means only that any gap is under 2%, which is less than in
+    any row of the paper's CPU table.
 ML14:
   test: >-
     Our AES kernel encrypts 1,000 and 50,000 images on the GPU, with both copies in the timer. Fifty times

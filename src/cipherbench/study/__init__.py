@@ -13,6 +13,8 @@ One claim takes this way from a notebook's cell to the report:
 4. `Verdicts.judge_each` (`verdicts.py`) makes a row from the check on each of the `claim_sources.py`.
 5. `Study.finish` has `writer.py` write the rows as `verdicts.csv`, and `report/run_page.py` make the report.
    The package `folders` replaces the folder of results with those files, whole or not at all.
+6. `report/standings.py` takes the rows of all recorded runs together (`report/votes.py`), and
+   `report/agreement.py` sets this run beside the result.
 
 `sections` and `figures.py` have the tables and charts that the notebooks share. `project.py` knows where a
 project's files are. `pipeline` has the steps that DVC runs, `changes` tells whether a study must be measured

@@ -171,7 +171,7 @@ class Part:
     @property
     def shows_a_lead(self) -> bool:
         """Whether it claims a lead of a certain size, and there is surely a lead, of whatever size."""
-        claims_a_lead = self.measured.about.relative and self.low > MARGIN and self.high < math.inf
+        claims_a_lead = self.measured.about.relative and self.low > MARGIN
         return claims_a_lead and self.measured.low > MARGIN
 
     @property
@@ -324,6 +324,10 @@ class Check:
         return sides.pop() if len(sides) == 1 and self.verdict == Verdict.FAILS else None
 
     @property
+    def shows_a_lead(self) -> bool:
+        return all(part.shows_a_lead for part in self.parts)
+
+    @property
     def outcome(self) -> Detail:
         return Detail.DEPENDS if self.verdict == Verdict.DEPENDS else self.worst.outcome
 
@@ -348,7 +352,7 @@ class Check:
         measured = [reading for reading in self.readings if reading.check.verdict != Verdict.NOT_TESTABLE]
         if self.verdict == Verdict.DEPENDS:
             findings = ". ".join(wording.capitalized(each.finding) for each in measured)
-            if all(part.shows_a_lead for each in measured for part in each.check.parts):
+            if all(each.check.shows_a_lead for each in measured):
                 return f"the lead is always there, and only its size changes. {findings}"
             return findings
         telling = next(reading for reading in measured if reading.check.parts is self.parts)

@@ -65,9 +65,11 @@ class Study:
         """The paper's numbers in `reported.csv`, as a table."""
         self.measuring = not configuration.saved_folders
         """Whether this run takes its own samples."""
+        self.verdicts_only = configuration.verdicts_only
+        """Whether this run only judges a saved one again, so that nobody will see what it shows."""
 
-        self._exhibits = UndrawnExhibits() if configuration.verdicts_only else Exhibits()
-        writer = VerdictsWriter if configuration.verdicts_only else ResultsWriter
+        self._exhibits = UndrawnExhibits() if self.verdicts_only else Exhibits()
+        writer = VerdictsWriter if self.verdicts_only else ResultsWriter
         self._writer = writer(self.project, self.folder, self._exhibits)
         self._source: SampleSource = Measuring(configuration) if self.measuring else SavedRuns(configuration)
         self._experiments = self._source.experiments

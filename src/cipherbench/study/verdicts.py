@@ -51,9 +51,9 @@ _COLUMNS_OF_EVERY_RELEASE = [
 COLUMNS = [
     *_COLUMNS_OF_EVERY_RELEASE,
     *("outcome", "where", "finding", "evidence", "guess", "same_as"),
-    *("depends_on", "role", "kind", "choices", "side", "bound_low", "bound_high", "is_ratio"),
+    *("depends_on", "role", "kind", "choices", "side", "bound_low", "bound_high", "has_lead"),
 ]
-_NUMBER_COLUMNS = ["measured", "ci_low", "ci_high", "bound_low", "bound_high", "is_ratio"]
+_NUMBER_COLUMNS = ["measured", "ci_low", "ci_high", "bound_low", "bound_high", "has_lead"]
 _SMOKE_NOTE = "a smoke run, so this verdict means nothing"
 
 
@@ -189,10 +189,11 @@ class Verdicts:
         rows = [counted]
         rows += [self._row(reading.name, RowKind.READING, reading.check) for reading in check.readings]
         rows += [self._row(name, RowKind.PLATFORM, each) for name, each in platforms.items()]
-        rows += [self._row(name, RowKind.VARIANT, each) for name, each in _variants_to_list(check, variants)]
-        names = [row["variant"] for row in rows]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"{claim} has two readings or variants that are named {repeated[0]!r}.")
+        taken = {row["variant"] for row in rows}
+        rows += [
+            self._row(f"{name} (variant)" if name in taken else name, RowKind.VARIANT, each)
+            for name, each in _variants_to_list(check, variants)
+        ]
         self._rows[claim] = [shared | row for row in rows]
 
     def _row(self, variant: str, kind: RowKind, check: Check, note: str = "") -> dict[str, Any]:
@@ -211,7 +212,7 @@ class Verdicts:
             "expected": part.expected,
             "bound_low": part.low if math.isfinite(part.low) else math.nan,
             "bound_high": part.high if math.isfinite(part.high) else math.nan,
-            "is_ratio": int(part.measured.about.relative),
+            "has_lead": int(check.shows_a_lead),
             "side": check.side.value if check.side else "",
             "note": "; ".join(filter(None, notes)),
             "outcome": check.outcome.value,
@@ -246,16 +247,19 @@ def scale_of(outcome: Outcome, at_paper_sizes: bool) -> str:
 
 
 def read_verdicts(path: Path) -> pd.DataFrame:
-    """Read a `verdicts.csv` of any release. The columns that it lacks are empty."""
+    """Read a `verdicts.csv` of any release. The columns that it lacks are empty, except for `kind`."""
     kinds = dict.fromkeys(_NUMBER_COLUMNS, Kind.AMOUNT)
     table = read_table(path, Layout(_COLUMNS_OF_EVERY_RELEASE, kinds=kinds))
     # An interval without an upper end has `inf` there, which the reader leaves as a word.
-    return table.reindex(columns=COLUMNS).astype(dict.fromkeys(_NUMBER_COLUMNS, float))
+    table = table.reindex(columns=COLUMNS).astype(dict.fromkeys(_NUMBER_COLUMNS, float))
+    is_counted = table["variant"] == AS_PUBLISHED
+    plain_kinds = is_counted.map({True: RowKind.COUNTED.value, False: RowKind.VARIANT.value})
+    return table.assign(kind=table["kind"].astype(object).where(table["kind"].notna(), plain_kinds))
 
 
 def has_roles(verdicts: pd.DataFrame) -> bool:
     """False for the verdicts of a release before standings, which had other rules and other tests."""
-    return bool(verdicts["role"].notna().all())
+    return verdicts.empty or bool(verdicts["role"].notna().any())
 
 
 def with_blanks(table: pd.DataFrame) -> pd.DataFrame:

@@ -27,12 +27,9 @@ def label_folders(first: Path, ours: Collection[Machines]) -> Iterator[Path]:
     """
     if others := _other_machines(first, ours):
         raise ValueError(f"{first} holds a run of another machine, {others}. Choose another label.")
-    stem, number = first.name, 1
-    if numbered := re.fullmatch(r"(.+)-([1-9]\d*)", first.name):
-        # After `zen-3-2` comes `zen-3-3`. But the 3 of `zen-3` is part of a name, as there is no label `zen`.
-        unnumbered = first.with_name(numbered[1])
-        if unnumbered.is_dir() and not _other_machines(unnumbered, ours):
-            stem, number = numbered[1], int(numbered[2])
+    stem, number = recorded.stem_and_number(first)
+    if _other_machines(first.with_name(stem), ours):
+        stem, number = first.name, 1
     further = (first.with_name(f"{stem}-{each}") for each in itertools.count(number + 1))
     return itertools.chain([first], (each for each in further if not _other_machines(each, ours)))
 

@@ -16,7 +16,12 @@ from cipherbench.study.pipeline.notebook_execution import execute
 from cipherbench.study.project import Project
 from cipherbench.study.report.exhibits import table_file
 from cipherbench.study.report.finished import OVERVIEW, Run
-from cipherbench.study.report.paper_results import agreement_of, find_papers, standings_table
+from cipherbench.study.report.paper_results import (
+    advice_on_outdated_runs,
+    agreement_of,
+    find_papers,
+    standings_table,
+)
 from cipherbench.study.report.run_page import address, files_in, report_of
 from cipherbench.study.report.templating import TEMPLATES
 
@@ -45,7 +50,12 @@ def index_page(profile_folder: Path) -> str:
     runs = [run for paper in papers for run in paper.runs]
     pages = {run: address(report_of(run, folder / OVERVIEW), folder) for run in runs}
     return TEMPLATES.get_template("page.html").render(
-        title="What survived", papers=papers, agreement=agreement_of(papers), pages=pages, files={}
+        title="What survived",
+        papers=papers,
+        agreement=agreement_of(papers),
+        advice=advice_on_outdated_runs(papers),
+        pages=pages,
+        files={},
     )
 
 

@@ -9,7 +9,6 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr
 from pathlib import Path
 
-import pandas as pd
 from papermill import PapermillExecutionError
 
 from cipherbench.measure.files.atomic_write import write_together
@@ -18,10 +17,12 @@ from cipherbench.study.folders import atomic_folder, recorded, storage
 from cipherbench.study.notebooks.cells import check_syntax
 from cipherbench.study.pipeline.notebook_execution import execute
 from cipherbench.study.project import VERDICTS_ONLY_VARIABLE, Project
-from cipherbench.study.verdicts import AS_PUBLISHED
+from cipherbench.study.verdicts import AS_PUBLISHED, read_verdicts
 
 _VERDICTS = "verdicts.csv"
 _MOST_AT_ONCE = 4
+_ByRow = dict[tuple[str, str], str]
+"""Verdicts by claim and variant."""
 
 
 def chosen_runs(project: Project, studies: Sequence[str], labels: Sequence[str]) -> list[Path]:
@@ -60,8 +61,9 @@ def rejudge_all(project: Project, runs: Sequence[Path]) -> Iterator[str]:
                 failed.append(name)
                 yield f"{name}: left as it was. {error}"
                 continue
-            changes = _changed_verdicts(run, files[_VERDICTS])
+            before = _verdicts_of(run)
             _replace(run, files)
+            changes = _changed_verdicts(before, _verdicts_of(run))
             yield f"{name}:" if changes else f"{name}: no verdict changed"
             yield from (f"  {change}" for change in changes)
             if unused := _unused_tables(run, files):
@@ -111,11 +113,8 @@ def _unused_tables(run: Path, files: Mapping[str, bytes]) -> list[str]:
     return [name for name in names if name not in files]
 
 
-def _changed_verdicts(run: Path, new_content: bytes) -> list[str]:
+def _changed_verdicts(old: _ByRow, new: _ByRow) -> list[str]:
     """A line for each claim whose counted verdict changed, and for each variant that both files have."""
-    path = run / _VERDICTS
-    old = _verdicts_in(path.read_bytes()) if path.exists() else {}
-    new = _verdicts_in(new_content)
     lines = []
     for claim, variant in new | old:
         before, after = old.get((claim, variant)), new.get((claim, variant))
@@ -128,6 +127,10 @@ def _changed_verdicts(run: Path, new_content: bytes) -> list[str]:
     return lines
 
 
-def _verdicts_in(content: bytes) -> dict[tuple[str, str], str]:
-    table = pd.read_csv(io.BytesIO(content), dtype=str)
+def _verdicts_of(run: Path) -> _ByRow:
+    """A file that is lost or damaged has none, since judging the run again is the way to mend it."""
+    try:
+        table = read_verdicts(run / _VERDICTS)
+    except (ValueError, FileNotFoundError):
+        return {}
     return {(row["claim"], row["variant"]): row["verdict"] for _, row in table.iterrows()}

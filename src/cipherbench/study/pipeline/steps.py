@@ -130,14 +130,15 @@ def index(project: Project, arguments: argparse.Namespace) -> None:
 
 def where(project: Project, arguments: argparse.Namespace) -> None:
     """Print the paths of the pages that `dvc repro` wrote, and compare its verdicts with the standings."""
-    from cipherbench.study.report.paper_results import agreement_of, find_papers
+    from cipherbench.study.report.paper_results import advice_on_outdated_runs, agreement_of, find_papers
 
     folder = project.results / project.profile(arguments.profile or project.params()["profile"])
     print(f"Overview: {folder / 'index.html'}")
     for study in project.notebooks():
         print(f"Report: {folder / study / 'report.html'}")
-    if comparison := str(agreement_of(find_papers(project, folder))):
-        print(f"\n{comparison}")
+    papers = find_papers(project, folder)
+    for paragraph in filter(None, [str(agreement_of(papers)), advice_on_outdated_runs(papers)]):
+        print(f"\n{paragraph}")
 
 
 def _run_and_report(project: Project, study: str, parameters: dict[str, Any]) -> Any:

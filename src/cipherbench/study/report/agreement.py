@@ -30,8 +30,13 @@ class Relation(Enum):
 class Comparison:
     """One run's verdict on one claim, beside the claim's standing."""
 
-    vote: Vote
+    votes: Sequence[Vote]
+    """The run's votes on the claim, and on its readings and platforms."""
     standing: Standing
+
+    @property
+    def vote(self) -> Vote:
+        return next(vote for vote in self.votes if vote.kind == RowKind.COUNTED)
 
     @property
     def claim(self) -> str:
@@ -47,7 +52,7 @@ class Comparison:
         # If a claim depends on the machine, then no verdict of one more machine can contradict that.
         if here == recorded or THE_MACHINE in self.standing.depends_on:
             return Relation.AGREES
-        return Relation.DIFFERS
+        return Relation.AGREES if self.standing.agrees_as_far_as_it_goes(self.votes) else Relation.DIFFERS
 
     @property
     def differs(self) -> bool:
@@ -56,7 +61,7 @@ class Comparison:
     @property
     def what_differs(self) -> str:
         """What sets this run apart from those behind the standing, as a clause."""
-        has_another_machine = self.vote.machine not in self.standing.machines
+        has_another_machine = all(vote.machine != self.vote.machine for vote in self.standing.votes)
         has_other_sizes = self.vote.row["scale"] != "paper"
         if has_another_machine and has_other_sizes:
             return "both the machine and the sizes differ from those of the recorded runs"
@@ -78,11 +83,11 @@ class Comparison:
 
 def compare(votes: Iterable[Vote], standings: Mapping[str, Standing]) -> dict[str, Comparison]:
     """Compare a run's claims with their standings. A smoke run's verdicts mean nothing, so it has none."""
-    return {
-        vote.row["claim"]: Comparison(vote, standings[vote.row["claim"]])
-        for vote in votes
-        if vote.kind == RowKind.COUNTED and vote.row["claim"] in standings and vote.row["scale"] != "smoke"
-    }
+    by_claim: dict[str, list[Vote]] = {}
+    for vote in votes:
+        if vote.row["claim"] in standings and vote.row["scale"] != "smoke":
+            by_claim.setdefault(vote.row["claim"], []).append(vote)
+    return {claim: Comparison(own, standings[claim]) for claim, own in by_claim.items()}
 
 
 @dataclass(frozen=True)

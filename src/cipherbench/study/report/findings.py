@@ -112,8 +112,8 @@ class Findings:
 
     def variants(self, claim: str) -> dict[str, Any]:
         """Return the rows of a claim that do not count, by variant."""
-        rows = self._rows[(self._rows["claim"] == claim) & (self._rows["variant"] != AS_PUBLISHED)]
-        return dict(rows[rows["kind"].isin([RowKind.VARIANT, ""])].set_index("variant").iterrows())
+        rows = self._rows[self._rows["claim"] == claim]
+        return dict(rows[rows["kind"] == RowKind.VARIANT].set_index("variant").iterrows())
 
     def parts(self, claim: str) -> dict[str, Any]:
         """Return the rows of a claim's readings and platforms, of which its verdict is made, by name."""

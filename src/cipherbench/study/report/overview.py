@@ -8,7 +8,12 @@ from cipherbench.study.folders import storage
 from cipherbench.study.project import Project
 from cipherbench.study.report.exhibits import Exhibits
 from cipherbench.study.report.finished import OVERVIEW
-from cipherbench.study.report.paper_results import agreement_of, find_papers, standings_table
+from cipherbench.study.report.paper_results import (
+    advice_on_outdated_runs,
+    agreement_of,
+    find_papers,
+    standings_table,
+)
 from cipherbench.study.report.run_page import address, report_of
 from cipherbench.study.report.scoreboard import scoreboard, tally_chart
 from cipherbench.study.report.templating import render_macro
@@ -50,7 +55,8 @@ class Overview(Exhibits):
 
     def show_agreement(self) -> None:
         """Show where the user's last run agrees with the standings, and where it does not."""
-        display(HTML(render_macro("agreement", agreement_of(self._papers))))
+        advice = advice_on_outdated_runs(self._papers)
+        display(HTML(render_macro("agreement", agreement_of(self._papers), advice)))
 
     def show_summaries(self) -> None:
         """Show each paper's title and central claims, with a link to its report."""

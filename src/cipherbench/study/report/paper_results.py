@@ -17,7 +17,7 @@ from cipherbench.study.report.findings import counts_in_words
 from cipherbench.study.report.finished import Run, find_runs
 from cipherbench.study.report.standings import Standing
 from cipherbench.study.report.votes import THIS_RUN
-from cipherbench.study.verdicts import SCALES, SCORED_ROLES, Role, tally
+from cipherbench.study.verdicts import SCALES, SCORED_ROLES, Role, natural_order, tally
 from cipherbench.study.wording import list_in_words
 
 STANDINGS_COLUMNS = ["study", "claim", "role", "standing", "depends_on", "machines", "low", "high"]
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     statement: str
     role: str
     verdict: str
-    """The standing or, for a claim that has none, the verdict of the paper's main run."""
+    """The standing or, for a claim that has none, its verdict in the most complete run."""
     depends_on: str
     standing: Standing | None
     run: Run
@@ -73,18 +73,35 @@ class PaperResults:
     @functools.cached_property
     def entries(self) -> list[Entry]:
         """The claims in the order of their roles, so the central ones come first."""
-        entries = map(self._entry, self.main_run.findings.counted.index)
-        return sorted(entries, key=lambda entry: list(Role).index(Role(entry.role)))
+        by_claim: dict[str, Entry] = {}
+        # The user's run may have claims, or wordings, that are newer than the recorded ones.
+        for run in (self.own_run, *self.runs):
+            if run and run.is_current == self.main_run.is_current:
+                for claim in run.findings.counted.index:
+                    if claim not in by_claim:
+                        by_claim[claim] = self._entry(claim, worded_by=run)
+        roles = list(Role)
+        return sorted(
+            by_claim.values(), key=lambda each: (roles.index(Role(each.role)), natural_order(each.claim))
+        )
 
-    def _entry(self, claim: str) -> Entry:
-        row = self.main_run.findings.counted.loc[claim]
+    def _entry(self, claim: str, worded_by: Run) -> Entry:
+        wording = worded_by.findings.counted.loc[claim]
+        run = next(run for run in self.runs if claim in run.findings.counted.index)
+        row = run.findings.counted.loc[claim]
         standing = self.standings.get(claim)
-        verdict, depends_on, run = row["verdict"], row["depends_on"], self.main_run
+        verdict, depends_on = row["verdict"], row["depends_on"]
         if standing:
             verdict, depends_on = standing.verdict.value, list_in_words(standing.depends_on)
             [run] = [run for run in self.runs if run.label == standing.example.run]
         return Entry(
-            claim, str(row["statement"]), str(row["role"]), str(verdict), str(depends_on), standing, run
+            claim,
+            str(wording["statement"]),
+            str(wording["role"]),
+            str(verdict),
+            str(depends_on),
+            standing,
+            run,
         )
 
     @property
@@ -118,16 +135,27 @@ def agreement_of(papers: Sequence[PaperResults]) -> Agreement:
     return Agreement([comparison for run in runs for comparison in run.findings.comparisons.values()])
 
 
+def advice_on_outdated_runs(papers: Sequence[PaperResults]) -> str:
+    """Name the recorded runs that an earlier release judged, if there are any."""
+    runs = [run for paper in papers for run in paper.runs if run.label != THIS_RUN and not run.is_current]
+    if not runs:
+        return ""
+    names = list_in_words([f"{run.label}/{run.study}" for run in runs])
+    return (
+        f"Judged by an earlier release, and so left out of the standings: {names}. "
+        "`python -m cipherbench.study rejudge` brings them in."
+    )
+
+
 def standings_table(papers: Sequence[PaperResults]) -> pd.DataFrame:
     """Return the content of `standings.csv`. A claim that no recorded run has tested is not testable."""
     rows = []
     for paper in papers:
-        by_claim = {entry.claim: entry for entry in paper.entries}
-        for claim in paper.main_run.findings.counted.index:
-            entry, standing = by_claim[claim], by_claim[claim].standing
+        for entry in sorted(paper.entries, key=lambda entry: natural_order(entry.claim)):
+            standing = entry.standing
             if standing:
                 result = [entry.verdict, entry.depends_on, len(standing.machines), *standing.range]
             else:
                 result = [Verdict.NOT_TESTABLE.value, "", 0, math.nan, math.nan]
-            rows.append([paper.main_run.study, claim, entry.role, *result])
+            rows.append([paper.main_run.study, entry.claim, entry.role, *result])
     return pd.DataFrame(rows, columns=STANDINGS_COLUMNS)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cipherbench.measure.statistics.estimate import rounded
-from cipherbench.study.judging import MARGIN, Verdict, common_verdict, disagree
+from cipherbench.study.judging import Verdict, common_verdict, disagree
 from cipherbench.study.project import Project
 from cipherbench.study.report.votes import Vote, recorded_votes
 from cipherbench.study.verdicts import RowKind, natural_order
@@ -36,7 +36,16 @@ class Standing:
     @functools.cached_property
     def _readings(self) -> dict[str, list[Vote]]:
         """The votes on each reading. A claim without an open choice has one reading, with no name."""
-        return self._of_kind(RowKind.READING) or self._of_kind(RowKind.COUNTED)
+        names = self._of_kind(RowKind.READING)
+        if not names:
+            return self._of_kind(RowKind.COUNTED)
+
+        def speaks_for(vote: Vote, name: str) -> bool:
+            if vote.kind == RowKind.COUNTED:  # A run whose test had no readings says the same of them all.
+                return not vote.row["choices"]
+            return vote.kind == RowKind.READING and vote.name == name
+
+        return {name: [vote for vote in self.votes if speaks_for(vote, name)] for name in names}
 
     def _of_kind(self, kind: RowKind) -> dict[str, list[Vote]]:
         by_name: dict[str, list[Vote]] = {}
@@ -49,6 +58,19 @@ class Standing:
     def _deciding(self) -> dict[str, list[Vote]]:
         """For each reading, one vote of each machine that decided it."""
         return {name: _one_for_each_machine(votes) for name, votes in self._readings.items()}
+
+    @functools.cached_property
+    def _halves(self) -> dict[str, list[Vote]]:
+        """For a claim about several platforms, such as CPU and GPU, the same for each platform."""
+        return {name: _one_for_each_machine(votes) for name, votes in self._of_kind(RowKind.PLATFORM).items()}
+
+    @property
+    def _has_a_half_that_always_fails(self) -> bool:
+        """Then so does the claim, even if it holds on the machines that lack that platform."""
+        return any(
+            {vote.verdict for vote in half} == {Verdict.FAILS} and not _any_disagree(half)
+            for half in self._halves.values()
+        )
 
     @functools.cached_property
     def depends_on(self) -> list[str]:
@@ -67,18 +89,17 @@ class Standing:
         return _any_disagree(unanimous)
 
     def _machines_disagree(self) -> bool:
-        if any(map(_any_disagree, self._deciding.values())):
-            return True
-        # A run that could not decide the whole claim may still have decided one platform's half of it. But
-        # if another half fails on every machine, then so does the claim.
-        halves = [_one_for_each_machine(votes) for votes in self._of_kind(RowKind.PLATFORM).values()]
-        always_fails = any({vote.verdict for vote in half} == {Verdict.FAILS} for half in halves)
-        return not always_fails and any(map(_any_disagree, halves))
+        if self._has_a_half_that_always_fails:
+            return False
+        # A run that could not decide the whole claim may still have decided one platform's half of it.
+        return any(map(_any_disagree, [*self._deciding.values(), *self._halves.values()]))
 
     @functools.cached_property
     def verdict(self) -> Verdict:
         if self.depends_on:
             return Verdict.DEPENDS
+        if self._has_a_half_that_always_fails:
+            return Verdict.FAILS
         # A machine that was too noisy to decide a reading takes nothing away from those that did.
         return common_verdict(
             common_verdict(vote.verdict for vote in self._deciding[name] or votes)
@@ -104,9 +125,9 @@ class Standing:
 
     @functools.cached_property
     def _measured(self) -> list[Vote]:
-        """Every measurement on the machines that decided the claim or, if none did, on all."""
+        """Every run's measurement of each reading that it decided. If there is none, the undecided ones."""
         votes = [vote for votes in self._readings.values() for vote in votes if vote.measured]
-        return [vote for vote in votes if vote.machine in self.machines] or votes
+        return [vote for vote in votes if vote.verdict.is_decided] or votes
 
     @property
     def range(self) -> tuple[float, float]:
@@ -117,14 +138,33 @@ class Standing:
     @property
     def undecided_platforms(self) -> list[str]:
         """The platforms, such as the GPU, whose half of the claim no machine has decided."""
-        platforms = self._of_kind(RowKind.PLATFORM)
-        return [name for name, votes in platforms.items() if not _one_for_each_machine(votes)]
+        return [name for name, votes in self._halves.items() if not votes]
 
     @property
     def contradicted_by(self) -> list[str]:
         """The runs that found the opposite. Each is one that a newer one of its machine overrules."""
         opposites = {Verdict.HOLDS, Verdict.FAILS}
-        return [run for run, vote in self.by_run.items() if {vote.verdict, self.verdict} == opposites]
+        return [
+            run
+            for run, vote in self.by_run.items()
+            if {vote.verdict, self.verdict} == opposites
+            and not self.agrees_as_far_as_it_goes([each for each in self.votes if each.run == run])
+        ]
+
+    def agrees_as_far_as_it_goes(self, one_run: Sequence[Vote]) -> bool:
+        """Whether a run lacks a reading or a platform, and on each of the others says what some machine says.
+
+        Its verdict on the whole claim may then differ from the standing, without any disagreement.
+        """
+        parts = [vote for vote in one_run if vote.kind != RowKind.COUNTED]
+        if all(vote.verdict != Verdict.NOT_TESTABLE for vote in parts):
+            return False
+        recorded = self._deciding | self._halves
+        return not any(
+            all(disagree(vote, other) for other in recorded[vote.name])
+            for vote in parts
+            if recorded.get(vote.name)
+        )
 
     @property
     def explanation(self) -> str:
@@ -149,29 +189,23 @@ class Standing:
 
     def _lead_that_is_always_there(self) -> str:
         """Direction and size are two findings. If only the size is in dispute, that comes first."""
-
-        def shows_a_lead(vote: Vote) -> bool:
-            low, high = vote.bounds
-            return (
-                MARGIN < low < high < math.inf and vote.row["ci_low"] > MARGIN and vote.row["is_ratio"] == 1
-            )
-
-        if self.verdict == Verdict.HOLDS or not self._measured or not all(map(shows_a_lead, self._measured)):
+        always_leads = self._measured and all(vote.row["has_lead"] == 1 for vote in self._measured)
+        if self.verdict == Verdict.HOLDS or not always_leads:
             return ""
         low, high = (rounded(value, 2) for value in self.range)
         return f"the lead is always there, and was {low if low == high else f'{low} to {high}'} times"
 
     def _where_it_holds_and_fails(self) -> list[str]:
-        if self.verdict != Verdict.DEPENDS:
+        decided = {vote.verdict for votes in self._halves.values() for vote in votes}
+        if self.verdict != Verdict.DEPENDS and len(decided) < 2:
             return []
-        parts = self._readings
-        if len(parts) == 1:
-            platforms = self._of_kind(RowKind.PLATFORM)
-            parts = {f"on the {name}": votes for name, votes in platforms.items()} or parts
+        parts = self._deciding
+        if len(parts) == 1 and self._halves:
+            parts = {f"on the {name}": votes for name, votes in self._halves.items()}
         sentences = []
         for name, votes in parts.items():
             runs_by_verdict: dict[str, list[str]] = {}
-            for vote in sorted(_one_for_each_machine(votes), key=lambda vote: vote.run):
+            for vote in sorted(votes, key=lambda vote: vote.run):
                 runs_by_verdict.setdefault(_VERDICT_WITH_SIDE[vote.verdict, vote.side], []).append(vote.run)
             places = [f"{verdict} on {list_in_words(runs)}" for verdict, runs in runs_by_verdict.items()]
             if places:

@@ -1,7 +1,6 @@
 """What each run says about each claim, as the standings and their charts need it."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from cipherbench.measure.statistics.estimate import Estimate
-from cipherbench.study.folders import storage
+from cipherbench.study.folders import recorded, storage
 from cipherbench.study.judging import Side, Verdict
 from cipherbench.study.project import Project
 from cipherbench.study.verdicts import RowKind, has_roles, read_verdicts, with_blanks
@@ -78,11 +77,8 @@ def recorded_folders(project: Project, study: str) -> list[Path]:
 
 def _recency(folder: Path) -> tuple[datetime, int, str]:
     """Earlier releases recorded no time. Between two such runs, the number that ends the label decides."""
-    label = folder.parent.name
-    numbered = re.fullmatch(r"(.+)-(\d+)", label)
-    is_a_further_run = numbered and folder.parent.with_name(numbered[1]).is_dir()
-    number = int(numbered[2]) if numbered and is_a_further_run else 1
-    return storage.read_finished(folder) or datetime.min.replace(tzinfo=UTC), number, label
+    _, number = recorded.stem_and_number(folder.parent)
+    return storage.read_finished(folder) or datetime.min.replace(tzinfo=UTC), number, folder.parent.name
 
 
 def recorded_votes(project: Project, study: str) -> list[Vote]:

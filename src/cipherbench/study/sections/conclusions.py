@@ -27,8 +27,10 @@ def show_verdicts(verdicts: Verdicts, study: Study | None = None, reasons: Reaso
     caveats = [] if study is None else noise_caveats(study.analysed_samples)
     findings = Findings(verdicts.table(), _table_of_reasons(verdicts, reasons), caveats)
     if study is not None:
-        findings = replace(findings, machine=study.machine_key).in_project(study.project, study.name)
         study.table("reasons", findings.reasons, caption=None)
+        if study.verdicts_only:  # The standings are made of the very files that are being replaced.
+            return
+        findings = replace(findings, machine=study.machine_key).in_project(study.project, study.name)
     # The report shows the claims at its top. By this metadata it knows not to repeat them here.
     display(findings, metadata={"claims": True})
 
