@@ -17,8 +17,8 @@ from cipherbench.study.project import Project
 from cipherbench.study.report.agreement import Agreement, compare
 from cipherbench.study.report.claim_notes import read_claim_notes
 from cipherbench.study.report.finished import Run, recorded_runs
-from cipherbench.study.report.paper_results import PaperResults, standings_table
 from cipherbench.study.report.interval_chart import interval_chart, panels_of
+from cipherbench.study.report.paper_results import PaperResults, standings_table
 from cipherbench.study.report.standings import standings_from, standings_of
 from cipherbench.study.report.votes import votes_in
 from cipherbench.study.verdicts import Verdicts, read_verdicts
@@ -113,11 +113,17 @@ def test_a_standing_says_which_half_it_lacks():
 def test_a_half_that_fails_wherever_it_ran_is_a_failure():
     result = standing(a={"CPU": HOLDS, "GPU": ABSENT}, b={"CPU": HOLDS, "GPU": lead(0.5)})
     assert (result.verdict, result.contradicted_by) == ("fails", [])
-    assert result.explanation.startswith("On the CPU: it holds on a and b. On the GPU: it falls short")
+    assert result.explanation.startswith("On the CPU: it holds on a and b. On the GPU: it is below")
 
 
 def test_a_run_that_was_judged_without_readings_still_votes():
     assert standing(a=BELOW, b=pages(HOLDS, HOLDS)).depends_on == ["the machine"]
+
+
+def test_an_inconclusive_standing_says_what_is_decided():
+    assert standing(a=pages(NOISY, HOLDS)).explanation == (
+        "Reused: it holds on a. This rests on 1 machine. No run has decided the reading “fresh”."
+    )
 
 
 def test_the_range_is_of_the_decided_runs():
@@ -143,8 +149,8 @@ def test_the_overview_has_the_claims_that_only_the_users_run_has(tmp_path):
 
 def test_the_lead_comes_before_its_size():
     assert standing(a=pages(BELOW, ABOVE), b=pages(ABSENT, HOLDS)).explanation == (
-        "The lead is always there, and was 1.3 to 7.5 times. Fresh: it falls short of the range on a. "
-        "Reused: it exceeds the range on a, and holds on b. This rests on 2 machines."
+        "The lead is always there, and was 1.3 to 7.5 times. Fresh: it is below the claimed range on a. "
+        "Reused: it is above the claimed range on a, and holds on b. This rests on 2 machines."
     )
     one_part_is_reversed = all_of({"far ahead": lead(20), "behind": lead(0.9)})
     assert "always" not in standing(a=one_part_is_reversed, b=HOLDS).explanation

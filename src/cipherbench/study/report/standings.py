@@ -171,33 +171,31 @@ class Standing:
         """A few sentences on what the standing rests on."""
         if self.verdict == Verdict.NOT_TESTABLE:
             return f"{capitalized(self.newest.row['finding'])}."
-        sentences = [
-            self._lead_that_is_always_there(),
-            *self._where_it_holds_and_fails(),
-            self._machine_count(),
-        ]
-        if self.verdict.is_decided:
+        sentences = [self._lead_that_is_always_there(), *self._where_it_holds_and_fails()]
+        if self.machines:
+            count = len(self.machines)
+            sentences.append(f"this rests on {count} machine{'s' if count > 1 else ''}")
             sentences += [f"no run has decided the half on the {name}" for name in self.undecided_platforms]
-            sentences += [
-                f"the reading “{name}” is not decided yet"
-                for name, votes in self._deciding.items()
-                if not votes
-            ]
+            undecided_readings = [name for name, votes in self._deciding.items() if not votes]
+            sentences += [f"no run has decided the reading “{name}”" for name in undecided_readings]
+        else:
+            sentences.append("no machine has decided it")
         if self.contradicted_by:
             sentences.append(f"an older run found the opposite: {list_in_words(self.contradicted_by)}")
         return " ".join(f"{capitalized(sentence)}." for sentence in sentences if sentence)
 
     def _lead_that_is_always_there(self) -> str:
         """Direction and size are two findings. If only the size is in dispute, that comes first."""
-        always_leads = self._measured and all(vote.row["has_lead"] == 1 for vote in self._measured)
-        if self.verdict == Verdict.HOLDS or not always_leads:
+        measured = [vote for votes in self._readings.values() for vote in votes if vote.measured]
+        always_leads = measured and all(vote.row["has_lead"] == 1 for vote in measured)
+        if self.verdict not in (Verdict.FAILS, Verdict.DEPENDS) or not always_leads:
             return ""
         low, high = (rounded(value, 2) for value in self.range)
         return f"the lead is always there, and was {low if low == high else f'{low} to {high}'} times"
 
     def _where_it_holds_and_fails(self) -> list[str]:
         decided = {vote.verdict for votes in self._halves.values() for vote in votes}
-        if self.verdict != Verdict.DEPENDS and len(decided) < 2:
+        if self.verdict in (Verdict.HOLDS, Verdict.FAILS) and len(decided) < 2:
             return []
         parts = self._deciding
         if len(parts) == 1 and self._halves:
@@ -212,18 +210,12 @@ class Standing:
                 sentences.append(f"{name}{': ' if name else ''}it {', and '.join(places)}")
         return sentences
 
-    def _machine_count(self) -> str:
-        count = len(self.machines)
-        if self.verdict == Verdict.INCONCLUSIVE:
-            return "no machine has decided it" + (" under every reading" if count else "")
-        return f"this rests on {count} machine{'s' if count > 1 else ''}"
-
 
 _VERDICT_WITH_SIDE: Mapping[tuple[Verdict, Any], str] = {
     (Verdict.HOLDS, None): "holds",
     (Verdict.FAILS, None): "fails",
-    (Verdict.FAILS, "below"): "falls short of the range",
-    (Verdict.FAILS, "above"): "exceeds the range",
+    (Verdict.FAILS, "below"): "is below the claimed range",
+    (Verdict.FAILS, "above"): "is above the claimed range",
     (Verdict.DEPENDS, None): "depends on the reading",
 }
 
