@@ -12,10 +12,11 @@ from cipherbench.study.report.findings import Findings
 from cipherbench.study.report.paper_results import Entry, PaperResults
 from cipherbench.study.report.templating import PAPERS_METHOD, VERDICT_MARKS
 from cipherbench.study.verdicts import AS_PUBLISHED, PAPERS_NUMBERS
+from cipherbench.study.wording import list_in_words
 
 _ROW_INCHES = 0.27
 _GAP_IN_ROWS = 0.6
-_STATEMENTS_FROM = 0.125
+_STATEMENTS_FROM = 0.15
 
 
 def scoreboard(papers: Sequence[PaperResults]) -> Figure:
@@ -50,9 +51,9 @@ def _write_claim(ax: Any, row: float, entry: Entry) -> None:
     box = {"facecolor": colour, "edgecolor": "none", "boxstyle": "round,pad=0.2"}
     _write(ax, 0.01, row, f"{sign} {entry.verdict}", size=9, bbox=box)
     statement = _write(ax, _STATEMENTS_FROM, row, entry.statement, size=9.5)
-    if entry.depends_on:
+    if remark := _remark(entry):
         cause = ax.annotate(
-            f"  (depends on {entry.depends_on})",
+            f"  ({remark})",
             xy=(1, 0.5),
             xycoords=statement,
             va="center",
@@ -61,6 +62,14 @@ def _write_claim(ax: Any, row: float, entry: Entry) -> None:
             parse_math=False,
         )
         cause.set_in_layout(False)
+
+
+def _remark(entry: Entry) -> str:
+    if entry.depends_on:
+        return f"depends on {entry.depends_on}"
+    if entry.standing and entry.standing.verdict.is_decided and entry.standing.undecided_platforms:
+        return f"not decided on the {list_in_words(entry.standing.undecided_platforms)}"
+    return ""
 
 
 def _write(ax: Any, x: float, row: float, text: str, **style: Any) -> Any:

@@ -1,5 +1,6 @@
 """What each run says about each claim, as the standings and their charts need it."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -83,9 +84,16 @@ def _recency(folder: Path) -> tuple[datetime, int, str]:
 
 def recorded_votes(project: Project, study: str) -> list[Vote]:
     """Return the votes of every recorded run of a study, with the newest run's first."""
-    votes = []
+    votes: list[Vote] = []
     for folder in recorded_folders(project, study):
         # A folder's verdicts are those of the first machine in its `machine.json`.
         machine = next(iter(storage.read_machines(folder)))
-        votes += votes_in(read_verdicts(folder / "verdicts.csv"), folder.parent.name, machine)
+        path = folder / "verdicts.csv"
+        votes += _votes_in_file(path, machine, path.read_bytes())
     return votes
+
+
+@functools.lru_cache
+def _votes_in_file(path: Path, machine: str, _content: bytes) -> tuple[Vote, ...]:
+    """Every run's page needs all runs' votes. The content is given so that a changed file is read anew."""
+    return tuple(votes_in(read_verdicts(path), path.parents[1].name, machine))
