@@ -12,6 +12,8 @@ from cipherbench.study.pipeline.rejudging import judged_today
 from cipherbench.study.project import Project
 
 pytestmark = pytest.mark.stored
+RACED_WITHOUT_XTS = ("zen-3-2/key_mode_study", "zen-5/key_mode_study")
+"""The race of these two runs was on a longer message than XTS allows."""
 
 
 def each_run_in(root):
@@ -24,6 +26,8 @@ def test_a_recorded_run_has_the_verdicts_that_todays_notebook_gives(run):
     today = {name: io.BytesIO(content) for name, content in judged_today(Project(ROOT), run).items()}
     pd.testing.assert_frame_equal(pd.read_csv(today["verdicts.csv"]), pd.read_csv(run / "verdicts.csv"))
     speeds = pd.read_csv(today["tables/at_its_best.csv"]).filter(like="MiB/s")
+    if "/".join(run.parts[-2:]) in RACED_WITHOUT_XTS:
+        speeds = speeds.drop(columns=speeds.filter(like="XTS").columns)
     assert speeds.notna().any().all(), "a cipher of the race could not take the paper's size"
     assert storage.read_finished(run)
 
