@@ -16,6 +16,7 @@ from cipherbench.study.folders import storage
 from cipherbench.study.project import Project
 from cipherbench.study.report.agreement import Agreement, compare
 from cipherbench.study.report.claim_notes import read_claim_notes
+from cipherbench.study.report.findings import Findings
 from cipherbench.study.report.finished import Run, recorded_runs
 from cipherbench.study.report.interval_chart import interval_chart, panels_of
 from cipherbench.study.report.paper_results import PaperResults, standings_table
@@ -180,6 +181,14 @@ def test_an_interval_without_an_upper_end_is_read_back(tmp_path):
     [vote] = standings_of(Project(tmp_path), "mine")["C1"].votes
     assert vote.measured == Estimate(4, 1, math.inf)
     assert interval_chart([vote])
+
+
+def test_a_ratio_of_two_readings_of_zero_has_no_figure():
+    """A short message can raise the peak of a process by nothing that the system sees."""
+    nothing = Estimate.certain(0, give_or_take=0.5)
+    findings = Findings(table_of(between(nothing / nothing, 3, 5)))
+    assert not findings.chart("C1")
+    assert "inconclusive" in findings._repr_html_()
 
 
 def test_the_verdicts_of_an_earlier_release_open_and_have_no_vote():

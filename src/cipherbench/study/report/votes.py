@@ -50,10 +50,9 @@ class Vote:
 
     @property
     def measured(self) -> Estimate | None:
-        """The value that decided the verdict. A claim that is simply true or false has none."""
-        if self.row["ci_low"] == "":
-            return None
-        return Estimate(self.row["measured"], self.row["ci_low"], self.row["ci_high"])
+        """The value that decided the verdict. A true or false claim has none, and nor has 0 divided by 0."""
+        value, low, high = (self.row[column] for column in ("measured", "ci_low", "ci_high"))
+        return None if "" in (value, low, high) else Estimate(value, low, high)
 
     @property
     def bounds(self) -> tuple[float, float]:
