@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cipherbench.measure.case import Timer
     from cipherbench.measure.csv_tables.sample_files import read_samples, write_samples
     from cipherbench.measure.files.discovery import list_files
+    from cipherbench.measure.mixes import mix
     from cipherbench.measure.own.adding import (
         add_authenticated_cipher,
         add_backend,
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
         remove_own,
     )
     from cipherbench.measure.plots.standard import plot_memory, plot_ranking, plot_setup, plot_speed
+    from cipherbench.measure.statistics.costs import costs
+    from cipherbench.measure.statistics.paired import compare_backends
     from cipherbench.measure.statistics.ranking import rank
     from cipherbench.measure.statistics.regression import compare_runs
     from cipherbench.measure.statistics.speedup import compare
@@ -47,8 +50,11 @@ __all__ = [
     "benchmark",
     "ciphers",
     "compare",
+    "compare_backends",
     "compare_runs",
+    "costs",
     "list_files",
+    "mix",
     "plot_memory",
     "plot_ranking",
     "plot_setup",

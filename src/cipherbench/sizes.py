@@ -11,8 +11,10 @@ MiB = 1 << 20
 GiB = 1 << 30
 
 _PREFIXES = "KMGT"
-# A single comma is refused, since "1,500" is one and a half in much of the world.
-_NUMBER = r"\d{1,3}(?:,\d{3}){2,}|(?:\d+(?:_\d+)*(?:\.\d+)?|\.\d+)(?:e\+?\d{1,2})?"
+_SHOWN_IN_BYTES_BELOW = 100_000
+# A single comma is refused, since "1,500" is one and a half in much of the world. But no byte has a half.
+_WITH_COMMAS = r"\d{1,3}(?:,\d{3}){2,}|[1-9]\d{0,2},\d{3}(?=\s*B)"
+_NUMBER = _WITH_COMMAS + r"|(?:\d+(?:_\d+)*(?:\.\d+)?|\.\d+)(?:e\+?\d{1,2})?"
 _UNIT = r"([KMGT])(?:i?(?:B|bytes?)?)|(kilo|kibi|mega|mebi|giga|gibi|tera|tebi)bytes?|B|bytes?"
 _SIZE = re.compile(rf"\s*({_NUMBER})\s*(?:{_UNIT})?\s*", re.IGNORECASE)
 
@@ -48,7 +50,12 @@ def _bytes_in(text: str) -> int:
 
 
 def format_size(count: float) -> str:
-    """A number of bytes in the largest unit that fits, to four significant digits."""
+    """A number of bytes in the largest unit that fits, to four significant digits.
+
+    The size of a packet is written as people know it: `1,500 B`, and not `1.465 KiB`.
+    """
+    if 1000 <= count < _SHOWN_IN_BYTES_BELOW and count % KiB:
+        return f"{count:,.0f} B"
     for unit in ("B", "KiB", "MiB", "GiB"):
         if count < 1024:
             return f"{count:.4g} {unit}"

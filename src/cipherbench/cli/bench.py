@@ -4,15 +4,18 @@ import argparse
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from cipherbench.cli import BROKEN, DONE, INTERRUPTED, destinations, plugins, saving
+from cipherbench.cli import BROKEN, DONE, INTERRUPTED, destinations, mix_files, parser, plugins, saving
+from cipherbench.cli.markup import FORMATS
 from cipherbench.cli.speed_report import print_report
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.measure.benchmark import PATIENCE, benchmark
+from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.engine.outcome import Interrupted
 from cipherbench.measure.files.special_files import is_standard_output
 from cipherbench.measure.progress import say
@@ -30,6 +33,14 @@ _CIPHERS_OF_THE_PAPERS = ["aes-128-ctr", "chacha20", "des-ctr", "3des-ctr", "blo
 SURVEY = _AUTHENTICATED_CIPHERS + _CIPHERS_OF_THE_PAPERS
 """The ciphers that are timed if the user names none."""
 SIZES = ["1 KiB", "256 KiB"]
+SIZES_OF_THE_SURVEY = [1500, "256 KiB"]
+"""A full packet on Ethernet, and a buffer of bulk data that stays in the cache."""
+DEFAULT_TIMERS = [replace(TIMERS["native"], optional=True), TIMERS["cipher"]]
+_CHOICES = (
+    *("cipher", "backend", "size", "mix", "data", "operation", "timer"),
+    *("threads", "messages", "aad", "keys", "plugin", "memory"),
+)
+"""With none of these options, the command runs the survey as it is, and reports it in short."""
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -76,9 +87,12 @@ def _measure_and_report(arguments: argparse.Namespace) -> int:
 def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]) -> None:
     ciphers, default_operations = _ciphers_and_default_operations(arguments.cipher)
     messages = arguments.messages or [1]
-    sizes = arguments.size
+    is_survey = _is_the_plain_survey(arguments)
+    sizes = [*(arguments.size or ()), *map(mix_files.read, arguments.mix or ())]
     if not sizes and not arguments.data and max(messages) == 1:
-        sizes = SIZES  # For files and for batches, the defaults of `benchmark` apply.
+        sizes += SIZES_OF_THE_SURVEY if is_survey else SIZES  # Files and batches get those of `benchmark`.
+    if is_survey:
+        _name_missing_libraries()
     patience = arguments.patience
     if patience is None:
         patience = PATIENCE if arguments.out else 0  # A saved run may be compared, so it is worth a wait.
@@ -86,13 +100,15 @@ def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]
     benchmark(
         ciphers,
         arguments.backend,
-        sizes,
+        sizes or None,
         data=arguments.data,
         operations=arguments.operation or default_operations,
-        timers=arguments.timer or "cipher",
+        timers=arguments.timer or DEFAULT_TIMERS,
         threads=arguments.threads or 1,
         messages=messages,
-        repeats=arguments.repeats,
+        aad=arguments.aad or 0,
+        keys=arguments.keys or 1,
+        repeats=arguments.repeats or (parser.REPEATS_OF_THE_SURVEY if is_survey else parser.REPEATS),
         processes=arguments.processes,
         patience=patience,
         memory=arguments.memory,
@@ -100,6 +116,15 @@ def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]
         fresh=arguments.fresh,
         save=save,
     )
+
+
+def _is_the_plain_survey(arguments: argparse.Namespace) -> bool:
+    return not any(getattr(arguments, name) for name in _CHOICES)
+
+
+def _name_missing_libraries() -> None:
+    if missing := [name for name in registry.C_LIBRARIES if registry.why_unavailable(name)]:
+        say(f"Not found here: {', '.join(missing)}. `cipherbench doctor` says what to install.")
 
 
 def _ciphers_and_default_operations(named: list[str] | None) -> tuple[list[str] | None, Any]:
@@ -115,4 +140,5 @@ def _ciphers_and_default_operations(named: list[str] | None) -> tuple[list[str] 
 def _report(arguments: argparse.Namespace, samples: pd.DataFrame, interrupted: bool) -> None:
     csv_is_on_stdout = arguments.out and is_standard_output(arguments.out)
     with redirect_stdout(sys.stderr if csv_is_on_stdout else sys.stdout):
-        print_report(samples, as_json=arguments.json, interrupted=interrupted)
+        markup = None if arguments.json else FORMATS[arguments.format]
+        print_report(samples, markup, is_survey=_is_the_plain_survey(arguments), interrupted=interrupted)

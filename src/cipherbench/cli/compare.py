@@ -1,6 +1,6 @@
-"""`cipherbench compare`: show how the time of each case changed between two runs.
+"""`cipherbench compare`: show how the time of each case changed, between two runs or two back ends of one.
 
-It prints the table of `compare_runs`. The function `cipherbench.compare` is for the cases within one run.
+It prints the table of `compare_runs` or, with `--baseline`, that of `compare_backends`.
 """
 
 import argparse
@@ -9,23 +9,28 @@ import math
 import pandas as pd
 
 from cipherbench.cli import DONE, NOT_JUDGED, SLOWER, formatting
+from cipherbench.cli.markup import FORMATS, Text, print_blocks
 from cipherbench.measure.csv_tables.sample_files import read_samples
 from cipherbench.measure.progress import printable, say
-from cipherbench.measure.statistics import regression
+from cipherbench.measure.statistics import changes, paired, regression
 
-_NUMBER_COLUMNS = ["size", "threads", "messages", "before", "after", "change", "range"]
-_LEGEND = """\
-change: how much more (+) or less (-) time a call takes in the second run.
-range: the least and the greatest change that the noise in the samples leaves possible."""
+_NUMBER_COLUMNS = [*formatting.CASE_NUMBERS, "before", "after", "baseline", "time", "change", "range"]
+_LEGEND_OF_TWO_RUNS = [
+    "change: how much more (+) or less (-) time a call takes in the second run.",
+    "range: the least and the greatest change that the noise in the samples leaves possible.",
+]
+_LEGEND_OF_ONE_RUN = [
+    "change: how much more (+) or less (-) time a call takes than on the baseline, in the same round.",
+    "range: the 95% confidence interval of that change.",
+]
 
 
 def run(arguments: argparse.Namespace) -> int:
     is_gate = arguments.fail_slower is not None
-    tolerance = arguments.fail_slower if is_gate else regression.TOLERANCE
-    before, after = read_samples(arguments.before), read_samples(arguments.after)
+    tolerance = arguments.fail_slower if is_gate else changes.TOLERANCE
     try:
-        table, doubts = regression.comparison(before, after, tolerance)
-    except regression.NothingInCommon as error:
+        table, doubts = _comparison(arguments, tolerance)
+    except changes.NothingInCommon as error:
         if not is_gate:
             raise
         say(printable(f"Not judged. {error}"))
@@ -38,39 +43,54 @@ def run(arguments: argparse.Namespace) -> int:
             {"tolerance": tolerance, "verdicts": counts, "not_judged": doubts, "cases": cases}
         )
     else:
-        _print_table(table)
+        markup = FORMATS[arguments.format]
         tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-        print(f"\n{_LEGEND}\n\nVerdicts, with a tolerance of {100 * tolerance:g}%: {tally}.")
+        conclusion = f"Verdicts, with a tolerance of {100 * tolerance:g}%: {tally}."
+        print_blocks([*_table_and_legend(table, markup), markup.paragraph(conclusion)])
 
     if doubts:
         say(printable(f"Not judged: {'; '.join(doubts)}."))
-    elif regression.TOO_NOISY in counts:
+    elif changes.TOO_NOISY in counts:
+        unless = ", or is judged by the same case under a native timer" if arguments.baseline else ""
         say(
-            f"For {counts[regression.TOO_NOISY]} of {len(table)} cases, the samples are too noisy to tell "
+            f"For {counts[changes.TOO_NOISY]} of {len(table)} cases, the samples are too noisy to tell "
             f"whether the slowdown is within the tolerance. It is at most {200 * tolerance:g}% (twice the "
-            "tolerance) in each of them, which counts as a pass."
+            f"tolerance) in each of them{unless}, which counts as a pass."
         )
 
-    if is_gate and regression.SLOWER in counts:
+    if is_gate and changes.SLOWER in counts:
         return SLOWER
     if is_gate and doubts:
         return NOT_JUDGED
     return DONE
 
 
-def _print_table(table: pd.DataFrame) -> None:
+def _comparison(arguments: argparse.Namespace, tolerance: float) -> changes.Comparison:
+    if (arguments.baseline is None) == (arguments.after is None):
+        raise ValueError("Give either two files of samples, or one file and --baseline BACKEND.")
+    if arguments.after is None:
+        return paired.comparison(read_samples(arguments.before), arguments.baseline, tolerance)
+    return regression.comparison(read_samples(arguments.before), read_samples(arguments.after), tolerance)
+
+
+def _table_and_legend(table: pd.DataFrame, markup: Text) -> list[str]:
     cells, shared = formatting.case_cells(table)
     if "baseline_machine" in table:
         shared += f", against machine: {printable(table['baseline_machine'].iloc[0])}"
-    cells = cells.assign(
-        before=table["before_s"].map(formatting.duration),
-        after=table["after_s"].map(formatting.duration),
-        change=table["speedup"].map(_change_in_time),
-        range=list(map(_range_of_change, table["ci_low"], table["ci_high"])),
-        verdict=table["verdict"],
-    )
-    print(f"Minimum time of one call ({shared})\n")
-    formatting.print_table(cells, right_aligned=_NUMBER_COLUMNS)
+    if "baseline" in table:
+        title = f"Median time of one call, against {printable(table['baseline'].iloc[0])} ({shared})"
+        first, second, legend = "baseline", "time", _LEGEND_OF_ONE_RUN
+        if table["run"].nunique() > 1:
+            cells["run"] = table["run"]
+    else:
+        title = f"Minimum time of one call ({shared})"
+        first, second, legend = "before", "after", _LEGEND_OF_TWO_RUNS
+    cells[first] = table["before_s"].map(formatting.duration)
+    cells[second] = table["after_s"].map(formatting.duration)
+    cells["change"] = table["speedup"].map(_change_in_time)
+    cells["range"] = list(map(_range_of_change, table["ci_low"], table["ci_high"]))
+    cells["verdict"] = table["verdict"]
+    return [markup.paragraph(title), markup.table(cells, _NUMBER_COLUMNS), markup.lines(legend)]
 
 
 def _change_in_time(speedup: float) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from cipherbench.measure.csv_tables.sample_files import holds_samples
 from cipherbench.measure.files import discovery
 from cipherbench.measure.files.special_files import descriptor, is_standard_output, is_stream
+from cipherbench.measure.statistics.column_names import SETUP_TIMERS
 from cipherbench.measure.system.capacity import require_disk
 from cipherbench.sizes import MiB
 
@@ -19,12 +20,13 @@ def check(arguments: argparse.Namespace) -> None:
     out, plot, data = arguments.out, arguments.plot, arguments.data or []
     if plot and plot.suffix.lower() not in _PLOT_FORMATS:
         raise ValueError(f"--plot must end in one of {', '.join(_PLOT_FORMATS)}; got {plot}.")
-    if plot and set(arguments.timer or ()) == {"setup"}:
+    if plot and arguments.timer and set(arguments.timer) <= set(SETUP_TIMERS):
         raise ValueError("--plot draws speeds, and the setup timer has none. Add --timer cipher.")
     if out and arguments.json and is_standard_output(out):
         raise ValueError("--out and --json would both write to standard output. Give --out a file.")
 
     flag_by_file = {os.path.realpath(Path(path).expanduser()): "--data" for path in data}
+    flag_by_file |= {os.path.realpath(path): "--mix" for path in arguments.mix or ()}
     for flag, path in {"--out": out, "--plot": plot}.items():
         if path:
             _require_writable(flag, path)

@@ -1,17 +1,18 @@
-"""Printing results as aligned text for people, and as JSON for programs."""
+"""Turning results into the cells of a table for people, and into JSON for programs."""
 
 import json
 import math
-from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
 
 from cipherbench.measure.progress import printable
-from cipherbench.measure.statistics.column_names import CASE_COLUMNS
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS, USUAL_VALUES
 from cipherbench.measure.statistics.estimate import rounded
 from cipherbench.sizes import format_size
 
+CASE_NUMBERS = ["size", "threads", "messages", "aad", "keys"]
+"""Those of the `case_cells` that are numbers."""
 _ALWAYS_A_COLUMN = ("cipher", "backend")
 
 
@@ -29,6 +30,8 @@ def duration(seconds: float) -> str:
     """Return a time in the unit that suits it, such as `1.68 us`."""
     if math.isnan(seconds):
         return ""
+    if seconds < 0:
+        return f"-{duration(-seconds)}"
     for unit, scale in {"s": 1.0, "ms": 1e-3, "us": 1e-6}.items():
         if seconds >= scale:
             return f"{rounded(seconds / scale)} {unit}"
@@ -38,22 +41,12 @@ def duration(seconds: float) -> str:
 def case_cells(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """Return the columns in which the cases differ, and a line of text with the values that they share."""
     cases = table[[name for name in [*CASE_COLUMNS, "experiment", "machine"] if name in table]]
-    cases = cases.assign(bytes=cases["bytes"].map(format_size)).rename(columns={"bytes": "size"})
-    if (cases["messages"] == 1).all():
-        cases = cases.drop(columns="messages")
+    cases = cases.drop(columns=[name for name, usual in USUAL_VALUES.items() if (cases[name] == usual).all()])
+    for column, title in {"bytes": "size", "aad_bytes": "aad"}.items():
+        if column in cases:
+            cases = cases.assign(**{column: cases[column].map(format_size)}).rename(columns={column: title})
     shared = [
         name for name in cases if name not in _ALWAYS_A_COLUMN and cases[name].nunique(dropna=False) == 1
     ]
     values = [f"{name}: {printable(cases[name].iloc[0])}" for name in shared if cases[name].notna().all()]
     return cases.drop(columns=shared), ", ".join(values)
-
-
-def print_table(table: pd.DataFrame, *, right_aligned: Collection[str] = ()) -> None:
-    columns = []
-    for name in table:
-        cells = [str(name), *map(printable, table[name])]
-        align = str.rjust if name in right_aligned else str.ljust
-        width = max(map(len, cells))
-        columns.append([align(cell, width) for cell in cells])
-    for row in zip(*columns, strict=True):
-        print("  ".join(row).rstrip())

@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from cipherbench.cli import BROKEN, INTERRUPTED, MISTAKE, PIPE_CLOSED
-from cipherbench.cli.parser import make_parser, one_line
+from cipherbench.cli.parser import one_line, parse
 from cipherbench.errors import BackendUnavailable, VerificationError
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    arguments = make_parser().parse_args(words)
+    arguments = parse(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file name that the terminal cannot encode must not stop the report of a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,6 +14,7 @@ from cipherbench.measure.files.special_files import STANDARD_INPUT, STANDARD_OUT
 
 PROCESSES = 6
 REPEATS = 4
+REPEATS_OF_THE_SURVEY = 2
 
 _EXIT_STATUSES = """\
 exit status:
@@ -27,19 +29,23 @@ Run `cipherbench COMMAND --help` for the options of a command."""
 
 _BENCH_EPILOG = """\
 timers (what the measured time includes):
-  cipher  encrypting or decrypting, with the key and the output buffer ready
-  call    the same, plus the key schedule and allocating the result
-  setup   only the key schedule, which makes a key ready
-  kernel  only the computation on a GPU, without copying the data
-  file    reading a file, encrypting or decrypting it, and writing the result
+  native        one message under a ready key, as a C program would see it
+  cipher        the same as one call from Python, with the output buffer ready
+  call          that call, plus the key schedule and allocating the result
+  native-setup  only the key schedule, as a C program would see it
+  setup         only the key schedule, from Python
+  kernel        only the computation on a GPU, without copying the data
+  file          reading a file, running the cipher, and writing the result
 
 examples:
   cipherbench bench
+  cipherbench bench --cipher aes-256-gcm --size 64 imix 16KiB --aad 13 --timer native
   cipherbench bench --cipher aes-256-gcm chacha20 --size 1KiB 16MiB --out before.csv
   cipherbench bench --data reports/ --plot speed.png"""
 
 _COMPARE_EPILOG = """\
-example:
+examples:
+  cipherbench compare run.csv --baseline old --fail-slower 2%
   cipherbench compare before.csv after.csv --fail-slower 5%"""
 
 
@@ -53,7 +59,20 @@ def one_line(message: str) -> str:
     return " ".join(message.split())
 
 
-def make_parser() -> argparse.ArgumentParser:
+def parse(words: Sequence[str] | None) -> argparse.Namespace:
+    parser = _make_parser()
+    arguments, unknown = parser.parse_known_args(words)
+    # In `compare a.csv --json b.csv`, argparse has given up on the optional second file before it gets there.
+    if arguments.command == "compare" and arguments.after is None and len(unknown) == 1:
+        [word] = unknown
+        if word == "-" or not word.startswith("-"):
+            arguments.after, unknown = _run_file(word), []
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    return arguments
+
+
+def _make_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="cipherbench",
         description="Benchmark symmetric ciphers. Every result is verified before it is timed.",
@@ -83,6 +102,18 @@ def _add_command(
 
 def _add_json(options: Any) -> None:
     options.add_argument("--json", action="store_true", help="print JSON instead of text")
+
+
+def _add_formats(options: Any) -> None:
+    either = options.add_mutually_exclusive_group()
+    either.add_argument(
+        "--format",
+        choices=["text", "markdown", "latex"],
+        default="text",
+        type=str.lower,
+        help="how the tables are written (default: %(default)s)",
+    )
+    _add_json(either)
 
 
 def _add_doctor(commands: Any) -> None:
@@ -130,12 +161,18 @@ def _add_case_options(group: Any) -> None:
     add(
         "--size",
         "SIZE",
-        "the length of a message, such as 64, 4k or 16MiB (default: 1KiB and 256KiB, or with --data the "
-        "length of each file)",
+        "the length of a message, such as 64, 4k or 16MiB, or imix for the usual mix of packets (default: "
+        "1KiB and 256KiB, or with --data the length of each file)",
     )
+    add("--mix", "FILE", "a file with a length on each line, to be timed as one size, like imix", type=_file)
     add("--data", "PATH", "a file or folder to take the messages from (default: random bytes)")
     add("--operation", "NAME", "encrypt or decrypt (default: both; the survey only encrypts)", type=str.lower)
-    add("--timer", "NAME", "one of the timers below (default: cipher)", type=str.lower)
+    add(
+        "--timer",
+        "NAME",
+        "one of the timers below (default: cipher, and native where a back end has it)",
+        type=str.lower,
+    )
     add("--threads", "N", "the number of threads that work on one call (default: 1)", type=_count)
     add(
         "--messages",
@@ -143,6 +180,8 @@ def _add_case_options(group: Any) -> None:
         "the number of messages in one call (default: 1); with more, the default sizes are 64 and 1KiB",
         type=_count,
     )
+    add("--aad", "SIZE", "the bytes of associated data, for the ciphers that take it (default: 0)")
+    add("--keys", "N", "the number of ready keys that are used in turn (default: 1)", type=_count)
     add("--plugin", "FILE", "a Python script that adds your own ciphers or libraries", type=_file)
 
 
@@ -157,9 +196,9 @@ def _add_method_options(group: Any) -> None:
     group.add_argument(
         "--repeats",
         type=_count,
-        default=REPEATS,
         metavar="N",
-        help="the number of samples that each process takes of each case (default: %(default)s)",
+        help=f"the number of samples that each process takes of each case (default: {REPEATS}, or "
+        f"{REPEATS_OF_THE_SURVEY} in the survey)",
     )
     group.add_argument(
         "--patience",
@@ -181,7 +220,7 @@ def _add_output_options(group: Any) -> None:
     group.add_argument(
         "--plot", type=_file, metavar="FILE", help="save a plot of speed against size, as PNG, PDF or SVG"
     )
-    _add_json(group)
+    _add_formats(group)
     group.add_argument("--quiet", action="store_true", help="show no progress bar")
 
 
@@ -189,15 +228,17 @@ def _add_compare(commands: Any) -> None:
     compare = _add_command(
         commands,
         "compare",
-        summary="show what got slower or faster between two runs",
-        description="Compare two runs case by case. Each is a file that `cipherbench bench --out` wrote, or "
-        "a study's samples.csv, or - for standard input.",
+        summary="show what is slower or faster, between two runs or two back ends",
+        description="Compare two runs case by case or, with --baseline, the back ends that took turns in one "
+        "run, which is much more exact. A run is a file that `cipherbench bench --out` wrote, or a study's "
+        "samples.csv, or - for standard input.",
         epilog=_COMPARE_EPILOG,
     )
-    for name, help in {"before": "the baseline run", "after": "the run to compare with it"}.items():
-        compare.add_argument(
-            name, type=lambda text: STANDARD_INPUT if text == "-" else _file(text), help=help
-        )
+    compare.add_argument("before", type=_run_file, help="the baseline run or, with --baseline, the only run")
+    compare.add_argument("after", type=_run_file, nargs="?", help="the run to compare with it")
+    compare.add_argument(
+        "--baseline", metavar="BACKEND", help="compare the run's other back ends with this one"
+    )
     compare.add_argument(
         "--fail-slower",
         type=_percentage,
@@ -205,7 +246,7 @@ def _add_compare(commands: Any) -> None:
         help="exit with status 1 if a case is clearly slower by more than this, such as 5%%, or with "
         "status 4 if a slowdown of twice as much cannot be ruled out",
     )
-    _add_json(compare)
+    _add_formats(compare)
 
 
 def _add_new_study(commands: Any) -> None:
@@ -223,6 +264,10 @@ def _file(text: str) -> Path:
     if not text or text.endswith(("/", os.sep)):
         raise argparse.ArgumentTypeError(f"must name a file; got {text!r}")
     return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises an error for `~name.csv`)
+
+
+def _run_file(text: str) -> Path:
+    return STANDARD_INPUT if text == "-" else _file(text)
 
 
 def _count(text: str) -> int:

@@ -15,7 +15,7 @@ from cipherbench.measure.csv_tables.writer import csv_bytes
 from cipherbench.measure.files.atomic_write import write_whole
 from cipherbench.measure.files.special_files import is_standard_output
 from cipherbench.measure.progress import say
-from cipherbench.measure.statistics.regression import is_partial
+from cipherbench.measure.statistics.changes import is_partial
 
 
 def save_samples(samples: pd.DataFrame, path: Path) -> None:

@@ -21,15 +21,16 @@ from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.files import discovery
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.local_run import Machines
+from cipherbench.measure.mixes import Mix, size_or_mix
 from cipherbench.measure.noise import NoiseMonitor
 from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.own.notices import before_a_run
 from cipherbench.measure.progress import say
 from cipherbench.measure.source_digest import code_digest
-from cipherbench.measure.statistics.regression import PARTIAL
+from cipherbench.measure.statistics.changes import PARTIAL
 from cipherbench.measure.system.environment import hindering_variables
 from cipherbench.measure.user_data import inputs_from
-from cipherbench.sizes import format_size, parse_size
+from cipherbench.sizes import format_size
 
 DEFAULT_SIZES = ("1 KiB", "1 MiB")
 BATCH_SIZES = ("64 B", "1 KiB")
@@ -48,6 +49,8 @@ def benchmark(
     timers: Any = ("cipher",),
     threads: Any = (1,),
     messages: Any = (1,),
+    aad: Any = (0,),
+    keys: Any = (1,),
     repeats: int = 10,
     memory: bool = False,
     progress: bool = True,
@@ -59,11 +62,17 @@ def benchmark(
 ) -> pd.DataFrame:
     """Verify and time every combination of the arguments, and return a table with a row for each sample.
 
-    `ciphers` and `backends` default to all that work here. A size is a count of bytes or a string such as
-    `"16 MiB"`. `data` is a file, a folder, a buffer or a list of them. It is taken whole, or cut or repeated
-    to each size. Without it, the input is seeded random bytes. The `timers` are `cipher`, `call`, `setup`,
-    `kernel` and `file`. With `messages`, that many go into one call of `encrypt_many`, and the columns
-    `bytes` and `seconds` are still those of one message. With `memory`, each case also runs once in a fresh
+    `ciphers` and `backends` default to all that work here. A size is a count of bytes, a string such as
+    `"16 MiB"`, `"imix"` for the usual mix of packets, or any other `mix` of lengths. `data` is a file, a
+    folder, a buffer or a list of them. It is taken whole, or cut or repeated to each size. Without it, the
+    input is seeded random bytes.
+
+    The timer `cipher` is one call from Python, and `native` is one call from compiled code, as a C program
+    would make it. The others are `call`, `setup`, `native-setup`, `kernel` and `file`.
+
+    `aad` is the bytes of associated data, for the ciphers that take it. With `keys`, that many ready keys are
+    used in turn. With `messages`, that many go into one call of `encrypt_many`. The columns `bytes`,
+    `seconds` and `cycles` are always those of one message. With `memory`, each case also runs once in a fresh
     process, which reads its peak memory.
 
     A wrong result raises `VerificationError`. If the run is interrupted, the same call resumes it within a
@@ -75,7 +84,7 @@ def benchmark(
     vary more between processes than within one, so use this for a run that `compare_runs` will judge. While
     the machine is slower than usual, those processes wait, for at most `patience` seconds in all.
 
-    A shared library of your own always runs in a fresh process, so that a crash costs only the case that was
+    A C library, yours or the system's, runs in a fresh process, so that a crash costs only the case that was
     running. The table's `attrs["unfinished"]` then names that case.
 
     With `client`, a Dask client, each machine of its cluster runs the cases that it can, and this machine
@@ -92,7 +101,14 @@ def benchmark(
     on_a_cluster = client is not None
     machines = Cluster(client) if on_a_cluster else Machines()
     cases = machines.select(
-        ciphers, backends, operations=operations, timers=timers, threads=threads, messages=messages
+        ciphers,
+        backends,
+        operations=operations,
+        timers=timers,
+        threads=threads,
+        messages=messages,
+        aad=aad,
+        keys=keys,
     )
     entered = _contestants(cases, sources, messages, memory)
     plans = {
@@ -123,12 +139,15 @@ def benchmark(
 
 def _inputs(data: Any, sizes: Any, messages: list[int]) -> list[Input]:
     """Return the input of one message, for each piece of data at each size."""
-    if data is not None:
-        items = discovery.items_of(data)
-        return inputs_from(items, [None] if sizes is None else listed(sizes, "sizes", parse_size))
-    if sizes is None:
+    if sizes is None and data is None:
         sizes = DEFAULT_SIZES if messages == [1] else BATCH_SIZES
-    return [inputs.random_bytes(size) for size in listed(sizes, "sizes", parse_size)]
+    wanted: Sequence[int | Mix | None] = [None] if sizes is None else listed(sizes, "sizes", size_or_mix)
+    labels = [size.label for size in wanted if isinstance(size, Mix)]
+    if len(set(labels)) < len(labels):
+        raise ValueError(f"Two different mixes have the same name, among {'; '.join(labels)}.")
+    if data is not None:
+        return inputs_from(discovery.items_of(data), wanted)
+    return [inputs.at_size(size, inputs.random_bytes) for size in wanted]
 
 
 def _contestants(
@@ -189,7 +208,7 @@ def _announce_hindering_variables(
 
 def _give_notices(cases: list[Case], sources: list[Input], samples_per_case: int) -> None:
     """Tell the user of idle threads, of unsafe ciphers, and of cases that have only weak checks."""
-    shortest = min(source.size for source in sources)
+    shortest = min(source.mean_size for source in sources)
     unmet_minimums = []
     for case in cases:
         if case.threads > 1 and case.messages == 1:

@@ -6,9 +6,9 @@ This module imports NumPy only for batches, since a case's memory is read in a p
 import functools
 import hashlib
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
@@ -21,11 +21,24 @@ from cipherbench.measure.own.implementation import Implementation
 from cipherbench.measure.system.memory import growth_during
 from cipherbench.measure.trial import Trial
 from cipherbench.measure.worker import resident_pages
-from cipherbench.sizes import KiB, MiB
+from cipherbench.sizes import KiB, MiB, format_size
 
 WARM_UP_SIZE = 4 * KiB
 CHUNK = MiB
 """The bytes that a timer on files reads at a time, for each thread."""
+SPARE_ROOM = 64
+"""The buffer for a result is this much longer than the ciphertext, since some libraries ask for more room."""
+
+
+class Message(NamedTuple):
+    """One message of a series, with a key and an IV for each stage of the cipher."""
+
+    keys: list[bytes]
+    ivs: list[bytes | None]
+    source: memoryview
+    """Its plaintext or, for decryption, a valid ciphertext."""
+    out: memoryview
+    """Room for its result. Several messages may share it."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,15 @@ class Timer:
     """Whether the message is streamed from one file to another. `bind` then only warms the cipher up."""
     batches: bool = False
     """Whether it takes a case of many messages."""
+    bind_series: Callable[["Case", Sequence[Message]], Trial] | None = None
+    """Like `bind`, for several keys or a mix of lengths. One loop of its trial passes over all the messages.
+
+    The trial's `output` gives their results by position. Room for padding may follow any but the last.
+    """
+    native: bool = False
+    """Whether compiled code makes the calls, which needs a back end that has a way in for it."""
+    optional: bool = field(default=False, compare=False)
+    """Whether a case that it cannot take is left out without a notice."""
 
 
 @dataclass(frozen=True)
@@ -63,24 +85,32 @@ class Case:
     padding: str | None = "pkcs7"
     messages: int = 1
     """The messages in each call. The input and the result hold that many equal ones, one after another."""
+    aad_bytes: int = 0
+    key_count: int = 1
+    """So many ready keys are used in turn."""
 
     def __str__(self) -> str:
         threads = f" with {self.threads} threads" if self.threads > 1 else ""
-        batch = f" {self.messages:,} messages" if self.messages > 1 else ""
-        return (
-            f"{self.cipher} on {self.backend}{threads} ({self.operation}{batch}, timer {self.timer.name!r})"
-        )
+        details = [self.operation + (f" {self.messages:,} messages" if self.messages > 1 else "")]
+        if self.aad_bytes:
+            details.append(f"{format_size(self.aad_bytes)} of associated data")
+        if self.key_count > 1:
+            details.append(f"{self.key_count:,} keys")
+        return f"{self.cipher} on {self.backend}{threads} ({', '.join(details)}, timer {self.timer.name!r})"
 
-    def __getstate__(self) -> tuple[dict[str, Any], list[Implementation]]:
+    def __getstate__(self) -> tuple[dict[str, Any], list[Implementation], registry.Entry | None]:
         """The user's own implementations travel with the case, so that a worker process has them too."""
         implementations = installed.needed_for(self.specs, self.backend)
         for each in implementations:
             each.pickled()  # If one cannot be pickled, this raises an error that names the cause.
-        return vars(self), implementations
+        is_made_of_those = any(each.backend == self.backend for each in implementations)
+        return vars(self), implementations, None if is_made_of_those else registry.added_entry(self.backend)
 
-    def __setstate__(self, state: tuple[dict[str, Any], list[Implementation]]) -> None:
-        fields, implementations = state
+    def __setstate__(self, state: tuple[dict[str, Any], list[Implementation], registry.Entry | None]) -> None:
+        fields, implementations, entry = state
         vars(self).update(fields)
+        if entry and not registry.added_entry(entry.name):
+            registry.register(entry)
         for each in implementations:
             installed.install(each)
 
@@ -97,7 +127,19 @@ class Case:
     @functools.cached_property
     def keys(self) -> list[bytes]:
         """A fixed key for each stage, the same on every back end."""
-        return [_fixed(f"key {stage}", spec.algorithm.key_size) for stage, spec in enumerate(self.specs)]
+        return self.keys_number(0)
+
+    def keys_number(self, number: int) -> list[bytes]:
+        """Return one of the `key_count` keys, for each stage. The first are the `keys`."""
+        purpose = f"key {number} of stage" if number else "key"
+        return [
+            _fixed(f"{purpose} {stage}", spec.algorithm.key_size) for stage, spec in enumerate(self.specs)
+        ]
+
+    @property
+    def aad(self) -> bytes | None:
+        """The associated data of every message, or None if there is none."""
+        return _associated_data(self.aad_bytes) if self.aad_bytes else None
 
     @functools.cached_property
     def ivs(self) -> list[bytes | None]:
@@ -134,9 +176,9 @@ class Case:
         layout = layout_of(self.cipher, self.padding is not None)
         return self.messages * layout.encrypted_size(size // self.messages)
 
-    def new_cipher(self) -> Cipher:
+    def new_cipher(self, keys: list[bytes] | None = None) -> Cipher:
         return Cipher(
-            self.cipher, self.keys, backend=self.backend, threads=self.threads, padding=self.padding
+            self.cipher, keys or self.keys, backend=self.backend, threads=self.threads, padding=self.padding
         )
 
     def method(self, operation: str) -> Callable[..., Buffer]:
@@ -146,12 +188,23 @@ class Case:
     def arguments(self, source: Buffer) -> tuple[Any, dict[str, Any]]:
         """Return the data and the keyword arguments that `method` takes for this input."""
         if self.messages == 1:
-            return source, {"iv": self.ivs}
+            return source, {"iv": self.ivs, "aad": self.aad}
         import numpy as np
 
         stages = self.iv_rows()
         ivs = stages[0] if len(stages) == 1 else [ivs_at(stages, index) for index in range(self.messages)]
-        return np.frombuffer(source, np.uint8).reshape(self.messages, -1), {"ivs": ivs}
+        return np.frombuffer(source, np.uint8).reshape(self.messages, -1), {
+            "ivs": ivs,
+            "aads": self.aad_rows(),
+        }
+
+    def aad_rows(self) -> Any:
+        """Return an array that has the associated data once for each message of a batch, or None."""
+        import numpy as np
+
+        if not self.aad:
+            return None
+        return np.broadcast_to(np.frombuffer(self.aad, np.uint8), (self.messages, self.aad_bytes))
 
     def bound(self, operation: str, source: Buffer, out: Buffer | None = None) -> Callable[[], Buffer]:
         """Return a function that encrypts or decrypts `source`, with the same `Cipher` every time."""
@@ -163,7 +216,7 @@ class Case:
         size -= size % layout_of(self.cipher, False).alignment
         short = replace(self, messages=min(self.messages, 2))
         source = memoryview(bytes(short.messages * size))
-        out = memoryview(bytearray(short.ciphertext_size(len(source))))
+        out = memoryview(bytearray(short.ciphertext_size(len(source)) + SPARE_ROOM))
         if self.operation == "decrypt":
             source = memoryview(bytes(short.bound("encrypt", source)()))
         self.timer.bind(short, source, out).time(1)
@@ -171,7 +224,7 @@ class Case:
     def ready_on(self, source: memoryview) -> Trial:
         """Return a warm trial for reading memory. It has no buffer that its timer does not need."""
         self.warm_up()
-        out = resident_pages(self.ciphertext_size(len(source)) if self.timer.uses_out else 0)
+        out = resident_pages(self.ciphertext_size(len(source)) + SPARE_ROOM if self.timer.uses_out else 0)
         return self.timer.bind(self, source, out)
 
     def read_peak(self, source: memoryview) -> dict[str, Any]:
@@ -195,6 +248,11 @@ def source_code(function: Callable[..., Any]) -> str:
         return inspect.getsource(function)
     except (OSError, TypeError):
         return repr(function)
+
+
+@functools.lru_cache(maxsize=16)
+def _associated_data(size: int) -> bytes:
+    return _fixed("associated data", size)
 
 
 def _fixed(purpose: str, size: int) -> bytes:

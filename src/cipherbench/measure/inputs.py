@@ -15,8 +15,11 @@ import numpy as np
 
 from cipherbench.crypto.buffers import Buffer, byte_view
 from cipherbench.measure.loaders import BufferLoader, FileLoader
+from cipherbench.measure.mixes import Mix
 
 SEED = 2025
+RANDOM = "random bytes"
+"""The label of an input that nobody gave."""
 Read = Callable[[int, int], Buffer]
 """`read(start, count)` returns `count` bytes of a message, from the offset `start`."""
 
@@ -38,6 +41,12 @@ class Input:
     """If this is one file sampled from a folder: how many times its time counts in the folder's total."""
     carried: int = field(default=0, compare=False)
     """How many bytes of data its pickle holds. This is 0 if another process can make or read them itself."""
+    mix: Mix | None = None
+    """If this stands for messages of several lengths: which. Each is the start of this one, the longest."""
+
+    @property
+    def mean_size(self) -> int:
+        return self.mix.mean if self.mix else self.size
 
     def reader(self) -> Read:
         """Return a function that reads any part of the message, loading all of it only if necessary."""
@@ -50,7 +59,7 @@ def _slice(view: memoryview, start: int, count: int) -> Buffer:
 
 def random_bytes(size: int) -> Input:
     """Return an input of `size` random bytes, which are the same on every machine and in every run."""
-    return Input("random bytes", size, str(SEED), functools.partial(random_part, 0, size), random_part)
+    return Input(RANDOM, size, str(SEED), functools.partial(random_part, 0, size), random_part)
 
 
 def random_part(start: int, count: int) -> Buffer:
@@ -84,9 +93,22 @@ def from_file(path: Path, label: str, size: int | None = None) -> Input:
     return _repeated_to(size, Input(label, loader.size, version, load=loader.read, part=loader.read_part))
 
 
+def at_size(size: int | Mix | None, make: Callable[[Any], Input]) -> Input:
+    """Return `make(size)`. For a mix, that makes its longest message, which then stands for all of them."""
+    if not isinstance(size, Mix):
+        return make(size)
+    longest = make(size.lengths[-1])
+    label = size.label if longest.part is random_part else f"{longest.label}, {size.label}"
+    digest = hashlib.sha256(repr(size.lengths).encode()).hexdigest()
+    return replace(longest, label=label, version=f"{longest.version} {digest}", mix=size)
+
+
 def batch_of(message: Input, count: int) -> Input:
-    """Return `count` messages in a row as one input. Random messages all differ, and others are copies."""
-    if count == 1:
+    """Return `count` messages in a row as one input. Random messages all differ, and others are copies.
+
+    A mix stays as it is, since it already stands for any number of messages.
+    """
+    if count == 1 or message.mix:
         return message
     if message.part is random_part:
         return random_bytes(count * message.size)

@@ -6,6 +6,11 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+METHOD_VERSION = 2
+"""Recorded with every sample. It goes up whenever the same code would read differently under the same timer.
+
+In version 1, which older files have, the timer `cipher` also held up to two microseconds of ours.
+"""
 SAMPLE_SECONDS = 0.005
 """A shorter call is looped until a sample lasts this long, which dwarfs the clock's cost and resolution."""
 WARM_EACH_SAMPLE_BELOW_SECONDS = 0.05
@@ -30,16 +35,25 @@ class Reading(NamedTuple):
 
 
 def wall_clock(call: Callable[[], Any], loops: int) -> Reading:
-    """Time `loops` calls from Python, with the garbage collector off."""
+    """Time `loops` calls from Python."""
     earlier_calls = range(loops - 1)
+
+    def make_calls() -> Any:
+        for _ in earlier_calls:
+            call()
+        return call()
+
+    return timed(make_calls, loops)
+
+
+def timed(make_calls: Callable[[], Any], loops: int) -> Reading:
+    """Time a function that makes `loops` calls, and returns the last result. No garbage is collected."""
     collecting = gc.isenabled()
     gc.disable()
     try:
         cpu_start = time.process_time()
         start = time.perf_counter()
-        for _ in earlier_calls:
-            call()
-        returned = call()
+        returned = make_calls()
         seconds = time.perf_counter() - start
         cpu_seconds = time.process_time() - cpu_start
     finally:

@@ -1,5 +1,6 @@
 """Turning a user's files, folders and buffers into labelled inputs, with a notice of what is left out."""
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,8 @@ import numpy as np
 
 from cipherbench.measure.files import discovery
 from cipherbench.measure.files.discovery import TIMED, FoundFile
-from cipherbench.measure.inputs import Input, from_buffer, from_file
+from cipherbench.measure.inputs import Input, at_size, from_buffer, from_file
+from cipherbench.measure.mixes import Mix
 from cipherbench.measure.progress import printable, say
 from cipherbench.sizes import MiB, format_size
 
@@ -19,7 +21,7 @@ LONGEST_TIMED = 64 * MiB
 _MOST_PATHS_NAMED = 10
 
 
-def inputs_from(items: Sequence[Any], sizes: Sequence[int | None]) -> list[Input]:
+def inputs_from(items: Sequence[Any], sizes: Sequence[int | Mix | None]) -> list[Input]:
     """Return an input for each file and buffer at each size. A size of None means the whole.
 
     The user is told of every file that is not timed, and it is an error if nothing is left.
@@ -36,19 +38,19 @@ def inputs_from(items: Sequence[Any], sizes: Sequence[int | None]) -> list[Input
     return inputs
 
 
-def _buffer_inputs(buffers: Sequence[Any], sizes: Sequence[int | None]) -> list[Input]:
+def _buffer_inputs(buffers: Sequence[Any], sizes: Sequence[int | Mix | None]) -> list[Input]:
     inputs = []
     for number, buffer in enumerate(buffers, 1):
         label = f"buffer {number}" if len(buffers) > 1 else "buffer"
-        inputs += [from_buffer(buffer, label, size) for size in sizes]
+        inputs += [at_size(size, functools.partial(from_buffer, buffer, label)) for size in sizes]
     return inputs
 
 
-def _file_inputs(files: Sequence[FoundFile], sizes: Sequence[int | None]) -> list[Input]:
+def _file_inputs(files: Sequence[FoundFile], sizes: Sequence[int | Mix | None]) -> list[Input]:
     timed = [file for file in files if file.status == TIMED]
     inputs = []
     for file, label in zip(timed, _labels(timed), strict=True):
-        inputs += [_file_input(file, label, size) for size in sizes]
+        inputs += [at_size(size, functools.partial(_file_input, file, label)) for size in sizes]
 
     all_sizes = [file.size for file in files if file.is_usable]
     timed_sizes = [each.size for each in inputs]

@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from cipherbench.crypto.backends.c_libraries.finding import INSTALLED
 from cipherbench.measure.engine.contestant import DroppedOut
 
-INSTALLED = Path(sys.prefix) / "runtimes"
-"""Toolchains are installed inside Python's own environment, where they are found without a change of PATH."""
 ENVIRONMENT = {
     "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
     "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1",

@@ -5,10 +5,12 @@ key schedule and returns a `Prepared`, whose `run` takes one message. That is en
 `Cipher`, which checks the arguments, pads, and divides the work among threads.
 
 Everything else is optional. `Prepared.stream` takes a message in parts, and `Backend.prepare_batch` takes
-many messages at once. The remaining methods only save time, and never change a result.
+many messages at once. `Prepared.native` and `Prepared.own_calls` let a timer reach the implementation without
+passing through `Cipher`. The remaining methods only save time, and never change a result.
 
 A back end's module must import on a machine that lacks its library, since every back end is asked what it
-offers. So load a C library on first use, and let `check` turn its absence into `BackendUnavailable`.
+offers. So load a library on first use, and let `check` turn its absence into `BackendUnavailable`. For a C
+library, `c_libraries/base.py` does all that.
 
 `numba_scalar.py` is the shortest back end, and `tests/crypto/test_contract.py` adds one from outside.
 """
@@ -106,6 +108,23 @@ that the mode does not accept. `Cipher` runs each of those alone, which gives it
 """
 
 
+class Native(NamedTuple):
+    """How compiled code runs a step. `kernels/native/adapters.py` says what an adapter is."""
+
+    for_a_message: int
+    """The address of the adapter that takes one message through the step."""
+    state: bytes
+    """The ready key, and whatever else the adapters need. They get a copy, at the start of a cache line."""
+    for_a_key: int = 0
+    """The address of the adapter that gives the state a new key."""
+    owner: object = None
+    """It keeps alive whatever the state points to."""
+
+
+Pieces = Sequence[tuple[Buffer, Buffer]]
+"""One message as pairs of a source and its target. A second pair is its padded last block."""
+
+
 class Prepared(ABC):
     """A step whose key has been scheduled. It keeps no state between messages, and threads may share it."""
 
@@ -156,21 +175,40 @@ class Prepared(ABC):
         """A compiled guard for messages of at most `longest` bytes, if the back end has one."""
         return None
 
+    def native(self, setup: bool) -> Native:
+        """The way in for compiled code, where `Backend.has_native` promises it. One thread will use it.
+
+        With `setup`, it must have `for_a_key`, which is then called before any message.
+        """
+        raise NotImplementedError(f"{type(self).__name__} can be called only from Python.")
+
+    def own_calls(self, pieces: Pieces, iv: bytes, aad: bytes | None) -> list[Callable[[], object]]:
+        """The calls that a user of a Python library would make for one message, at their fastest.
+
+        They are needed if `Traits.python_library` is set. Each target is as long as its result and
+        `Traits.spare_room` together. A wrong tag may raise any error.
+        """
+        raise NotImplementedError(f"{type(self).__name__} is not a Python library.")
+
 
 class Traits(NamedTuple):
     """The facts about a back end that do not depend on the cipher."""
 
     library: bool = False
     """It calls an outside cryptographic library, so the `call` timer runs a cascade a stage at a time."""
+    python_library: bool = False
+    """That library has a Python interface, which the `cipher` timer calls directly: see `own_calls`."""
+    spare_room: int = 0
+    """The bytes that those calls need in a target, beyond its result."""
     kernels: bool = False
     """Numba compiles it for the CPU."""
     on_gpu: bool = False
     batches: bool = False
     """It has `prepare_batch`. Otherwise a batch is a loop over its messages, in one thread."""
     may_crash: bool = False
-    """It runs a user's untested machine code, which can end the process. A maintained library does not count.
+    """It runs machine code that we have never tested: a user's, or whichever build the system has.
 
-    `describe` must then give the version of that code under the name of each cipher.
+    That can end the process, so it is timed in a worker process. It must have `version`.
     """
     may_fail_midway: bool = False
     """It may raise at any point, as a user's code can, so an input is copied before it is overwritten."""
@@ -207,6 +245,14 @@ class Backend(ABC):
         Every `Cipher` that names the back end calls this, so all calls but the first must be quick.
         """
         return
+
+    def version(self, spec: Spec) -> str | None:
+        """The version of the code that runs this cipher, if each sample should record it."""
+        return None
+
+    def has_native(self, spec: Spec, setup: bool) -> bool:
+        """Whether compiled code can run the cipher or, with `setup`, also its key schedule."""
+        return False
 
     def key_objection(self, spec: Spec, key: bytes) -> str | None:
         """Why the back end refuses a key that the cipher allows, or None if it takes the key."""

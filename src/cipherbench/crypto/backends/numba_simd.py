@@ -14,6 +14,7 @@ from cipherbench.crypto.backends.contract import (
     BatchFunction,
     Column,
     Guard,
+    Native,
     Prepared,
     Step,
     Stream,
@@ -23,6 +24,7 @@ from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.catalog import AEAD, GCM, XTS, Spec
 from cipherbench.crypto.kernels import compiler
 from cipherbench.crypto.kernels.compiler import Kernel, address_of
+from cipherbench.crypto.kernels.native import our_kernels
 from cipherbench.crypto.kernels.simd import guard, jobs, library, many
 from cipherbench.crypto.kernels.simd.instructions import HAS_AES
 from cipherbench.crypto.kernels.words import Array
@@ -51,6 +53,9 @@ class NumbaSimd(Backend):
     def in_parts(self, spec: Spec) -> bool:
         return spec.mode.in_parts and not spec.mode.tag_size
 
+    def has_native(self, spec: Spec, setup: bool) -> bool:
+        return True
+
     def prepare(self, step: Step) -> Prepared:
         return _WithTag(step) if step.spec.mode.tag_size else _WithoutTag(step)
 
@@ -78,6 +83,9 @@ class _WithoutTag(Prepared):
         addresses = address_of(self._kernel), 0
         return _guard(self.step, self._round_keys, addresses, padded, longest)
 
+    def native(self, setup: bool) -> Native:
+        return _native(self.step, self._kernel, self._round_keys, setup)
+
 
 class _WithTag(Prepared):
     """An authenticated cipher. Its kernel takes a table of jobs, which here has one row."""
@@ -94,6 +102,16 @@ class _WithTag(Prepared):
 
     def guard(self, padded: bool, longest: int) -> Guard:
         return _guard(self.step, self._round_keys, self._addresses, padded, longest)
+
+    def native(self, setup: bool) -> Native:
+        return _native(self.step, _sealing(self.step), self._round_keys, setup)
+
+
+def _native(step: Step, kernel: Kernel | jobs.Sealing, round_keys: Array, setup: bool) -> Native:
+    mode, schedule = step.spec.mode, library.schedule(_family(step.spec))
+    state = our_kernels.state(kernel, round_keys, schedule, inverse=step.decrypt, two_keys=mode.two_keys)
+    for_a_key = our_kernels.for_a_key() if setup else 0
+    return Native(our_kernels.for_a_message(has_tag=mode.tag_size > 0), state, for_a_key, owner=round_keys)
 
 
 def _guard(step: Step, round_keys: Array, addresses: tuple[int, int], padded: bool, longest: int) -> Guard:

@@ -17,13 +17,15 @@ from cryptography.hazmat.decrepit.ciphers import algorithms as old_algorithms
 from cryptography.hazmat.decrepit.ciphers import modes as old_modes
 from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 
-from cipherbench.crypto.backends.contract import Backend, Prepared, Step, Stream, Traits
+from cipherbench.crypto.backends.contract import Backend, Pieces, Prepared, Step, Stream, Traits
 from cipherbench.crypto.backends.long_buffers import LONGEST_C_CALL, longest_pieces, through_copies
 from cipherbench.crypto.buffers import SHORT, Buffer
 from cipherbench.crypto.catalog import SPECS, Spec
 
 _LONGEST_OWN_RESULT = 1 << 15
 """Up to this many bytes, `update`, which copies its result, is faster than `update_into` on new `bytes`."""
+_LARGEST_BLOCK = 16
+"""`update_into` wants a block of room beyond its result."""
 
 _ALGORITHMS: dict[str, Any] = {
     "aes": algorithms.AES,
@@ -53,7 +55,13 @@ _AUTHENTICATED: dict[tuple[str, str], Any] = {
 
 
 class OpenSSL(Backend):
-    TRAITS = Traits(library=True, on_vectors=("aes", "chacha20"), longest_call=LONGEST_C_CALL)
+    TRAITS = Traits(
+        library=True,
+        python_library=True,
+        spare_room=_LARGEST_BLOCK,
+        on_vectors=("aes", "chacha20"),
+        longest_call=LONGEST_C_CALL,
+    )
 
     def offers(self, spec: Spec) -> bool:
         return not spec.own and _is_supported(spec.plain.name)
@@ -126,6 +134,21 @@ class _WithoutTag(Prepared):
     def stream(self, iv: bytes, aad: Buffer | None) -> Stream:
         return Stream(functools.partial(_update, self._new_context(iv), self._spare))
 
+    def own_calls(self, pieces: Pieces, iv: bytes, aad: bytes | None) -> list[Callable[[], object]]:
+        if self._reuses_contexts:
+            context = self._idle[-1]
+            restart = [functools.partial(context.reset_nonce, iv)] if iv else []
+            return [*restart, *(functools.partial(context.update_into, *piece) for piece in pieces)]
+
+        new_context = self._new_context
+
+        def call() -> None:
+            context = new_context(iv)
+            for source, target in pieces:
+                context.update_into(source, target)
+
+        return [call]
+
     def _context_for(self, iv: bytes) -> Any:
         if not self._reuses_contexts:
             return self._new_context(iv)
@@ -158,6 +181,11 @@ class _WithTag(Prepared):
             return self._to_bytes(iv, source, aad)
         except InvalidTag:
             return None
+
+    def own_calls(self, pieces: Pieces, iv: bytes, aad: bytes | None) -> list[Callable[[], object]]:
+        [(source, target)] = pieces
+        exactly_the_result = memoryview(target)[: self.step.result_size(len(source))]
+        return [functools.partial(self._into, iv, source, aad, exactly_the_result)]
 
     def stream(self, iv: bytes, aad: Buffer | None) -> Stream:
         context = _context_maker(self.step)(iv)

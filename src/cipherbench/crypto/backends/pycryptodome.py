@@ -9,7 +9,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from cipherbench.crypto.backends.contract import Backend, Prepared, Step, Stream, Traits
+from cipherbench.crypto.backends.contract import Backend, Pieces, Prepared, Step, Stream, Traits
 from cipherbench.crypto.backends.long_buffers import LONGEST_C_CALL, longest_pieces, through_copies
 from cipherbench.crypto.buffers import SHORT, Buffer
 from cipherbench.crypto.catalog import AEAD, STREAM, Spec
@@ -29,6 +29,7 @@ _MODULES = {
 _WITHOUT_PARITY = bytes(byte & 0xFE for byte in range(256))
 _WORTH_COPYING = 1 << 17
 """A call to this library takes about as long as copying this many bytes."""
+_ALL = slice(None)
 PACKAGES = {"pycryptodome": "Crypto", "pycryptodome-3.21": "Cryptodome"}
 """The package of each back end. `pycryptodomex` is the same library renamed, so two releases can coexist."""
 
@@ -47,6 +48,7 @@ def cipher_module(backend: str, spec: Spec) -> Any:
 class PyCryptodome(Backend):
     TRAITS = Traits(
         library=True,
+        python_library=True,
         on_vectors=("aes", "chacha20"),
         worth_copying=_WORTH_COPYING,
         longest_call=LONGEST_C_CALL,
@@ -143,6 +145,23 @@ class _WithoutTag(Prepared):
     def stream(self, iv: bytes, aad: Buffer | None) -> Stream:
         return Stream(functools.partial(_update, functools.partial(self._fill, self._method_for(iv))))
 
+    def own_calls(self, pieces: Pieces, iv: bytes, aad: bytes | None) -> list[Callable[[], object]]:
+        if self.step.spec.mode.name == "ecb":
+            return [functools.partial(self._method_for(iv), *piece) for piece in pieces]
+        new_cipher, decrypt = self._new_cipher, self.step.decrypt
+        if self._family == "rc4":
+            [(source, target)] = pieces
+            if len(source) <= _WORTH_COPYING:
+                return [lambda: target.__setitem__(_ALL, new_cipher(iv).encrypt(source))]
+            return [functools.partial(self.run, source, target, iv, None)]
+
+        def call() -> None:
+            cipher = new_cipher(iv)
+            for source, target in pieces:
+                (cipher.decrypt if decrypt else cipher.encrypt)(source, target)
+
+        return [call]
+
     def _method_for(self, iv: bytes) -> Any:
         cipher = self._new_cipher(iv)
         return cipher.decrypt if self.step.decrypt else cipher.encrypt
@@ -203,6 +222,18 @@ class _WithTag(Prepared):
 
         process = cipher.decrypt if self.step.decrypt else cipher.encrypt
         return Stream(functools.partial(_update, process), finish)
+
+    def own_calls(self, pieces: Pieces, iv: bytes, aad: bytes | None) -> list[Callable[[], object]]:
+        [(source, target)] = pieces
+        if self.step.decrypt:
+            ciphertext, tag = self._without_tag(source)
+            return [lambda: self._decrypt_into(self._start(iv, aad), ciphertext, tag, target)]
+        body, room_for_tag = memoryview(target)[: len(source)], memoryview(target)[len(source) :]
+
+        def call() -> None:
+            room_for_tag[:] = self._encrypt_into(self._start(iv, aad), source, body)
+
+        return [call]
 
     def _start(self, iv: bytes, aad: Buffer | None) -> Any:
         cipher = self._new_cipher(iv)

@@ -16,6 +16,8 @@ from cipherbench.crypto.catalog import Spec
 from cipherbench.errors import BackendUnavailable
 
 GPU = "numba-cuda"
+C_LIBRARIES = ("libcrypto", "libsodium", "libgcrypt")
+"""These are natural names for a user's own build too. That replaces ours, until it is removed."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,9 @@ _BUILT_IN = (
     Entry("numba-scalar", _lazily("numba_scalar", "NumbaScalar")),
     Entry("numba-simd", _lazily("numba_simd", "NumbaSimd")),
     Entry(GPU, _lazily("cuda", "NumbaCuda")),
+    Entry("libcrypto", _lazily("c_libraries.libcrypto", "Libcrypto"), maintained=True),
+    Entry("libsodium", _lazily("c_libraries.libsodium", "Libsodium"), maintained=True),
+    Entry("libgcrypt", _lazily("c_libraries.libgcrypt", "Libgcrypt"), maintained=True),
     Entry(
         "pycryptodome-3.21",
         _lazily("pycryptodome", "PyCryptodome", "pycryptodome-3.21", "3.21.0"),
@@ -64,22 +69,30 @@ ONLY_WHEN_NAMED = tuple(entry.name for entry in _BUILT_IN if entry.only_when_nam
 _BY_PREFERENCE = ("openssl", "pycryptodome", "numba-scalar", "numba-simd")
 """A built-in cipher runs on the first of these that offers it, unless a back end is named."""
 
-_entries = {entry.name: entry for entry in _BUILT_IN}
+_OURS = {entry.name: entry for entry in _BUILT_IN}
+_entries = dict(_OURS)
 
 
 def register(entry: Entry) -> None:
     """Add a back end, or replace the one that was added under this name."""
-    if entry.name in BUILT_IN:
-        raise ValueError(f"The package has a back end {entry.name!r}. Give yours another name.")
+    require_free_name(entry.name)
     _entries[entry.name] = entry
     _after_a_change()
+
+
+def require_free_name(name: str, also_taken: Collection[str] = ()) -> None:
+    if name in also_taken or (name in BUILT_IN and name not in C_LIBRARIES):
+        raise ValueError(f"The package has a back end {name!r}. Give yours another name.")
 
 
 def unregister(name: str) -> None:
     """Remove a back end that `register` added, with the ciphers that it defined."""
     if name not in added_names():
         raise ValueError(f"No back end {name!r} has been added.")
-    del _entries[name]
+    if name in _OURS:
+        _entries[name] = _OURS[name]
+    else:
+        del _entries[name]
     _after_a_change()
 
 
@@ -94,7 +107,22 @@ def names() -> list[str]:
 
 def added_names() -> list[str]:
     """The back ends that `register` added."""
-    return [name for name in _entries if name not in BUILT_IN]
+    return [name for name, entry in _entries.items() if entry is not _OURS.get(name)]
+
+
+def added_entry(name: str) -> Entry | None:
+    """What `register` was given under this name, if anything."""
+    return _entries[name] if name in added_names() else None
+
+
+def is_c_library(name: str) -> bool:
+    """Whether this is one of the system's C libraries, and not a user's own build under the same name."""
+    return name in C_LIBRARIES and name not in added_names()
+
+
+def is_maintained(name: str) -> bool:
+    """Whether this is a maintained library's back end, and not a user's own build under the same name."""
+    return name in MAINTAINED and name not in added_names()
 
 
 def by_preference(specs: tuple[Spec, ...]) -> Sequence[str]:
@@ -184,6 +212,7 @@ def choose(name: str | None, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> 
     name = normalize(name)
     if reason := refusal(name, specs, keys):
         usual = [other for other in names() if other not in ONLY_WHEN_NAMED]
+        usual = [other for other in usual if other not in C_LIBRARIES or not why_unavailable(other)]
         others = ", ".join(other for other in usual if not refusal(other, specs, keys))
         raise ValueError(f"{reason}. These back ends take it: {others or 'none'}.")
     load(name).check()

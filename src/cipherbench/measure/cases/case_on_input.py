@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from cipherbench.crypto.backends import registry
 from cipherbench.errors import DecryptionError, VerificationError
 from cipherbench.measure.case import Case
 from cipherbench.measure.cases.standard_timers import TIMERS
-from cipherbench.measure.engine.contestant import Contestant, Row, Workspace
+from cipherbench.measure.engine.contestant import Contestant, Row, Workspace, messages_in_a_loop
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.own import checks
 from cipherbench.measure.timing import Reading
@@ -19,14 +20,17 @@ from cipherbench.sizes import format_size
 
 @dataclass(frozen=True, eq=False)
 class CaseOnInput(Contestant):
-    """One case on one input. The subclasses `InMemory` and `OnFile` prepare it."""
+    """One case on one input. The subclasses `InMemory`, `InSeries` and `OnFile` prepare it."""
 
     case: Case
     source: Input
     reads_memory: bool = False
+    shares_buffers: ClassVar[bool] = False
+    """Whether it works in the `SharedBuffers`."""
 
     def __str__(self) -> str:
-        return f"{self.case} at {format_size(self.message.size)}"
+        mix = self.source.mix
+        return f"{self.case} on {mix.label}" if mix else f"{self.case} at {format_size(self.message.size)}"
 
     @property
     def may_crash(self) -> bool:  # type: ignore[override]
@@ -51,8 +55,10 @@ class CaseOnInput(Contestant):
                 "operation": case.operation,
                 "timer": case.timer.name,
                 "messages": case.messages,
+                "aad_bytes": case.aad_bytes,
+                "keys": case.key_count,
                 "data": self.source.label,
-                "bytes": self.message.size,
+                "bytes": self.message.mean_size,
             }
         ]
 
@@ -60,8 +66,8 @@ class CaseOnInput(Contestant):
         """Return the columns that are the same in all its samples."""
         case = self.case
         facts: Row = {"rekeys": case.rekeys, "checked_by": checked_by(case)}
-        if self.may_crash:  # It is a user's library, which may be built again between two runs.
-            facts["version"] = registry.load(case.backend).describe()[case.specs[0].plain.name]
+        if version := registry.load(case.backend).version(case.specs[0]):
+            facts["version"] = version
         if self.source.weight is not None:
             facts["weight"] = self.source.weight
         return facts
@@ -69,10 +75,13 @@ class CaseOnInput(Contestant):
     def columns(self, reading: Reading) -> list[Row]:
         """A row describes one message, even if a call takes many."""
         [per_call] = super().columns(reading)
-        return [{name: value / self.case.messages for name, value in per_call.items()}]
+        return [{name: value / messages_in_a_loop(self) for name, value in per_call.items()}]
 
     def identity(self) -> object:
         return self.labels(), self.case.padding, self.case.code(), self.source.version, self.source.weight
+
+    def counts_cycles(self) -> bool:
+        return not self.on_gpu
 
     def on_one_thread(self) -> bool:
         return self.case.threads == 1 and not self.on_gpu

@@ -1,7 +1,6 @@
-"""`InMemory`: a case on an input that is held in memory, as every timer but `file` has it."""
+"""`InMemory`: a case on an input that is held in memory, with one key and one length."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from cipherbench.crypto.backends import registry
 from cipherbench.measure import worker
@@ -12,7 +11,6 @@ from cipherbench.measure.cases.shared_buffers import (
     SharedBuffers,
     load_plaintext,
 )
-from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.engine.contestant import Findings, Row, Workspace
 from cipherbench.measure.own import checks
 from cipherbench.measure.system.capacity import available_memory, require_memory
@@ -35,6 +33,8 @@ _LONG_WARM_UP = MiB
 
 class InMemory(CaseOnInput):
     """The case's timer makes the trial. This class gives it its buffers, and checks what it returns."""
+
+    shares_buffers = True
 
     def prepare(self, workspace: Workspace, findings: Findings) -> Trial:
         buffers = workspace.shared(SharedBuffers)
@@ -86,7 +86,8 @@ class InMemory(CaseOnInput):
         speed_check = self._speed_check(loop)
 
         def check(reading: Reading) -> None:
-            checksum = timers_trial.checksum(reading, self.case)
+            with self.must_decrypt():
+                checksum = timers_trial.checksum(reading, self.case)
             if findings.checksum is not None:
                 require_checksum(checksum, findings.checksum, self.case, "while being timed")
                 speed_check.after_sample(reading.seconds)
@@ -101,11 +102,8 @@ class InMemory(CaseOnInput):
 
     def _speed_check(self, loop: Callable[[int], Reading]) -> checks.CacheCheck:
         """Return the check that a user's own code is no faster on a message that it has seen before."""
-        case = self.case
-        if case.messages > 1:
-            # That check compares single calls. Under a timer of another name, it makes them all itself.
-            case = replace(case.single, timer=replace(TIMERS["cipher"], name="batch"))
-        return checks.CacheCheck(case, self.message, loop)
+        # That check compares single calls, so it cannot use the samples of a batch.
+        return checks.CacheCheck(self.case.single, self.message, loop if self.case.messages == 1 else None)
 
     def verification_order(self) -> str:
         """A back end decrypts before it encrypts, which then needs no round trip of its own."""
@@ -124,7 +122,9 @@ class InMemory(CaseOnInput):
             purpose = f"Measuring {count:,} messages, {format_size(size)} in all,"
         else:
             purpose = f"Measuring a message of {format_size(size)}"
-        require_memory(buffers * (size + count * _TAG_AND_IV) + KEPT_CIPHERTEXT, purpose)
+        require_memory(
+            buffers * (size + count * _TAG_AND_IV) + 2 * self.case.aad_bytes + KEPT_CIPHERTEXT, purpose
+        )
 
     def _results_allocated(self) -> int:
         """Return how many buffers of the message's size one call holds at once."""

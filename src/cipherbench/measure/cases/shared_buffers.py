@@ -9,9 +9,11 @@ import numpy as np
 
 from cipherbench.crypto.buffers import byte_view
 from cipherbench.errors import DecryptionError, VerificationError
+from cipherbench.measure.case import SPARE_ROOM
 from cipherbench.measure.cases.case_on_input import CaseOnInput
 from cipherbench.measure.engine.contestant import Findings, Workspace
 from cipherbench.measure.inputs import Input
+from cipherbench.measure.statistics.column_names import SETUP_TIMERS
 from cipherbench.measure.verify.expected_output import encrypt_independently
 from cipherbench.measure.verify.references import references
 from cipherbench.measure.verify.verification import require_equal
@@ -28,11 +30,12 @@ class Ciphertext(NamedTuple):
     cipher: str
     padding: str | None
     messages: int
+    aad_bytes: int
 
     @classmethod
     def of(cls, contestant: CaseOnInput) -> "Ciphertext":
         case = contestant.case
-        return cls(contestant.source, case.cipher, case.padding, case.messages)
+        return cls(contestant.source, case.cipher, case.padding, case.messages, case.aad_bytes)
 
 
 class SharedBuffers:
@@ -43,10 +46,10 @@ class SharedBuffers:
     """
 
     def __init__(self, workspace: Workspace) -> None:
-        size = max(
+        size = SPARE_ROOM + max(
             each.case.ciphertext_size(each.source.size)
             for each in workspace.contestants
-            if isinstance(each, CaseOnInput) and not each.case.timer.on_files
+            if isinstance(each, CaseOnInput) and each.shares_buffers
         )
         # Ones and not zeros, so that every page is mapped before anything is timed.
         self._message = np.ones(size, np.uint8).data
@@ -145,7 +148,7 @@ class SharedBuffers:
 
 def _cost_of_encrypting(contestant: CaseOnInput, findings: Findings) -> tuple[bool, float]:
     """Rank a back end that may crash last, since its crash would be blamed on the case that is decrypting."""
-    shows_its_speed = contestant.case.timer.name != "setup"
+    shows_its_speed = contestant.case.timer.name not in SETUP_TIMERS
     return contestant.may_crash, findings.seconds if shows_its_speed else math.inf
 
 

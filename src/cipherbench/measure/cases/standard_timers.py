@@ -1,43 +1,50 @@
 """The timers that are built in. `docs/method.md` has a table of what each one times."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.cipher import Cipher
-from cipherbench.measure.case import Case, Timer
+from cipherbench.measure.case import Case, Message, Timer
+from cipherbench.measure.cases import native_timers, python_timer
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.trial import Trial
 
 
-def _cipher(case: Case, source: memoryview, out: memoryview) -> Trial:
-    """Time one call with a ready key and a ready buffer. On a GPU, that includes both transfers."""
-    return Trial(case.bound(case.operation, source, out))
-
-
 def _call(case: Case, source: memoryview, out: memoryview) -> Trial:
     """Time what a user's one-liner costs: the key schedule, the allocation of the result, and the cipher."""
-    method = case.method(case.operation)
     if case.messages > 1:
-        data, keywords = case.arguments(source)
+        method, (data, keywords) = case.method(case.operation), case.arguments(source)
         return Trial(lambda: method(case.new_cipher(), data, **keywords))
+    return Trial(_one_liner(case, source, case.ivs))
 
-    calls: list[tuple[str, Any, Any]] = [(case.cipher, case.keys, case.ivs)]
+
+def _call_on_each(case: Case, messages: Sequence[Message]) -> Trial:
+    """Time that one-liner on each message of a mix."""
+    calls = [_one_liner(case, message.source, message.ivs) for message in messages]
+    return Trial(lambda: [call() for call in calls])
+
+
+def _one_liner(case: Case, source: memoryview, ivs: list[bytes | None]) -> Callable[[], Buffer]:
+    method = case.method(case.operation)
+    calls: list[tuple[str, Any, Any, Any]] = [(case.cipher, case.keys, ivs, case.aad)]
     if registry.load(case.backend).TRAITS.library:
         # A library has no cascades. Its user nests a call for each stage, and each allocates its result.
-        calls = [(spec.name, key, iv) for spec, key, iv in zip(case.specs, case.keys, case.ivs, strict=True)]
+        stages = zip(case.specs, case.keys, ivs, strict=True)
+        calls = [(spec.name, key, iv, case.aad if spec.mode.tag_size else None) for spec, key, iv in stages]
     if case.operation == "decrypt":
         calls.reverse()
 
     def call() -> Buffer:
         message = source
-        for name, key, iv in calls:
+        for name, key, iv, aad in calls:
             cipher = Cipher(name, key, backend=case.backend, threads=case.threads, padding=case.padding)
-            message = method(cipher, message, iv=iv)
+            message = method(cipher, message, iv=iv, aad=aad)
         return message
 
-    return Trial(call)
+    return call
 
 
 def _setup(case: Case, source: memoryview, out: memoryview) -> Trial:
@@ -86,13 +93,21 @@ def _kernel(case: Case, source: memoryview, out: memoryview) -> Trial:
     return Trial(loop=loop, output=output)
 
 
+def _warm_up_for_files(case: Case, source: memoryview, out: memoryview) -> Trial:
+    return Trial(case.bound(case.operation, source, out))
+
+
 TIMERS = {
     timer.name: timer
     for timer in (
-        Timer("cipher", _cipher, uses_out=True, batches=True),
-        Timer("call", _call, batches=True),
+        Timer(
+            "native", native_timers.bind, uses_out=True, bind_series=native_timers.bind_series, native=True
+        ),
+        Timer("cipher", python_timer.bind, uses_out=True, batches=True, bind_series=python_timer.bind_series),
+        Timer("call", _call, batches=True, bind_series=_call_on_each),
+        Timer("native-setup", native_timers.bind_setup, uses_out=True, native=True),
         Timer("setup", _setup),
         Timer("kernel", _kernel, uses_out=True, gpu_only=True),
-        Timer("file", _cipher, on_files=True),  # `file_case.OnFile` has the loop that is timed.
+        Timer("file", _warm_up_for_files, on_files=True),  # `file_case.OnFile` has the loop that is timed.
     )
 }

@@ -11,7 +11,7 @@ from cipherbench.measure.csv_tables.reader import Kind, Layout, has_header, read
 from cipherbench.measure.csv_tables.writer import csv_bytes
 from cipherbench.measure.files.atomic_write import write_whole
 from cipherbench.measure.progress import say
-from cipherbench.measure.statistics.column_names import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS, SAMPLE_COLUMNS, USUAL_VALUES
 from cipherbench.measure.statistics.table_checks import with_columns
 
 _KINDS = {
@@ -23,11 +23,16 @@ _KINDS = {
     "data": Kind.EXACT_TEXT,
     "bytes": Kind.COUNT,
     "messages": Kind.COUNT,
+    "aad_bytes": Kind.COUNT,
+    "keys": Kind.COUNT,
     "process": Kind.COUNT,
     "repeat": Kind.COUNT,
     "loops": Kind.COUNT,
     "seconds": Kind.DECIMAL,
     "cpu_seconds": Kind.DECIMAL,
+    "cycles": Kind.DECIMAL,
+    "clock_from": Kind.TEXT,
+    "method_version": Kind.COUNT,
     "baseline_bytes": Kind.COUNT,
     "peak_bytes": Kind.COUNT,
     "run": Kind.TEXT,
@@ -48,7 +53,7 @@ _KINDS = {
     "cause": Kind.TEXT,
 }
 _REQUIRED = [*CASE_COLUMNS, "seconds"]
-_STANDARD_TIMERS = ("cipher", "call", "setup", "kernel", "file")
+_STANDARD_TIMERS = ("native", "cipher", "call", "native-setup", "setup", "kernel", "file")
 _MOST_ROUND_TIMES = 0.1
 """If a larger fraction of the times has only one or two significant digits, they were probably rounded."""
 
@@ -90,11 +95,11 @@ def holds_samples(path: Path) -> bool:
 
 def _layout(required: Sequence[str]) -> Layout:
     return Layout(
-        # Older files have no column `messages`, and `with_columns` adds it.
-        required=[name for name in dict.fromkeys(required) if name != "messages"],
+        # Older files lack some columns of a case, and `with_columns` adds those.
+        required=[name for name in dict.fromkeys(required) if name not in USUAL_VALUES],
         optional=list(_KINDS),
         kinds=_KINDS,
-        positive=["threads", "bytes", "messages", "seconds"],
+        positive=["threads", "bytes", "messages", "keys", "seconds"],
         description="a table of samples",
     )
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -103,6 +103,8 @@ class Contestant(ABC):
     """Whether the call that verifies it is also its first sample. That suits a very long call."""
     sample_seconds = SAMPLE_SECONDS
     """How long a looped sample should last."""
+    calls_in_a_loop = 1
+    """How many calls its trial makes each time that it is asked for one, such as a call for each key."""
     reads_memory = False
     """Whether its peak memory is wanted. If so, it must write `read_memory`."""
     may_crash = False
@@ -133,12 +135,20 @@ class Contestant(ABC):
         """
         return False
 
+    def counts_cycles(self) -> bool:
+        """Say whether its time is this process's own work on the processor, and so has a number of cycles."""
+        return False
+
     def may_be_pinned(self) -> bool:
         """Say whether its samples are kept to one core. A thread or process that it starts would be too."""
         return self.on_one_thread()
 
     def require_room(self, size: int) -> None:  # noqa: B027, since many contestants need no room.
         """Raise an error at once if the machine lacks room for it beside inputs of `size` bytes in all."""
+
+    def memory_kept(self) -> Mapping[Hashable, int]:
+        """Return the bytes that it holds while others take their turn. What has the same key is shared."""
+        return {}
 
     def read_memory(self, workspace: Workspace, findings: Findings) -> Row:
         """Make one call in a fresh process, and return the columns `baseline_bytes` and `peak_bytes`."""
@@ -160,6 +170,6 @@ class Contestant(ABC):
         return ""
 
 
-def messages_per_call(contestant: Contestant) -> int:
-    """A row gives the times of one message, so a call's times are divided by this."""
-    return contestant.labels()[0].get("messages", 1)
+def messages_in_a_loop(contestant: Contestant) -> int:
+    """A row gives the times of one message, so those of one loop of a trial are divided by this."""
+    return contestant.calls_in_a_loop * contestant.labels()[0].get("messages", 1)

@@ -10,7 +10,8 @@ from cipherbench.measure.engine.contestant import NO_GPU, Cause, Row
 from cipherbench.measure.engine.journal import Journal
 from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.engine.schedule import steps_left
-from cipherbench.measure.statistics.column_names import CASE_COLUMNS, SAMPLE_COLUMNS
+from cipherbench.measure.statistics.column_names import CASE_COLUMNS, SAMPLE_COLUMNS, USUAL_VALUES
+from cipherbench.measure.timing import METHOD_VERSION
 
 UNFINISHED_COLUMNS = [*CASE_COLUMNS, "reason", "run", "machine"]
 """The columns of every table of unfinished cases. All but older files also have `cause`: see `causes`."""
@@ -41,8 +42,9 @@ class Outcome(NamedTuple):
         reason: str = OUT_OF_TIME,
     ) -> "Outcome":
         """Make the tables from a journal. `cause` and `reason` say why the run ended, if work is left."""
-        in_every_row = {"messages": 1, "run": journal.run_id, "machine": machine_key}
-        samples = [in_every_row | row for rows in driver.samples(plan, journal).values() for row in rows]
+        in_every_row = USUAL_VALUES | {"run": journal.run_id, "machine": machine_key}
+        in_every_sample = in_every_row | {"method_version": METHOD_VERSION}
+        samples = [in_every_sample | row for rows in driver.samples(plan, journal).values() for row in rows]
         unfinished = [in_every_row | row for row in _unfinished_rows(plan, journal, cause, reason)]
         return cls(_table(samples, SAMPLE_COLUMNS), _table(unfinished, [*UNFINISHED_COLUMNS, "cause"]))
 

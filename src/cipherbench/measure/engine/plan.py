@@ -107,6 +107,10 @@ class Plan:
             size = sum(source.size for source in sources)
             for contestant in group:
                 contestant.require_room(size)
+            kept = {key: size for each in group for key, size in each.memory_kept().items()}
+            if kept:
+                cure = "Ask for fewer keys or cases, or for shorter messages."
+                require_memory(sum(kept.values()), "Keeping a valid message for each key and length", cure)
 
 
 def groups_that_fit(contestants: Sequence[Contestant]) -> list[list[Contestant]]:

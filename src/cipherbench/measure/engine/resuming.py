@@ -15,8 +15,8 @@ from cipherbench.measure.engine.journal import Journal
 from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.engine.records import Discarded
 from cipherbench.measure.progress import say
+from cipherbench.measure.statistics.changes import TOLERANCE
 from cipherbench.measure.statistics.floors import floor
-from cipherbench.measure.statistics.regression import TOLERANCE
 from cipherbench.sizes import format_size
 
 _TRIES = 4

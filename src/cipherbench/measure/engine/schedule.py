@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from cipherbench.measure.engine.contestant import Contestant, Findings, messages_per_call
+from cipherbench.measure.engine.contestant import Contestant, Findings, messages_in_a_loop
 from cipherbench.measure.engine.journal import Journal, WorkDone
 from cipherbench.measure.engine.plan import Plan
 from cipherbench.measure.engine.records import ExtraProcesses
@@ -109,7 +109,7 @@ def _findings_for(process: int, contestant: Contestant, done: WorkDone) -> Findi
     if not (contestant.looped and done.samples and done.findings.calibrated):
         return replace(done.findings)
     median = statistics.median(rows[0]["seconds"] for rows in done.samples.values())
-    seconds = median * messages_per_call(contestant)
+    seconds = median * messages_in_a_loop(contestant)
     aim = contestant.sample_seconds * random.Random(process).uniform(1, 1.4)
     return replace(done.findings, loops=loops_for(done.findings.loops, seconds, aim), seconds=seconds)
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cipherbench.errors import BackendUnavailable
-from cipherbench.measure.engine.contestant import Cause, DroppedOut, Row, Workspace, messages_per_call
+from cipherbench.measure import clock_speed
+from cipherbench.measure.engine.contestant import Cause, DroppedOut, Row, Workspace, messages_in_a_loop
 from cipherbench.measure.engine.plan import groups_that_fit
 from cipherbench.measure.engine.records import Dropout, PeakMemory, Prepared, Sample, Step
 from cipherbench.measure.engine.schedule import Assignment
@@ -51,15 +52,21 @@ def take_turns(
     for contestants in groups_that_fit(list(samplers)):
         group = [samplers[each] for each in contestants]
         with Workspace(contestants, results_of_once) as workspace:
-            yield from _prepare_all(group, workspace)
+            yield from _prepare_all(group, workspace, shuffler)
             yield from _sample_in_rounds(group, shuffler)
             yield from _read_memory(group, workspace)
     if noise:
         yield noise
 
 
-def _prepare_all(group: Sequence["Sampler"], workspace: Workspace) -> Reports:
-    for sampler in sorted(group, key=lambda each: each.contestant.verification_order()):
+def _prepare_all(group: Sequence["Sampler"], workspace: Workspace, shuffler: random.Random) -> Reports:
+    """Prepare them in the order that verifies them fastest or, once they are verified, often in its reverse.
+
+    That order decides where their keys and buffers lie in memory, which can favour one of two equal cases.
+    Were it the same in every process, no interval would show that.
+    """
+    backwards = all(each.assignment.findings.calibrated for each in group) and shuffler.random() < 0.5
+    for sampler in sorted(group, key=lambda each: each.contestant.verification_order(), reverse=backwards):
         # A process that only reads a GPU case's memory must leave the GPU to its child process.
         if sampler.assignment.repeats or not sampler.contestant.on_gpu:
             yield from sampler.attempt(functools.partial(sampler.prepare, workspace))
@@ -141,6 +148,8 @@ class Sampler:
     def prepare(self, workspace: Workspace) -> Prepared:
         """Make the trial and warm it up. The first process also verifies and calibrates it."""
         findings = self._findings
+        if self.contestant.counts_cycles():
+            clock_speed.hertz()  # The first reading compiles its code, which must not disturb a sample.
         self.trial = self.contestant.prepare(workspace, findings)
         if not findings.calibrated:
             self._verify_and_calibrate(self.trial)
@@ -189,7 +198,16 @@ class Sampler:
                 conditions["core_kind"] = cores.core_kinds()[core]
             if self.contestant.looped and self._findings.seconds < WARM_EACH_SAMPLE_BELOW_SECONDS:
                 trial.time(1)
-            return trial.time(self._findings.loops)
+            if not self.contestant.counts_cycles():
+                return trial.time(self._findings.loops)
+            # The clock's speed changes with the load and the temperature, so it is read beside each sample.
+            hertz_before = clock_speed.hertz()
+            reading = trial.time(self._findings.loops)
+            hertz = (hertz_before + clock_speed.hertz()) / 2
+            if "cycles" in reading.counters:  # A timer of the user's own has counted them.
+                return reading
+            conditions["clock_from"] = clock_speed.chain().description
+            return reading._replace(counters={**reading.counters, "cycles": reading.seconds * hertz})
 
         if self.contestant.may_be_pinned():
             take_sample = functools.partial(cores.on_one_core, warm_up_and_time)
@@ -200,11 +218,12 @@ class Sampler:
             return take_sample(), conditions
         reading, noise_columns = self._noise.take(take_sample, self.contestant.on_one_thread())
         conditions.update(noise_columns)
-        conditions["waited_seconds"] /= messages_per_call(self.contestant)
+        conditions["waited_seconds"] /= messages_in_a_loop(self.contestant)
         return reading, conditions
 
     def _rows(self, loops: int, reading: Reading, conditions: Row) -> list[Row]:
-        return [{"loops": loops} | row | conditions for row in self.contestant.columns(reading)]
+        calls = loops * self.contestant.calls_in_a_loop
+        return [{"loops": calls} | row | conditions for row in self.contestant.columns(reading)]
 
     def read_memory(self, workspace: Workspace) -> PeakMemory:
         return PeakMemory(self.assignment.number, self.contestant.read_memory(workspace, self._findings))

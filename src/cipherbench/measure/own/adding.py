@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cipherbench.crypto import catalog, cipher_names
-from cipherbench.measure.own import admission, installed, known_answers, names
+from cipherbench.measure.own import admission, answer_files, installed, names, vectors
 from cipherbench.measure.own.implementation import Implementation
 
 Function = Callable[..., Any]
@@ -35,10 +35,10 @@ def add_block_cipher(
     `VerificationError`.
     """
     name = names.claim_cipher(name, modes=catalog.BLOCK_MODES)
-    answer = known_answers.parse(known_answer, known_answers.OF_A_BLOCK)
+    answer = vectors.parse(known_answer, vectors.OF_A_BLOCK)
     new = Implementation(
         names.backend_for(encrypt),
-        known_answers.block_cipher_specs(name, answer),
+        vectors.block_cipher_specs(name, answer),
         encrypt,
         decrypt,
         expand_key=expand_key,
@@ -61,10 +61,10 @@ def add_stream_cipher(
     `VerificationError`.
     """
     name = names.claim_cipher(name)
-    answer = known_answers.parse(known_answer, known_answers.OF_A_MESSAGE)
+    answer = vectors.parse(known_answer, vectors.OF_A_MESSAGE)
     new = Implementation(
         names.backend_for(encrypt),
-        (known_answers.message_cipher_spec(name, answer, self_inverse=True),),
+        (vectors.message_cipher_spec(name, answer, self_inverse=True),),
         encrypt,
         decrypt=encrypt,
         expand_key=expand_key,
@@ -92,10 +92,10 @@ def add_authenticated_cipher(
     that fail it, accept a forged message, or do not behave like a cipher, raise `VerificationError`.
     """
     name = names.claim_cipher(name)
-    answer = known_answers.parse(known_answer, known_answers.WITH_A_TAG)
+    answer = vectors.parse(known_answer, vectors.WITH_A_TAG)
     new = Implementation(
         names.backend_for(encrypt),
-        (known_answers.message_cipher_spec(name, answer),),
+        (vectors.message_cipher_spec(name, answer),),
         encrypt,
         decrypt,
         expand_key=expand_key,
@@ -124,7 +124,7 @@ def add_backend(
     A cipher that the package does not know needs a `known_answer`, in the form of one of those two.
     """
     name = names.checked_backend(name)
-    answer = None if known_answer is None else known_answers.parse_with_or_without_tag(known_answer)
+    answer = None if known_answer is None else vectors.parse_with_or_without_tag(known_answer)
     specs, defines_cipher = names.claim_on_backend(name, cipher, answer, self_inverse=decrypt is None)
 
     whole_messages = defines_cipher or not cipher_names.modes_of(cipher)
@@ -156,21 +156,29 @@ def add_library(
     *,
     prefix: str = "crypto_aead",
     known_answer: Sequence[str | bytes] | None = None,
+    known_answers: str | os.PathLike[str] | None = None,
 ) -> None:
     """Add an authenticated cipher from a shared library to the back end `name`.
 
     The library must have `<prefix>_encrypt` and `<prefix>_decrypt`, with the signatures of `crypto_aead` in
-    the SUPERCOP benchmark suite. A cipher that the package does not know needs a `known_answer`, as for
-    `add_authenticated_cipher`. The library is first checked in a worker process, so a crash there raises
+    the SUPERCOP benchmark suite. It is first checked in a worker process, so a crash there raises
     `VerificationError` and does not end your program.
+
+    `known_answers` is a file in the format of NIST's lightweight contest, such as `LWC_AEAD_KAT_128_128.txt`.
+    The library must give every answer in it. A cipher that the package does not know needs such a file, or
+    one `known_answer` as for `add_authenticated_cipher`.
     """
     name = names.checked_backend(name)
     file = os.fspath(path)
-    answer = None if known_answer is None else known_answers.parse(known_answer, known_answers.WITH_A_TAG)
-    specs, defines_cipher = names.claim_on_backend(name, cipher, answer)
+    answer = None if known_answer is None else vectors.parse(known_answer, vectors.WITH_A_TAG)
+    answer_file = None if known_answers is None else answer_files.read(known_answers)
+    defining = answer or (answer_file.longest if answer_file else None)
+    specs, defines_cipher = names.claim_on_backend(name, cipher, defining)
     if not specs[0].mode.tag_size:
         raise ValueError(f"The crypto_aead interface is for a cipher with a tag; got {cipher!r}.")
-    admission.admit_library(admission.Library(file, prefix, name, specs, defines_cipher), answer)
+    if answer_file:
+        answer_file.require_sizes_of(specs[0])
+    admission.admit_library(admission.Library(file, prefix, name, specs, defines_cipher, answer_file), answer)
 
 
 def remove_own(name: str | None = None) -> None:

@@ -15,6 +15,7 @@ from cipherbench.crypto.cipher import Cipher
 from cipherbench.errors import VerificationError
 from cipherbench.measure import worker
 from cipherbench.measure.own import c_library, checks, fingerprint, installed
+from cipherbench.measure.own.answer_files import AnswerFile
 from cipherbench.measure.own.checks.every_length import MESSAGE_LENGTHS
 from cipherbench.measure.own.implementation import Implementation, is_numba
 from cipherbench.measure.verify.references import how_checked
@@ -36,6 +37,7 @@ class Library(NamedTuple):
     backend: str
     specs: tuple[Spec, ...]
     defines_cipher: bool
+    answer_file: AnswerFile | None
 
 
 def admit_functions(new: Implementation, answer: KnownAnswer | None = None) -> None:
@@ -73,7 +75,7 @@ def admit_library(library: Library, answer: KnownAnswer | None) -> None:
     except (ValueError, VerificationError) as error:
         raise type(error)(*error.args) from None  # The worker's traceback would only bury the message.
     installed.install(new)
-    _announce(new)
+    _announce(new, library.answer_file)
 
 
 def _load(library: Library) -> Implementation:
@@ -85,6 +87,8 @@ def _load(library: Library) -> Implementation:
         decrypt,
         whole_messages=True,
         defines_cipher=library.defines_cipher,
+        native=True,
+        native_setup=True,
     )
 
 
@@ -95,16 +99,21 @@ def _load_and_check(
     c_library.check_bounds(new.encrypt, new.decrypt, spec.name, spec.mode.tag_size, MESSAGE_LENGTHS)
     for reference in references:
         installed.install(reference)
-    _install_and_check(new, answer)
+    _install_and_check(new, answer, library.answer_file)
     return new
 
 
-def _install_and_check(new: Implementation, answer: KnownAnswer | None) -> None:
+def _install_and_check(
+    new: Implementation, answer: KnownAnswer | None, file: AnswerFile | None = None
+) -> None:
     """The checks call the code through `Cipher`, so it is installed first, and removed if it fails."""
     installed.install(new)
     spec = new.specs[0]  # For a block cipher this is ECB, the mode that shows each function by itself.
     try:
+        if file:  # It comes first, since its first failure tells the author most.
+            file.check(spec, new.backend)
         checks.check_when_added(spec, new.backend, answer)
+        new.note_what_is_compiled()
         new.bytes_per_second = _rough_speed(spec, new.backend)
     except BaseException:
         installed.remove(lambda each: each is new)
@@ -123,9 +132,10 @@ def _rough_speed(spec: Spec, backend: str) -> float:
         size *= 4
 
 
-def _announce(new: Implementation) -> None:
+def _announce(new: Implementation, file: AnswerFile | None = None) -> None:
     names = ", ".join(spec.name for spec in new.specs)
-    print(f"Added {names} on {new.backend}. {how_checked(new.specs[0], new.backend)}")
+    answers = f" It gives every known answer in {file.name} ({len(file.answers):,})." if file else ""
+    print(f"Added {names} on {new.backend}. {how_checked(new.specs[0], new.backend)}{answers}")
 
 
 def _check_function_types(new: Implementation) -> None:

@@ -9,7 +9,7 @@ from ctypes import byref, c_char_p, c_ulonglong, c_void_p
 from dataclasses import dataclass
 from typing import Any
 
-from cipherbench.crypto.backends.contract import Prepared, Step
+from cipherbench.crypto.backends.contract import Native, Prepared, Step
 from cipherbench.crypto.buffers import Buffer, address, fill_bytes
 from cipherbench.errors import VerificationError
 from cipherbench.measure.own import builds
@@ -35,8 +35,9 @@ class CFunction:
     def path(self) -> str:
         return str(self.build.files[0].path)
 
-    def prepare(self, step: Step) -> Prepared:
-        return _Decryption(step, self) if step.decrypt else _Encryption(step, self)
+    @property
+    def address(self) -> int:
+        return ctypes.cast(builds.load(self.build)[self.symbol], c_void_p).value or 0
 
     def bound(self, decrypt: bool) -> Callable[..., int]:
         """Load the library, and return the function with the argument types of its direction."""
@@ -45,16 +46,32 @@ class CFunction:
         return function
 
 
-class _Encryption(Prepared):
-    def __init__(self, step: Step, function: CFunction) -> None:
-        super().__init__(step)
-        self._symbol = function.symbol
-        self._encrypt = function.bound(decrypt=False)
+def prepare(step: Step, encrypt: CFunction, decrypt: CFunction) -> Prepared:
+    return (_Decryption if step.decrypt else _Encryption)(step, encrypt, decrypt)
 
+
+class _Direction(Prepared):
+    def __init__(self, step: Step, encrypt: CFunction, decrypt: CFunction) -> None:
+        super().__init__(step)
+        self._encrypts = encrypt
+        self._function = decrypt if step.decrypt else encrypt
+        self._symbol = self._function.symbol
+        self._call = self._function.bound(step.decrypt)
+
+    def native(self, setup: bool) -> Native:
+        """The interface has no ready key, so its set-up is timed as the encryption of an empty message."""
+        from cipherbench.crypto.kernels.native import crypto_aead  # This loads Numba.
+
+        state = crypto_aead.state(self._function.address, self.step.key, for_the_key=self._encrypts.address)
+        for_a_key = crypto_aead.for_an_empty_message() if setup else 0
+        return Native(crypto_aead.for_a_message(self.step.decrypt), state, for_a_key)
+
+
+class _Encryption(_Direction):
     def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
         size, aad, key = len(source), aad or b"", self.step.key
         reported = c_ulonglong(len(target))
-        status = self._encrypt(
+        status = self._call(
             address(target), byref(reported), _pointer(source), size, _pointer(aad), len(aad), None, iv, key
         )
         if status:
@@ -64,16 +81,14 @@ class _Encryption(Prepared):
         return True
 
 
-class _Decryption(Prepared):
+class _Decryption(_Direction):
     """SUPERCOP lets `decrypt` use as many bytes of its output as the ciphertext has, tag included.
 
     A caller's buffer has room only for the plaintext, so that is copied there from a buffer of ours.
     """
 
-    def __init__(self, step: Step, function: CFunction) -> None:
-        super().__init__(step)
-        self._symbol = function.symbol
-        self._decrypt = function.bound(decrypt=True)
+    def __init__(self, step: Step, encrypt: CFunction, decrypt: CFunction) -> None:
+        super().__init__(step, encrypt, decrypt)
         self._kept = _kept_buffers.setdefault("for all keys", _KeptBuffer())
 
     def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
@@ -101,7 +116,7 @@ class _Decryption(Prepared):
         """Returns False for a wrong tag."""
         size, aad, key = len(source), aad or b"", self.step.key
         reported = c_ulonglong(size)
-        status = self._decrypt(
+        status = self._call(
             address(room), byref(reported), None, _pointer(source), size, _pointer(aad), len(aad), iv, key
         )
         if status:

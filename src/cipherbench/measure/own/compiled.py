@@ -5,7 +5,6 @@ Nothing here is cached on disk, where a function that was edited since could be 
 
 import functools
 import struct
-from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -21,23 +20,26 @@ _READABLE = types.MemoryView(types.uint8, 1, "C", readonly=True)
 _WRITABLE = types.MemoryView(types.uint8, 1, "C", readonly=False)
 
 
-def loops(
-    mode: str, decrypt: bool, function: BlockFunction, size: int, words: str | None
-) -> Callable[[Any], Loop]:
-    """A function that takes round keys, and returns the mode's loop as compiled for their type."""
-    transform = _on_words(function, words) if words else _on_bytes(function, size)
-    dispatcher = numba.njit(loop(mode, decrypt, transform, _blocks(size)), nogil=True)
-    # The entry point skips Numba's dispatch on types, which would cost more than a short message does.
-    entry = functools.cache(
-        lambda keys: dispatcher.compile(types.void(keys, _READABLE, _WRITABLE, _WRITABLE))
-    )
+class CompiledLoop:
+    """The loop of one mode, which is compiled for each type of round keys that it is given."""
 
-    def for_keys(keys: Any) -> Loop:
+    def __init__(
+        self, mode: str, decrypt: bool, function: BlockFunction, size: int, words: str | None
+    ) -> None:
+        transform = _on_words(function, words) if words else _on_bytes(function, size)
+        self._dispatcher = numba.njit(loop(mode, decrypt, transform, _blocks(size)), nogil=True)
+        self.for_type = functools.cache(self._compile)
+
+    def __call__(self, keys: Any) -> Loop:
         if isinstance(keys, list):
             raise ValueError("For Numba functions, expand_key must return an array or a tuple; got a list.")
-        return entry(numba.typeof(keys))
+        # The entry point skips Numba's dispatch on types, which would cost more than a short message does.
+        return self.for_type(numba.typeof(keys)).entry_point
 
-    return for_keys
+    def _compile(self, keys_type: Any) -> Any:
+        arguments = keys_type, _READABLE, _WRITABLE, _WRITABLE
+        self._dispatcher.compile(types.void(*arguments))
+        return self._dispatcher.overloads[arguments]
 
 
 def _block_type(size: int) -> Any:

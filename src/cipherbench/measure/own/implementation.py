@@ -1,5 +1,6 @@
 """The functions that a user gave for one cipher, and the back end that is made of them."""
 
+import functools
 import math
 import uuid
 from abc import abstractmethod
@@ -7,11 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cipherbench.crypto.backends.contract import Backend, Prepared, Step, Stream, Traits
+from cipherbench.crypto.backends.contract import Backend, Native, Prepared, Step, Stream, Traits
 from cipherbench.crypto.buffers import Buffer, byte_view
 from cipherbench.crypto.catalog import Algorithm, Spec
 from cipherbench.errors import DecryptionError, VerificationError
-from cipherbench.measure.own import fingerprint, modes
+from cipherbench.measure.own import c_library, fingerprint, modes
 from cipherbench.measure.own.c_library import CFunction
 
 
@@ -46,11 +47,15 @@ class Implementation:
     """The cipher was added together with these functions, so nothing else can check them."""
     bytes_per_second: float = math.inf
     """A rough speed, which serves only to warn of a long run."""
+    native: bool = False
+    """Compiled code can call the functions, as the timer `native` does."""
+    native_setup: bool = False
+    """It can also call the key schedule."""
     edition: str = ""
     """A digest of the functions and the user's files, as they were when the functions were added."""
     origin: Origin | None = None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
-    _loops: dict[tuple[str, bool], Callable[[Any], modes.Loop]] = field(default_factory=dict, repr=False)
+    _loops: dict[tuple[str, bool], Any] = field(default_factory=dict, repr=False)
 
     @property
     def algorithm(self) -> Algorithm:
@@ -104,17 +109,45 @@ class Implementation:
 
     def prepare(self, step: Step) -> Prepared:
         """Run the user's key schedule."""
+        if self.is_library:
+            return c_library.prepare(step, self.encrypt, self.decrypt)
         function = self.decrypt if step.decrypt else self.encrypt
-        if isinstance(function, CFunction):
-            return function.prepare(step)
         keys = self.expand_key(step.key) if self.expand_key else step.key
         if step.spec.mode.tag_size:
-            return _AuthenticatedFunction(step, function, keys)
+            return _AuthenticatedFunction(step, function, keys, self)
         if self.whole_messages:
-            return _MessageFunction(step, function, keys)
-        return _BlockFunction(step, self._loop_maker(step)(keys), keys)
+            return _MessageFunction(step, function, keys, self)
+        return _BlockFunction(step, self._loop_maker(step)(keys), keys, self)
 
-    def _loop_maker(self, step: Step) -> Callable[[Any], modes.Loop]:
+    def note_what_is_compiled(self) -> None:
+        """Find out whether the native timers can call the functions, which the checks have compiled."""
+        if not is_numba(self.encrypt):
+            return
+        from cipherbench.measure.own.numba_adapters import can_be_called
+
+        functions = (self.encrypt, self.decrypt) if self.whole_messages else ()
+        self.native = all(can_be_called(function, returns_buffer=True) for function in functions)
+        has_compiled_schedule = not self.expand_key or can_be_called(self.expand_key, returns_buffer=False)
+        self.native_setup = self.native and has_compiled_schedule
+
+    def way_in(self, step: Step, keys: Any, setup: bool) -> Native:
+        """The adapters of Numba functions under these round keys."""
+        from cipherbench.measure.own import numba_adapters
+
+        spec = step.spec
+        if self.whole_messages:
+            function = self.decrypt if step.decrypt else self.encrypt
+            adapter = functools.partial(
+                numba_adapters.around_a_function, function, spec.iv_size, spec.mode.tag_size > 0
+            )
+        else:
+            loop = self._loop_maker(step).for_type
+            adapter = functools.partial(
+                numba_adapters.around_a_mode, loop, spec.algorithm.block_size, spec.iv_size > 0
+            )
+        return numba_adapters.native(adapter, keys, self.expand_key, setup)
+
+    def _loop_maker(self, step: Step) -> Any:
         """A function that returns the mode's loop for some round keys. Numba compiles one for their type."""
         mode = step.spec.mode
         if (mode.name, step.decrypt) not in self._loops:
@@ -123,21 +156,29 @@ class Implementation:
             if is_numba(function):
                 from cipherbench.measure.own import compiled
 
-                self._loops[mode.name, step.decrypt] = compiled.loops(*recipe)
+                self._loops[mode.name, step.decrypt] = compiled.CompiledLoop(*recipe)
             else:
                 loop = modes.python_loop(*recipe)
                 self._loops[mode.name, step.decrypt] = lambda keys: loop
         return self._loops[mode.name, step.decrypt]
 
 
-class _WithoutTag(Prepared):
-    """A user's function that has no tag. A message in parts is a series of messages, linked by their IVs."""
+class _Function(Prepared):
+    """A user's Python or Numba function, with its round keys."""
 
-    def __init__(self, step: Step, function: Callable[..., Any], keys: Any) -> None:
+    def __init__(self, step: Step, function: Callable[..., Any], keys: Any, part_of: Implementation) -> None:
         super().__init__(step)
         self._function = function
         self._keys = keys
+        self._implementation = part_of
         self._block_size = step.spec.algorithm.block_size
+
+    def native(self, setup: bool) -> Native:
+        return self._implementation.way_in(self.step, self._keys, setup)
+
+
+class _WithoutTag(_Function):
+    """A user's function that has no tag. A message in parts is a series of messages, linked by their IVs."""
 
     @abstractmethod
     def _run_part(self, source: memoryview, target: memoryview, iv: bytes) -> bytes:
@@ -179,13 +220,8 @@ class _MessageFunction(_WithoutTag):
         return last_read if self.step.decrypt else last_written
 
 
-class _AuthenticatedFunction(Prepared):
+class _AuthenticatedFunction(_Function):
     """A function `(data, keys, iv, aad)`. For a wrong tag it raises, and the user's error is passed on."""
-
-    def __init__(self, step: Step, function: Callable[..., Any], keys: Any) -> None:
-        super().__init__(step)
-        self._function = function
-        self._keys = keys
 
     def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
         target[:] = _checked(self._call(source, iv, aad), self.step, len(source))
@@ -248,6 +284,18 @@ class OwnBackend(Backend):
 
     def describe(self) -> dict[str, str]:
         return {spec.name: each.description() for spec, each in self._by_spec.items()}
+
+    def version(self, spec: Spec) -> str | None:
+        """A library may be built again between two runs, so each sample says which build it was."""
+        return self._by_spec[spec.plain].description() if self.TRAITS.may_crash else None
+
+    def keeps_key(self, spec: Spec) -> bool:
+        """SUPERCOP's interface takes the key itself with every message."""
+        return not self._by_spec[spec.plain].is_library
+
+    def has_native(self, spec: Spec, setup: bool) -> bool:
+        implementation = self._by_spec[spec.plain]
+        return implementation.native_setup if setup else implementation.native
 
     def prepare(self, step: Step) -> Prepared:
         return self._by_spec[step.spec.plain].prepare(step)

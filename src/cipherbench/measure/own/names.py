@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from cipherbench.crypto import catalog, cipher_names, spellings
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.catalog import KnownAnswer, Spec
-from cipherbench.measure.own import installed, known_answers
+from cipherbench.measure.own import installed, vectors
 from cipherbench.measure.own.implementation import is_numba
 
 _PYTHON_BACKEND = "own-python"
@@ -38,8 +38,7 @@ def backend_for(function: Any) -> str:
 
 def checked_backend(name: str) -> str:
     name = normalized(name, "back end")
-    if name in (*registry.BUILT_IN, _PYTHON_BACKEND, _NUMBA_BACKEND):
-        raise ValueError(f"The package has a back end {name!r}. Give yours another name.")
+    registry.require_free_name(name, also_taken=(_PYTHON_BACKEND, _NUMBA_BACKEND))
     return name
 
 
@@ -79,7 +78,7 @@ def claim_on_backend(
         specs = ()
 
     if answer and (was_defined_here or not specs):
-        spec = known_answers.message_cipher_spec(claim_cipher(name), answer, self_inverse=self_inverse)
+        spec = vectors.message_cipher_spec(claim_cipher(name), answer, self_inverse=self_inverse)
         return Claim((spec,), defines_cipher=True)
     installed.remove(lambda each: each.backend == backend and not set(specs).isdisjoint(each.specs))
     if "+" in name:

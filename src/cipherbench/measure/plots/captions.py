@@ -9,10 +9,11 @@ from typing import Any
 
 import pandas as pd
 
+from cipherbench.measure.statistics.column_names import USUAL_VALUES
 from cipherbench.measure.statistics.safety import with_warning
 from cipherbench.sizes import format_size
 
-_DETAILS = ["backend", "threads", "operation", "timer", "data", "bytes", "messages", "machine"]
+_DETAILS = ["backend", "threads", "operation", "timer", "data", "bytes", *USUAL_VALUES, "machine"]
 _LONGEST_NAME = 44
 _TITLE_LETTERS = 60
 
@@ -30,8 +31,9 @@ def labels(cases: pd.DataFrame) -> list[str]:
 def title(heading: str, cases: pd.DataFrame) -> str:
     """The heading, and below it the details that all rows have in common."""
     common = {name: cases[name].iloc[0] for name in _DETAILS if name in cases and not _varies(cases[name])}
-    if common.get("messages") == 1:
-        del common["messages"]  # One message in a call goes without saying.
+    for name, usual in USUAL_VALUES.items():  # One message under one key goes without saying.
+        if common.get(name) == usual:
+            del common[name]
     details = ", ".join(_phrase(column, value) for column, value in common.items())
     return "\n".join([heading, *textwrap.wrap(details, _TITLE_LETTERS, break_on_hyphens=False)])
 
@@ -46,6 +48,10 @@ def _phrase(column: str, value: Any) -> str:
             return format_size(value)
         case "messages":
             return f"{value:,} to a call"
+        case "aad_bytes":
+            return f"{format_size(value)} of associated data"
+        case "keys":
+            return "1 key" if value == 1 else f"{value:,} keys"
         case "threads":
             return f"{value} thread" if value == 1 else f"{value} threads"
         case "timer":

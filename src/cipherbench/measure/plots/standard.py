@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cipherbench.measure.plots import bars, captions, layout, lines, styles
+from cipherbench.measure.statistics.column_names import SETUP_TIMERS
 from cipherbench.measure.statistics.estimate import Estimate, rounded
 from cipherbench.measure.statistics.ranking import WHAT_TO_ADD, rank_silently
 from cipherbench.measure.statistics.safety import SAFE, safety
@@ -114,17 +115,17 @@ def plot_ranking(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
 
 
 def plot_setup(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
-    """Plot the time to make a cipher and run its key schedule, from the samples of the `setup` timer."""
+    """Plot the time to make a key ready, under the timers `setup` and `native-setup`."""
     samples = checked(samples)
-    samples = samples[samples["timer"] == "setup"]
+    samples = samples[samples["timer"].isin(SETUP_TIMERS)]
     if samples.empty:
         raise ValueError("No sample has the set-up cost. Measure with timers=['cipher', 'setup'].")
     # The set-up reads no input, so the samples of all inputs are pooled.
     table = summarize(samples.assign(data="", bytes=0)).sort_values("median_s")
     microseconds = _estimates(table, "median_s", "ci_low_s", "ci_high_s") * 1e6
-    table = table.assign(value=microseconds).drop(columns=["timer", "data", "bytes"])
+    table = table.assign(value=microseconds).drop(columns=["data", "bytes"])
     return _plot_cases(
-        _split(_encrypt_first(table), ["machine", "operation"]),
+        _split(_encrypt_first(table), ["machine", "operation", "timer"]),
         heading="Set-up cost, cheapest first",
         unit="microseconds for each key, with 95% intervals",
         ax=ax,
@@ -164,8 +165,9 @@ def _largest_memory_readings(samples: pd.DataFrame) -> pd.DataFrame:
             raise ValueError(f"No sample has a memory reading, since {UNREADABLE}.")
         raise ValueError("No sample has a memory reading. Measure with memory=True.")
     readings = samples.dropna(subset="peak_bytes").astype({"peak_bytes": float, "baseline_bytes": float})
-    if (readings["timer"] != "setup").any():
-        readings = readings[readings["timer"] != "setup"]
+    is_setup = readings["timer"].isin(SETUP_TIMERS)
+    if not is_setup.all():
+        readings = readings[~is_setup]
     largest = readings.groupby([*SETTING, *ENTRANT], dropna=False)["bytes"].transform("max")
     return readings[readings["bytes"] == largest]
 

@@ -67,7 +67,7 @@ def with_steady_reference(samples: pd.DataFrame) -> pd.DataFrame:
 def floor(samples: pd.DataFrame) -> Floor:
     """The floor of one case, from that case's samples."""
     samples = samples.reset_index(drop=True)
-    samples = samples.assign(seconds=_undisturbed_seconds(samples))
+    samples = samples.assign(seconds=undisturbed_seconds(samples))
     runs = [_best_of_each_process(rows) for _, rows in samples.groupby(_run_numbers(samples), sort=False)]
     times = sorted(time for run in runs for time in run)
     second_best = times[1] if len(times) > 1 else math.inf
@@ -88,7 +88,7 @@ def reference_task(samples: pd.DataFrame) -> str:
     return "+".join(sorted(set(names.str.lower())))  # A spreadsheet may have changed the letter case.
 
 
-def _undisturbed_seconds(samples: pd.DataFrame) -> pd.Series:
+def undisturbed_seconds(samples: pd.DataFrame) -> pd.Series:
     """Each sample's time, less the time that it waited for its core."""
     seconds = samples["seconds"]
     if "waited_seconds" not in samples:

@@ -24,8 +24,8 @@ _CLEAR_LEAD = 1.05
 def rank(samples: pd.DataFrame) -> pd.DataFrame:
     """A row for each cipher, back end and thread count, fastest first, by the time for every input once.
 
-    Each machine, operation, timer and number of messages has a ranking of its own. An input that stands for
-    other files of a folder counts by its `weight`.
+    Each machine, operation, timer and workload (`messages`, `aad_bytes`, `keys`) has a ranking of its own. An
+    input that stands for other files of a folder counts by its `weight`.
 
     - `mib_per_s` is the speed, with its 95% interval in `ci_low` and `ci_high`.
     - `safety` is `unsafe` for a broken cipher or mode or a short key, `unvetted` for our kernels and a user's
@@ -97,6 +97,8 @@ def _row(total: Total, place: int, *, recommended: bool) -> dict[str, Any]:
         "unit": total.unit,
         "rekeys": total.rekeys,
         "messages": total.labels["messages"],
+        "aad_bytes": total.labels["aad_bytes"],
+        "keys": total.labels["keys"],
         "messages_per_s": total.message_count / total.time.value,
     }
 

@@ -12,33 +12,14 @@ import numpy as np
 import pandas as pd
 
 from cipherbench.measure.progress import say
+from cipherbench.measure.statistics import changes
+from cipherbench.measure.statistics.changes import TOLERANCE, Comparison, NothingInCommon, is_partial
 from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.statistics.floors import Floor, floor, reference_task, with_steady_reference
-from cipherbench.measure.statistics.table_checks import flagged, has_processes, with_columns
-from cipherbench.sizes import format_size
-
-SLOWER, FASTER, NO_SLOWER, TOO_NOISY = "slower", "faster", "no slower", "too noisy"
-ONLY_BEFORE, ONLY_AFTER = "only before", "only after"
-TOLERANCE = 0.05
-PARTIAL = "partial"
-"""The column that marks the samples of a run that was cut short."""
+from cipherbench.measure.statistics.table_checks import has_processes, with_columns
 
 Cases = dict[tuple[Any, ...], pd.DataFrame]
-
-
-class NothingInCommon(ValueError):
-    """Two runs share no case."""
-
-
-class Comparison(NamedTuple):
-    table: pd.DataFrame
-    """What `compare_runs` returns."""
-    doubts: list[str]
-    """Each reason why a slowdown of twice the tolerance cannot be ruled out, with advice on what to do.
-
-    Cases that are certainly slower are not listed here, and neither are those that only the second run has.
-    """
 
 
 class _Change(NamedTuple):
@@ -54,23 +35,12 @@ class _Change(NamedTuple):
 
     def verdict(self, tolerance: float) -> str:
         if not (self.old and self.new):
-            return ONLY_BEFORE if self.old else ONLY_AFTER
-        speedup, limit = self.speedup, 1 + tolerance
-        if speedup.high * limit < 1:
-            return SLOWER
-        if speedup.low > limit:
-            return FASTER
-        return NO_SLOWER if speedup.low * limit >= 1 else TOO_NOISY
+            return changes.ONLY_BEFORE if self.old else changes.ONLY_AFTER
+        return changes.verdict(self.speedup, tolerance)
 
     def row(self, tolerance: float) -> dict[str, Any]:
-        return self.case | {
-            "before_s": self.old.seconds if self.old else math.nan,
-            "after_s": self.new.seconds if self.new else math.nan,
-            "speedup": self.speedup.value,
-            "ci_low": self.speedup.low,
-            "ci_high": self.speedup.high,
-            "verdict": self.verdict(tolerance),
-        }
+        before, after = (each.seconds if each else math.nan for each in (self.old, self.new))
+        return self.case | changes.columns(before, after, self.speedup, self.verdict(tolerance))
 
 
 def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOLERANCE) -> pd.DataFrame:
@@ -78,8 +48,9 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
 
     A case is `slower` if it certainly takes over `1 + tolerance` times as long, `faster` if it certainly
     gained as much, and `no slower` if it certainly did not lose that much. Otherwise it is `too noisy`, or
-    was run `only before` or `only after`. `before_s` and `after_s` are the minimum times, after subtracting
-    the time lost to other programs. Take the samples with `processes=6` or more.
+    was run `only before` or `only after`, or by an `other method`, as an older release has it.
+    `before_s` and `after_s` are the minimum times, after subtracting the time lost to other programs. Take
+    the samples with `processes=6` or more.
 
     If a table holds several runs of a case, the range from `ci_low` to `ci_high` covers every one of them.
     """
@@ -88,8 +59,7 @@ def compare_runs(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = T
 
 def comparison(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOLERANCE) -> Comparison:
     """The table of `compare_runs`, with the doubts that decide the exit status of `cipherbench compare`."""
-    if not isinstance(tolerance, int | float) or not 0 <= tolerance < math.inf:
-        raise ValueError(f"tolerance must be a fraction of 0 or more, such as 0.05; got {tolerance!r}.")
+    changes.check_tolerance(tolerance)
     needed = [*CASE_COLUMNS, "seconds", "machine"]
     before = with_columns(before, needed, "The first table")
     after = with_columns(after, needed, "The second table")
@@ -115,8 +85,8 @@ def comparison(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOL
     if two_machines:
         say(f"These are two machines, {min(machines[0])} and {min(machines[1])}, so hardware counts too.")
 
-    changes = _changes(before, after, by_machine=max(map(len, machines)) > 1)
-    table = pd.DataFrame([change.row(tolerance) for change in changes])
+    found = _changes(before, after, by_machine=max(map(len, machines)) > 1)
+    table = pd.DataFrame([change.row(tolerance) for change in found])
     if two_machines:
         table["baseline_machine"] = min(machines[0])
     if runs := _runs_on_other_machines(before, after):
@@ -124,11 +94,12 @@ def comparison(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOL
             f"the second file also holds the run {', '.join(runs)}, of a machine that the first lacks, "
             "so keep only the run that you mean (see the column `run`)"
         )
-    return Comparison(table, doubts + _doubts(changes, tolerance))
-
-
-def is_partial(samples: pd.DataFrame) -> bool:
-    return flagged(samples, PARTIAL)
+    if len(_method_versions(before) | _method_versions(after)) > 1:
+        # The method moves a short call's time by far more than any tolerance, so no verdict would be true.
+        table.loc[table["speedup"].notna(), "verdict"] = changes.OTHER_METHOD
+        say("The runs were timed by different versions of the method, so a change may be due to that alone.")
+        return Comparison(table, ["the method has changed, so measure the baseline again with this version"])
+    return Comparison(table, doubts + _doubts(found, tolerance))
 
 
 def _runs_on_other_machines(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
@@ -186,25 +157,20 @@ def _changes(before: pd.DataFrame, after: pd.DataFrame, by_machine: bool) -> lis
     ]
 
 
-def _doubts(changes: list[_Change], tolerance: float) -> list[str]:
-    """The reasons why these changes cannot pass: cases that are missing, and cases that are too noisy.
-
-    No measurement can tell a change just under the tolerance from one just over it. So a case that is
-    `too noisy` may still pass, if its whole range lies under twice the tolerance.
-    """
+def _doubts(found: list[_Change], tolerance: float) -> list[str]:
+    """The reasons why these changes cannot pass: cases that are missing, and cases that are too noisy."""
     doubts = []
-    if missing := [change for change in changes if not change.new]:
-        doubts.append(f"the second run lacks {_some(missing)}, so measure the same cases in both")
+    if missing := [change.case for change in found if not change.new]:
+        doubts.append(f"the second run lacks {changes.some(missing)}, so measure the same cases in both")
     by_cause = defaultdict[str, list[_Change]](list)
-    for change in changes:
-        ruled_out = change.speedup.low * (1 + 2 * tolerance) >= 1
-        if change.old and change.new and change.verdict(tolerance) == TOO_NOISY and not ruled_out:
+    for change in found:
+        is_noisy = change.verdict(tolerance) == changes.TOO_NOISY
+        if change.old and change.new and is_noisy and not changes.rules_out_twice(change.speedup, tolerance):
             by_cause[_cause(change.old, change.new, tolerance)].append(change)
     for cause, affected in by_cause.items():
         affected.sort(key=lambda change: change.speedup.low)
-        least_speedup = affected[0].speedup.low
-        worst = 1 / least_speedup if least_speedup else math.inf
-        doubts.append(cause.format(cases=_some(affected), worst=f"{worst:.3g}"))
+        cases = changes.some([change.case for change in affected])
+        doubts.append(cause.format(cases=cases, worst=changes.worst_ratio(affected[0].speedup)))
     return doubts
 
 
@@ -236,11 +202,9 @@ def _cause(old: Floor, new: Floor, tolerance: float) -> str:
     )
 
 
-def _some(changes: list[_Change]) -> str:
-    """Name the first of these cases, and count the others."""
-    first = changes[0].case
-    name = f"{first['cipher']} on {first['backend']} ({first['operation']}, {format_size(first['bytes'])})"
-    return name if len(changes) == 1 else f"{name} and {len(changes) - 1} more"
+def _method_versions(samples: pd.DataFrame) -> set[int]:
+    """Older files have no such column, and were taken by version 1."""
+    return set(samples.reindex(columns=["method_version"])["method_version"].fillna(1).astype(int))
 
 
 def _variables(samples: pd.DataFrame) -> str:

@@ -17,7 +17,7 @@ def safety(cipher: str, backend: str) -> str:
     is_unsafe = cipher_names.is_unsafe(cipher)
     if is_unsafe:
         return UNSAFE
-    if is_unsafe is None or backend not in registry.MAINTAINED:
+    if is_unsafe is None or not registry.is_maintained(backend):
         return UNVETTED
     return SAFE
 

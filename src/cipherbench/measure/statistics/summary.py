@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from cipherbench.measure.statistics.case_times import is_noisy, median_time, unit_of
-from cipherbench.measure.statistics.column_names import CASE_AND_MACHINE
+from cipherbench.measure.statistics.column_names import CASE_AND_MACHINE, SETUP_TIMERS
 from cipherbench.measure.statistics.process_time import clock_tick, cpu_use_from_ticks
 from cipherbench.measure.statistics.safety import with_unsafe_column
 from cipherbench.measure.statistics.table_checks import flagged, with_columns
@@ -25,11 +25,13 @@ _COLUMNS = [
     "unit",
     "rekeys",
     "messages_per_s",
+    "cycles",
+    "cycles_per_byte",
 ]
 
 
 def summarize(samples: pd.DataFrame) -> pd.DataFrame:
-    """A row for each case and machine: the median time with its 95% interval, speed, CPU use and memory."""
+    """A row for each case and machine: median time and its 95% interval, speed, cycles, CPU use, memory."""
     samples = with_columns(samples, [*CASE_AND_MACHINE, "seconds", "cpu_seconds", "peak_bytes"])
     rows = [
         _summary_row(dict(zip(CASE_AND_MACHINE, case, strict=True)), case_samples)
@@ -40,7 +42,8 @@ def summarize(samples: pd.DataFrame) -> pd.DataFrame:
 
 def _summary_row(case: dict[str, Any], samples: pd.DataFrame) -> dict[str, Any]:
     time = median_time(samples)
-    has_speed = case["timer"] != "setup"
+    has_speed = case["timer"] not in SETUP_TIMERS
+    cycles = _median_cycles(samples)
     return case | {
         "n": len(samples),
         "median_s": time.value,
@@ -53,7 +56,17 @@ def _summary_row(case: dict[str, Any], samples: pd.DataFrame) -> dict[str, Any]:
         "unit": unit_of(time),
         "rekeys": flagged(samples, "rekeys"),
         "messages_per_s": 1 / time.value if has_speed else math.nan,
+        "cycles": cycles,
+        "cycles_per_byte": cycles / case["bytes"] if has_speed and case["bytes"] else math.nan,
     }
+
+
+def _median_cycles(samples: pd.DataFrame) -> float:
+    """The cycles for one message, as a median in which each process counts once, like that of the time."""
+    if "cycles" not in samples or samples["cycles"].isna().all():
+        return math.nan
+    counted = samples.dropna(subset="cycles")
+    return median_time(counted.assign(seconds=counted["cycles"])).value
 
 
 def _cpu_percent(samples: pd.DataFrame) -> float:

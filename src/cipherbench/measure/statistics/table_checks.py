@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cipherbench.measure.statistics.column_names import CASE_AND_MACHINE
+from cipherbench.measure.statistics.column_names import CASE_AND_MACHINE, SETUP_TIMERS, USUAL_VALUES
 
 
 def with_columns(
@@ -12,15 +12,17 @@ def with_columns(
 ) -> pd.DataFrame:
     """The table, after checking that it has these columns. An error calls it `name`.
 
-    The result always has the column `messages`. Older tables lack it, and had one message in each call.
+    The result always has the columns of `USUAL_VALUES`, which older tables lack.
     """
-    lacking = [column for column in columns if column not in samples and column != "messages"]
+    lacking = [column for column in columns if column not in samples and column not in USUAL_VALUES]
     if lacking:
         present = ", ".join(map(str, samples))
         raise ValueError(f"{name} lacks the columns {', '.join(lacking)}; it has {present}.")
-    if "messages" not in samples:
-        return samples.assign(messages=1)
-    return samples.assign(messages=samples["messages"].fillna(1).astype(int))
+    filled = {
+        name: samples[name].astype(float).fillna(usual).astype(int) if name in samples else usual
+        for name, usual in USUAL_VALUES.items()
+    }
+    return samples.assign(**filled)
 
 
 def checked(samples: pd.DataFrame) -> pd.DataFrame:
@@ -36,7 +38,7 @@ def checked(samples: pd.DataFrame) -> pd.DataFrame:
 def with_a_speed(samples: pd.DataFrame) -> pd.DataFrame:
     """The samples that processed some bytes, and so have a speed. There must be at least one."""
     samples = checked(samples)
-    rows = samples[(samples["timer"] != "setup") & (samples["bytes"] > 0)]
+    rows = samples[~samples["timer"].isin(SETUP_TIMERS) & (samples["bytes"] > 0)]
     if rows.empty:
         raise ValueError("These samples time only the set-up, which has no speed. Use timers='cipher' too.")
     return rows

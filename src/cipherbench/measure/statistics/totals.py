@@ -12,7 +12,7 @@ from cipherbench.measure.statistics.table_checks import flagged, with_a_speed
 
 ENTRANT = ["cipher", "backend", "threads"]
 """These columns identify an entrant, which is one row of a ranking."""
-SETTING = ["machine", "operation", "timer", "messages"]
+SETTING = ["machine", "operation", "timer", "messages", "aad_bytes", "keys"]
 """Entrants are ranked against each other only if they agree in these columns and had the same inputs."""
 
 

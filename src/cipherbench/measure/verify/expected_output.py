@@ -1,7 +1,8 @@
 """The ciphertext that a case must give, made by its reference implementations: whole, or chunk by chunk."""
 
+import functools
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from cipherbench.crypto.backends.contract import Step, Stream
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.crypto.messages.chunked import Chunked, open_stream
 from cipherbench.crypto.messages.layout import layout_of
-from cipherbench.measure.case import Case, ivs_at
+from cipherbench.measure.case import Case, Message, ivs_at
 from cipherbench.measure.inputs import Read
 from cipherbench.measure.streaming.streamer import passed_through
 from cipherbench.measure.verify import rc6_check
@@ -24,16 +25,44 @@ def encrypt_independently(case: Case, plaintext: memoryview, out: memoryview) ->
     """Encrypt a whole input into `out`, on one thread and a stage at a time. Return the part that is used."""
     if case.messages > 1:
         return _encrypt_batch(case, plaintext, out)
-    return _encrypt_one(case, case.ivs, plaintext, out)
+    return _encrypt_one(case, Message(case.keys, case.ivs, plaintext, out))
 
 
-def _encrypt_one(case: Case, ivs: list[bytes | None], message: memoryview, out: memoryview) -> memoryview:
-    for spec, key, iv, reference in zip(case.specs, case.keys, ivs, references(case), strict=True):
+def encrypt_series(case: Case, messages: Sequence[Message]) -> None:
+    """Encrypt each message into its `out`, which is exactly as long as its ciphertext."""
+    stages = list(zip(case.specs, references(case), strict=True))
+
+    @functools.lru_cache(maxsize=len(stages))
+    def cipher_for(stage: int, key: bytes) -> Cipher:
+        spec, reference = stages[stage]
+        backend = rc6_check.BACKEND if reference == PLAIN_PYTHON else reference
+        return Cipher(spec.name, key, backend=backend, padding=case.padding)
+
+    aads = [case.aad if spec.mode.tag_size else None for spec in case.specs]
+    for message in messages:
+        text = message.source
+        for stage, (key, iv, aad) in enumerate(zip(message.keys, message.ivs, aads, strict=True)):
+            text = cipher_for(stage, key).encrypt(text, iv=iv, aad=aad, out=message.out)
+
+    if PLAIN_PYTHON in references(case):  # It is too slow for them all, so it checks a few.
+        for index in _sampled(len(messages)):
+            message = messages[index]
+            slowly = _encrypt_one(case, message._replace(out=memoryview(bytearray(len(message.out)))))
+            require_equal(message.out, slowly, f"{case.cipher} on {rc6_check.BACKEND} is not {PLAIN_PYTHON}")
+
+
+def _sampled(count: int) -> set[int]:
+    return {0, count - 1, *random.Random(0).choices(range(count), k=_SAMPLED_MESSAGES)}
+
+
+def _encrypt_one(case: Case, one: Message) -> memoryview:
+    message, out = one.source, one.out
+    for spec, key, iv, reference in zip(case.specs, one.keys, one.ivs, references(case), strict=True):
         if reference == PLAIN_PYTHON:
             message = rc6_check.encrypt(spec, key, iv or b"", case.padding is not None, message, out)
         else:
             cipher = Cipher(spec.name, key, backend=reference, padding=case.padding)
-            message = cipher.encrypt(message, iv=iv, out=out)
+            message = cipher.encrypt(message, iv=iv, aad=case.aad if spec.mode.tag_size else None, out=out)
     return message
 
 
@@ -44,13 +73,14 @@ def _encrypt_batch(case: Case, plaintext: memoryview, out: memoryview) -> memory
     for spec, key, ivs, reference in zip(case.specs, case.keys, iv_rows, references(case), strict=True):
         backend = rc6_check.BACKEND if reference == PLAIN_PYTHON else reference
         cipher = Cipher(spec.name, key, backend=backend, padding=case.padding)
-        rows = cipher.encrypt_many(rows, ivs=ivs, out=out)
+        rows = cipher.encrypt_many(
+            rows, ivs=ivs, aads=case.aad_rows() if spec.mode.tag_size else None, out=out
+        )
 
     # All back ends share our code for batches, so a fault there would be in the reference's result too.
     scratch = memoryview(bytearray(rows.shape[1]))
-    sampled = random.Random(0).choices(range(len(rows)), k=_SAMPLED_MESSAGES)
-    for index in {0, len(rows) - 1, *sampled}:
-        alone = _encrypt_one(case, ivs_at(iv_rows, index), messages[index].data, scratch)
+    for index in _sampled(len(rows)):
+        alone = _encrypt_one(case, Message(case.keys, ivs_at(iv_rows, index), messages[index].data, scratch))
         problem = f"Message {index:,} of a batch of {case.cipher} differs from itself alone"
         require_equal(rows[index], alone, problem)
     return out[: rows.size]

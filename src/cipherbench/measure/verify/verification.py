@@ -31,11 +31,11 @@ def qualify(case: Case) -> None:
         raise VerificationError(f"{case} cannot decrypt what it encrypted: {error}") from error
 
 
-def check_known_answer(spec: Spec, backend: str, answer: KnownAnswer | None = None) -> None:
-    """Check a test vector in both directions. By default it is the one from the cipher's standard."""
+def check_known_answer(spec: Spec, backend: str, answer: KnownAnswer | None = None, source: str = "") -> None:
+    """Check a test vector from `source` in both directions. By default it is the standard's own."""
     answer = answer or spec.known_answer
     cipher = Cipher(spec.name, answer.key, backend=backend, padding=None)
-    problem = f"{spec.name} on {backend} fails the known answer of {spec.algorithm.standard}"
+    problem = f"{spec.name} on {backend} fails the known answer of {source or spec.algorithm.standard}"
     require_equal(cipher.encrypt(answer.plaintext, iv=answer.iv, aad=answer.aad), answer.ciphertext, problem)
     try:
         plaintext = cipher.decrypt(answer.ciphertext, iv=answer.iv, aad=answer.aad)

@@ -66,7 +66,8 @@ class Measuring:
             say(reason)
 
     def select_cases(self, *args: Any, **options: Any) -> list[Case]:
-        return self._machines.select(*args, **options)
+        # A study is about its paper's libraries, and must measure the same cases whichever others are there.
+        return self._machines.select(*args, **options, only_when_named=registry.C_LIBRARIES)
 
     def run(self, experiment: str, workload_on: WorkloadOn) -> None:
         now: PlansByMachine = {}

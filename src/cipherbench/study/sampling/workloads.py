@@ -82,7 +82,9 @@ def race_cases(
 ) -> list[Case]:
     """Return the cases of the race on one machine. `select` is `Study.cases`."""
     options: dict[str, Any] = {"operations": "encrypt", "padding": padding}
-    cpu_backends = [backend for backend in machine["backends"] if backend != registry.GPU]
+    cpu_backends = [
+        backend for backend in machine["backends"] if backend not in (registry.GPU, *registry.C_LIBRARIES)
+    ]
     cases = select(ciphers, cpu_backends, threads=sorted({1, machine["usable_cores"]}), **options)
     if registry.GPU in machine["backends"]:
         cases += select(ciphers, registry.GPU, timers=["cipher", "kernel"], **options)

@@ -17,6 +17,7 @@ import numpy as np
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.errors import VerificationError
 from cipherbench.measure.case import Case
+from cipherbench.measure.cases.passes import SHORT_MESSAGE
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.own.checks.subject import call_size, is_own, random_iv
 from cipherbench.measure.timing import SAMPLE_SECONDS, Reading, wall_clock
@@ -45,9 +46,10 @@ class CacheCheck:
     """Refuses a user's code that is fast only when a call is repeated. It does nothing for other cases.
 
     `sampled(loops)` takes a real sample, with whatever its key and its buffers have stored by then.
+    It is None if a sample is not a single call on the `source`.
     """
 
-    def __init__(self, case: Case, source: Input, sampled: Callable[[int], Reading]) -> None:
+    def __init__(self, case: Case, source: Input, sampled: Callable[[int], Reading] | None) -> None:
         self._case = case
         self._source = source
         self._take_sample = sampled
@@ -60,16 +62,17 @@ class CacheCheck:
             return
         calls = _SingleCalls(case, bytearray(self._source.reader()(0, call_size(case, self._source))))
         timers = ["cipher"]
-        if case.timer.name in _TIMERS_WITH_KEY_SCHEDULE:
+        if case.timer.name in _TIMERS_WITH_KEY_SCHEDULE and self._take_sample:
             timers.append(case.timer.name)
         for timer in timers:
             time_repeated: _TimeCall = functools.partial(calls.time_repeated, timer)
-            if timer == case.timer.name:
+            if timer == case.timer.name and self._take_sample:
                 time_repeated = self._time_real_sample
             _require_no_speedup(case, time_repeated, functools.partial(calls.time_new, timer))
         self._checked_seconds = seconds
 
     def _time_real_sample(self, prepare: _Prepare) -> float:
+        assert self._take_sample
         self._take_sample(1)
         prepare()
         return self._take_sample(1).seconds
@@ -158,10 +161,13 @@ class _SingleCalls:
             return lambda: self._cipher(keys).prepare(operation)
         data = self._valid_input(message, keys, ivs)
         if timer == "call":
-            return lambda: getattr(self._cipher(keys), operation)(data, iv=ivs)
+            return lambda: getattr(self._cipher(keys), operation)(data, iv=ivs, aad=self._case.aad)
         method = getattr(self._cipher(keys), operation)
         self._warm_up(method, keys)
-        return functools.partial(method, data, iv=ivs, out=self._out)
+        # The arguments have the types that the timer `cipher` gives them, which are taken fastest.
+        data, iv = bytes(data) if len(data) <= SHORT_MESSAGE else data, ivs[0] if len(ivs) == 1 else ivs
+        aad, out = self._case.aad, self._out
+        return lambda: method(data, iv=iv, aad=aad, out=out)
 
     def _warm_up(self, method: Callable[..., object], keys: list[bytes]) -> None:
         """Use the key on another message and IV, since its schedule may be run on first use."""
@@ -172,19 +178,21 @@ class _SingleCalls:
             # Making a valid tag ran the code that encrypts, which can leave the code that decrypts cold.
             for _ in range(_WARM_UP_CALLS):
                 self._decrypt_short_message()
-        method(data, iv=ivs)
+        method(data, iv=ivs, aad=self._case.aad)
 
     @functools.cached_property
     def _decrypt_short_message(self) -> Callable[[], object]:
         case = self._case
         message = self._repeated_message[: math.lcm(self._block_size, KiB)]
         data = self._valid_input(message, case.keys, case.ivs)
-        return functools.partial(self._cipher(case.keys).decrypt, data, iv=case.ivs, out=self._out)
+        return functools.partial(
+            self._cipher(case.keys).decrypt, data, iv=case.ivs, aad=case.aad, out=self._out
+        )
 
     def _valid_input(self, message: Any, keys: list[bytes], ivs: Sequence[bytes | None]) -> Any:
         """Return the message itself or, if the operation checks a tag, its ciphertext."""
         if self._needs_valid_tag:
-            return self._cipher(keys).encrypt(message, iv=ivs)
+            return self._cipher(keys).encrypt(message, iv=ivs, aad=self._case.aad)
         return message
 
     def _cipher(self, keys: list[bytes]) -> Cipher:
