@@ -14,7 +14,7 @@ from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import numba_simd
 from cipherbench.crypto.backends.contract import Batch, Step
 from cipherbench.crypto.backends.numba_simd import NumbaSimd
-from cipherbench.crypto.kernels.simd.guard import LONGEST_COPIED
+from cipherbench.crypto.kernels.guard import LONGEST_COPIED
 
 if sys.platform == "win32":
     pytest.skip("needs mprotect", allow_module_level=True)

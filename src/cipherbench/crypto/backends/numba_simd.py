@@ -22,10 +22,10 @@ from cipherbench.crypto.backends.contract import (
 )
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.catalog import AEAD, GCM, XTS, Spec
-from cipherbench.crypto.kernels import compiler
+from cipherbench.crypto.kernels import compiler, guard
 from cipherbench.crypto.kernels.compiler import Kernel, address_of
 from cipherbench.crypto.kernels.native import our_kernels
-from cipherbench.crypto.kernels.simd import guard, jobs, library, many
+from cipherbench.crypto.kernels.simd import jobs, library, many
 from cipherbench.crypto.kernels.simd.instructions import HAS_AES
 from cipherbench.crypto.kernels.words import Array
 from cipherbench.crypto.limits import Limits
@@ -115,22 +115,18 @@ def _native(step: Step, kernel: Kernel | jobs.Sealing, round_keys: Array, setup:
 
 
 def _guard(step: Step, round_keys: Array, addresses: tuple[int, int], padded: bool, longest: int) -> Guard:
-    """Bind the compiled guard to its settings, in the order of `guard.SETTINGS`."""
-    limits = Limits(step.spec, padded)
-    lengths = limits.input_lengths(step.decrypt)
-    lengths = lengths._replace(longest=min(lengths.longest, longest))
-    numbers = (
-        *addresses,
-        round_keys.ctypes.data,
-        len(round_keys),
-        step.spec.iv_size,
-        *lengths,
-        step.spec.mode.counter_size,
-        limits.padded_block,
-        *guard.PYTHON_OBJECTS,
+    kernel, undo = addresses
+    return guard.bound(
+        step.spec,
+        step.decrypt,
+        padded,
+        longest,
+        owner=round_keys,
+        kernel=kernel,
+        undo=undo,
+        round_keys=round_keys.ctypes.data,
+        round_key_words=len(round_keys),
     )
-    settings = np.array(numbers, np.int64)
-    return functools.partial(guard.compiled(), settings.ctypes.data, (settings, round_keys))
 
 
 class _Jobs:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cipherbench.crypto.backends.c_libraries import finding
-from cipherbench.crypto.backends.contract import Backend, Native, Prepared, Step, Stream, Traits
+from cipherbench.crypto.backends.contract import Backend, Guard, Native, Prepared, Step, Stream, Traits
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.catalog import Spec
-from cipherbench.crypto.kernels import compiler
+from cipherbench.crypto.kernels import compiler, guard
 from cipherbench.crypto.kernels.native import adapters
 from cipherbench.crypto.kernels.simd.pointers import CACHE_LINE
 from cipherbench.errors import BackendUnavailable
@@ -118,6 +118,11 @@ class _Calls(Prepared):
                 iv = last_read if self.step.decrypt else bytes(target[-block_size:])
 
         return Stream(update)
+
+    def guard(self, padded: bool, longest: int) -> Guard:
+        context, step = self._new_context(), self.step
+        addresses = {"adapter": context.adapter, "adapter_state": context.state_address}
+        return guard.bound(step.spec, step.decrypt, padded, longest, owner=context, **addresses)
 
     def native(self, setup: bool) -> Native:
         context = self._idle.pop() if self._idle else self._new_context()

@@ -125,15 +125,19 @@ def keep(_: Any, address: Any, value: Any) -> Any:
     return types.void(types.intp, value), build
 
 
-def _one_message(adapter: int, state: int, source: Any, target: Any, iv: Any, aad: Any) -> bool:
+@inline
+def call_on_message(adapter: int, state: int, iv: int, spans: Any) -> bool:
+    """One message. `spans` has the address and length of its source, its target and its associated data."""
     address = address_in(scratch(MESSAGE_SIZE))
     message = message_at(address)
-    message.state = state
-    message.source, message.size = address_in(source), len(source)
-    message.target, message.result = address_in(target), len(target)
-    message.iv = address_in(iv)
-    message.aad, message.aad_size = address_in(aad), len(aad)
+    message.state, message.iv = state, iv
+    (message.source, message.size), (message.target, message.result), (message.aad, message.aad_size) = spans
     return call_adapter(adapter, (address,))
+
+
+def _one_message(adapter: int, state: int, source: Any, target: Any, iv: Any, aad: Any) -> bool:
+    spans = (address_in(source), len(source)), (address_in(target), len(target)), (address_in(aad), len(aad))
+    return call_on_message(adapter, state, address_in(iv), spans)
 
 
 @functools.cache

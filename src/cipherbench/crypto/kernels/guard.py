@@ -1,4 +1,6 @@
-"""The compiled guard of `numba-simd`: a whole call to `Cipher` that has an `out`, checks included.
+"""The compiled guard: a whole call to `Cipher` that has an `out`, checks included.
+
+It calls a kernel of `numba-simd` or, for a C library, an adapter (see `native/adapters.py`).
 
 In Python the checks take as long as AES does on 20 KiB. The guard takes the caller's own objects, and does
 only an ordinary call. It raises no error: any other call is left to `messages/door.py`, and
@@ -15,30 +17,38 @@ from numba import types
 from numba.extending import intrinsic
 
 from cipherbench.crypto.buffers import GPU_MARK
+from cipherbench.crypto.catalog import Spec
 from cipherbench.crypto.kernels.chacha20 import BLOCK_SIZE, load_little
 from cipherbench.crypto.kernels.compiler import WITH_PYTHON, compile_function, inline
+from cipherbench.crypto.kernels.native.adapters import call_on_message, packed, record
 from cipherbench.crypto.kernels.simd.jobs import run_kernel, seal_at
 from cipherbench.crypto.kernels.simd.many import padding_length
 from cipherbench.crypto.kernels.simd.pointers import address_in, array_at, copy, pointer_to, scratch
+from cipherbench.crypto.limits import Limits
 
-SETTINGS = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            *("kernel", "undo", "round_keys", "round_key_words"),
-            *("iv_size", "shortest", "longest", "unit", "growth", "counter_size", "padded_block"),
-            *("none", "list_type", "memoryview_type", "bytes_type", "bytearray_type", "array_type"),
-            *("exporter_name", "gpu_mark"),
-        )
-    ]
+SETTINGS = record(
+    *("kernel", "undo", "round_keys", "round_key_words"),
+    *("adapter", "adapter_state", "is_busy", "has_tag"),
+    *("iv_size", "shortest", "longest", "unit", "growth", "counter_size", "padded_block"),
+    *("none", "list_type", "memoryview_type", "bytes_type", "bytearray_type", "array_type"),
+    *("exporter_name", "gpu_mark"),
 )
-"""Two kernels, the round keys, the rules for lengths (`limits.InputLengths`), and `PYTHON_OBJECTS`.
+"""Two kernels and their round keys, or else an adapter; the rules for lengths; and `_PYTHON_OBJECTS`.
 
 Only an authenticated cipher has `undo`, the kernel that encrypts, which restores a ciphertext in place after
-a wrong tag. With a `padded_block`, the sign of `growth` says whether padding is added or removed.
+a wrong tag. An adapter's state serves one thread at a time, so the guard declines a call while it `is_busy`.
+With a `padded_block`, the sign of `growth` says whether padding is added or removed.
 """
-_KEPT_ALIVE = None, list, memoryview, bytes, bytearray, np.ndarray, sys.intern("obj"), sys.intern(GPU_MARK)
-PYTHON_OBJECTS = tuple(map(id, _KEPT_ALIVE))
+_PYTHON_OBJECTS = {
+    "none": None,
+    "list_type": list,
+    "memoryview_type": memoryview,
+    "bytes_type": bytes,
+    "bytearray_type": bytearray,
+    "array_type": np.ndarray,
+    "exporter_name": sys.intern("obj"),
+    "gpu_mark": sys.intern(GPU_MARK),
+}
 """Their addresses differ in each process, so they cannot be constants of code that is kept on disk."""
 
 # Python's `Py_buffer`, which is part of its stable interface.
@@ -169,6 +179,16 @@ def body_size(settings: Any, padded_size: int) -> int:
 
 
 @inline
+def run_tail(settings: Any, round_keys: Any, source: int, target: int, size: int, state: Any) -> bool:
+    """Run the tail of a padded message. An adapter is given only messages that have no body."""
+    if settings.adapter:
+        spans = (source, size), (target, size), (source, 0)
+        return call_on_message(settings.adapter, settings.adapter_state, address_in(state), spans)
+    run_kernel(settings.kernel, round_keys, source, target, size, state)
+    return True
+
+
+@inline
 def encrypt_padded(settings: Any, round_keys: Any, source: Any, out: Any, state: Any) -> int:
     """Encrypt the body. Then copy the tail to `out`, add PKCS#7 padding, and encrypt it there."""
     size = result_size(settings, source.size)
@@ -180,8 +200,8 @@ def encrypt_padded(settings: Any, round_keys: Any, source: Any, out: Any, state:
     target = pointer_to(out.start, 0)
     for index in range(source.size, size):
         target[index] = size - source.size
-    run_kernel(settings.kernel, round_keys, out.start + body, out.start + body, size - body, state)
-    return size
+    tail = out.start + body
+    return size if run_tail(settings, round_keys, tail, tail, size - body, state) else DECLINED
 
 
 @inline
@@ -195,7 +215,8 @@ def decrypt_padded(settings: Any, round_keys: Any, source: Any, out: Any, state:
     copy(
         tail_state, pointer_to(source.start, body - block) if body else pointer_to(state, 0), settings.iv_size
     )
-    run_kernel(settings.kernel, round_keys, source.start + body, address_in(tail), tail_size, tail_state)
+    if not run_tail(settings, round_keys, source.start + body, address_in(tail), tail_size, tail_state):
+        return DECLINED
 
     padding = padding_length(pointer_to(tail, tail_size - block), block)
     size = source.size - padding
@@ -216,6 +237,9 @@ def is_ordinary(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> bool
         return False
     if out.dimensions != 1 or pointer_to(out.format, 0)[0] != UNSIGNED_BYTE:
         return False
+    # In place, a library would lose a ciphertext whose tag is wrong.
+    if settings.adapter and (settings.is_busy or (settings.has_tag and source.start == out.start)):
+        return False
     size = result_size(settings, source.size)
     return (
         source.size & (settings.unit - 1) == 0
@@ -233,8 +257,11 @@ def run_cipher(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> int:
     state = scratch(32)  # A kernel changes its IV, so it gets a copy.
     copy(state, pointer_to(iv.start, 0), iv.size)
     size = result_size(settings, source.size)
-    if settings.undo:
-        spans = (source.start, source.size), (out.start, size), (aad.start, aad.size)
+    spans = (source.start, source.size), (out.start, size), (aad.start, aad.size)
+    if settings.adapter and not settings.padded_block:
+        if not call_on_message(settings.adapter, settings.adapter_state, address_in(state), spans):
+            size = DECLINED
+    elif settings.undo:
         if not seal_at(settings.kernel, settings.undo, round_keys, address_in(state), spans):
             size = DECLINED
     elif not settings.padded_block:
@@ -254,7 +281,7 @@ def _guard(
     views = array_at(room, 4, VIEW)
     lone_iv = unlisted(settings, identity(given_iv))
     taken = (lone_iv == settings.none) == (settings.iv_size == 0)
-    taken &= settings.undo != 0 or identity(given_aad) == settings.none
+    taken &= settings.has_tag != 0 or identity(given_aad) == settings.none
     for index, each in enumerate((identity(data), lone_iv, identity(given_aad), identity(result))):
         views[index].start = views[index].owner = views[index].size = 0
         if each == settings.none:
@@ -273,10 +300,12 @@ def _guard(
     size = DECLINED
     if taken and is_ordinary(settings, source, iv, aad, out):
         is_long = result_size(settings, source.size) + aad.size > KEEPS_GIL
+        settings.is_busy = 1  # It is read and written only while the GIL is held.
         thread = _let_threads_run() if is_long else 0
         size = run_cipher(settings, source, iv, aad, out)
         if thread:
             _take_lock_back(thread)
+        settings.is_busy = 0
     for index in range(4):
         _release_view(pointer_to(room, index * VIEW_SIZE))
     if size != DECLINED:
@@ -286,13 +315,34 @@ def _guard(
 
 
 @functools.cache
-def compiled() -> Callable[..., memoryview | None]:
-    """`guard(settings, kept_alive, data, iv, aad, out)` gives a view of the result, or None if it declines.
-
-    `settings` is the address of a `SETTINGS`, since taking it and the round keys as arrays would cost as much
-    as a short message. `kept_alive` holds both, and is not read.
-
-    It declines bad padding before it writes anything. After a wrong tag it leaves the ciphertext in `out`.
-    """
+def _compiled() -> Callable[..., memoryview | None]:
     signature = OBJECT(types.intp, *[OBJECT] * 5)
-    return compile_function("simd whole call", _guard, signature, [__name__], WITH_PYTHON)
+    return compile_function("whole call", _guard, signature, [__name__], WITH_PYTHON)
+
+
+def bound(
+    spec: Spec, decrypt: bool, padded: bool, longest: int, owner: object, **addresses: int
+) -> Callable[..., memoryview | None]:
+    """Return `guard(data, iv, aad, out)`, which gives a view of the result, or None if it declines the call.
+
+    `addresses` are the first fields of `SETTINGS`, and `owner` keeps alive what they point to.
+
+    The guard declines bad padding before it writes anything. After a wrong tag, a kernel leaves the
+    ciphertext in `out`. An adapter may leave anything there, which the door then wipes.
+    """
+    limits = Limits(spec, padded)
+    lengths = limits.input_lengths(decrypt)
+    if "adapter" in addresses and limits.padded_block:
+        longest = min(longest, LONGEST_COPIED if decrypt else LONGEST_COPIED - 1)
+    fields = {
+        **addresses,
+        **lengths._replace(longest=min(lengths.longest, longest))._asdict(),
+        **{name: id(value) for name, value in _PYTHON_OBJECTS.items()},
+        "has_tag": spec.mode.tag_size > 0,
+        "iv_size": spec.iv_size,
+        "counter_size": spec.mode.counter_size,
+        "padded_block": limits.padded_block,
+    }
+    settings = np.frombuffer(bytearray(packed(SETTINGS, **fields)), np.uint8)
+    # The settings go by their address, since taking an array would cost as much as a short message does.
+    return functools.partial(_compiled(), settings.ctypes.data, (settings, owner))
