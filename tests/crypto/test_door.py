@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from odd_calls import REFUSED_KINDS, Subject, outcomes_agree
-from support import CPU_BACKENDS, expected, offered, pycryptodome_has_the_last_block, run_python
+from support import C_LIBRARIES, CPU_BACKENDS, expected, offered, pycryptodome_has_the_last_block, run_python
 
 import cipherbench as cb
 from cipherbench.crypto.backends import registry
@@ -22,7 +22,7 @@ from cipherbench.crypto.messages import threads
 from cipherbench.crypto.messages.door import Door
 from cipherbench.hybrid import exchange
 
-BACKENDS = [each for each in cb.backends() if each in (*CPU_BACKENDS, "pycryptodome-3.21")]
+BACKENDS = [each for each in cb.backends() if each in (*CPU_BACKENDS, *C_LIBRARIES, "pycryptodome-3.21")]
 SUBJECTS = [
     *[("aes-128-gcm", None), ("chacha20-poly1305", None), ("aes-128-ocb", None), ("aes-128-xts", None)],
     *[("aes-128-ctr", None), ("chacha20", None), ("rc4", None)],
@@ -102,7 +102,8 @@ def test_a_message_fares_alike_alone_and_in_a_batch(name, padding):
 
 
 @pytest.mark.parametrize(
-    ("name", "backend"), offered(["aes-128-gcm", "chacha20", "aes-128-cbc", "aes-128-ecb"], ["numba-simd"])
+    ("name", "backend"),
+    offered(["aes-128-gcm", "chacha20", "aes-128-cbc", "aes-128-ecb"], ["numba-simd", "libcrypto"]),
 )
 def test_the_compiled_guard_agrees_with_the_door(name, backend):
     subject, calls = Subject(name, "pkcs7"), 2500 if "cbc" in name else 1500
@@ -120,7 +121,9 @@ def test_the_compiled_guard_agrees_with_the_door(name, backend):
     assert calls - declined.call_count > 30
 
 
-@pytest.mark.parametrize(("name", "backend"), offered(["aes-128-ctr", "aes-128-cbc"], ["numba-simd"]))
+@pytest.mark.parametrize(
+    ("name", "backend"), offered(["aes-128-ctr", "aes-128-cbc"], ["numba-simd", *C_LIBRARIES])
+)
 def test_the_first_call_takes_the_way_of_every_later_one(name, backend):
     cipher = cb.Cipher(name, KEY, backend=backend)
     with mock.patch.object(Door, "run", side_effect=AssertionError("the guard declined")):

@@ -28,7 +28,16 @@ def outside_vectors():
 
 @pytest.mark.parametrize(
     ("backend", "least"),
-    [("pycryptodome", 1719), ("openssl", 1211 + 388 - 121), ("numba-scalar", 1863), ("numba-simd", 1084)],
+    [
+        ("pycryptodome", 1719),
+        ("openssl", 1211 + 388 - 121),
+        ("numba-scalar", 1863),
+        ("numba-simd", 1084),
+        # These are the counts of builds without SM4 and, for libsodium, of a processor without AES.
+        ("libcrypto", 1794),
+        ("libsodium", 18),
+        ("libgcrypt", 1930),
+    ],
 )
 def test_outside_vectors(backend, least):
     passed, names = 0, cb.ciphers(backend)

@@ -21,6 +21,7 @@ from cipherbench.measure.verify import rc6_reference
 
 ROOT = Path(__file__).parents[2]
 CPU_BACKENDS = ["pycryptodome", "openssl", "numba-scalar", "numba-simd"]
+C_LIBRARIES = ["libcrypto", "libsodium", "libgcrypt"]
 CASCADES = [
     "des-ecb+aes-128-ecb",
     "aes-256-ecb+des-ecb",
@@ -35,7 +36,7 @@ CASCADES = [
 ]
 
 
-def offered(names, backends=CPU_BACKENDS):
+def offered(names, backends=(*CPU_BACKENDS, *C_LIBRARIES)):
     return [
         (name, each) for name in names for each in backends if set(name.split("+")) <= set(cb.ciphers(each))
     ]
