@@ -10,6 +10,9 @@ dependencies:
   - dotnet-sdk=10
   - openjdk=25
   - openssl
+  # The back end libsodium. The package openssl brings libcrypto. libgcrypt is not listed, since conda-forge
+  # lacks it for Windows and for macOS on Arm. On Linux, `python -m cipherbench.runtimes` installs it if need be.
+  - libsodium
   - pip:
       - distributed==2026.11.0
       - dvc==3.67.1
