@@ -5,15 +5,17 @@ Their results are checked with those of every other back end, in the other files
 
 import ctypes
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from c_libraries import IETF, SODIUM, compile_library, needs_compiler, needs_sodium
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
-from support import C_LIBRARIES, run_python
+from support import C_LIBRARIES, expected, offered, random_secrets, run_python
 
 import cipherbench as cb
+from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.backends.c_libraries import finding
 from cipherbench.crypto.backends.c_libraries.libsodium import Libsodium
@@ -45,6 +47,27 @@ def test_the_version_is_the_one_that_the_library_reports():
     ask = ctypes.CDLL(backend.library.path).sodium_version_string
     ask.restype = ctypes.c_char_p
     assert backend.describe() == {"library": f"libsodium {ask().decode()}"}
+
+
+@pytest.mark.parametrize(
+    ("name", "backend"), offered(filter(cipher_names.authenticates, cb.ciphers()), C_LIBRARIES)
+)
+def test_a_context_remembers_nothing_of_earlier_messages(name, backend):
+    """Each message follows others of other lengths, with and without associated data, and some forged."""
+    rng = random.Random(name)
+    keys, _ = random_secrets(name, rng)
+    cipher = cb.Cipher(name, keys, backend=backend)
+    for _ in range(40):
+        _, [iv] = random_secrets(name, rng)
+        message, aad = (rng.randbytes(rng.choice([0, 0, 1, 16, 45, 300])) for _ in range(2))
+        sealed = expected(name, keys, [iv], message, aad=aad)
+        out = rng.choice([None, bytearray(len(sealed))])
+        assert cipher.encrypt(message, iv=iv, aad=aad, out=out) == sealed
+        if rng.random() < 0.5:
+            with pytest.raises(cb.DecryptionError):
+                cipher.decrypt(sealed, iv=iv, aad=aad + b"!", out=out)
+            assert not any(out[: len(message)] if out else b"")
+        assert cipher.decrypt(sealed, iv=iv, aad=aad, out=out) == message
 
 
 @pytest.mark.parametrize("name", C_LIBRARIES)

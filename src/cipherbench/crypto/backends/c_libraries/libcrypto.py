@@ -29,7 +29,8 @@ _FAMILIES = (
 _SET_IV_LENGTH, _GET_TAG, _SET_TAG = 0x9, 0x10, 0x11
 """The constants `EVP_CTRL_AEAD_...` of `evp.h`."""
 _STATE = record(
-    "context", "init", "update", "final", "ctrl", "decrypts", "has_iv", "tag_size", "ccm", "rekeys"
+    *("context", "init", "update", "final", "ctrl"),
+    *("decrypts", "has_iv", "tag_size", "ccm", "rekeys", "fresh_algorithm"),
 )
 _KEY = _STATE.itemsize
 """The offset in the state of the key, which is kept only if every message must set it again."""
@@ -80,8 +81,8 @@ class Libcrypto(CLibrary):
         direction = "EVP_Decrypt" if step.decrypt else "EVP_Encrypt"
         free = functools.partial(library.call, "EVP_CIPHER_CTX_free")
         handle = Handle(library.new("EVP_CIPHER_CTX_new"), free)
-        context = handle.address
-        library.call(f"{direction}Init_ex", context, self._algorithm(spec.plain.name), None, None, None)
+        context, algorithm = handle.address, self._algorithm(spec.plain.name)
+        library.call(f"{direction}Init_ex", context, algorithm, None, None, None)
         if len(spec.plain.algorithm.key_sizes) > 1:
             library.call("EVP_CIPHER_CTX_set_key_length", context, len(step.key))
         if spec.mode.whole_blocks and step.decrypt:  # Otherwise it would hold the last block back.
@@ -102,6 +103,8 @@ class Libcrypto(CLibrary):
             tag_size=spec.mode.tag_size,
             ccm=spec.mode.name == "ccm",
             rekeys=not self.keeps_key(spec),
+            # In GCM-SIV, a context keeps the last message's associated data until it gets its cipher again.
+            fresh_algorithm=algorithm if spec.mode.name == "gcm-siv" else 0,
         )
         return Native(
             compile_adapter("a call to libcrypto", _message),
@@ -134,7 +137,8 @@ def _message(address: int) -> bool:
     fine = True
     if evp.has_iv or evp.rekeys:
         key = message.state + _KEY if evp.rekeys else 0
-        fine &= call_c(evp.init, (context, 0, 0, key, message.iv if evp.has_iv else 0)) > 0
+        iv = message.iv if evp.has_iv else 0
+        fine &= call_c(evp.init, (context, evp.fresh_algorithm, 0, key, iv)) > 0
     if not evp.tag_size:
         return fine and (size == 0 or call_c(evp.update, (context, target, written, source, size)) > 0)
 
