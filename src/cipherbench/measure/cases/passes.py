@@ -3,11 +3,13 @@
 An ordinary case has one message. A case with several keys or a mix of lengths has a whole series.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.messages.layout import layout_of
 from cipherbench.crypto.padding import padding_for, padding_length
+from cipherbench.errors import VerificationError
 from cipherbench.measure.case import Case, Message
 from cipherbench.measure.timing import Reading
 from cipherbench.measure.trial import Trial
@@ -35,6 +37,17 @@ def last_result_of(series: Trial) -> Trial:
         return reading._replace(returned=series.output(reading.returned)[-1])
 
     return Trial(lambda: loop(1).returned, loop=loop)
+
+
+@contextmanager
+def errors_as_wrong_results(case: Case) -> Iterator[None]:
+    """Every message is valid. A library that refuses a tag raises an error of its own, which may be any."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise VerificationError(f"{case} raised {error!r} on a valid message.") from error
 
 
 class Unpadded:

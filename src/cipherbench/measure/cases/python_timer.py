@@ -14,7 +14,13 @@ from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.messages.layout import layout_of
 from cipherbench.measure.case import SPARE_ROOM, Case, Message
-from cipherbench.measure.cases.passes import SHORT_MESSAGE, Results, Unpadded, last_result_of
+from cipherbench.measure.cases.passes import (
+    SHORT_MESSAGE,
+    Results,
+    Unpadded,
+    errors_as_wrong_results,
+    last_result_of,
+)
 from cipherbench.measure.timing import Reading, timed
 from cipherbench.measure.trial import Trial
 
@@ -115,6 +121,7 @@ def _on_the_library(case: Case, messages: Sequence[Message]) -> Trial:
             written.append(pieces[0][1])
         calls += prepared_for(message.keys[0]).own_calls(pieces, message.ivs[0] or b"", case.aad)
 
+    @errors_as_wrong_results(case)
     def make(repeated: Iterator[Callable[[], object]]) -> None:
         for call in repeated:
             call()
