@@ -15,10 +15,12 @@ from cipherbench.measure.csv_tables.writer import csv_bytes
 from cipherbench.measure.files.atomic_write import write_whole
 from cipherbench.measure.files.special_files import is_standard_output
 from cipherbench.measure.progress import say
-from cipherbench.measure.statistics.changes import is_partial
+from cipherbench.measure.statistics.changes import UNFINISHED, is_partial
 
 
 def save_samples(samples: pd.DataFrame, path: Path) -> None:
+    if unfinished := samples.attrs.get("unfinished"):
+        samples = samples.assign(**{UNFINISHED: len(unfinished)})
     if is_standard_output(path) and path.suffix.lower() != ".gz":
         sys.stdout.buffer.write(csv_bytes(samples))
         sys.stdout.flush()

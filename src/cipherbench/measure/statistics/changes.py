@@ -19,6 +19,8 @@ OTHER_METHOD = "other method"
 TOLERANCE = 0.05
 PARTIAL = "partial"
 """The column that marks the samples of a run that was cut short."""
+UNFINISHED = "unfinished_cases"
+"""The column in which a saved run counts the cases that crashed, since they have no rows of their own."""
 
 
 class NothingInCommon(ValueError):
@@ -42,6 +44,10 @@ def check_tolerance(tolerance: float) -> None:
 
 def is_partial(samples: pd.DataFrame) -> bool:
     return flagged(samples, PARTIAL)
+
+
+def has_unfinished_cases(samples: pd.DataFrame) -> bool:
+    return bool(samples.attrs.get("unfinished")) or flagged(samples, UNFINISHED)
 
 
 def verdict(speedup: Estimate, tolerance: float) -> str:

@@ -79,6 +79,8 @@ def comparison(samples: pd.DataFrame, baseline: str, tolerance: float = TOLERANC
         for pair in pairs
     ]
     doubts = ["the run is partial, so let `bench` finish it"] if changes.is_partial(samples) else []
+    if changes.has_unfinished_cases(samples):
+        doubts.append("some cases crashed and have no samples, so mend those that `bench` named")
     return Comparison(pd.DataFrame(rows), doubts + _doubts(pairs, name, tolerance))
 
 
