@@ -9,10 +9,11 @@ import sys
 import time
 
 import pytest
-from support import ROOT, made_up_run
+from support import ROOT, made_up_run, run_python
 
 import cipherbench as cb
 from cipherbench.crypto import cipher_names
+from cipherbench.crypto.backends import registry
 from cipherbench.measure.cases.standard_timers import TIMERS
 
 QUICK = ["--backend", "openssl", "--processes", "1", "--repeats", "2", "--patience", "0", "--quiet"]
@@ -33,7 +34,9 @@ def test_bench_saves_plots_and_recommends_only_what_is_safe(command, tmp_path):
     assert all(("unsafe" in row) == ("ecb" in row) for row in rows)
     assert "\nunsafe: the cipher or its mode is broken" in printed.out and "unvetted" not in printed.out
     assert "\nno tag: the cipher authenticates nothing" in printed.out
-    assert "maintained library to encrypt all 68 KiB: aes-256-gcm on openssl." in printed.out
+    packets, bulk = printed.out.partition("maintained library to encrypt:\n\n")[2].splitlines()
+    assert packets.startswith("Packets (4 KiB), from Python: aes-256-gcm on openssl (")
+    assert bulk.startswith("Bulk data (64 KiB), from Python: aes-256-gcm on openssl (")
 
 
 @pytest.mark.parametrize("name", ["doctor", "bench", "compare", "new-study"])
@@ -43,14 +46,14 @@ def test_every_command_has_help(command, name):
 
 
 def test_the_help_explains_every_timer(command):
-    assert re.findall(r"(?m)^  (\w+)  ", command("bench", "--help").out) == list(TIMERS)
+    assert re.findall(r"(?m)^  (\w[\w-]*)  ", command("bench", "--help").out) == list(TIMERS)
 
 
 def test_the_advice_is_about_all_sizes_when_a_cipher_lacks_one(command):
     cases = "--cipher aes-128-ccm aes-128-gcm --size 1MiB 16MiB --operation encrypt"
     printed = command("bench", *cases.split(), *QUICK)
     assert "Left out: aes-128-ccm at 16 MiB" in printed.err
-    assert printed.out.endswith("all 17 MiB: aes-128-gcm on openssl.\n")
+    assert re.search(r"16 MiB\), from Python: aes-128-gcm on openssl \(.*\)\.\n$", printed.out)
 
 
 def test_the_survey_starts_with_authenticated_ciphers(command):
@@ -158,3 +161,21 @@ def test_ctrl_c_keeps_what_was_measured_and_an_earlier_file(tmp_path):
     assert len(cb.read_samples(tmp_path / "a.partial.csv")) == sum(
         case["n"] for case in json.loads(out)["cases"]
     )
+
+
+def test_doctor_gives_each_c_librarys_version_or_how_to_install_it(command, monkeypatch):
+    monkeypatch.setattr("cipherbench.cli.noise_sources._WATCH_SECONDS", 0.05)
+    backends = json.loads(command("doctor", "--json").out)["backends"]
+    for name in registry.C_LIBRARIES:
+        assert re.search(r"\d+\.\d+" if backends[name]["available"] else "install", backends[name]["detail"])
+
+    # In a fresh process, since a library that has been found stays loaded.
+    printed = run_python(
+        "from cipherbench.crypto.backends.c_libraries import finding\n"
+        "from cipherbench.cli import main, noise_sources\n"
+        "finding._usual_places, noise_sources._WATCH_SECONDS = lambda package: [], 0.05\n"
+        "raise SystemExit(main.main(['doctor']))",
+        CIPHERBENCH_LIBRARY_PATH="",
+    ).stdout
+    for name in registry.C_LIBRARIES:
+        assert re.search(rf"{name} +missing +{name} was not found. Run `sudo apt-get install lib", printed)

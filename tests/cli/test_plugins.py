@@ -61,16 +61,21 @@ def test_a_faulty_plugin_gives_one_line(command, source, message, status):
 def test_the_gate_in_the_docs_catches_a_slower_build(command):
     [plugin], [script] = examples("docs/cli.md"), examples("docs/cli.md", "sh")
     Path("gate.py").write_text(plugin)
-    before, after, gate = (line.partition("cipherbench ")[2].split() for line in script.splitlines())
-    for words, fault in ((before, ""), (after, "if (mlen == 1024) usleep(3000)")):
-        build("build/libmine.so", before_encrypting=fault)
-        digest = sha256("build/libmine.so")
-        record = json.loads(command(*words, *QUICK, "--processes", "6", "--size", "1k", "--json").out)[
-            "machines"
-        ]
-        assert f"libmine.so, SHA-256 {digest}" in json.dumps(record) and "build/" not in json.dumps(record)
-        assert cb.read_samples(words[-1])["version"].str.endswith(digest).all()
-    command(*gate, status=1)
+    bench, gate = (line.split()[1:] for line in script.splitlines() if line.startswith("cipherbench "))
+    Path("base").mkdir()
+    builds = {"old": "base/build/libmine.so", "new": "build/libmine.so"}
+    build(builds["old"])
+    build(builds["new"], before_encrypting="if (mlen == 64) usleep(300)")
+    records = json.dumps(json.loads(command(*bench, *QUICK, "--processes", "6", "--json").out)["machines"])
+    samples = cb.read_samples(gate[1])
+    assert "build/" not in records
+    for backend, path in builds.items():
+        assert f"libmine.so, SHA-256 {sha256(path)}" in records
+        assert samples.loc[samples["backend"] == backend, "version"].str.endswith(sha256(path)).all()
+    cases = json.loads(command(*gate, "--json", status=1).out)["cases"]
+    assert {(each["operation"], each["bytes"]) for each in cases if each["speedup"] < 0.1} == {
+        ("encrypt", 64)
+    }
 
 
 @needs_sodium
@@ -97,7 +102,9 @@ def test_after_a_crash_the_command_saves_the_rest_and_ends_with_status_3(command
     words = ["bench", "--plugin", "plugin.py", "--size", "5000", *QUICK, "--backend", "bad"]
     assert "No case finished" in command(*words, status=3).err.splitlines()[-1]
     command(*words, "openssl", "--out", "a.csv", status=3)
-    assert cb.read_samples("a.csv")["backend"].tolist() == ["openssl"] * 8
+    samples = cb.read_samples("a.csv")
+    assert samples["backend"].tolist() == ["openssl"] * 8
+    assert (samples["unfinished_cases"] == 4).all()  # Both directions, from C and from Python.
 
 
 ONCE = ["--size", "64", "--operation", "encrypt", "--processes", "1", "--repeats", "2", "--patience", "0"]

@@ -9,7 +9,17 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.cli import BROKEN, DONE, INTERRUPTED, destinations, mix_files, parser, plugins, saving
+from cipherbench.cli import (
+    BROKEN,
+    DONE,
+    INTERRUPTED,
+    compiling,
+    destinations,
+    mix_files,
+    parser,
+    plugins,
+    saving,
+)
 from cipherbench.cli.markup import FORMATS
 from cipherbench.cli.speed_report import print_report
 from cipherbench.crypto.backends import registry
@@ -36,6 +46,8 @@ SIZES = ["1 KiB", "256 KiB"]
 SIZES_OF_THE_SURVEY = [1500, "256 KiB"]
 """A full packet on Ethernet, and a buffer of bulk data that stays in the cache."""
 DEFAULT_TIMERS = [replace(TIMERS["native"], optional=True), TIMERS["cipher"]]
+_TIMERS_OF_THE_SURVEY = [replace(timer, optional=True) for timer in DEFAULT_TIMERS]
+"""No back end has every cipher of the survey. Its tables show the gaps, so no notice need list them."""
 _CHOICES = (
     *("cipher", "backend", "size", "mix", "data", "operation", "timer"),
     *("threads", "messages", "aad", "keys", "plugin", "memory"),
@@ -93,6 +105,7 @@ def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]
         sizes += SIZES_OF_THE_SURVEY if is_survey else SIZES  # Files and batches get those of `benchmark`.
     if is_survey:
         _name_missing_libraries()
+        compiling.compile_ahead(SURVEY, show_progress=not arguments.quiet)
     patience = arguments.patience
     if patience is None:
         patience = PATIENCE if arguments.out else 0  # A saved run may be compared, so it is worth a wait.
@@ -103,7 +116,7 @@ def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]
         sizes or None,
         data=arguments.data,
         operations=arguments.operation or default_operations,
-        timers=arguments.timer or DEFAULT_TIMERS,
+        timers=arguments.timer or (_TIMERS_OF_THE_SURVEY if is_survey else DEFAULT_TIMERS),
         threads=arguments.threads or 1,
         messages=messages,
         aad=arguments.aad or 0,

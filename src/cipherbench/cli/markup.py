@@ -18,11 +18,11 @@ class Text:
         return text
 
     def paragraph(self, text: str) -> str:
-        return self.escaped(text)
+        return self.escaped(printable(text))
 
     def lines(self, items: Iterable[str]) -> str:
         """A list of short statements, such as a legend."""
-        return "\n".join(map(self.escaped, items))
+        return "\n".join(map(self.paragraph, items))
 
     def table(self, cells: pd.DataFrame, right_aligned: Collection[str] = ()) -> str:
         is_right = [name in right_aligned for name in cells]
@@ -46,7 +46,7 @@ class Markdown(Text):
         return re.sub(r"[\\`*_\[\]<>|&~$#@]", r"\\\g<0>", text)
 
     def lines(self, items: Iterable[str]) -> str:
-        return "\n".join(f"- {self.escaped(item)}" for item in items)
+        return "\n".join(f"- {self.paragraph(item)}" for item in items)
 
     def _lines_of_table(self, rows: list[list[str]], is_right: Sequence[bool]) -> list[str]:
         header, *body = rows
@@ -73,7 +73,7 @@ class Latex(Text):
 
     def lines(self, items: Iterable[str]) -> str:
         return "\n".join(
-            [r"\begin{itemize}", *(rf"\item {self.escaped(each)}" for each in items), r"\end{itemize}"]
+            [r"\begin{itemize}", *(rf"\item {self.paragraph(each)}" for each in items), r"\end{itemize}"]
         )
 
     def _lines_of_table(self, rows: list[list[str]], is_right: Sequence[bool]) -> list[str]:

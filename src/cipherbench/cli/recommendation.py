@@ -1,6 +1,7 @@
 """The advice of a `bench` report: the cipher to use for packets and for bulk data, from C and from Python."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -9,9 +10,11 @@ from cipherbench.crypto.backends import registry
 from cipherbench.measure.inputs import RANDOM
 from cipherbench.measure.mixes import IMIX
 from cipherbench.measure.statistics import ranking
+from cipherbench.measure.statistics.column_names import USUAL_VALUES
 from cipherbench.measure.statistics.estimate import rounded
+from cipherbench.measure.statistics.safety import may_be_recommended
 from cipherbench.measure.statistics.table_checks import with_a_speed
-from cipherbench.measure.statistics.totals import SETTING
+from cipherbench.measure.statistics.totals import ENTRANT
 from cipherbench.sizes import KiB, format_size
 
 LONGEST_PACKET = 16 * KiB
@@ -30,56 +33,117 @@ class Advice(NamedTuple):
 
 
 def advice(samples: pd.DataFrame) -> Advice:
-    """An answer for each kind of input and each caller, about the first operation that was measured."""
+    """An answer for each kind of input, caller and workload, about the first operation that was measured."""
     samples = with_a_speed(samples)
     operation = samples["operation"].iloc[0]
     samples = samples[samples["operation"] == operation]
-    answers = []
-    for kind, rows in _by_kind_of_input(samples).items():
-        ranks = ranking.rank_silently(rows)
-        recommended = ranks[ranks["recommended"]]
-        timers = [timer for timer in CALLERS if timer in set(recommended["timer"])]
-        for timer in timers or recommended["timer"].head(1):
-            caller = CALLERS.get(timer, f"under the {timer} timer")
-            answers.append(f"{kind}, {caller}: {_winners(recommended[recommended['timer'] == timer])}.")
-    if not answers:
+    candidates = samples[list(map(may_be_recommended, samples["cipher"], samples["backend"]))]
+    if candidates.empty:
         return Advice(f"{ranking.NOTHING_RECOMMENDED} Add {' '.join(_missing_flags(samples))}.", [])
+
+    if is_one_job(samples):
+        answers = [_answer_for_a_job(rows, setting) for setting, rows in _by_setting(candidates)]
+    else:
+        is_packet = candidates["bytes"] <= LONGEST_PACKET
+        kinds = {"Packets": candidates[is_packet], "Bulk data": candidates[~is_packet]}
+        answers = [
+            _answer_for_sizes(kind, winners, setting)
+            for kind, of_kind in kinds.items()
+            for setting, rows in _by_setting(of_kind)
+            for winners in _runs_with_one_winner(rows)
+        ]
     return Advice(
         f"Recommended, as the fastest authenticated cipher from a maintained library to {operation}:", answers
     )
 
 
-def _by_kind_of_input(samples: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """A user's files are one job. But a sum over a packet and a megabyte would only describe the megabyte."""
-    inputs = samples.drop_duplicates(["data", "bytes"])
-    is_generated = inputs["data"].isin([RANDOM, IMIX.label]) | inputs["data"].str.contains(
-        r"mix of [\d,]+ length"
-    )
-    if not is_generated.all():
-        return {f"Your data ({_described(inputs)})": samples}
-    is_packet = samples["bytes"] <= LONGEST_PACKET
-    kinds = {"Packets": samples[is_packet], "Bulk data": samples[~is_packet]}
-    return {f"{kind} ({_described(rows)})": rows for kind, rows in kinds.items() if len(rows)}
+def is_one_job(samples: pd.DataFrame) -> bool:
+    """Whether the inputs are a user's files, whose times are added up.
+
+    Sizes of random bytes are judged one by one, since their sum would only describe the longest.
+    """
+    labels = samples["data"].drop_duplicates()
+    return not (labels.isin([RANDOM, IMIX.label]) | labels.str.contains(r"mix of [\d,]+ length")).all()
 
 
-def _described(samples: pd.DataFrame) -> str:
-    inputs = samples.drop_duplicates(["data", "bytes"]).sort_values("bytes")
-    shortest, longest = (format_size(size) for size in inputs["bytes"].iloc[[0, -1]])
-    if len(inputs) == 1:
-        return shortest if inputs["data"].iloc[0] == RANDOM else f"{inputs['data'].iloc[0]}, {shortest}"
-    return f"{len(inputs):,} inputs of {shortest}" + (f" to {longest}" if longest != shortest else "")
+def _by_setting(samples: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The samples of each caller and workload, with words for them such as `from C, 1,000 keys`."""
+    timers = [timer for timer in CALLERS if timer in set(samples["timer"])]
+    for timer in timers or samples["timer"].head(1):
+        for (messages, aad_bytes, keys), rows in samples[samples["timer"] == timer].groupby(
+            list(USUAL_VALUES)
+        ):
+            words = [CALLERS.get(timer, f"under the {timer} timer")]
+            if messages > 1:
+                words.append(f"in batches of {messages:,}")
+            if aad_bytes:
+                words.append(f"with {format_size(aad_bytes)} of associated data")
+            if keys > 1:
+                words.append(f"under {keys:,} keys")
+            yield ", ".join(words), rows
 
 
-def _winners(recommended: pd.DataFrame) -> str:
-    _, best = next(iter(recommended.groupby(SETTING, sort=False)))
-    # A cipher that cannot take one of the sizes has a ranking of its own. We want the one with all sizes.
-    best = best[best["bytes"] == best["bytes"].max()]
-    first, *ties = (f"{row.cipher} on {row.backend}" for row in best.head(_MOST_NAMED).itertuples())
-    fastest = best.iloc[0]
+def _winners(samples: pd.DataFrame) -> pd.DataFrame:
+    """The fastest entrant on all these inputs together, followed by those that tie with it."""
+    ranks = ranking.rank_silently(samples)
+    # A cipher that cannot take one of the inputs has a ranking of its own. We want the one with all of them.
+    return ranks[ranks["recommended"] & (ranks["bytes"] == ranks["bytes"].max())].set_index(ENTRANT)
+
+
+def _runs_with_one_winner(samples: pd.DataFrame) -> list[list[pd.DataFrame]]:
+    """The winners at each size, from the shortest. Neighbouring sizes that share a winner form one run."""
+    runs: list[list[pd.DataFrame]] = []
+    for _, rows in samples.groupby(["bytes", "data"]):
+        winners = _winners(rows)
+        if runs and _in_all([*runs[-1], winners]):
+            runs[-1].append(winners)
+        else:
+            runs.append([winners])
+    return runs
+
+
+def _in_all(winners: list[pd.DataFrame]) -> list[Any]:
+    return [entrant for entrant in winners[0].index if all(entrant in each.index for each in winners)]
+
+
+def _answer_for_sizes(kind: str, winners: list[pd.DataFrame], setting: str) -> str:
+    entrants = _in_all(winners)
+    shortest, longest = (each.loc[entrants[0]] for each in (winners[0], winners[-1]))
+    if len(winners) == 1:
+        sizes, speed = _input_name(shortest), f"{rounded(shortest['mib_per_s'])} MiB/s"
+        if shortest["bytes"] <= LONGEST_PACKET:
+            speed = f"{_figure(shortest)} each, {speed}"
+    else:
+        sizes = f"{_input_name(shortest)} to {_input_name(longest)}"
+        speed = ", ".join(f"{_figure(row)} at {_input_name(row)}" for row in (shortest, longest))
+    return f"{kind} ({sizes}), {setting}: {_named(entrants, speed)}."
+
+
+def _input_name(row: pd.Series) -> str:
+    return format_size(row["bytes"]) if row["data"] == RANDOM else row["data"]
+
+
+def _figure(row: pd.Series) -> str:
+    """A packet is known by its time, and bulk data by its speed."""
+    if row["bytes"] <= LONGEST_PACKET:
+        return formatting.duration(1 / row["messages_per_s"])
+    return f"{rounded(row['mib_per_s'])} MiB/s"
+
+
+def _answer_for_a_job(samples: pd.DataFrame, setting: str) -> str:
+    winners = _winners(samples)
+    fastest = winners.iloc[0]
+    job = f"{fastest['data']}, {format_size(fastest['bytes'])}"
     speed = f"{rounded(fastest['mib_per_s'])} MiB/s"
-    if fastest["bytes"] <= LONGEST_PACKET:
-        speed = f"{formatting.duration(1 / fastest['messages_per_s'])} each, {speed}"
-    return ", or ".join([f"{first} ({speed})", *ties])
+    return f"Your data ({job}), {setting}: {_named(list(winners.index), speed)}."
+
+
+def _named(entrants: list[Any], speed_of_the_first: str) -> str:
+    first, *ties = (
+        f"{cipher} on {backend}" if threads == 1 else f"{cipher} on {backend} with {threads} threads"
+        for cipher, backend, threads in entrants[:_MOST_NAMED]
+    )
+    return ", or ".join([f"{first} ({speed_of_the_first})", *ties])
 
 
 def _missing_flags(samples: pd.DataFrame) -> list[str]:

@@ -37,7 +37,7 @@ def print_report(samples: pd.DataFrame, markup: Text | None, *, is_survey: bool,
     memory_was_requested = samples["baseline_bytes"].notna().any()
     if memory_was_requested and samples["peak_bytes"].isna().all():
         say(f"Peak memory is unavailable, since {UNREADABLE}.")
-    if advice and not is_survey:
+    if advice and recommendation.is_one_job(samples):
         for notice in ranking.winners_by_size(samples):
             say(notice)
 

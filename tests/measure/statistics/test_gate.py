@@ -200,3 +200,16 @@ def test_a_damaged_file_gives_one_line_and_status_2(command, damage):
     Path("after.csv.gz").write_bytes(DAMAGE[damage](Path("after").read_bytes()))
     [line] = command("compare", "before", "after.csv.gz", "--fail-slower", "5%", status=2).err.splitlines()
     assert "after.csv.gz" in line
+
+
+@pytest.mark.parametrize("factor", [0.5, 1, 2])
+def test_two_versions_of_the_method_are_not_judged(command, factor):
+    save(made_up_run(0), made_up_run(1, factor).assign(method_version=2))
+    printed = command(*GATE, status=4)
+    assert "2 other method" in printed.out
+    assert "measure the baseline again" in printed.err.splitlines()[-1]
+
+
+def test_options_may_stand_between_the_two_files(command):
+    save(made_up_run(0), made_up_run(1, 2))
+    command("compare", "before", "--fail-slower", "5%", "after", status=1)
