@@ -17,11 +17,14 @@ IETF = "crypto_aead_chacha20poly1305_ietf"
 NAME, KEY, IV = "chacha20-poly1305", bytes(range(32)), bytes(range(12))
 PROBE_SIZE = 777
 """A built library refuses a message of this length with a chosen status, which shows whose code runs."""
+FROM_COMPILED_CODE = "!dladdr(__builtin_return_address(0), &caller)"
+"""A C expression that is true under a native timer, whose code lies in no file, and false from Python."""
 
 needs_sodium = pytest.mark.skipif(not SODIUM, reason="libsodium is not installed")
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 
 _SOURCE = """
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,6 +32,7 @@ typedef unsigned char *P; typedef unsigned long long N;
 #ifdef __cplusplus
 extern "C" {
 #endif
+static Dl_info caller;
 int whose(void);
 int IETF_encrypt(P, N *, P, N, P, N, P, P, P), IETF_decrypt(P, N *, P, P, N, P, N, P, P);
 int crypto_aead_encrypt(P c, N *clen, P m, N mlen, P ad, N adlen, P nsec, P npub, P k) {
@@ -67,7 +71,7 @@ def build(path, *flags, answer=None, head="", language="c", **statements):
         source = source.replace(place.upper(), statements.pop(place, ""))
     assert not statements
     sodium = [SODIUM, f"-Wl,-rpath,{Path(SODIUM).parent}"] if "/" in SODIUM else [f"-l:{SODIUM}"]
-    compile_library(path, head + source, *flags, *sodium, language=language)
+    compile_library(path, head + source, "-D_GNU_SOURCE", *flags, *sodium, language=language)
 
 
 def build_with_core(folder, number, *core_flags, rpath="$ORIGIN"):

@@ -28,14 +28,19 @@ class AnswerFile(NamedTuple):
 
     @property
     def longest(self) -> KnownAnswer:
-        """The answer that a new cipher is defined by, since it uses the most of the cipher's code."""
-        return max(self.answers.values(), key=lambda answer: len(answer.plaintext) + len(answer.aad or b""))
+        """The answer that a new cipher is defined by, since it uses the most of the cipher's code.
+
+        It must have the sizes of the first, or a file that was cut short would define a shorter tag.
+        """
+        answers = list(self.answers.values())
+        whole = [answer for answer in answers if _sizes(answer) == _sizes(answers[0])]
+        return max(whole, key=lambda answer: len(answer.plaintext) + len(answer.aad or b""))
 
     def require_sizes_of(self, spec: Spec) -> None:
         """Refuse a file that is for another cipher, as far as the sizes of key, nonce and tag can tell."""
         wanted = spec.algorithm.key_size, spec.iv_size, spec.mode.tag_size
         for place, answer in self.answers.items():
-            found = len(answer.key), len(answer.iv or b""), len(answer.ciphertext) - len(answer.plaintext)
+            found = _sizes(answer)
             if found != wanted:
                 raise ValueError(
                     f"In {self.name}, {place} has a key, a nonce and a tag of {_listed(found)} bytes. "
@@ -46,6 +51,11 @@ class AnswerFile(NamedTuple):
         """Raise `VerificationError` unless the back end gives every answer, in both directions."""
         for place, answer in self.answers.items():
             check_known_answer(spec, backend, answer, source=f"{self.name}, {place}")
+
+
+def _sizes(answer: KnownAnswer) -> tuple[int, int, int]:
+    """Those of the key, the nonce and the tag."""
+    return len(answer.key), len(answer.iv or b""), len(answer.ciphertext) - len(answer.plaintext)
 
 
 def _listed(sizes: tuple[int, int, int]) -> str:
