@@ -60,7 +60,7 @@ class CLibrary(Backend):
             return True  # Whoever asks for the cipher is then told how to install the library.
 
     def describe(self) -> dict[str, str]:
-        return {"library": f"{self.PACKAGE.name} {self.library.version}"}
+        return {"library": f"{self.PACKAGE.name} {self.library.build}"}
 
     def version(self, spec: Spec) -> str:
         return self.describe()["library"]

@@ -3,10 +3,12 @@
 import ctypes
 import ctypes.util
 import functools
+import hashlib
 import os
 import re
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,11 +75,19 @@ class Package(NamedTuple):
 class Loaded:
     """A library in this process. Its functions are attributes, and take and return whole registers."""
 
-    def __init__(self, path: str, version: str) -> None:
+    def __init__(self, path: str, version: str, was_named: bool) -> None:
         self.path = path
+        self._was_named = was_named
         self.version = version
         self.version_numbers = _numbers(version)
         self._library = ctypes.CDLL(path, _MODE)
+
+    @functools.cached_property
+    def build(self) -> str:
+        """The version and, for a file that the user chose, a digest that tells two builds of it apart."""
+        if not self._was_named:
+            return self.version
+        return f"{self.version} (sha256 {hashlib.sha256(Path(self.path).read_bytes()).hexdigest()[:12]})"
 
     def address(self, function: str) -> int:
         """The address of a function, for an adapter to call."""
@@ -115,12 +125,13 @@ def forget() -> None:
 @functools.cache
 def _load_or_explain(package: Package, search_path: str) -> Loaded | str:
     # A file in a folder that the user named is the one that they mean. No other may take its place.
-    named = [Path(folder).expanduser().absolute() for folder in search_path.split(os.pathsep) if folder]
-    chosen = next((path for folder in named for path in _files_in(folder, package)), None)
+    chosen = next(
+        (path for folder in _named_folders(search_path) for path in _files_in(folder, package)), None
+    )
     problem = f"{package.name} was not found"
     for path in [chosen] if chosen else _usual_places(package):
         try:
-            library = Loaded(path, _version_in_another_process(package, path))
+            library = Loaded(path, _version_in_another_process(package, path), was_named=bool(chosen))
         except (OSError, BackendUnavailable) as error:
             problem = f"{package.name} cannot be used: {Path(path).name} {error}"
             continue
@@ -130,6 +141,15 @@ def _load_or_explain(package: Package, search_path: str) -> Loaded | str:
     if chosen:
         return f"{problem}. Mend it, or take its folder out of {PATH_VARIABLE}."
     return f"{problem}. {package.advice}"
+
+
+@functools.cache
+def _named_folders(search_path: str) -> list[Path]:
+    folders = [Path(folder).expanduser().absolute() for folder in search_path.split(os.pathsep) if folder]
+    for folder in folders:
+        if not folder.is_dir():
+            warnings.warn(f"{PATH_VARIABLE} names {folder}, which is not a folder.", stacklevel=1)
+    return folders
 
 
 def _usual_places(package: Package) -> Iterator[str]:
