@@ -56,7 +56,7 @@ lint: $(READY)
 	"$(BIN)/mypy"
 
 bench: runtimes ## Race the kernels against other libraries, and check the other targets. CIPHERS chooses some
-	@status=0; for script in speed many $(if $(CIPHERS),,scalar startup compiling files generation gpu_code); do \
+	@status=0; for script in speed many $(if $(CIPHERS),,scalar packets paired_gate startup compiling files generation gpu_code); do \
 		"$(BIN)/python" benchmarks/$$script.py $${CIPHERS:+--ciphers $$CIPHERS} || status=1; \
 	done; exit $$status
 

@@ -27,10 +27,11 @@ import cipherbench as cb
 from cipherbench.cli.parser import PROCESSES, REPEATS
 from cipherbench.measure.case import Case, Timer
 from cipherbench.measure.cases.standard_timers import TIMERS
-from cipherbench.measure.statistics import regression
+from cipherbench.measure.statistics.changes import TOLERANCE
 from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.system import machine
 from cipherbench.measure.system.cores import usable_cores
+from cipherbench.measure.timing import Reading
 from cipherbench.measure.trial import Trial
 
 CIPHERS, BACKENDS, SIZES = ["aes-128-ctr", "chacha20"], ["openssl", "numba-simd"], ["1 KiB", "256 KiB"]
@@ -55,8 +56,13 @@ while True:
 
 def calls(count: int) -> Timer:
     def bind(case: Case, source: memoryview, out: memoryview) -> Trial:
-        once = TIMERS["cipher"].bind(case, source, out).call
-        return Trial(lambda: [once() for _ in range(count)][-1])
+        single = TIMERS["cipher"].bind(case, source, out)
+
+        def loop(loops: int) -> Reading:
+            one = single.time(count * loops)
+            return one._replace(seconds=count * one.seconds, cpu_seconds=count * one.cpu_seconds)
+
+        return Trial(loop=loop, output=single.output)
 
     return Timer(f"{count} calls", bind, uses_out=True)
 
@@ -99,7 +105,7 @@ def judge(method: Method, comparisons: list[Runs], quiet: bool) -> tuple[dict[st
     for before, same, slowed in comparisons:
         unchanged = method(before, same)
         alarms.append(surely_slower(unchanged).any())
-        ruled_out = unchanged["ci_low"] * (1 + 2 * regression.TOLERANCE) >= 1
+        ruled_out = unchanged["ci_low"] * (1 + 2 * TOLERANCE) >= 1
         unjudged.append(not alarms[-1] and not ruled_out.all())
         caught += surely_slower(method(before, slowed)).tolist()
     row = {"False alarms": share(alarms), "Caught": share(caught), "Not judged": share(unjudged)}
@@ -108,7 +114,7 @@ def judge(method: Method, comparisons: list[Runs], quiet: bool) -> tuple[dict[st
 
 
 def surely_slower(table: pd.DataFrame) -> pd.Series:
-    return table["ci_high"] * (1 + regression.TOLERANCE) < 1
+    return table["ci_high"] * (1 + TOLERANCE) < 1
 
 
 def dealt_runs(samples: pd.DataFrame, count: int) -> list[Runs]:

@@ -3,21 +3,32 @@
 Loading, transposing and storing blocks, counters, Poly1305 and the call are not counted.
 """
 
+import functools
 import inspect
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import probes
-from harness import Entrant
+from racing import SIMD, run_race
 
-from cipherbench.crypto.catalog import Spec
+from cipherbench.crypto.catalog import SPECS, Spec
 from cipherbench.crypto.kernels import blowfish, des, rc6
 from cipherbench.crypto.kernels.simd import aegis, des_rounds, instructions, library
 from cipherbench.crypto.kernels.simd.instructions import HAS_GATE
 from cipherbench.crypto.kernels.simd.vectors import REGISTER
+from cipherbench.measure.case import Case, Timer
+from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.measure.timing import Reading, wall_clock
+from cipherbench.measure.trial import Trial
 
-MEMORY = "copying"
+
+class Limit(NamedTuple):
+    set_by: str
+    speed: Estimate
+    share: Estimate
+    """Our speed over that."""
 
 
 class Bound(NamedTuple):
@@ -67,21 +78,50 @@ def bound(spec: Spec, operation: str) -> Bound:
     return Bound("loads", probes.load_probe(), lookups, blowfish.BLOCK_SIZE)
 
 
-def entrants(spec: Spec, operation: str, source: memoryview, out: Any) -> dict[str, Entrant]:
-    """The probes, to take turns in the cipher's own race. Each one's speed is a speed of encryption."""
-    unit, probe, steps, size = bound(spec, operation)
-    copies = enumerate(probes.copies(source, out))
-    return {
-        unit: Entrant(probe.call, None, probe.steps / steps * size),
-        **{f"{MEMORY} {number}": Entrant(call, None, len(source)) for number, call in copies},
-    }
+def _has_no_result(returned: object) -> bool:
+    """A probe encrypts nothing, so there is nothing to verify."""
+    return True
 
 
-def limit(spec: Spec, operation: str, speeds: Mapping[str, Estimate]) -> tuple[str, Estimate]:
-    """From a race with those entrants: what sets the limit, and the limit."""
-    unit = bound(spec, operation).unit
-    copying = max((speed for label, speed in speeds.items() if label.startswith(MEMORY)), key=_value)
-    return (unit, speeds[unit]) if speeds[unit].value < copying.value else (MEMORY, copying)
+def _essential_steps(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """Time the probe, and give the time that it would take for the steps of this message."""
+    _, probe, steps, size = bound(case.specs[0], case.operation)
+    calls_for_a_message = len(source) / size * steps / probe.steps
+
+    def loop(loops: int) -> Reading:
+        calls = max(1, round(loops * calls_for_a_message))
+        one = wall_clock(probe.call, calls)
+        return Reading(one.seconds * calls_for_a_message, one.cpu_seconds * calls_for_a_message, None)
+
+    return Trial(loop=loop, is_right=_has_no_result)
+
+
+def _copying(streams: int, case: Case, source: memoryview, out: memoryview) -> Trial:
+    return Trial(probes.copy(source, out, streams), is_right=_has_no_result)
+
+
+STEPS = Timer("the essential steps", _essential_steps)
+COPIES = [
+    Timer(f"copying {streams}", functools.partial(_copying, streams), uses_out=True)
+    for streams in (0, 1, 2, 4)
+]
+"""Which of these is fastest depends on the machine."""
+
+
+def measure(
+    name: str, sizes: Sequence[int], operations: Sequence[str], rounds: int
+) -> dict[tuple[int, str], Limit]:
+    """Let the probes take turns with our kernel, and return the limit for each size and operation."""
+    timers = [TIMERS["native"], STEPS, *COPIES]
+    options = {"timers": timers, "operations": operations, "rounds": rounds}
+    speeds = run_race(name, SIMD, sizes, by=["bytes", "operation", "timer"], **options)
+    found = {}
+    for size, operation in itertools.product(sizes, operations):
+        ours, steps, *copies = (speeds[size, operation, timer.name] for timer in timers)
+        candidates = {bound(SPECS[name], operation).unit: steps, "copying": max(copies, key=_value)}
+        set_by = min(candidates, key=lambda each: candidates[each].value)
+        found[size, operation] = Limit(set_by, candidates[set_by], ours / candidates[set_by])
+    return found
 
 
 def _value(estimate: Estimate) -> float:

@@ -1,23 +1,28 @@
 """Race `encrypt_many` on `numba-simd` against ipsec-mb's job interface, and against a loop over OpenSSL.
 
-Without ipsec-mb, as on Arm, the peer is that loop. The exit status is 1 if a target is surely missed.
+Where ipsec-mb lacks the cipher or is missing, as on Arm, the peer is that loop. The exit status is 1 if a
+target is surely missed.
 """
 
-import functools
 import random
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import peers
 import report
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from harness import SIMD, Entrant, filled, some_iv, take_turns
+from racing import SIMD, run_race
 from targets import above, all_of
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
+from cipherbench.crypto.cipher import OPERATIONS
+from cipherbench.crypto.padding import padding_for
+from cipherbench.measure.case import Case, Message, Timer
+from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.measure.trial import Trial
 from cipherbench.sizes import KiB, format_size
 
 MESSAGES, SIZES = 4096, (64, KiB, 3 * KiB)
@@ -29,77 +34,65 @@ TARGETS = {
     "des-ede3-cbc": (4, 4, 4),
 }
 """For each of the sizes."""
-DECRYPTING, LOOP = "decrypting", "a loop over OpenSSL"
+LOOP = "a loop over OpenSSL"
 
 
-class Rows:
-    """Messages of one length under one key, and what OpenSSL makes of each."""
+def _with_padding_untimed(case: Case, source: memoryview, out: memoryview) -> Trial:
+    """ipsec-mb cannot pad. So, as under `native`, the padding is written first, and its block is timed."""
+    [spec], unpadded = case.specs, replace(case, padding=None)
+    if not spec.mode.whole_blocks:
+        return TIMERS["cipher"].bind(case, source, out)
+    if case.operation == "decrypt":
+        call = unpadded.bound("decrypt", source, out)
+        return Trial(call, output=lambda rows: rows[:, : -int(rows[0, -1])].tobytes())
+    rows = np.asarray(source).reshape(case.messages, -1)
+    padding = np.frombuffer(padding_for(rows.shape[1], spec.algorithm.block_size), np.uint8)
+    padded = np.hstack([rows, np.tile(padding, (case.messages, 1))])
+    return TIMERS["cipher"].bind(unpadded, padded.ravel().data, out)
 
-    def __init__(self, name: str, size: int, count: int) -> None:
-        spec, generator = catalog.SPECS[name], random.Random(name)
-        self.name, self.key = name, generator.randbytes(spec.algorithm.key_size)
-        self.ivs = [some_iv(spec, generator) for _ in range(count)]
-        self.cipher = cb.Cipher(name, self.key, backend=SIMD, padding=None)
-        self.library = cb.Cipher(name, self.key, backend="openssl", padding=None)
-        self.plain = filled(count * size, np.random.default_rng(0).bytes(count * size)).reshape(count, size)
-        sealed = b"".join(
-            self.library.encrypt(row, iv=iv) for row, iv in zip(self.plain, self.ivs, strict=True)
-        )
-        self.sealed, self.out = filled(len(sealed), sealed).reshape(count, -1), filled(len(sealed))
 
-    def entrant(self, method: peers.Call, given: np.ndarray, wanted: np.ndarray) -> Entrant:
-        ivs = np.frombuffer(b"".join(self.ivs), np.uint8).reshape(len(given), -1)
-        call = functools.partial(method, given, ivs=ivs, out=self.out[: wanted.size].reshape(wanted.shape))
-        return Entrant(call, wanted.ravel(), self.plain.size)
+def _list_of_results(case: Case, messages: Sequence[Message]) -> Trial:
+    """OpenSSL gets the plain loop that its user would write, with nothing of ours in it."""
+    if case.backend != "openssl":
+        return TIMERS["cipher"].bind_series(case, messages)
+    seal, pairs = AESGCM(case.keys[0]).encrypt, [(each.ivs[0], bytes(each.source)) for each in messages]
+    return Trial(lambda: [seal(iv, plaintext, None) for iv, plaintext in pairs])
 
-    def entrants(self) -> dict[str, Entrant]:
-        ours = {
-            SIMD: self.entrant(self.cipher.encrypt_many, self.plain, self.sealed),
-            DECRYPTING: self.entrant(self.cipher.decrypt_many, self.sealed, self.plain),
-        }
-        if "ipsec-mb" not in peers.found():
-            return ours | {LOOP: self.entrant(self.library.encrypt_many, self.plain, self.sealed)}
-        task = peers.Task(self.name, self.key, b"".join(self.ivs), self.plain.ravel().data, self.out.data)
-        return ours | {
-            "ipsec-mb": Entrant(peers.ipsec_mb(task, len(self.ivs)), self.sealed.ravel(), self.plain.size)
-        }
+
+ON_ROWS = Timer("cipher, padded beforehand", _with_padding_untimed, uses_out=True, batches=True)
+ON_A_LIST = replace(TIMERS["cipher"], name="a list of results", bind_series=_list_of_results)
 
 
 def mixed_list_over_a_loop(rounds: int) -> Estimate:
-    generator = random.Random(0)
-    key, ivs = generator.randbytes(16), [generator.randbytes(12) for _ in range(MESSAGES)]
-    messages = [generator.randbytes(generator.randint(200, 4 * KiB)) for _ in ivs]
-    seal, cipher = AESGCM(key).encrypt, cb.Cipher("aes-128-gcm", key, backend=SIMD)
-    calls = {
-        LOOP: lambda: [seal(iv, message, None) for iv, message in zip(ivs, messages, strict=True)],
-        SIMD: functools.partial(cipher.encrypt_many, messages, ivs=ivs),
-    }
-    expected, size = b"".join(calls[LOOP]()), sum(map(len, messages))
-    entrants = {label: Entrant(call, expected, size) for label, call in calls.items()}
-    speeds = take_turns("A list of mixed lengths", entrants, filled(1), rounds)
-    return speeds[SIMD] / speeds[LOOP]
+    lengths = cb.mix(random.Random(0).choices(range(200, 4 * KiB + 1), k=MESSAGES))
+    options = {"timers": ON_A_LIST, "messages": MESSAGES}
+    speeds = run_race("aes-128-gcm", [SIMD, "openssl"], [lengths], by="backend", rounds=rounds, **options)
+    return speeds[SIMD] / speeds["openssl"]
 
 
 def ten_times_as_many(rounds: int) -> Estimate:
-    few, more = (Rows("aes-128-gcm", SIZES[0], count) for count in (MESSAGES, 10 * MESSAGES))
-    few.out = more.out
-    entrants = {"few": few.entrants()[SIMD], "more": more.entrants()[SIMD]}
-    speeds = take_turns("Ten times as many", entrants, more.out, rounds)
-    return speeds["more"] / speeds["few"]
+    few, more = MESSAGES, 10 * MESSAGES
+    options = {"timers": "cipher", "messages": [few, more]}
+    speeds = run_race("aes-128-gcm", SIMD, SIZES[0], by="messages", rounds=rounds, **options)
+    return speeds[more] / speeds[few]
 
 
 def run(names: Sequence[str], rounds: int, update_docs: bool) -> int:
+    in_ipsec_mb = cb.ciphers(peers.IPSEC_MB) if peers.is_there(peers.IPSEC_MB) else []
+    options = {"timers": ON_ROWS, "messages": MESSAGES, "rounds": rounds}
     rows, checks, decrypting = [], [], {}
     for name in names:
+        peer = peers.IPSEC_MB if name in in_ipsec_mb else "openssl"
+        speeds = run_race(name, [SIMD, peer], SIZES, by=["bytes", "backend"], **options)
+        alone = run_race(name, SIMD, SIZES, operations=OPERATIONS, by=["bytes", "operation"], **options)
         for size, factor in zip(SIZES, TARGETS[name], strict=True):
-            work = Rows(name, size, MESSAGES)
-            speeds = take_turns(f"{name}, many of {format_size(size)}", work.entrants(), work.out, rounds)
-            *_, peer = speeds
-            checks.append(above(ratio := speeds[SIMD] / speeds[peer], factor))
-            decrypting[f"`{name}`, {format_size(size)}"] = above(speeds[DECRYPTING] / speeds[SIMD], 1 / 1.2)
+            ours, theirs, backwards = speeds[size, SIMD], speeds[size, peer], alone[size, "decrypt"]
+            checks.append(above(ours / theirs, factor))
+            decrypting[f"`{name}`, {format_size(size)}"] = above(backwards / alone[size, "encrypt"], 1 / 1.2)
             row = {"Cipher": f"`{name}`", "Size": format_size(size)}
-            row |= {label: f"{speed.value:,.0f}" for label, speed in speeds.items()}
-            rows.append(row | {"Target": factor, "Ratio": ratio, "Verdict": checks[-1].verdict})
+            row |= {SIMD: f"{ours.value:,.0f}", "decrypting": f"{backwards.value:,.0f}"}
+            row |= {"Peer": LOOP if peer == "openssl" else peer, "Its speed": f"{theirs.value:,.0f}"}
+            rows.append(row | {"Target": factor, "Ratio": ours / theirs, "Verdict": checks[-1].verdict})
     others = {"Decryption over encryption: above 0.83": all_of(decrypting)}
     if "aes-128-gcm" in names:
         mixed, more = above(mixed_list_over_a_loop(rounds), 1.5), above(ten_times_as_many(rounds), 0.9)

@@ -12,7 +12,6 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import njit, types
 from numba.extending import intrinsic
-from peers import Call
 
 from cipherbench.crypto.kernels.compiler import inline, target
 from cipherbench.crypto.kernels.simd import instructions
@@ -33,6 +32,7 @@ from cipherbench.crypto.kernels.simd.vectors import (
 
 REGISTERS, UNROLLED, LOOPS = 4, 8, 4000
 STREAM_STEP = 4 * REGISTER
+Call = Callable[[], object]
 
 
 class Probe(NamedTuple):
@@ -185,9 +185,9 @@ def _copy_in_streams(source: Any, out: Any, streams: int) -> None:
             store_in_order(destination, start, ~load_in_order(origin, start, STREAM_STEP))
 
 
-def copies(source: memoryview, out: Any) -> list[Call]:
-    """Ways to move a message from one buffer to the other. Which is fastest depends on the machine."""
-    origin = np.asarray(source)
-    _copy_in_streams(origin, out, 1)
-    by_vectors = [functools.partial(_copy_in_streams, origin, out, streams) for streams in (1, 2, 4)]
-    return [functools.partial(np.copyto, out, origin), *by_vectors]
+def copy(source: memoryview, out: memoryview, streams: int) -> Call:
+    """Move a message to the other buffer, in so many streams of vectors or, with 0, as NumPy does."""
+    origin, destination = np.asarray(source), np.asarray(out)[: len(source)]
+    if streams:
+        return functools.partial(_copy_in_streams, origin, destination, streams)
+    return functools.partial(np.copyto, destination, origin)

@@ -1,9 +1,9 @@
 """Race the CPU kernels against other libraries and the processor's limits, taking turns in one run.
 
+Our kernels and the C libraries are called under the timer `native`, and the Python libraries under `cipher`.
 Every entrant's output is verified. The exit status is 1 if a target is surely missed.
 """
 
-import functools
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +12,7 @@ import limits
 import peers
 import report
 import sweep
-from harness import SCALAR, SIMD, Entrant, Workload
-from sweep import TWO_THREADS
+from racing import SCALAR, SIMD, run_race
 from targets import Check, above, all_of
 from tqdm import tqdm
 
@@ -22,8 +21,10 @@ from cipherbench.crypto import catalog
 from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.crypto.kernels.simd import library
 from cipherbench.crypto.kernels.simd.vectors import REGISTER
+from cipherbench.measure.case import Case, Timer
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.system import machine
+from cipherbench.measure.trial import Trial
 from cipherbench.sizes import KiB, MiB, format_size
 
 MODERN = [f"aes-{bits}-{mode}" for mode in ("gcm", "xts", "cbc", "ctr", "ecb") for bits in (128, 256)]
@@ -31,6 +32,7 @@ MODERN += ["chacha20-poly1305", "chacha20", "aegis-128l", "aegis-256"]
 OLD = [f"{name}-{mode}" for name in ("des", "des-ede3", "blowfish", "rc6") for mode in ("ecb", "ctr")]
 CIPHERS = [*MODERN, *OLD, "des-ede3-cbc"]
 CASCADES = [("des-ecb", "aes-128-ecb"), ("des-ctr", "aes-128-ctr")]
+FIGURE = report.PAGE.with_suffix(".png")
 IN_CACHE, LONG = 256 * KiB, 16 * MiB
 OLD_FACTORS = {"des": 10, "triple_des": 5, "rc6": 4}
 """With AVX-512, and half of these without."""
@@ -41,6 +43,8 @@ class Race(NamedTuple):
     operation: str
     size: int
     speeds: dict[str, Estimate]
+    """By back end."""
+    limit: limits.Limit
 
     @property
     def label(self) -> str:
@@ -67,39 +71,41 @@ class Race(NamedTuple):
         return 0.95 if (spec.mode.name, self.size) == ("gcm", IN_CACHE) else 1
 
 
+def operations_of(name: str) -> tuple[str, ...]:
+    if name == "des-ede3-cbc":  # Its encryption is one chain, which no bitsliced kernel can speed up.
+        return ("decrypt",)
+    return ("encrypt",) if name in OLD or catalog.SPECS[name].mode.self_inverse else OPERATIONS
+
+
 def races_of(name: str, rounds: int) -> list[Race]:
     """The peers would take minutes over a long message in an old cipher."""
-    races = []
-    for size in (IN_CACHE, LONG) if name in MODERN else (IN_CACHE,):
-        work = Workload(name, size)
-        operations = OPERATIONS[: 1 if work.spec.mode.self_inverse or name in OLD else 2]
-        for operation in operations[name == "des-ede3-cbc" :]:
-            entrants = work.theirs(operation) | {SIMD: work.ours(operation)}
-            entrants |= limits.entrants(work.spec, operation, work.plaintext.data, work.out[:size])
-            if name in OLD:
-                entrants |= {SCALAR: work.ours(backend=SCALAR), "decrypt": work.ours("decrypt")}
-            races.append(Race(name, operation, size, work.race(entrants, rounds)))
-    return races
+    sizes, operations = [IN_CACHE, LONG] if name in MODERN else [IN_CACHE], operations_of(name)
+    ciphers, backends = peers.entries(name)
+    backends += [SIMD, SCALAR] if name.startswith("rc6") else [SIMD]
+    columns = ["bytes", "operation", "backend"]
+    speeds = run_race(ciphers, backends, sizes, operations=operations, by=columns, rounds=rounds)
+    return [
+        Race(name, operation, size, {each: speeds[size, operation, each] for each in backends}, limit)
+        for (size, operation), limit in limits.measure(name, sizes, operations, rounds).items()
+    ]
 
 
-def over_its_stages(first: str, second: str, rounds: int) -> Estimate:
-    work, later = Workload(first, LONG // 4), Workload(second, 16)
-    source, out, ivs = work.plaintext.data, work.out.data[: work.size], [work.iv, later.iv]
-    expected = later.cipher("pycryptodome").encrypt(work.ciphertext, iv=later.iv)
-    whole = cb.Cipher(f"{first}+{second}", [work.key, later.key], backend=SIMD, padding=None)
-    one, other = work.cipher(SIMD), later.cipher(SIMD)
-    calls = {
-        "whole": functools.partial(whole.prepare().encrypt, source, iv=ivs, out=out),
-        "stages": lambda: other.encrypt(one.encrypt(source, iv=ivs[0], out=out), iv=ivs[1], out=out),
-    }
-    speeds = work.race({label: Entrant(call, expected, work.size) for label, call in calls.items()}, rounds)
-    return speeds["whole"] / speeds["stages"]
+def decryption_over_encryption(name: str, rounds: int) -> Estimate:
+    speeds = run_race(name, SIMD, IN_CACHE, operations=OPERATIONS, by="operation", rounds=rounds)
+    return speeds["decrypt"] / speeds["encrypt"]
 
 
-def two_threads_over_one(name: str, rounds: int) -> Estimate:
-    work = Workload(name, LONG // 4)
-    speeds = work.race({SIMD: work.ours(), TWO_THREADS: work.ours(threads=2)}, rounds)
-    return speeds[TWO_THREADS] / speeds[SIMD]
+def _stage_by_stage(case: Case, source: memoryview, out: memoryview) -> Trial:
+    stages = zip(case.specs, case.keys, strict=True)
+    first, second = (cb.Cipher(spec.name, key, backend=case.backend) for spec, key in stages)
+    first_iv, second_iv = case.ivs
+    return Trial(lambda: second.encrypt(first.encrypt(source, iv=first_iv, out=out), iv=second_iv, out=out))
+
+
+def over_its_stages(cascade: str, rounds: int) -> Estimate:
+    timers = ["cipher", Timer("stages", _stage_by_stage, uses_out=True)]
+    speeds = run_race(cascade, SIMD, LONG // 4, timers=timers, by="timer", rounds=rounds)
+    return speeds["cipher"] / speeds["stages"]
 
 
 def start_of_row(race: Race) -> dict[str, object]:
@@ -107,12 +113,12 @@ def start_of_row(race: Race) -> dict[str, object]:
 
 
 def speed_row(race: Race) -> dict[str, object]:
-    unit, limit = limits.limit(catalog.SPECS[race.name], race.operation, race.speeds)
+    set_by, limit, share = race.limit
     shown = {
         key: f"{race.speeds[key].value:,.0f}" if key in race.speeds else "" for key in (*peers.PEERS, SIMD)
     }
-    share = f"{race.speeds[SIMD] / limit:.0%}"
-    return start_of_row(race) | shown | {"Limit": f"{limit.value:,.0f}", "Set by": unit, "Share": share}
+    limited = {"Limit": f"{limit.value:,.0f}", "Set by": set_by, "Share": f"{share:.0%}"}
+    return start_of_row(race) | shown | limited
 
 
 def target_row(race: Race, check: Check) -> dict[str, object]:
@@ -132,12 +138,10 @@ def summary(races: list[Race]) -> str:
         if race.name.startswith(("aes-256", "aegis-256")) or (race.name in OLD and race.name.endswith("ctr")):
             continue
         if name not in rows:
-            _, limit = limits.limit(catalog.SPECS[race.name], race.operation, race.speeds)
-            speed = race.speeds[SIMD]
             rows[name] = {
                 "Cipher": name,
-                "MiB/s": f"{speed.value:,.0f}",
-                "Of the limit": f"{(speed / limit).value:.0%}",
+                "MiB/s": f"{race.speeds[SIMD].value:,.0f}",
+                "Of the limit": f"{race.limit.share.value:.0%}",
             }
             rows[name]["Fastest peer"] = race.fastest_peer or ""
         if race.fastest_peer:
@@ -149,10 +153,10 @@ def summary(races: list[Race]) -> str:
 
 def conditions(rounds: int) -> str:
     record = machine.conditions()
-    versions = {"Numba": record["versions"]["numba"], **peers.found()}
+    versions = [f"Numba {record['versions']['numba']}", *peers.versions()]
     return (
         f"{record['processor']}, {record['usable_cores']} cores, with {', '.join(record['features'])}.\n"
-        f"{', '.join(f'{name} {version}' for name, version in versions.items())}. Medians of {rounds} rounds."
+        f"{', '.join(versions)}. Medians of {rounds} rounds."
     )
 
 
@@ -160,13 +164,13 @@ def other_checks(races: list[Race], rounds: int) -> dict[str, Check]:
     old, names = [race for race in races if race.name in OLD], {race.name for race in races}
     parts = {
         "Decryption over encryption, old ciphers: above 0.9": {
-            race.label: above(race.over(SIMD, "decrypt"), 0.9) for race in old
+            f"`{race.name}`": above(decryption_over_encryption(race.name, rounds), 0.9) for race in old
         },
         f"`{SCALAR}` over Crypto++, RC6: above 0.8": {
-            race.label: above(race.over("Crypto++", SCALAR), 0.8) for race in old if "rc6" in race.name
+            race.label: above(race.over(peers.CRYPTOPP, SCALAR), 0.8) for race in old if "rc6" in race.name
         },
         "A cascade over its stages: above 0.95": {
-            f"`{'+'.join(pair)}`": above(over_its_stages(*pair, rounds), 0.95)
+            f"`{'+'.join(pair)}`": above(over_its_stages("+".join(pair), rounds), 0.95)
             for pair in CASCADES
             if names >= set(pair)
         },
@@ -190,16 +194,20 @@ def main() -> int:
     if lacking := [name for name in arguments.ciphers or [] if name not in offered]:
         parser.error(f"this processor lacks the instructions for {', '.join(lacking)}")
 
-    peers.found()
+    peers.use_current_builds()
     names = [name for name in arguments.ciphers or CIPHERS if name in offered]
     races = [
         race for name in tqdm(names, "Racing", leave=False, disable=None) for race in races_of(name, rounds)
     ]
     swept = [name for name in sweep.CIPHERS if name in offered and not arguments.ciphers]
-    sweeps = {name: sweep.run(name) for name in tqdm(swept, "Sweeping", leave=False, disable=None)}
     checks = [above(race.over(race.fastest_peer), race.target) for race in races]
-    others = other_checks(races, rounds) | sweep.checks(sweeps)
-    threads = [f"`{name}` {two_threads_over_one(name, rounds)}" for name in swept if name in OLD]
+    others = other_checks(races, rounds) | sweep.checks(swept)
+    threads = [
+        f"`{name}` {ratio}"
+        for name in swept
+        if name in OLD
+        for ratio in sweep.two_threads_over_one(name, [LONG // 4], rounds).values()
+    ]
 
     techniques = [{"Cipher": family, "What ran": library.technique(family)} for family in library.FAMILIES]
     targets = [report.table(list(map(target_row, races, checks))), *[report.judged(others)] * bool(others)]
@@ -211,9 +219,11 @@ def main() -> int:
     report.publish(sections, arguments.update_docs)
     if arguments.update_docs:
         report.publish({"speeds": f"{summary(races)}\n\n{conditions(rounds)}"}, True, report.PAGE)
-    for path in filter(None, [arguments.figure, arguments.update_docs and report.PAGE.with_suffix(".png")]):
-        sweep.draw(sweeps, machine.conditions()["processor"], path)
-        print(f"Speed against size: {path}\n")
+    if paths := list(filter(None, [arguments.figure, arguments.update_docs and FIGURE])):
+        curves = {name: sweep.curves(name) for name in tqdm(swept, "Sweeping", leave=False, disable=None)}
+        for path in paths:
+            sweep.draw(curves, machine.conditions()["processor"], path)
+            print(f"Speed against size: {path}\n")
     return report.exit_status([*checks, *others.values()])
 
 

@@ -48,7 +48,9 @@ def starting(backend: str) -> Estimate:
 def memory(backends: list[str], most_mib: float) -> Check:
     """One reading of each, as a peak hardly varies."""
     sizes = ["32 MiB", "512 MiB"]
-    samples = cb.benchmark(["aes-128-ctr+aes-128-ecb"], backends, sizes, repeats=1, memory=True)
+    stages = ["aes-128-ctr", "aes-128-ecb"]
+    backends = [backend for backend in backends if set(stages) <= set(cb.ciphers(backend))]
+    samples = cb.benchmark("+".join(stages), backends, sizes, repeats=1, memory=True)
     return all_of(
         {
             f"`{case.backend}`, {case.operation}, {format_size(case.bytes)}": below(

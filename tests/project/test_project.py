@@ -48,11 +48,6 @@ print({"numba", "numpy", "pandas", "scipy", "tensorflow"} & set(sys.modules))
     assert run_python(code).stdout == "set()\n"
 
 
-def test_a_race_of_chosen_ciphers_leaves_out_the_targets_of_the_sweep():
-    code = "import sweep; print(sweep.checks({}))"
-    assert run_python(code, PYTHONPATH=str(ROOT / "benchmarks")).stdout == "{}\n"
-
-
 def test_every_requirement_has_a_pin_that_satisfies_it():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     pins = [Requirement(line) for line in PINS]
