@@ -1,5 +1,7 @@
 """Reading sizes as people type them, and writing them."""
 
+import random
+
 import pytest
 
 from cipherbench.sizes import format_size, parse_size
@@ -52,3 +54,27 @@ def test_sizes(text, count):
 def test_bad_sizes(text):
     with pytest.raises(ValueError, match=f"such as.*got {text!r}"):
         parse_size(text)
+
+
+@pytest.mark.parametrize(
+    ("count", "text"),
+    [(999, "999 B"), (1000, "1,000 B"), (1024, "1 KiB"), (1500, "1,500 B"), (65535, "65,535 B")],
+)
+def test_a_packet_is_written_in_bytes(count, text):
+    assert format_size(count) == text
+
+
+def test_a_size_that_was_written_is_read_again():
+    for count in range(1, 100_000):
+        assert parse_size(format_size(count)) == count
+    generator = random.Random(0)
+    for _ in range(1000):
+        count = round(2 ** generator.uniform(16, 49))
+        assert parse_size(format_size(count)) == pytest.approx(count, rel=5e-4)
+
+
+def test_no_bytes_are_a_size_only_where_that_is_allowed():
+    assert [parse_size(each, least=0) for each in (0, "0", "0 B", 13)] == [0, 0, 0, 13]
+    for each in (-1, "none", False, 0.5):
+        with pytest.raises(ValueError, match="0 or more"):
+            parse_size(each, least=0)

@@ -19,34 +19,34 @@ _UNIT = r"([KMGT])(?:i?(?:B|bytes?)?)|(kilo|kibi|mega|mebi|giga|gibi|tera|tebi)b
 _SIZE = re.compile(rf"\s*({_NUMBER})\s*(?:{_UNIT})?\s*", re.IGNORECASE)
 
 
-def parse_size(size: Any) -> int:
-    """The number of bytes that a number or a string stands for. It must be 1 or more."""
-    count = 0
+def parse_size(size: Any, least: int = 1) -> int:
+    """The number of bytes that a number or a string stands for. It must be `least` or more."""
+    count = None
     if isinstance(size, str):
         count = _bytes_in(size)
     elif isinstance(size, float) and size.is_integer():
         count = int(size)
     elif hasattr(size, "__index__") and not isinstance(size, bool):
         count = operator.index(size)
-    if count < 1:
+    if count is None or count < least:
         raise ValueError(
-            "A size is a whole number of bytes, 1 or more, or a string such as '4096', '16 KiB' or '1.5 GB'; "
-            f"got {size!r}."
+            f"A size is a whole number of bytes, {least} or more, or a string such as '4096', '16 KiB' or "
+            f"'1.5 GB'; got {size!r}."
         )
     return count
 
 
-def _bytes_in(text: str) -> int:
-    """The number of bytes that the text stands for, or 0 if it is not a size."""
+def _bytes_in(text: str) -> int | None:
+    """The number of bytes that the text stands for, or None if it is not a size."""
     match = _SIZE.fullmatch(unicodedata.normalize("NFKC", text))
     if not match:
-        return 0
+        return None
     number = float(match[1].replace(",", ""))
     prefix = match[2] or match[3]
     if prefix and math.isfinite(number):
         power = _PREFIXES.index(prefix[0].upper()) + 1
         return round(number * (1 << 10 * power))
-    return int(number) if number.is_integer() else 0
+    return int(number) if number.is_integer() else None
 
 
 def format_size(count: float) -> str:

@@ -28,7 +28,18 @@ from cipherbench.measure.trial import Trial
 from cipherbench.sizes import MiB
 from cipherbench.study.results import Results
 
-CASE = ["cipher", "backend", "threads", "operation", "timer", "data", "bytes", "messages"]
+CASE = [
+    "cipher",
+    "backend",
+    "threads",
+    "operation",
+    "timer",
+    "data",
+    "bytes",
+    "messages",
+    "aad_bytes",
+    "keys",
+]
 
 
 def quick(ciphers="aes-128-ctr", backends="openssl", sizes=100, **options):
@@ -40,7 +51,8 @@ def test_a_row_for_each_sample(capsys):
     samples = quick(names, CPU_BACKENDS, [1001, "2 KB"], timers=["cipher", "call", "setup"], repeats=2)
     assert list(samples.drop(columns="core_kind", errors="ignore")) == [
         *CASE,
-        *("repeat", "loops", "seconds", "cpu_seconds", "baseline_bytes", "peak_bytes", "run", "machine"),
+        *("repeat", "loops", "seconds", "cpu_seconds", "cycles", "baseline_bytes", "peak_bytes", "run"),
+        *("machine", "method_version", "clock_from"),
         *("reference_seconds", "waited_seconds", "reference_task", "rekeys", "checked_by"),
     ]
     assert len(samples) == (4 + 3) * 2 * 2 * 3 * 2
@@ -188,7 +200,8 @@ with pytest.raises(cb.BackendUnavailable, match="simulated"):
     cb.benchmark("aes-128-ecb", "numba-cuda", 16)
 print(cb.benchmark("aes-128-ecb", None, 16, repeats=1)["backend"].unique().tolist())
 """
-    assert run_python(code, NUMBA_ENABLE_CUDASIM=1).stdout == f"{CPU_BACKENDS}\n"
+    c_libraries = [each for each in ("libcrypto", "libgcrypt") if each in cb.backends()]
+    assert run_python(code, NUMBA_ENABLE_CUDASIM=1).stdout == f"{CPU_BACKENDS + c_libraries}\n"
 
 
 @pytest.mark.parametrize(
@@ -261,7 +274,7 @@ def test_the_machine_record_names_nobody(monkeypatch):
 
 def made_up(seconds, **columns):
     case = dict(
-        zip(CASE, ["aes-128-ecb", "openssl", 1, "encrypt", "cipher", "zeros", 4 * MiB, 1], strict=True)
+        zip(CASE, ["aes-128-ecb", "openssl", 1, "encrypt", "cipher", "zeros", 4 * MiB, 1, 0, 1], strict=True)
     )
     readings = {"seconds": seconds, "cpu_seconds": np.array(seconds) * 1.5, "peak_bytes": 3 * MiB}
     return pd.DataFrame(case | readings | {"run": "r", "machine": "m"} | columns)
@@ -272,7 +285,9 @@ def test_summarize_flags_noise_and_drops_nothing():
     summary = cb.summarize(pd.concat([made_up(steady), made_up(wild, machine="other")]))
     assert summary["ci_low_s"].tolist() == [median(steady).low, median(wild).low]
     assert summary["ci_high_s"].tolist() == [median(steady).high, median(wild).high]
-    assert summary.drop(columns=[*CASE, "ci_low_s", "ci_high_s"]).to_dict("list") == {
+    in_cycles = ["cycles", "cycles_per_byte"]
+    assert summary[in_cycles].isna().all(axis=None)
+    assert summary.drop(columns=[*CASE, *in_cycles, "ci_low_s", "ci_high_s"]).to_dict("list") == {
         "machine": ["m", "other"],
         "n": [6, 6],
         "median_s": [2, 3.5],

@@ -68,9 +68,9 @@ def test_times_and_sizes_are_those_of_one_message():
 def test_a_wrong_batch_gives_no_sample_even_if_the_references_is_as_wrong(culprits, monkeypatch):
     genuine = cb.Cipher.encrypt_many
 
-    def one_iv_for_all(cipher, messages, *, ivs, out):
+    def one_iv_for_all(cipher, messages, *, ivs, aads, out):
         ivs = np.repeat(ivs[:1], len(ivs), axis=0) if cipher.backend in culprits else ivs
-        return genuine(cipher, messages, ivs=ivs, out=out)
+        return genuine(cipher, messages, ivs=ivs, aads=aads, out=out)
 
     monkeypatch.setattr(cb.Cipher, "encrypt_many", one_iv_for_all)
     with pytest.raises(cb.VerificationError, match=r"disagrees with|differs from itself alone"):

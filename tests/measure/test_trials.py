@@ -79,11 +79,11 @@ def test_a_loop_of_its_own_gives_its_counters_and_facts_as_columns():
 def test_only_a_sample_on_one_thread_is_kept_to_one_core(threads, pinned, monkeypatch):
     seen = []
 
-    def note_the_cores(call, loops):
+    def note_the_cores(make_calls, loops):
         seen.append(os.sched_getaffinity(0))
-        return Reading(1, 1, call())
+        return Reading(1, 1, make_calls())
 
-    monkeypatch.setattr("cipherbench.measure.trial.wall_clock", note_the_cores)
+    monkeypatch.setattr("cipherbench.measure.cases.python_timer.timed", note_the_cores)
     benchmark(threads=threads)
     *untimed, first, second = seen
     assert untimed and all(each == ALLOWED for each in untimed)

@@ -85,7 +85,8 @@ def benchmark(
     the machine is slower than usual, those processes wait, for at most `patience` seconds in all.
 
     A C library, yours or the system's, runs in a fresh process, so that a crash costs only the case that was
-    running. The table's `attrs["unfinished"]` then names that case.
+    running. The table's `attrs["unfinished"]` then names that case. A `Timer` of your own stays in this
+    process, so beside one the system's C libraries run only if `backends` names them.
 
     With `client`, a Dask client, each machine of its cluster runs the cases that it can, and this machine
     runs none. Each reads a path for itself, and a buffer is sent only if it is 1 MiB or less. The table's

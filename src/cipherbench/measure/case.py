@@ -117,7 +117,8 @@ class Case:
     def code(self) -> str:
         """Return a text that changes whenever the code does that the case runs outside this package."""
         implementations = installed.needed_for(self.specs, self.backend)
-        return source_code(self.timer.bind) + "".join(each.version() for each in implementations)
+        timer = [source_code(bind) for bind in (self.timer.bind, self.timer.bind_series) if bind]
+        return "".join([*timer, *(each.version() for each in implementations)])
 
     @property
     def specs(self) -> tuple[Spec, ...]:

@@ -1,6 +1,6 @@
 """`CaseOnInput`: what a case has in common as a contestant, whether its input is in memory or in a file."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -90,6 +90,13 @@ class CaseOnInput(Contestant):
         """A user's timer or back end may start threads or processes of its own, so it is never pinned."""
         runs_users_code = checks.is_own(self.case) or self.case.timer not in TIMERS.values()
         return self.on_one_thread() and not runs_users_code
+
+    def memory_kept(self) -> dict[Hashable, int]:
+        """The cases share their associated data, but a compiled loop has its own copy."""
+        size = self.case.aad_bytes
+        if not size:
+            return {}
+        return {("aad", size): size, (self, "aad"): size if self.case.timer.native else 0}
 
     def qualify(self, workspace: Workspace) -> None:
         """Check the known answers and, for a user's own code, its behaviour on inputs it has not seen."""

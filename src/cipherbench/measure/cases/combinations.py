@@ -11,6 +11,7 @@ from cipherbench.measure.cases.selection import why_not_size
 from cipherbench.measure.cases.series_case import InSeries
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.progress import say
+from cipherbench.measure.statistics.column_names import SETUP_TIMERS
 
 
 def contestants(
@@ -27,7 +28,7 @@ def contestants(
         if reason := _obstacle(case, source):
             if not case.timer.optional:
                 left_out.append(reason)
-        elif source.mix or case.key_count > 1:
+        elif _is_a_series(case, source):
             entered.append(InSeries(case, source, reads_memory=case in memory))
         else:
             kind = OnFile if case.timer.on_files else InMemory
@@ -35,6 +36,11 @@ def contestants(
     if left_out:
         say(f"Left out: {'; '.join(dict.fromkeys(left_out))}.")
     return entered
+
+
+def _is_a_series(case: Case, source: Input) -> bool:
+    """A key schedule reads no input. Beside a mix, the longest message serves to verify it."""
+    return case.key_count > 1 or (source.mix is not None and case.timer.name not in SETUP_TIMERS)
 
 
 def _obstacle(case: Case, source: Input) -> str | None:
@@ -46,7 +52,7 @@ def _obstacle(case: Case, source: Input) -> str | None:
         return why_not_size(case.single, message_size)
 
     is_batch_on_new_key = case.messages > 1 and case.timer.name == "call"
-    if not case.timer.bind_series or is_batch_on_new_key:
+    if is_batch_on_new_key or (_is_a_series(case, source) and not case.timer.bind_series):
         what = "batch of mixed lengths" if is_batch_on_new_key else "mix of lengths"
         return f"{source.mix.label} under the {case.timer.name!r} timer, which takes no {what}"
     lengths = source.mix.lengths

@@ -122,9 +122,7 @@ class InMemory(CaseOnInput):
             purpose = f"Measuring {count:,} messages, {format_size(size)} in all,"
         else:
             purpose = f"Measuring a message of {format_size(size)}"
-        require_memory(
-            buffers * (size + count * _TAG_AND_IV) + 2 * self.case.aad_bytes + KEPT_CIPHERTEXT, purpose
-        )
+        require_memory(buffers * (size + count * _TAG_AND_IV) + KEPT_CIPHERTEXT, purpose)
 
     def _results_allocated(self) -> int:
         """Return how many buffers of the message's size one call holds at once."""

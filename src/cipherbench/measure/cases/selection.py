@@ -54,6 +54,9 @@ def select_cases(
     batch_sizes = listed(messages, "messages", lambda count: positive_count(count, "messages"))
     aad_sizes = listed(aad, "aad", _aad_size)
     key_counts = listed(keys, "keys", lambda count: positive_count(count, "keys"))
+    if any(timer not in TIMERS.values() for timer in timers):
+        # A C library would take the whole run to a worker process, away from whatever such a timer changes.
+        only_when_named = [*only_when_named, *registry.C_LIBRARIES]
     backend_names = listed(
         _default_backends(elsewhere, only_when_named) if backends is None else backends,
         "backends",
@@ -89,14 +92,14 @@ def select_cases(
         say(f"Left out: {_describe(reported)}.")
     if any(aad_sizes) and (untagged := dict.fromkeys(case.cipher for case in cases if not _has_a_tag(case))):
         say(f"Timed without associated data, since they authenticate nothing: {', '.join(untagged)}.")
+    if max(key_counts) > 1 and any(case.timer.name == "call" for case in cases):
+        say("Timed with one key under the 'call' timer, which makes its key ready in every call.")
     return cases if backends is not None else _without_a_worker_if_need_be(cases)
 
 
 def _aad_size(size: Any) -> int:
-    if not isinstance(size, bool) and size in (0, "0"):
-        return 0
     try:
-        return parse_size(size)
+        return 0 if size is None else parse_size(size, least=0)
     except ValueError:
         raise ValueError(f"aad is a number of bytes, such as 0, 13 or '1 KiB'; got {size!r}.") from None
 
@@ -122,7 +125,7 @@ def _without_a_worker_if_need_be(cases: list[Case]) -> list[Case]:
     if not in_a_worker or not others:
         return cases
     try:
-        cloudpickle.dumps([case for case in others if is_own(case) or case.timer not in TIMERS.values()])
+        cloudpickle.dumps([case for case in others if is_own(case)])
     except Exception:  # Pickling raises whatever an object chooses.
         names = ", ".join(in_a_worker)
         say(f"Left out: {names}, which need a worker process, where your code cannot be sent.")
@@ -230,7 +233,13 @@ def _native_obstacle(case: Case) -> str | None:
 
 
 def _is_obviously_missing(case: Case) -> bool:
-    """Users know that our back ends lack their own cipher, and that theirs has only what they gave it."""
+    """Users know that our back ends lack their own cipher, and that theirs has only what they gave it.
+
+    They also know that compiled code cannot call a Python library.
+    """
+    backend = registry.load(case.backend)
+    if case.timer.native and not is_own(case) and (backend.TRAITS.python_library or backend.TRAITS.on_gpu):
+        return True
     involves_own_code = is_own(case) or any(spec.own for spec in case.specs)
     is_cascade = len(case.specs) > 1
     return involves_own_code and not is_cascade and not registry.offers(case.backend, case.specs)

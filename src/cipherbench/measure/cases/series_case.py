@@ -8,7 +8,6 @@ message, and every result is verified.
 
 import functools
 import itertools
-import math
 import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
@@ -19,6 +18,7 @@ import numpy as np
 from cipherbench.measure import worker
 from cipherbench.measure.case import SPARE_ROOM, Message, ivs_at
 from cipherbench.measure.cases.case_on_input import CaseOnInput
+from cipherbench.measure.cases.passes import SHORT_MESSAGE
 from cipherbench.measure.cases.shared_buffers import load_plaintext
 from cipherbench.measure.engine.contestant import Findings, Row, Workspace
 from cipherbench.measure.inputs import Input
@@ -42,17 +42,18 @@ class InSeries(CaseOnInput):
     """One loop of its trial is a pass over all its messages, and a row gives the mean time of one."""
 
     @functools.cached_property
-    def lengths(self) -> list[int]:
-        """The length of each message, in the order in which they take turns."""
+    def message_count(self) -> int:
         case, mix = self.case, self.source.mix
-        if not mix:
-            return [self.source.size] * case.key_count
-        count = mix.message_count(at_least=case.key_count)
-        return mix.shuffled(case.messages * math.ceil(count / case.messages))
+        return mix.message_count(at_least=case.key_count, batch_size=case.messages) if mix else case.key_count
+
+    def lengths(self) -> list[int]:
+        """Return the length of each message, in the order in which they take turns."""
+        mix = self.source.mix
+        return mix.shuffled(self.message_count) if mix else [self.source.size] * self.message_count
 
     @property
     def calls_in_a_loop(self) -> int:  # type: ignore[override]
-        return len(self.lengths) // self.case.messages
+        return self.message_count // self.case.messages
 
     @property
     def message(self) -> Input:
@@ -66,6 +67,8 @@ class InSeries(CaseOnInput):
         if findings.checksum is None:
             self._verify_every_message(series)
         trial, out = self._bind(series)
+        with self.must_decrypt():
+            trial.time(1)  # A `Cipher` makes its key ready in its first call, which must never be timed.
         expected = self._expected(series)[-1]
         speed_check = checks.CacheCheck(self.case.single, self.message, sampled=None)
 
@@ -84,15 +87,22 @@ class InSeries(CaseOnInput):
             require_checksum(zlib.crc32(last_result), findings.checksum, self.case, "while being timed")
             speed_check.after_sample(reading.seconds)
 
-        return Trial(loop=loop, check=check, facts=self.facts())
+        return Trial(loop=loop, check=check, facts=self.facts() | dict(trial.facts))
 
     def memory_kept(self) -> dict[Hashable, int]:
-        total, count = sum(self.lengths), len(self.lengths)
-        return {
-            self._recipe(): total + count * _FOR_A_MESSAGE,
-            # A timer may copy what it reads. Only verification, of one case at a time, needs all the results.
-            self: total + count * _FOR_A_MESSAGE + self.case.key_count * _FOR_A_KEY,
-            (self.source, count, "verification"): 2 * total,
+        """This is found without listing the messages, since there may be too many even for that."""
+        case, count, longest = self.case, self.message_count, self.source.size
+        total = count * self.source.mean_size
+        # A batch has a copy of every message. Any other timer copies only short ones.
+        copies = total if case.messages > 1 else min(total, count * SHORT_MESSAGE)
+        if case.messages == 1 and not self.source.mix and longest > SHORT_MESSAGE:
+            copies = 0
+        objects = count * _FOR_A_MESSAGE
+        return super().memory_kept() | {
+            self._recipe(): longest + total + objects,
+            (self, "messages"): longest + copies + objects + case.key_count * _FOR_A_KEY,
+            # Only verification, of one case at a time, needs all the results.
+            (self.source, count, "verification"): total + copies,
         }
 
     def read_memory(self, workspace: Workspace, findings: Findings) -> Row:
@@ -101,6 +111,8 @@ class InSeries(CaseOnInput):
     def _read_peak(self, checksum: int | None) -> Row:
         self.case.warm_up()
         trial, _ = self._bind(_series(None, self._recipe()))
+        if self.case.key_count > 1:
+            trial.time(1)  # The keys become ready, and so count in the baseline under every timer.
         columns, reading = growth_during(lambda: trial.time(1))
         last_result = trial.output(reading.returned)[-1]
         require_checksum(zlib.crc32(last_result), checksum, self.case, "in a fresh process")
@@ -114,7 +126,7 @@ class InSeries(CaseOnInput):
     def _bind(self, series: "_Series") -> tuple[Trial, memoryview]:
         """Return the timer's trial, and the one buffer to which all its messages write."""
         out = np.ones(max(map(len, series.ciphertexts)) + SPARE_ROOM, np.uint8).data
-        return self._bind_to(series, [out] * len(self.lengths)), out
+        return self._bind_to(series, [out] * self.message_count), out
 
     def _bind_to(self, series: "_Series", outs: list[memoryview]) -> Trial:
         sources = series.plaintexts if self.case.operation == "encrypt" else series.ciphertexts
@@ -161,7 +173,7 @@ class _Series(NamedTuple):
 
 def _series(workspace: Workspace | None, recipe: _Recipe) -> _Series:
     """Make the messages, and have the reference implementations encrypt them."""
-    case, lengths = recipe.example.case.single, recipe.example.lengths
+    case, lengths = recipe.example.case.single, recipe.example.lengths()
     ready_keys = [case.keys_number(number) for number in range(case.key_count)]
     keys = [ready_keys[index % case.key_count] for index in range(len(lengths))]
     iv_rows = replace(case, messages=len(lengths)).iv_rows()

@@ -9,6 +9,7 @@ from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.measure.case import Case, Message, Timer
 from cipherbench.measure.cases import native_timers, python_timer
+from cipherbench.measure.cases.passes import Results
 from cipherbench.measure.timing import Reading, wall_clock
 from cipherbench.measure.trial import Trial
 
@@ -22,9 +23,22 @@ def _call(case: Case, source: memoryview, out: memoryview) -> Trial:
 
 
 def _call_on_each(case: Case, messages: Sequence[Message]) -> Trial:
-    """Time that one-liner on each message of a mix."""
-    calls = [_one_liner(case, message.source, message.ivs) for message in messages]
-    return Trial(lambda: [call() for call in calls])
+    """Time that one-liner on each message of a mix.
+
+    Each result is freed at once, as with a single length. To verify an earlier one, its call is made again.
+    """
+    *earlier_calls, last_call = [_one_liner(case, message.source, message.ivs) for message in messages]
+
+    def one_pass() -> Buffer:
+        for call in earlier_calls:
+            call()
+        return last_call()
+
+    def results(last: Buffer) -> Any:
+        getters = [*earlier_calls, lambda: last]
+        return Results(lambda position: getters[position]())
+
+    return Trial(one_pass, output=results)
 
 
 def _one_liner(case: Case, source: memoryview, ivs: list[bytes | None]) -> Callable[[], Buffer]:

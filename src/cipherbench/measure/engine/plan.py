@@ -109,8 +109,8 @@ class Plan:
                 contestant.require_room(size)
             kept = {key: size for each in group for key, size in each.memory_kept().items()}
             if kept:
-                cure = "Ask for fewer keys or cases, or for shorter messages."
-                require_memory(sum(kept.values()), "Keeping a valid message for each key and length", cure)
+                purpose = "Keeping the associated data, and a valid message for each key and length,"
+                require_memory(sum(kept.values()), purpose, "Ask for fewer cases, or for less of those.")
 
 
 def groups_that_fit(contestants: Sequence[Contestant]) -> list[list[Contestant]]:
