@@ -60,7 +60,7 @@ def test_the_command_says_what_to_add_and_that_is_then_recommended(asked, capsys
     assert main([*words, *flags.rstrip(".").split(), "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert {row["cipher"] for row in result["ranking"] if row["recommended"]} == {"aes-256-gcm"}
-    assert "to encrypt all 1 KiB: aes-256-gcm on " in result["advice"]
+    assert "Packets (1 KiB), from Python: aes-256-gcm on " in result["advice"]
 
 
 def test_a_ranking_is_by_the_time_for_all_inputs():

@@ -33,6 +33,7 @@ _KINDS = {
     "cycles": Kind.DECIMAL,
     "clock_from": Kind.TEXT,
     "method_version": Kind.COUNT,
+    "unfinished_cases": Kind.COUNT,
     "baseline_bytes": Kind.COUNT,
     "peak_bytes": Kind.COUNT,
     "run": Kind.TEXT,

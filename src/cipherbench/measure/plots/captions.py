@@ -55,11 +55,11 @@ def _phrase(column: str, value: Any) -> str:
         case "threads":
             return f"{value} thread" if value == 1 else f"{value} threads"
         case "timer":
-            return f"{_displayable(value)} timer"
-    return _displayable(value)
+            return f"{displayable(value)} timer"
+    return displayable(value)
 
 
-def _displayable(value: Any) -> str:
+def displayable(value: Any) -> str:
     """A name may be that of any file. We replace what cannot be drawn, and cut the middle from a long one."""
     text = "".join(character if character.isprintable() else "?" for character in str(value))
     if len(text) <= _LONGEST_NAME:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from cipherbench.measure.mixes import names_a_mix
 from cipherbench.measure.plots import bars, captions, layout, lines, styles
 from cipherbench.measure.statistics.column_names import SETUP_TIMERS
 from cipherbench.measure.statistics.estimate import Estimate, rounded
@@ -32,8 +33,9 @@ _LEAST_ROW_INCHES = 0.14
 def plot_speed(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
     """Plot speed against size, with a line and 95% intervals for each cipher, back end and thread count.
 
-    Inputs of the same size are pooled. Each machine, operation and timer has a panel, or several if it has
-    many lines. Samples of a single size make no line, so `plot_ranking` draws them instead.
+    Inputs of the same size are pooled, and a mix is marked at its mean size. Each machine, operation, timer
+    and workload has a panel, or several if it has many lines. Samples of a single size make no line, so
+    `plot_ranking` draws them instead.
     """
     samples = with_a_speed(samples)
     if samples["bytes"].nunique() == 1:
@@ -47,7 +49,26 @@ def plot_speed(samples: pd.DataFrame, *, ax: Any = None) -> Figure:
         panel.set_ylim(summary["mib_per_s"].min() / _SPEED_MARGIN, summary["mib_per_s"].max() * _SPEED_MARGIN)
         layout.log_axis(panel.yaxis, "MiB/s, with 95% intervals")
         layout.size_axis(panel, summary["bytes"].tolist())
+        _mark_mixes(panel, samples)
     return axes[0].figure
+
+
+def _mark_mixes(ax: Any, samples: pd.DataFrame) -> None:
+    """Name each mix beside a dotted line at its mean size, since no message need have that size."""
+    inputs = samples.drop_duplicates(["data", "bytes"])
+    mixes = inputs[inputs["data"].map(names_a_mix)]
+    for size, names in mixes.groupby("bytes")["data"]:
+        ax.axvline(size, color="grey", linestyle=":", linewidth=0.8, zorder=0)
+        ax.annotate(
+            captions.displayable(" and ".join(names)),
+            (size, 0.02),
+            xycoords=ax.get_xaxis_transform(),
+            rotation=90,
+            horizontalalignment="right",
+            verticalalignment="bottom",
+            color="grey",
+            fontsize="small",
+        )
 
 
 def _speed_series(summary: pd.DataFrame) -> pd.DataFrame:

@@ -21,6 +21,14 @@ def median_time(samples: pd.DataFrame) -> Estimate:
     return median_of_rounds(dict(zip(rounds_of(samples), samples["seconds"].tolist(), strict=True)))
 
 
+def median_cycles(samples: pd.DataFrame) -> Estimate | None:
+    """The same in cycles, or None if no sample has those, as on a GPU and in older files."""
+    if "cycles" not in samples or samples["cycles"].isna().all():
+        return None
+    counted = samples.dropna(subset="cycles")
+    return median_time(counted.assign(seconds=counted["cycles"]))
+
+
 def rounds_of(samples: pd.DataFrame) -> list[Hashable]:
     """The round of each of one case's samples. Samples of two cases have equal rounds if they took turns."""
     processes: list[Any]
@@ -56,7 +64,11 @@ def is_noisy(estimate: Estimate) -> bool:
 def _values_by_row(samples: pd.DataFrame, columns: list[str]) -> list[tuple[Any, ...]]:
     """For each row, its values in those of the columns that the table has."""
     # Empty cells become "", since NaN is not equal to itself and would make every row unique.
-    present = [samples[name].fillna("").tolist() for name in columns if name in samples]
+    present = [
+        ["" if pd.isna(value) else value for value in samples[name].tolist()]
+        for name in columns
+        if name in samples
+    ]
     if not present:
         return [()] * len(samples)
     return list(zip(*present, strict=True))

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cipherbench.measure.statistics.case_times import median_time
+from cipherbench.measure.mixes import names_a_mix
+from cipherbench.measure.statistics.case_times import median_cycles, median_time
 from cipherbench.measure.statistics.column_names import CASE_AND_MACHINE
 from cipherbench.measure.statistics.estimate import Estimate, combined
+from cipherbench.measure.statistics.safety import with_unsafe_column
 from cipherbench.measure.statistics.table_checks import with_a_speed
 
 _SWEEP = [name for name in CASE_AND_MACHINE if name not in ("data", "bytes")]
@@ -23,23 +25,28 @@ def costs(samples: pd.DataFrame) -> pd.DataFrame:
     - `fixed_cycles` and `cycles_per_byte` are the same in cycles, where the samples have those.
     - `sizes` is their number, and `misfit` is the most by which a time lies off the line, as a fraction. If
       that is large, no line describes the case: it changes its method with the length, or outgrows a cache.
+
+    A mix is no point on that line, since its lengths also cost the processor wrong guesses at branches.
     """
     table = costs_if_any(samples)
     if table.empty:
         raise ValueError(
-            "No case was timed at two sizes or more, which it takes to tell the two costs apart."
+            "No case was timed at two sizes or more, which it takes to tell the two costs apart. "
+            "A mix does not count as one."
         )
     return table
 
 
 def costs_if_any(samples: pd.DataFrame) -> pd.DataFrame:
     """The table of `costs`, which may be empty."""
+    samples = with_a_speed(samples)
+    samples = samples[~samples["data"].map(names_a_mix)]
     rows = [
         dict(zip(_SWEEP, case, strict=True)) | _costs_of(sweep)
-        for case, sweep in with_a_speed(samples).groupby(_SWEEP, sort=False, dropna=False)
+        for case, sweep in samples.groupby(_SWEEP, sort=False, dropna=False)
         if sweep["bytes"].nunique() > 1
     ]
-    return pd.DataFrame(rows)
+    return with_unsafe_column(pd.DataFrame(rows)) if rows else pd.DataFrame()
 
 
 def _costs_of(sweep: pd.DataFrame) -> dict[str, Any]:
@@ -49,8 +56,8 @@ def _costs_of(sweep: pd.DataFrame) -> dict[str, Any]:
     fixed, per_byte = _line(sizes, times)
 
     fixed_cycles = cycles_per_byte = math.nan
-    if "cycles" in sweep and sweep["cycles"].notna().all():
-        in_cycles = [median_time(rows.assign(seconds=rows["cycles"])) for rows in inputs]
+    in_cycles = [cycles for cycles in map(median_cycles, inputs) if cycles is not None]
+    if len(in_cycles) == len(inputs):
         fixed_cycles, cycles_per_byte = (cost.value for cost in _line(sizes, in_cycles))
 
     on_the_line = fixed.value + per_byte.value * sizes

@@ -7,6 +7,7 @@ import pandas as pd
 from cipherbench.crypto import cipher_names
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics.case_times import is_noisy
+from cipherbench.measure.statistics.column_names import USUAL_VALUES
 from cipherbench.measure.statistics.safety import may_be_recommended, safety, with_warning
 from cipherbench.measure.statistics.totals import Total, comparable_totals
 from cipherbench.sizes import MiB, format_size
@@ -108,15 +109,20 @@ def winners_by_size(samples: pd.DataFrame) -> list[str]:
 
     We first look among the entrants that may be recommended, and only then among all.
     """
+    rankings = comparable_totals(samples)
+    varying = [
+        name for name in ("timer", *USUAL_VALUES) if len({each[0].labels[name] for each in rankings}) > 1
+    ]
     sentences = []
-    for totals in comparable_totals(samples):
-        sentence = _different_winners(_candidates(totals)) or _different_winners(totals)
+    for totals in rankings:
+        sentence = _different_winners(_candidates(totals), varying) or _different_winners(totals, varying)
         if sentence and sentence not in sentences:
             sentences.append(sentence)
     return sentences
 
 
-def _different_winners(totals: list[Total]) -> str | None:
+def _different_winners(totals: list[Total], varying: list[str]) -> str | None:
+    """The sentence names the `varying` columns, in which this ranking may differ from the others."""
     if not totals:
         return None
     sizes = totals[0].time_by_size
@@ -127,10 +133,18 @@ def _different_winners(totals: list[Total]) -> str | None:
     lead_on_large = best_on_small.time_by_size[large] / best_on_large.time_by_size[large]
     if not (lead_on_small.low > _CLEAR_LEAD and lead_on_large.low > _CLEAR_LEAD):
         return None
+    setting = best_on_small.labels["operation"]
+    if varying:
+        setting += " (" + ", ".join(f"{name}={best_on_small.labels[name]}" for name in varying) + ")"
     return (
-        f"Small and large inputs have different winners, to {best_on_small.labels['operation']}: "
-        f"{_name(best_on_small)} at {format_size(small)}, and {_name(best_on_large)} at {format_size(large)}."
+        f"Small and large inputs have different winners, to {setting}: "
+        f"{_name_at(best_on_small, small)}, and {_name_at(best_on_large, large)}."
     )
+
+
+def _name_at(total: Total, size: int) -> str:
+    place = f"on {total.mix_by_size[size]}" if size in total.mix_by_size else f"at {format_size(size)}"
+    return f"{_name(total)} {place}"
 
 
 def _name(total: Total) -> str:

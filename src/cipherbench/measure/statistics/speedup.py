@@ -10,7 +10,7 @@ from cipherbench.measure.statistics.case_times import median_time, unit_of
 from cipherbench.measure.statistics.column_names import CASE_AND_MACHINE
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.statistics.safety import with_unsafe_column
-from cipherbench.measure.statistics.table_checks import with_columns
+from cipherbench.measure.statistics.table_checks import method_versions, with_columns
 from cipherbench.sizes import parse_size
 
 _BASELINE_COLUMNS = [*CASE_AND_MACHINE, "run"]
@@ -31,14 +31,17 @@ def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:
     wanted = _checked_baseline(samples, baseline)
     columns = list(dict.fromkeys([*CASE_AND_MACHINE, *wanted]))
     size_position = columns.index("bytes")
-    times = {case: median_time(group) for case, group in samples.groupby(columns, sort=False, dropna=False)}
+    groups = dict(iter(samples.groupby(columns, sort=False, dropna=False)))
+    times = {case: median_time(group) for case, group in groups.items()}
 
     rows = []
+    across_methods = 0
     for case, time in times.items():
         baseline_case = tuple(wanted.get(column, value) for column, value in zip(columns, case, strict=True))
         if baseline_case not in times:
             continue
         baseline_time = times[baseline_case]
+        across_methods += len(method_versions(groups[case]) | method_versions(groups[baseline_case])) > 1
         time_ratio = Estimate.certain(1.0) if case == baseline_case else baseline_time / time
         # The sizes differ if the baseline is a size. Twice the bytes in the same time is twice as fast.
         speedup = time_ratio * (case[size_position] / baseline_case[size_position])
@@ -48,6 +51,11 @@ def compare(samples: pd.DataFrame, baseline: Mapping[str, Any]) -> pd.DataFrame:
         raise ValueError(f"No case has all the values of the baseline {dict(baseline)}.")
     if len(rows) < len(times):
         say(f"Left out: {len(times) - len(rows)} of {len(times)} cases, which have no baseline {wanted}.")
+    if across_methods:
+        say(
+            f"{across_methods} of {len(rows)} cases were timed by another version of the method than their "
+            "baseline, which alone changes the time of a short call. See the column method_version."
+        )
     table = with_unsafe_column(pd.DataFrame(rows, columns=[*columns, "speedup", "ci_low", "ci_high", "unit"]))
     if "machine" in wanted:
         return table.assign(baseline_machine=wanted["machine"])

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from cipherbench.measure.statistics.case_times import is_noisy, median_time, unit_of
+from cipherbench.measure.statistics.case_times import is_noisy, median_cycles, median_time, unit_of
 from cipherbench.measure.statistics.column_names import CASE_AND_MACHINE, SETUP_TIMERS
 from cipherbench.measure.statistics.process_time import clock_tick, cpu_use_from_ticks
 from cipherbench.measure.statistics.safety import with_unsafe_column
@@ -43,7 +43,8 @@ def summarize(samples: pd.DataFrame) -> pd.DataFrame:
 def _summary_row(case: dict[str, Any], samples: pd.DataFrame) -> dict[str, Any]:
     time = median_time(samples)
     has_speed = case["timer"] not in SETUP_TIMERS
-    cycles = _median_cycles(samples)
+    counted = median_cycles(samples)
+    cycles = math.nan if counted is None else counted.value
     return case | {
         "n": len(samples),
         "median_s": time.value,
@@ -59,14 +60,6 @@ def _summary_row(case: dict[str, Any], samples: pd.DataFrame) -> dict[str, Any]:
         "cycles": cycles,
         "cycles_per_byte": cycles / case["bytes"] if has_speed and case["bytes"] else math.nan,
     }
-
-
-def _median_cycles(samples: pd.DataFrame) -> float:
-    """The cycles for one message, as a median in which each process counts once, like that of the time."""
-    if "cycles" not in samples or samples["cycles"].isna().all():
-        return math.nan
-    counted = samples.dropna(subset="cycles")
-    return median_time(counted.assign(seconds=counted["cycles"])).value
 
 
 def _cpu_percent(samples: pd.DataFrame) -> float:

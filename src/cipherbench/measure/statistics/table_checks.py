@@ -25,6 +25,13 @@ def with_columns(
     return samples.assign(**filled)
 
 
+def method_versions(samples: pd.DataFrame) -> set[int]:
+    """The versions of the method that took these samples. Those of older files were taken by version 1."""
+    if "method_version" not in samples:
+        return {1}
+    return set(samples["method_version"].astype(float).fillna(1).astype(int))
+
+
 def checked(samples: pd.DataFrame) -> pd.DataFrame:
     """The table with its rows numbered from 0, after checking that it holds timed cases."""
     if not isinstance(samples, pd.DataFrame):

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from cipherbench.measure.mixes import names_a_mix
 from cipherbench.measure.statistics.case_times import median_time, unit_of
 from cipherbench.measure.statistics.estimate import Estimate, combined
 from cipherbench.measure.statistics.table_checks import flagged, with_a_speed
@@ -29,6 +30,8 @@ class Total:
     time: Estimate
     time_by_size: dict[int, Estimate]
     """The time for one input of each size in bytes."""
+    mix_by_size: dict[int, str]
+    """The name of each mix, by its mean size."""
     unit: str
     """What counted as one independent value in the interval of `time`."""
     rekeys: bool
@@ -56,7 +59,7 @@ def comparable_totals(samples: pd.DataFrame) -> list[list[Total]]:
 def _total(samples: pd.DataFrame) -> Total:
     """Add up the samples of one entrant."""
     times = [median_time(rows) for _, rows in samples.groupby(["data", "bytes"], sort=False, dropna=False)]
-    inputs = samples.drop_duplicates(["data", "bytes"]).reindex(columns=["bytes", "weight"])
+    inputs = samples.drop_duplicates(["data", "bytes"]).reindex(columns=["data", "bytes", "weight"])
     sizes = inputs["bytes"].tolist()
     weights = inputs["weight"].fillna(1).tolist()
 
@@ -73,6 +76,9 @@ def _total(samples: pd.DataFrame) -> Total:
         message_count=sum(weights),
         time=combined(weighted_sum, times),
         time_by_size=dict(zip(sizes, times, strict=True)),
+        mix_by_size={
+            size: name for size, name in zip(sizes, inputs["data"], strict=True) if names_a_mix(name)
+        },
         unit=unit_of(*times),
         rekeys=flagged(samples, "rekeys"),
     )
