@@ -66,7 +66,9 @@ def test_the_gate_in_the_docs_catches_a_slower_build(command):
     builds = {"old": "base/build/libmine.so", "new": "build/libmine.so"}
     build(builds["old"])
     build(builds["new"], before_encrypting="if (mlen == 64) usleep(300)")
-    records = json.dumps(json.loads(command(*bench, *QUICK, "--processes", "6", "--json").out)["machines"])
+    result = json.loads(command(*bench, *QUICK, "--processes", "6", "--json").out)
+    assert result["advice"] is None  # Nobody who gates a build wants to be told of another cipher.
+    records = json.dumps(result["machines"])
     samples = cb.read_samples(gate[1])
     assert "build/" not in records
     for backend, path in builds.items():

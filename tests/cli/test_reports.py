@@ -36,6 +36,15 @@ def test_the_advice_follows_the_winner_from_size_to_size():
     ]
 
 
+def test_a_tie_that_only_noise_allows_is_not_named():
+    samples = on_random_bytes({GCM: 100, "aes-128-gcm": 99, CHACHA: 60}, [MiB])
+    is_disturbed = (samples["cipher"] == GCM) & (samples["repeat"] > 5)
+    samples.loc[is_disturbed, "seconds"] *= 3
+    assert cb.rank(samples)["recommended"].all()
+    [answer] = recommendation.advice(samples).answers
+    assert answer.endswith(f"{GCM} on libcrypto (100 MiB/s), or aes-128-gcm on libcrypto.")
+
+
 def test_each_workload_gets_its_own_answer():
     one_key = on_random_bytes({GCM: 200, CHACHA: 100}, [340], data=["imix"], keys=[1], aad_bytes=[13])
     many = on_random_bytes({GCM: 50, CHACHA: 100}, [340], data=["imix"], keys=[1000], aad_bytes=[13])
@@ -52,6 +61,16 @@ def test_files_are_one_job_for_a_cipher_that_takes_them_all():
     assert recommendation.advice(samples).answers == [
         f"Your data (2 inputs, 17 MiB), from Python: {GCM} on openssl (100 MiB/s)."
     ]
+
+
+def test_a_python_user_is_advised_to_use_a_python_library():
+    in_c = on_random_bytes({GCM: 900}, [MiB], timers=["native", "cipher"])
+    in_python = on_random_bytes({GCM: 100}, [MiB], timers=["cipher"], backend=["openssl"])
+    assert recommendation.advice(pd.concat([in_c, in_python])).answers == [
+        f"Bulk data (1 MiB), from C: {GCM} on libcrypto (900 MiB/s).",
+        f"Bulk data (1 MiB), from Python: {GCM} on openssl (100 MiB/s).",
+    ]
+    assert "from Python through cipherbench.Cipher: " in recommendation.advice(in_c).answers[1]
 
 
 def test_our_kernels_are_never_recommended():
@@ -73,7 +92,9 @@ def test_the_survey_leads_with_its_answers_and_has_a_row_for_each_cipher(command
     ]
     for table in (blocks[1], blocks[3]):
         assert [row.split()[0] for row in table.splitlines()] == ["cipher", CHACHA, "rc4"]
-        assert "unsafe, no tag" in table.splitlines()[2]
+        header, _, rc4 = table.splitlines()
+        assert rc4[header.index("back end") :].startswith(("openssl", "pycryptodome"))
+        assert "unsafe, no tag" in rc4
     assert "Left out" not in printed.err
 
 

@@ -20,6 +20,7 @@ _LEGEND_OF_TWO_RUNS = [
     "range: the least and the greatest change that the noise in the samples leaves possible.",
 ]
 _LEGEND_OF_ONE_RUN = [
+    "baseline, time: the median on each of the two back ends, less the time lost to other programs.",
     "change: how much more (+) or less (-) time a call takes than on the baseline, in the same round.",
     "range: the 95% confidence interval of that change.",
 ]
@@ -94,7 +95,7 @@ def _table_and_legend(table: pd.DataFrame, markup: Text) -> list[str]:
 
 
 def _change_in_time(speedup: float) -> str:
-    return "" if math.isnan(speedup) else f"{1 / speedup - 1:+.1%}"
+    return "" if math.isnan(speedup) else f"{1 / speedup - 1:+z.1%}"
 
 
 def _range_of_change(lowest_speedup: float, highest_speedup: float) -> str:

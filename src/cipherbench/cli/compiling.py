@@ -14,7 +14,7 @@ from cipherbench.crypto.backends import registry
 from cipherbench.crypto.cipher import Cipher
 from cipherbench.measure import worker
 from cipherbench.measure.progress import progress_bar
-from cipherbench.measure.system.availability import timeable_backends
+from cipherbench.measure.system.availability import why_untimeable
 from cipherbench.measure.system.cores import usable_cores
 
 
@@ -38,11 +38,11 @@ def _compile_unseen(ciphers: Sequence[str]) -> None:
 
 
 def _compile(ciphers: Sequence[str]) -> Iterator[str]:
-    """Yield each cipher once its kernels are ready."""
-    ours = [name for name in timeable_backends() if registry.load(name).TRAITS.kernels]
+    """Yield each cipher once its kernels are ready. Verification also needs the one that decrypts."""
+    ours = [name for name in ("numba-scalar", "numba-simd") if not why_untimeable(name)]
     for cipher in ciphers:
         [spec] = cipher_names.parse(cipher)
         for backend in ours:
             if registry.offers(backend, (spec,)):
-                Cipher(cipher, spec.known_answer.key, backend=backend).prepare()
+                Cipher(cipher, spec.known_answer.key, backend=backend).prepare().prepare("decrypt")
         yield cipher

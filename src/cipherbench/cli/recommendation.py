@@ -8,9 +8,8 @@ import pandas as pd
 from cipherbench.cli import formatting
 from cipherbench.crypto.backends import registry
 from cipherbench.measure.inputs import RANDOM
-from cipherbench.measure.mixes import IMIX
+from cipherbench.measure.mixes import names_a_mix
 from cipherbench.measure.statistics import ranking
-from cipherbench.measure.statistics.column_names import USUAL_VALUES
 from cipherbench.measure.statistics.estimate import rounded
 from cipherbench.measure.statistics.safety import may_be_recommended
 from cipherbench.measure.statistics.table_checks import with_a_speed
@@ -21,6 +20,8 @@ LONGEST_PACKET = 16 * KiB
 """That is the longest record of TLS. A longer message counts as bulk data."""
 CALLERS = {"native": "from C", "cipher": "from Python"}
 _MOST_NAMED = 3
+_NEARLY_AS_FAST = 0.9
+"""In a noisy run anything ties with the winner. A tie is named only if it has this much of its speed."""
 
 
 class Advice(NamedTuple):
@@ -62,18 +63,16 @@ def is_one_job(samples: pd.DataFrame) -> bool:
 
     Sizes of random bytes are judged one by one, since their sum would only describe the longest.
     """
-    labels = samples["data"].drop_duplicates()
-    return not (labels.isin([RANDOM, IMIX.label]) | labels.str.contains(r"mix of [\d,]+ length")).all()
+    return not all(label == RANDOM or names_a_mix(label) for label in samples["data"].unique())
 
 
 def _by_setting(samples: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """The samples of each caller and workload, with words for them such as `from C, 1,000 keys`."""
     timers = [timer for timer in CALLERS if timer in set(samples["timer"])]
     for timer in timers or samples["timer"].head(1):
-        for (messages, aad_bytes, keys), rows in samples[samples["timer"] == timer].groupby(
-            list(USUAL_VALUES)
-        ):
-            words = [CALLERS.get(timer, f"under the {timer} timer")]
+        caller, of_caller = _caller(timer, samples[samples["timer"] == timer])
+        for (messages, aad_bytes, keys), rows in of_caller.groupby(["messages", "aad_bytes", "keys"]):
+            words = [caller]
             if messages > 1:
                 words.append(f"in batches of {messages:,}")
             if aad_bytes:
@@ -83,11 +82,24 @@ def _by_setting(samples: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
             yield ", ".join(words), rows
 
 
+def _caller(timer: str, samples: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    """Words for whoever makes this timer's calls, and the samples of the libraries that they can use.
+
+    Python reaches a C library only through our `Cipher`, which is not meant to protect real data.
+    """
+    caller = CALLERS.get(timer, f"under the {timer} timer")
+    if timer == "native":
+        return caller, samples
+    of_python = samples[~samples["backend"].map(registry.is_c_library)]
+    return (caller, of_python) if len(of_python) else (f"{caller} through cipherbench.Cipher", samples)
+
+
 def _winners(samples: pd.DataFrame) -> pd.DataFrame:
     """The fastest entrant on all these inputs together, followed by those that tie with it."""
     ranks = ranking.rank_silently(samples)
     # A cipher that cannot take one of the inputs has a ranking of its own. We want the one with all of them.
-    return ranks[ranks["recommended"] & (ranks["bytes"] == ranks["bytes"].max())].set_index(ENTRANT)
+    tied = ranks[ranks["recommended"] & (ranks["bytes"] == ranks["bytes"].max())]
+    return tied[tied["mib_per_s"] >= _NEARLY_AS_FAST * tied["mib_per_s"].max()].set_index(ENTRANT)
 
 
 def _runs_with_one_winner(samples: pd.DataFrame) -> list[list[pd.DataFrame]]:

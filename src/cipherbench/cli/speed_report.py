@@ -7,6 +7,7 @@ import pandas as pd
 from cipherbench.cli import formatting, notes, recommendation, survey_report
 from cipherbench.cli.markup import Text, print_blocks
 from cipherbench.crypto import cipher_names
+from cipherbench.crypto.backends import registry
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics import ranking
 from cipherbench.measure.statistics.costs import costs_if_any
@@ -32,7 +33,10 @@ def print_report(samples: pd.DataFrame, markup: Text | None, *, is_survey: bool,
     summary = summarize(samples)
     has_speeds = summary["mib_per_s"].notna().any()  # The timers of a key schedule have none.
     costs = costs_if_any(samples) if has_speeds else pd.DataFrame()
-    advice = recommendation.advice(samples) if has_speeds and not interrupted else None
+    backends = set(samples["backend"])
+    compares_own_builds = len(backends) > 1 and backends <= set(registry.added_names())
+    wants_advice = has_speeds and not interrupted and not compares_own_builds
+    advice = recommendation.advice(samples) if wants_advice else None
 
     memory_was_requested = samples["baseline_bytes"].notna().any()
     if memory_was_requested and samples["peak_bytes"].isna().all():

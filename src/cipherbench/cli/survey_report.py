@@ -48,6 +48,8 @@ def _table(cases: pd.DataFrame, as_times: bool) -> pd.DataFrame:
     rows = []
     for cipher, of_cipher in cases.assign(shown=shown).groupby("cipher", sort=False):
         is_library = of_cipher["backend"].map(registry.is_maintained)
+        # As in the advice, a Python user is offered only the libraries that have a Python interface.
+        is_library &= (of_cipher["timer"] == "native") | ~of_cipher["backend"].map(registry.is_c_library)
         row, in_the_table = {"cipher": cipher}, []
         for (timer, caller), column in zip(CALLERS.items(), ("C library", "back end"), strict=True):
             fastest = of_cipher[is_library & (of_cipher["timer"] == timer)].head(1)

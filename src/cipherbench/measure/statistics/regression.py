@@ -17,7 +17,7 @@ from cipherbench.measure.statistics.changes import TOLERANCE, Comparison, Nothin
 from cipherbench.measure.statistics.column_names import CASE_COLUMNS
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.statistics.floors import Floor, floor, reference_task, with_steady_reference
-from cipherbench.measure.statistics.table_checks import has_processes, with_columns
+from cipherbench.measure.statistics.table_checks import has_processes, method_versions, with_columns
 
 Cases = dict[tuple[Any, ...], pd.DataFrame]
 
@@ -94,7 +94,7 @@ def comparison(before: pd.DataFrame, after: pd.DataFrame, tolerance: float = TOL
             f"the second file also holds the run {', '.join(runs)}, of a machine that the first lacks, "
             "so keep only the run that you mean (see the column `run`)"
         )
-    if len(_method_versions(before) | _method_versions(after)) > 1:
+    if len(method_versions(before) | method_versions(after)) > 1:
         # The method moves a short call's time by far more than any tolerance, so no verdict would be true.
         table.loc[table["speedup"].notna(), "verdict"] = changes.OTHER_METHOD
         say("The runs were timed by different versions of the method, so a change may be due to that alone.")
@@ -200,11 +200,6 @@ def _cause(old: Floor, new: Floor, tolerance: float) -> str:
         f"{hidden}, since no two processes agree closely on the best time, "
         "so measure both again with twice the --processes, or allow a wider --fail-slower"
     )
-
-
-def _method_versions(samples: pd.DataFrame) -> set[int]:
-    """Older files have no such column, and were taken by version 1."""
-    return set(samples.reindex(columns=["method_version"])["method_version"].fillna(1).astype(int))
 
 
 def _variables(samples: pd.DataFrame) -> str:
