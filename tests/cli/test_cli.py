@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from support import ROOT, made_up_run, run_python
@@ -168,6 +169,8 @@ def test_doctor_gives_each_c_librarys_version_or_how_to_install_it(command, monk
     backends = json.loads(command("doctor", "--json").out)["backends"]
     for name in registry.C_LIBRARIES:
         assert re.search(r"\d+\.\d+" if backends[name]["available"] else "install", backends[name]["detail"])
+        if backends[name]["available"] and sys.platform == "linux":
+            assert Path(backends[name]["detail"].partition("; file: ")[2]).is_file()
 
     # In a fresh process, since a library that has been found stays loaded.
     printed = run_python(

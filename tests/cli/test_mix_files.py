@@ -39,6 +39,7 @@ def test_the_lengths_are_read_however_the_file_was_saved(tmp_path, content):
         (b"60\n1,500\n", "line 2 must be one length"),
         (b"60\n1.000\n", "line 2 must be one length"),
         (b"60\n1,0\n", "line 2 must be one length"),
+        (b"size\n#DIV/0!\n60\n", "line 2 must be one length"),
         (b"-5\n60\n", "line 1 must be one length"),
         (b"size\n60\nNaN\n", "line 3 must be one length"),
         (b"60\n" + b"9" * 5000, "line 2 must be one length"),

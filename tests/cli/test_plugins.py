@@ -227,3 +227,22 @@ def test_the_variables_that_a_plugin_sets_are_recorded(command):
     words = ["--plugin", "plugin.py", "--cipher", "rc4", "--backend", "pycryptodome", "--json"]
     [record] = json.loads(command("bench", *ONCE, "--quiet", *words).out)["machines"].values()
     assert record["variables"]["MALLOC_ARENA_MAX"] == "7" != os.environ.get("MALLOC_ARENA_MAX")
+
+
+@pytest.mark.parametrize(
+    ("options", "seconds"),
+    [
+        ("", 0),
+        ("--out a.csv", 5),
+        ("--out a.csv --backend OLD new", 5),
+        ("--out a.csv --backend new openssl", 120),
+        ("--out a.csv --patience 60", 60),
+    ],
+)
+def test_builds_that_take_turns_hardly_wait_for_a_quiet_machine(command, monkeypatch, options, seconds):
+    asked = {}
+    monkeypatch.setattr("cipherbench.cli.bench.benchmark", lambda *_, **arguments: asked.update(arguments))
+    monkeypatch.setattr("cipherbench.crypto.backends.registry.added_names", lambda: ["old", "new"])
+    monkeypatch.setattr("cipherbench.crypto.backends.registry._entries", dict.fromkeys(["old", "new"]))
+    command("bench", "--cipher", "rc4", *options.split())
+    assert asked["patience"] == seconds

@@ -48,6 +48,8 @@ SIZES_OF_THE_SURVEY = [1500, "256 KiB"]
 DEFAULT_TIMERS = [replace(TIMERS["native"], optional=True), TIMERS["cipher"]]
 _TIMERS_OF_THE_SURVEY = [replace(timer, optional=True) for timer in DEFAULT_TIMERS]
 """No back end has every cipher of the survey. Its tables show the gaps, so no notice need list them."""
+_PATIENCE_OF_A_PAIRED_RUN = 5
+"""Builds that take turns meet the same noise, so they gain little from waiting for a quiet machine."""
 _CHOICES = (
     *("cipher", "backend", "size", "mix", "data", "operation", "timer"),
     *("threads", "messages", "aad", "keys", "plugin", "memory"),
@@ -106,9 +108,6 @@ def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]
     if is_survey:
         _name_missing_libraries()
         compiling.compile_ahead(SURVEY, show_progress=not arguments.quiet)
-    patience = arguments.patience
-    if patience is None:
-        patience = PATIENCE if arguments.out else 0  # A saved run may be compared, so it is worth a wait.
 
     benchmark(
         ciphers,
@@ -123,12 +122,22 @@ def _measure(arguments: argparse.Namespace, save: Callable[[pd.DataFrame], None]
         keys=arguments.keys or 1,
         repeats=arguments.repeats or (parser.REPEATS_OF_THE_SURVEY if is_survey else parser.REPEATS),
         processes=arguments.processes,
-        patience=patience,
+        patience=_patience(arguments),
         memory=arguments.memory,
         progress=not arguments.quiet,
         fresh=arguments.fresh,
         save=save,
     )
+
+
+def _patience(arguments: argparse.Namespace) -> float:
+    if arguments.patience is not None:
+        return arguments.patience
+    if not arguments.out:  # Only a saved run can be compared, and so is worth a wait.
+        return 0
+    measured = map(registry.normalize, arguments.backend or registry.names())
+    own_backends = set(measured) & set(registry.added_names())
+    return _PATIENCE_OF_A_PAIRED_RUN if len(own_backends) > 1 else PATIENCE
 
 
 def _is_the_plain_survey(arguments: argparse.Namespace) -> bool:
@@ -137,7 +146,7 @@ def _is_the_plain_survey(arguments: argparse.Namespace) -> bool:
 
 def _name_missing_libraries() -> None:
     if missing := [name for name in registry.C_LIBRARIES if registry.why_unavailable(name)]:
-        say(f"Not found here: {', '.join(missing)}. `cipherbench doctor` says what to install.")
+        say(f"Not available here: {', '.join(missing)}. `cipherbench doctor` says what to do.")
 
 
 def _ciphers_and_default_operations(named: list[str] | None) -> tuple[list[str] | None, Any]:

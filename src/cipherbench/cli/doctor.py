@@ -1,12 +1,16 @@
 """`cipherbench doctor`: report which back ends and runtimes work here, and what would add noise."""
 
 import argparse
+import sys
 import textwrap
+from pathlib import Path
 from typing import Any
 
 from cipherbench.cli import DONE, formatting, noise_sources
 from cipherbench.crypto.backends import registry
+from cipherbench.crypto.backends.c_libraries.base import CLibrary
 from cipherbench.measure.engine.contestant import DroppedOut
+from cipherbench.measure.own import linked_files
 from cipherbench.measure.system import machine
 from cipherbench.measure.system.availability import why_untimeable
 from cipherbench.runtimes.toolchains import DOTNET, JDK, OPENSSL, Toolchain
@@ -35,9 +39,19 @@ def run(arguments: argparse.Namespace) -> int:
 def _backend_entry(name: str) -> dict[str, Any]:
     if reason := why_untimeable(name):
         return {"available": False, "detail": reason}
-    facts = registry.load(name).describe()
+    backend = registry.load(name)
+    facts = backend.describe()
+    if isinstance(backend, CLibrary):
+        facts = facts | {"file": _whole_path(backend.library.path)}
     detail = "; ".join(value if key == "library" else f"{key}: {value}" for key, value in facts.items())
     return {"available": True, "detail": detail}
+
+
+def _whole_path(library: str) -> str:
+    """The system's loader is given only a name, such as `libcrypto.so.3`, and finds the folder itself."""
+    if Path(library).is_absolute() or sys.platform != "linux":
+        return library
+    return str(linked_files.system_library(library))
 
 
 def _runtime_entry(toolchain: Toolchain) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """`bench --mix`: a file with the length of a message on each line, as a packet capture's export has it."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -12,13 +13,15 @@ _LENGTH = re.compile(r"([0-9]{1,14})(?:\.0)?")
 
 
 def read(path: Path) -> Mix:
-    """Read the lengths. A first line that starts with a letter is taken as the column's name."""
+    """Read the lengths. Comments may come first, and then the column's name, which starts with a letter."""
     try:
         lines = path.read_text("utf-8-sig").split("\n")
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not text in UTF-8. Save it again as that.") from None
     cells = [(number, line.strip().strip(_AROUND_A_CELL)) for number, line in enumerate(lines, start=1)]
-    cells = [(number, cell) for number, cell in cells if cell and not cell.startswith("#")]
+    cells = [(number, cell) for number, cell in cells if cell]
+    # Further down, a line that starts with # is a spreadsheet's error, such as #N/A.
+    cells = list(itertools.dropwhile(lambda numbered: numbered[1].startswith("# "), cells))
     if cells and cells[0][1][0].isalpha():
         del cells[0]
 

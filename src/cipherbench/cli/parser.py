@@ -204,7 +204,8 @@ def _add_method_options(group: Any) -> None:
         "--patience",
         type=float,
         metavar="SECONDS",
-        help="how long to wait in total for a busy machine to become quiet (default: 120 with --out, else 0)",
+        help="how long to wait in total for a busy machine to become quiet (default: 0; with --out 120, or 5 "
+        "if several back ends of your own take turns)",
     )
     group.add_argument("--memory", action="store_true", help="also measure the peak memory of each case")
     group.add_argument("--fresh", action="store_true", help="start again, even if a run was interrupted")
