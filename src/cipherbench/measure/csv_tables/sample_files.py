@@ -54,6 +54,7 @@ _KINDS = {
     "cause": Kind.TEXT,
 }
 _REQUIRED = [*CASE_COLUMNS, "seconds"]
+_NOT_IN_OLDER_FILES = (*USUAL_VALUES, "cycles")
 _STANDARD_TIMERS = ("native", "cipher", "call", "native-setup", "setup", "kernel", "file")
 _MOST_ROUND_TIMES = 0.1
 """If a larger fraction of the times has only one or two significant digits, they were probably rounded."""
@@ -96,8 +97,7 @@ def holds_samples(path: Path) -> bool:
 
 def _layout(required: Sequence[str]) -> Layout:
     return Layout(
-        # Older files lack some columns of a case, and `with_columns` adds those.
-        required=[name for name in dict.fromkeys(required) if name not in USUAL_VALUES],
+        required=[name for name in dict.fromkeys(required) if name not in _NOT_IN_OLDER_FILES],
         optional=list(_KINDS),
         kinds=_KINDS,
         positive=["threads", "bytes", "messages", "keys", "seconds"],
