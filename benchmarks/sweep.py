@@ -97,7 +97,7 @@ def draw(curves_by_cipher: Mapping[str, Curves], processor: str, path: Path) -> 
         ax.set_xticks(ticks, map(format_size, ticks))
         ax.set_title(title)
         if ax.has_data():
-            ax.legend(loc="upper left")
+            ax.legend(loc="best")
     layout.log_axis(sealed.yaxis, "MiB/s")
     handles = [Line2D([], [], color="black", linestyle=style) for style in ("-", ":")]
     figure.legend(handles, [SIMD, "the fastest peer"], loc="outside lower center", ncols=2, frameon=False)
