@@ -145,6 +145,17 @@ long libgcrypt_loop(const struct message *m, long calls) {
     return failures;
 }
 
-/* A function of SUPERCOP's interface that does nothing. What it takes to call it is the empty loop. */
+/* A function that does nothing, and the loop that calls it as SUPERCOP's interface would. */
 
 int nothing(void) { return 0; }
+
+long nothing_loop(sodium_encrypt *encrypt, long calls) {
+    byte buffer[80] = {0}, nonce[NONCE] = {0};
+    long failures = 0;
+    length written;
+    while (calls--) {
+        memcpy(nonce, &calls, 8);
+        failures += 0 != encrypt(buffer, &written, buffer, 64, buffer, 0, NULL, nonce, buffer);
+    }
+    return failures;
+}

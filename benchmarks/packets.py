@@ -25,6 +25,7 @@ import cipherbench as cb
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.buffers import address
 from cipherbench.crypto.kernels.native import crypto_aead
+from cipherbench.crypto.kernels.native.adapters import compile_adapter
 from cipherbench.crypto.kernels.native.loop import Row, Table
 from cipherbench.measure.case import Case
 from cipherbench.measure.statistics.case_times import median_cycles, median_time
@@ -123,13 +124,27 @@ def native_against_c(loops: str) -> dict[str, Check]:
     }
 
 
+def _do_nothing(message: int) -> bool:
+    return True
+
+
 def empty_loop(loops: str) -> dict[str, Check]:
-    """The loop, its change of the nonce, and the adapter of `add_library`, around an empty C function."""
-    nothing = ctypes.cast(ctypes.CDLL(loops).nothing, ctypes.c_void_p).value or 0
+    """The loop with its change of the nonce: first by itself, and then on its way to an empty C function."""
+    library, calls = ctypes.CDLL(loops), 2_000_000
+    nothing = ctypes.cast(library.nothing, ctypes.c_void_p).value or 0
     row = Row(crypto_aead.state(nothing, bytes(32)), bytes(64), bytes(80), bytes(12), changes=("iv", 0))
-    table, calls = Table(crypto_aead.for_a_message(decrypt=False), [row]), 2_000_000
-    nanoseconds = median(timed(lambda: table.run(calls), calls).seconds * 1e9 for _ in range(30))
-    return {"The empty loop: at most 3 ns": below(nanoseconds, 3)}
+    runs = [
+        Table(compile_adapter("an empty adapter", _do_nothing), [row]).run,
+        Table(crypto_aead.for_a_message(decrypt=False), [row]).run,
+        lambda calls: library.nothing_loop(ctypes.c_void_p(nothing), ctypes.c_long(calls)),
+    ]
+    rounds = [[timed(functools.partial(run, calls), calls).seconds * 1e9 for run in runs] for _ in range(30)]
+    return {
+        "The empty loop: at most 3 ns": below(median(empty for empty, _, _ in rounds), 3),
+        "`native` on an empty C function: at most 5 ns more than a C loop": below(
+            median(native - in_c for _, native, in_c in rounds), 5
+        ),
+    }
 
 
 def cipher_against_timeit() -> dict[str, Check]:

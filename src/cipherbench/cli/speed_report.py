@@ -24,7 +24,7 @@ SIZES_IN_A_SWEEP = 3
 _NUMBER_COLUMNS = [
     *formatting.CASE_NUMBERS,
     *("time", "MiB/s", "95% interval", "messages/s", "cycles", "cycles/B", "peak MiB"),
-    *("fixed", "fixed cycles", "ns/B", "misfit"),
+    *("fixed", "fixed cycles", "added ns/B", "added cycles/B", "misfit"),
 ]
 
 
@@ -150,10 +150,10 @@ def _costs_table(costs: pd.DataFrame, markup: Text) -> list[str]:
     costs = costs.sort_values(["from_python", "timer", "decrypts", "messages", "keys", "per_byte_s"])
     cells, shared = formatting.case_cells(costs)
     cells["fixed"] = costs["fixed_s"].map(formatting.duration)
-    cells["ns/B"] = _numbers(costs["per_byte_s"] * 1e9)
+    cells["added ns/B"] = _numbers(costs["per_byte_s"] * 1e9)
     if costs["fixed_cycles"].notna().any():
         cells["fixed cycles"] = _numbers(costs["fixed_cycles"])
-        cells["cycles/B"] = _numbers(costs["cycles_per_byte"])
+        cells["added cycles/B"] = _numbers(costs["cycles_per_byte"])
     cells["misfit"] = costs["misfit"].map("{:.0%}".format)
     title = f"The fixed cost of a message, and the cost of each byte ({shared})"
     return [markup.paragraph(title), markup.table(cells, _NUMBER_COLUMNS)]

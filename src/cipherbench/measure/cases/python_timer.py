@@ -6,7 +6,7 @@ arguments have the types that are taken fastest, and the loop makes the call wit
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from itertools import cycle, islice
+from itertools import cycle, islice, repeat
 from typing import Any
 
 from cipherbench.crypto.backends import registry
@@ -77,7 +77,9 @@ def _passes(calls: Sequence[Any], make: Callable[[Iterator[Any]], Any], buffers:
 
     def loop(passes: int) -> Reading:
         buffers.spoil_targets()
-        return timed(functools.partial(make, islice(cycle(calls), passes * len(calls))), passes)
+        # The first way is quicker by a twentieth of the shortest call.
+        repeated = repeat(calls[0], passes) if len(calls) == 1 else islice(cycle(calls), passes * len(calls))
+        return timed(functools.partial(make, repeated), passes)
 
     return loop
 
