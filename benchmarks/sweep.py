@@ -81,7 +81,7 @@ def checks(names: list[str]) -> dict[str, Check]:
 
 def draw(curves_by_cipher: Mapping[str, Curves], processor: str, path: Path) -> None:
     layout.use_style()
-    figure = Figure(figsize=(10, 4.6))
+    figure = Figure(figsize=(10, 5.2))
     sealed, others = figure.subplots(1, 2, sharey=True)
     for name, (ours, theirs) in curves_by_cipher.items():
         ax = sealed if cipher_names.authenticates(name) else others
@@ -97,7 +97,7 @@ def draw(curves_by_cipher: Mapping[str, Curves], processor: str, path: Path) -> 
         ax.set_xticks(ticks, map(format_size, ticks))
         ax.set_title(title)
         if ax.has_data():
-            ax.legend(loc="best")
+            ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3, frameon=False)
     layout.log_axis(sealed.yaxis, "MiB/s")
     handles = [Line2D([], [], color="black", linestyle=style) for style in ("-", ":")]
     figure.legend(handles, [SIMD, "the fastest peer"], loc="outside lower center", ncols=2, frameon=False)

@@ -18,7 +18,7 @@ from cipherbench.crypto.kernels.native.adapters import MESSAGE
 CIPHER = "aes-128-gcm"
 _KEY_SIZE = 16
 _IV_SIZE = 12
-_ADAPTER = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.POINTER(ctypes.c_bool), ctypes.c_void_p, ctypes.c_int64)
+_ADAPTER = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.POINTER(ctypes.c_int64), ctypes.c_void_p, ctypes.c_int64)
 
 
 class Call(NamedTuple):

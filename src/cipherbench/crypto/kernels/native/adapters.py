@@ -48,7 +48,8 @@ fields are those of a job of `numba-simd`, whose kernels thus take the record as
 `loop.py`.
 """
 MESSAGE_SIZE = MESSAGE.itemsize
-ADAPTER = types.boolean(types.intp)
+ADAPTER = types.intp(types.intp)
+"""The answer is widened to a word. It comes back through memory, where a byte can cost a nanosecond more."""
 
 
 @inline
@@ -105,7 +106,7 @@ def caller(result_type: Any) -> Any:
     return call
 
 
-call_adapter = caller(types.boolean)
+call_adapter = caller(ADAPTER.return_type)
 
 
 @intrinsic
@@ -132,7 +133,7 @@ def call_on_message(adapter: int, state: int, iv: int, spans: Any) -> bool:
     message = message_at(address)
     message.state, message.iv = state, iv
     (message.source, message.size), (message.target, message.result), (message.aad, message.aad_size) = spans
-    return call_adapter(adapter, (address,))
+    return call_adapter(adapter, (address,)) != 0
 
 
 def _one_message(adapter: int, state: int, source: Any, target: Any, iv: Any, aad: Any) -> bool:
