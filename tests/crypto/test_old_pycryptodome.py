@@ -6,6 +6,7 @@ import pytest
 from support import expected, random_secrets, run_python
 
 import cipherbench as cb
+from cipherbench.crypto.backends.registry import C_LIBRARIES
 
 OLD = "pycryptodome-3.21"
 
@@ -53,8 +54,9 @@ except cb.BackendUnavailable as error:
 
 def test_it_runs_only_where_named_and_is_never_recommended():
     options = {"sizes": 64, "operations": "encrypt", "repeats": 3, "progress": False}
-    assert set(cb.benchmark("aes-128-ocb", **options)["backend"]) == {"openssl", "pycryptodome"}
+    by_default = set(cb.benchmark("aes-128-ocb", **options)["backend"])
+    assert by_default - set(C_LIBRARIES) == {"openssl", "pycryptodome"}
     ranks = cb.rank(cb.benchmark("aes-128-gcm", OLD, **options))
     assert list(ranks["backend"]) == [OLD] and not ranks["recommended"].any()
-    with pytest.raises(ValueError, match=r"take it: pycryptodome, numba-scalar, numba-simd\.$"):
+    with pytest.raises(ValueError, match=r"take it: pycryptodome, numba-scalar, numba-simd(, lib\w+)*\.$"):
         cb.Cipher("des-cbc", bytes(8), backend="openssl")

@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import tomllib
 import venv
+from collections import Counter
 from importlib import metadata
 from pathlib import Path
 
@@ -74,5 +75,7 @@ def test_the_command_runs_from_a_read_only_install(origin, repository, tmp_path)
         printed = run(programs / "cipherbench", "bench", *words, cwd=elsewhere).stdout
     finally:
         run("chmod", "-R", "u+w", installed, cwd=tmp_path)
-    assert [case["backend"] for case in json.loads(printed)["cases"]] == [backend] * 4
+    timers = ["cipher", "native"] if origin == "wheel" else ["cipher"]
+    cases = Counter((case["backend"], case["timer"]) for case in json.loads(printed)["cases"])
+    assert cases == {(backend, timer): 4 for timer in timers}
     assert [path.name for path in elsewhere.iterdir()] == ["speed.png"]

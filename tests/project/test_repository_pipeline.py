@@ -13,6 +13,7 @@ import pytest
 from study_projects import as_published, dvc, edit, inside, study_command
 from support import ROOT
 
+from cipherbench.crypto.backends.registry import C_LIBRARIES
 from cipherbench.study.folders import storage
 from cipherbench.study.pipeline import new
 from cipherbench.study.project import Project
@@ -131,7 +132,8 @@ def test_the_results_are_whole(checkout, results):
 
     samples = storage.read_samples(results)
     assert set(samples["machine"]) == {key}
-    assert set(samples["backend"]) == {*record["backends"], "pycryptodome-3.21"}
+    # A study leaves out the system's C libraries, so that its verdicts do not turn on what is installed.
+    assert set(samples["backend"]) == {*record["backends"], "pycryptodome-3.21"} - set(C_LIBRARIES)
     assert samples["data"].str.contains("stand-in").all()
 
     page = (results / "report.html").read_text("utf-8")
