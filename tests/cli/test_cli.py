@@ -76,6 +76,8 @@ def test_the_commands_in_the_docs_run(command, tmp_path, page):
             command(name, "before.csv", "after.csv")
             for seed, path in enumerate(["before.csv", "after.csv"]):
                 cb.write_samples(made_up_run(seed), path)
+        if "native" in words:  # The back end of the quick options can be called only from Python.
+            words += ["--backend", "numba-simd"]
         assert command(name, *words, *QUICK * (name == "bench")).out
     assert {"speed.png", "after.csv"} <= {path.name for path in tmp_path.iterdir()}
 
