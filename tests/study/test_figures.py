@@ -42,6 +42,38 @@ def test_bars_that_would_vanish_get_a_logarithmic_axis(same_scale, scales):
     assert [ax.get_xscale() for ax in figure.axes] == scales
 
 
+def arrowheads(ax):
+    scattered = [each for each in ax.collections if isinstance(each, mpl.collections.PathCollection)]
+    return [point for each in scattered for point in each.get_offsets().round(6).tolist()]
+
+
+VERY_WIDE = Estimate(0.25, 0.00003, 1400)
+
+
+def test_a_very_wide_interval_ends_in_arrowheads_and_leaves_the_bars_readable():
+    rows = {"C#": Estimate(0.06, 0.05, 0.07), "Java": VERY_WIDE}
+    parts = {label: {"all": value} for label, value in rows.items()}
+    for figure in bar_chart({"": rows}, "s"), parts_chart({"": parts}, "s", rest="the rest"):
+        [ax] = figure.axes
+        assert ax.get_xscale() == "linear"
+        assert 0.75 < ax.get_xlim()[1] < 1.25
+        assert arrowheads(ax) == [[0.02, 1], [0.75, 1]]
+
+
+@pytest.mark.parametrize("log_y", [True, False])
+def test_a_very_wide_interval_leaves_a_line_readable(log_y):
+    [ax] = line_chart({"": {"rc4": {KiB: 0.06, MiB: VERY_WIDE}}}, "s", log_y=log_y).axes
+    assert 0.75 <= ax.get_ylim()[1] < 1.25
+    assert arrowheads(ax) == [[MiB, 0.02], [MiB, 0.75]]
+
+
+@pytest.mark.parametrize("value", [Estimate(3, 2, 8), Estimate(0, -4, 4)])
+def test_an_ordinary_interval_is_drawn_whole(value):
+    [ax] = bar_chart({"": {"rc4": value}}, "s").axes
+    assert ax.get_xlim()[1] > value.high
+    assert not arrowheads(ax)
+
+
 def test_parts_lie_end_to_end_over_their_whole():
     [ax] = parts_chart({"": {"job": {"all": 10, "reading": 2, "writing": 3}}}, "s", rest="the rest").axes
     assert [(bar.get_x(), bar.get_width()) for bar in ax.patches] == [(0, 10), (0, 2), (2, 3)]

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from cipherbench.measure.plots import layout
-from cipherbench.measure.plots.lines import Value, numbers_and_errors
+from cipherbench.measure.plots.lines import Value, errors_within_reach, numbers_and_errors
 from cipherbench.measure.statistics.estimate import Estimate, Lack, rounded
 
 THICKNESS = 0.7
@@ -54,9 +54,10 @@ def draw_panels(
     always_linear: bool = False,
 ) -> None:
     """Draw each list of bars on its axes, from the top down. `unit` labels the x axis."""
-    every_bar = [bar for bars in panels for bar in bars]
-    for ax, bars in zip(axes, panels, strict=True):
-        smallest, largest = _range_of(every_bar if same_scale else bars)
+    ranges = [_range_of(bars) for bars in panels]
+    if same_scale:
+        ranges = [(min(low for low, _ in ranges), max(high for _, high in ranges)) for _ in panels]
+    for ax, bars, (smallest, largest) in zip(axes, panels, ranges, strict=True):
         if not always_linear and 0 < _WIDEST_LINEAR_RANGE * smallest < largest:
             _draw_as_points(ax, bars, smallest, largest)
         else:
@@ -67,7 +68,8 @@ def draw_panels(
 
 def _range_of(bars: Sequence[Bar]) -> tuple[float, float]:
     """The smallest and the largest number that the axis must show, including the error bars."""
-    numbers, (below, above) = numbers_and_errors(bar.value for bar in bars)
+    numbers, errors = numbers_and_errors(bar.value for bar in bars)
+    below, above = errors_within_reach(numbers, errors)
     # An interval may reach down to 0, which no logarithmic axis can show. So we stop at half the value.
     low_ends = np.fmax(numbers - np.nan_to_num(below), numbers / 2)
     high_ends = numbers + np.nan_to_num(above)
@@ -105,10 +107,14 @@ def _draw_as_points(ax: Any, bars: Sequence[Bar], smallest: float, largest: floa
 def _draw_errors_and_labels(ax: Any, bars: Sequence[Bar]) -> None:
     rows = range(len(bars))
     numbers, errors = numbers_and_errors(bar.value for bar in bars)
-    ax.errorbar(numbers, rows, xerr=errors, fmt="none", ecolor="0.1", linewidth=1, capsize=2)
+    shown = errors_within_reach(numbers, errors)
+    below, above = shown
+    ax.errorbar(numbers, rows, xerr=shown, fmt="none", ecolor="0.1", linewidth=1, capsize=2)
+    for end, is_cut, arrowhead in zip((numbers - below, numbers + above), shown < errors, "<>", strict=True):
+        if is_cut.any():
+            ax.scatter(end[is_cut], np.flatnonzero(is_cut), s=25, marker=arrowhead, color="0.1", zorder=3)
 
     # The text follows the error bar. In a row without a value, it starts at the left edge.
-    _, above = errors
     left_edge, _ = ax.get_xlim()
     ends = np.nan_to_num(numbers + np.nan_to_num(above), nan=left_edge)
     for row, bar in enumerate(bars):
