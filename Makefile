@@ -102,12 +102,13 @@ pins: ## Resolve the pinned versions and the lowest ones again, from pyproject.t
 
 # This pip is much faster than the one that comes with Python, and compileall uses every core. It leaves out the
 # libraries' own tests, which nothing imports. As in pip, a file that does not compile is no error.
-$(READY): requirements.txt pyproject.toml
+$(READY): requirements.txt tests/environments/assembler.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else \
 		"The pinned versions need Python 3.11 to 3.13, not %d.%d. Try: make PYTHON=python3.12" % sys.version_info[:2])'
 	[ -x "$(BIN)/python" ] || $(PYTHON) -m venv $(VENV)
 	"$(BIN)/python" -m pip install --quiet pip==26.3.1
 	"$(BIN)/python" -m pip install --quiet --no-deps --no-compile --requirement requirements.txt
+	"$(BIN)/python" -m pip install --quiet --no-deps --requirement tests/environments/assembler.txt
 	"$(BIN)/python" -m pip install --quiet --no-deps --no-build-isolation --editable .
 	"$(BIN)/python" -m compileall -qq -j 0 -x 'site-packages/.*/tests/' $(VENV)/lib src || true
 	touch $@

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,11 @@ HERE = Path(__file__).parent
 
 needs_numba_cuda = pytest.mark.skipif(
     importlib.util.find_spec("numba_cuda") is None, reason="numba-cuda is not installed"
+)
+needs_ptxas_13 = pytest.mark.skipif(
+    importlib.util.find_spec("numba_cuda") is None
+    or not any(metadata.distributions(name="nvidia-cuda-nvcc")),
+    reason="numba-cuda or nvidia-cuda-nvcc is not installed",
 )
 
 

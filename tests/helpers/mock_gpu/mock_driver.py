@@ -91,6 +91,16 @@ class Driver:
             return load(library)
 
         CUDACodeLibrary.get_cufunc = note_ptx_and_load
+
+        from cipherbench.crypto.backends.cuda import assembler
+
+        assemble = assembler.cubin
+
+        def note_ptx_and_assemble(name, *arguments):
+            self.ptx[name] = assembler.as_ptx(name, *arguments)
+            return assemble(name, *arguments)
+
+        assembler.cubin = note_ptx_and_assemble
         return self
 
     def find_function(self, name):
@@ -140,7 +150,7 @@ class Driver:
         pass
 
     def cuDriverGetVersion(self, version):
-        put(version, 12040, c_int)
+        put(version, 13000 if self.attributes[CAPABILITY_MAJOR] >= 9 else 12040, c_int)
 
     def cuGetErrorName(self, code, text):
         from cuda.bindings.driver import CUresult

@@ -43,7 +43,13 @@ PLAIN = {
     "bfi": lambda a, b, at, bits: b & ~((1 << bits) - 1 << at) | (a & (1 << bits) - 1) << at,
     "dp4a": lambda a, b, c: c + sum((a >> at & 255) * (b >> at & 255) for at in (0, 8, 16, 24)),
     "prmt": lambda a, b, c: sum(((b << 32 | a) >> 8 * (c >> 4 * i & 7) & 255) << 8 * i for i in range(4)),
+    "clmad.lo": lambda a, b, c: c ^ np.bitwise_xor.reduce([(a << at) * (b >> at & 1) for at in range(64)]),
+    "clmad.hi": lambda a, b, c: (
+        c ^ np.bitwise_xor.reduce([(a >> 64 - at) * (b >> at & 1) for at in range(1, 64)])
+    ),
 }
+TOGETHER = ("bar", "vote", "shfl")
+"""Every thread of a warp, or of the block, must reach these."""
 
 
 def find_memory(allocations, address, size=1):
@@ -70,7 +76,11 @@ class Kernel:
             if line.endswith(":"):
                 self.labels[line[:-1]] = len(self.code)
             elif match := re.fullmatch(r"(?:@(%p\d+) )?([a-z][\w.]*)\s*(.*);", line):
-                self.code.append((match[1], match[2].split("."), re.findall(r"[^\s,{}\[\]]+", match[3])))
+                # A shuffle also gives a predicate, after a bar, which no kernel reads.
+                operands = re.findall(r"[^\s,{}\[\]]+", re.sub(r"\|%p\d+", "", match[3]))
+                self.code.append((match[1], match[2].split("."), operands))
+            else:
+                assert not line.startswith("@"), f"unknown guard in {line}"
 
     def launch(self, blocks, threads, shared_size, arguments, allocations):
         """`allocations` has the bytes of each under its address."""
@@ -96,22 +106,29 @@ class Block:
         self.nanoseconds = 0
 
     def run(self):
-        """The threads that are furthest behind go next, which brings them together again after a branch."""
-        end = len(self.kernel.code)
+        """The threads that are furthest behind go next, which brings them together again after a branch.
+
+        Those that have reached an instruction for a whole warp wait there while any other thread can go on.
+        """
+        code, end, starts = self.kernel.code, len(self.kernel.code), set(self.kernel.labels.values())
+        waits = np.array([*(opcode[0] in TOGETHER for _, opcode, _ in code), True])
         places = np.zeros(self.threads, int)
-        while (place := places.min()) < end:
+        while places.min() < end:
+            free = places[~waits[places]]
+            place = free.min() if len(free) else places.min()
             active = places == place
             self.active = slice(None) if active.all() else active
             while True:
-                guard, opcode, operands = self.kernel.code[place]
+                guard, opcode, operands = code[place]
                 place += 1
                 if opcode[0] in ("bra", "ret"):
                     target = self.kernel.labels[operands[0]] if operands else end
-                    places[self.active] = np.where(self.read(guard), target, place) if guard else target
+                    taken = self.read_as(guard, "pred") if guard else True
+                    places[self.active] = np.where(taken, target, place)
                     break
                 assert guard is None
                 self.execute(opcode, operands)
-                if place in self.kernel.labels.values():
+                if place in starts or waits[place]:
                     places[self.active] = place
                     break
 
@@ -142,48 +159,86 @@ class Block:
 
     def execute(self, opcode, operands):
         name, kind = opcode[0], opcode[-1]
-        if name == "bar":
-            group = WARP if opcode[1] == "warp" else self.threads
-            arrived = np.bincount(np.arange(self.threads)[self.active] // group)
-            assert set(arrived) <= {0, group}, "not every thread reached the barrier"
-            self.shared_is_settled = True
+        if name in TOGETHER:
+            self.execute_together(opcode, operands)
         elif opcode[:2] == ["ld", "param"]:
             self.write(operands[0], self.read_as(operands[1], kind))
-        elif name == "ld":
-            memory, indices = self.locate(opcode, operands[-1])
-            for i, register in enumerate(operands[:-1]):
-                self.write(register, memory[indices + i])
-        elif name == "st":
-            memory, indices = self.locate(opcode, operands[0])
-            for i, register in enumerate(operands[1:]):
-                memory[indices + i] = self.read(register)
+        elif name in ("ld", "st", "atom"):
+            self.access(opcode, operands)
+        elif name == "madc" or "cc" in opcode:
+            a, b, c = (self.read_as(operand, "u32") for operand in operands[1:])
+            total = (a * b >> 32) + c + self.read("%carry") if name == "madc" else (a * b & 0xFFFFFFFF) + c
+            self.write(operands[0], total)
+            self.write("%carry", total >> 32)
         else:
-            if name == "shf":
-                assert opcode[2] == "wrap"
-                name = f"shf.{opcode[1]}"
-            assert "hi" not in opcode
+            if name in ("shf", "clmad"):
+                assert name == "clmad" or opcode[2] == "wrap"
+                name = f"{name}.{opcode[1]}"
+            assert "hi" not in opcode or name == "clmad.hi"
             function = getattr(operator, opcode[1]) if name == "setp" else PLAIN[name]
             self.write(operands[0], function(*(self.read_as(operand, kind) for operand in operands[1:])))
 
-    def locate(self, opcode, operand):
-        base, _, offset = operand.partition("+")
-        addresses = self.read(base).view(np.int64) + int(offset or 0)
-        size = int(opcode[-1][1:]) // 8
-        width = size * (4 if "v4" in opcode else 1)
-        if opcode[1] == "global":
-            start, memory = find_memory(self.allocations, int(addresses[0]))
-            addresses = addresses - start
-        elif opcode[1] == "const":
-            memory = self.kernel.constants
+    def execute_together(self, opcode, operands):
+        whole_block = opcode[:2] == ["bar", "sync"]
+        group, threads = self.threads if whole_block else WARP, np.arange(self.threads)[self.active]
+        assert set(np.bincount(threads // group)) <= {0, group}, f"not every thread reached {opcode}"
+        assert whole_block or (self.read_as(operands[-1], "u32") == 0xFFFFFFFF).all()
+        if opcode[0] == "bar":
+            self.shared_is_settled = True
+        elif opcode[0] == "vote":
+            assert opcode[2] == "any"
+            votes = self.read_as(operands[1], "pred").reshape(-1, WARP)
+            self.write(operands[0], votes.any(axis=1).repeat(WARP))
         else:
-            memory = self.shared
-            assert opcode[0] == "st" or self.shared_is_settled, "shared memory is read before the barrier"
-            self.shared_is_settled &= opcode[0] != "st"
-            # The GPU serves 128 bytes at a time. Lanes that want the same word are served together.
-            together = np.arange(self.threads)[self.active] // (4 * WARP // max(width, 4))
-            wanted = np.unique(together << 32 | addresses & ~3)
-            turns = np.bincount((wanted >> 32) * WARP + wanted // 4 % WARP).max()
-            assert turns <= self.kernel.most_turns, f"a bank conflict of {turns} turns in {opcode}"
+            distance = self.read_as(operands[2], "u32").astype(int)
+            assert opcode[2] == "bfly" and (self.read(operands[3]) == 31).all() and distance.max() < WARP
+            self.write(operands[0], self.read(operands[1])[np.arange(len(threads)) ^ distance])
+
+    def access(self, opcode, operands):
+        name, size = opcode[0], int(opcode[-1][1:]) // 8
+        place = operands[{"ld": -1, "st": 0, "atom": 1}[name]]
+        registers = {"ld": operands[:-1], "st": operands[1:], "atom": operands[2:]}[name]
+        base, _, offset = place.partition("+")
+        addresses = self.read(base).view(np.int64) + int(offset or 0)
+        width = size * len(registers)
         assert not (addresses % width).any(), "misaligned access"
-        assert 0 <= addresses.min() <= addresses.max() <= len(memory) - width, "access out of bounds"
-        return memory[: len(memory) // size * size].view(f"u{size}"), addresses // size
+        if opcode[1] == "shared":
+            self.check_banks(opcode, addresses, width)
+
+        values = [
+            np.zeros(len(addresses), np.uint64) if name == "ld" else self.read(each) for each in registers
+        ]
+        for memory, chosen, inside in self.locate(opcode[1], addresses):
+            assert 0 <= inside.min() <= inside.max() <= len(memory) - width, "access out of bounds"
+            cells = memory[: len(memory) // size * size].view(f"u{size}")
+            for i, value in enumerate(values):
+                if name == "ld":
+                    value[chosen] = cells[inside // size + i]
+                elif name == "st":
+                    cells[inside // size + i] = value[chosen]
+                else:
+                    {"add": np.add, "xor": np.bitwise_xor}[opcode[2]].at(cells, inside // size, value[chosen])
+        if name == "ld":
+            for register, value in zip(registers, values, strict=True):
+                self.write(register, value)
+
+    def locate(self, space, addresses):
+        """Each memory that the threads reach, which of them do, and where in it."""
+        if space != "global":
+            yield self.kernel.constants if space == "const" else self.shared, slice(None), addresses
+            return
+        waiting = np.full(len(addresses), True)
+        while waiting.any():
+            start, memory = find_memory(self.allocations, int(addresses[waiting.argmax()]))
+            chosen = (start <= addresses) & (addresses < start + len(memory))
+            yield memory, chosen, addresses[chosen] - start
+            waiting &= ~chosen
+
+    def check_banks(self, opcode, addresses, width):
+        assert opcode[0] == "st" or self.shared_is_settled, "shared memory is read before the barrier"
+        self.shared_is_settled &= opcode[0] != "st"
+        # The GPU serves 128 bytes at a time. Lanes that want the same word are served together.
+        together = np.arange(self.threads)[self.active] // (4 * WARP // max(width, 4))
+        wanted = np.unique(together << 32 | addresses & ~3)
+        turns = np.bincount((wanted >> 32) * WARP + wanted // 4 % WARP).max()
+        assert turns <= self.kernel.most_turns, f"a bank conflict of {turns} turns in {opcode}"

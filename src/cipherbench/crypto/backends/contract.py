@@ -37,8 +37,8 @@ class Step(NamedTuple):
     def of(cls, spec: Spec, key: bytes, decrypt: bool) -> "Step":
         return cls(spec, key, decrypt and not spec.mode.self_inverse)
 
-    def result_size(self, size: int) -> int:
-        """The length of the result for an input of this length. Only a tag makes the two differ."""
+    def result_size(self, size: Any) -> Any:
+        """The length of the result for an input's length, or for an array of them. Only a tag changes it."""
         tag_size = self.spec.mode.tag_size
         return size - tag_size if self.decrypt else size + tag_size
 

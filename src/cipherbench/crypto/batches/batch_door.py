@@ -15,9 +15,8 @@ from numpy.lib.array_utils import byte_bounds
 from cipherbench.crypto.backends.contract import Column
 from cipherbench.crypto.batches import columns
 from cipherbench.crypto.batches.dispatch import Dispatcher, Inputs
-from cipherbench.crypto.batches.failures import listed
 from cipherbench.crypto.buffers import address
-from cipherbench.crypto.messages.arguments import flat_bytes, room_in, stays_on_gpu, writable_bytes
+from cipherbench.crypto.messages.arguments import flat_bytes, room_in, writable_bytes
 from cipherbench.crypto.messages.door import Door
 from cipherbench.crypto.messages.rollback import Rollback
 
@@ -35,8 +34,7 @@ class BatchDoor:
     def run(self, messages: Any, ivs: Any, aads: Any, out: Any, decrypt: bool) -> Any:
         """Check the arguments of a batch, and take it through the cipher."""
         dispatcher = self._dispatcher
-        if stays_on_gpu(messages, out):
-            self._door.require_gpu(out)
+        if self._door.works_on_gpu(columns.first_of(messages), columns.first_of(out)):
             from cipherbench.crypto.batches import gpu_rows  # This loads Numba's CUDA support.
 
             return gpu_rows.run(self._door, dispatcher, messages, ivs, aads, out, decrypt)
@@ -100,16 +98,8 @@ def _rows_in(out: Any, count: int, width: int) -> Column:
 
 def _copy_into(outs: list[memoryview], results: list[bytes]) -> list[memoryview]:
     """Copy each result to its buffer. If a buffer is too short or two overlap, nothing is written."""
-    if short := [at for at, result in enumerate(results) if len(outs[at]) < len(result)]:
-        raise ValueError(f"out has no room for the result at {listed(short)}.")
+    columns.require_room([(address(out), len(out)) for out in outs], list(map(len, results)))
     targets = [out[: len(result)] for out, result in zip(outs, results, strict=True)]
-    by_address = sorted((address(target), at) for at, target in enumerate(targets) if len(target))
-    for (start, at), (next_start, next_at) in itertools.pairwise(by_address):
-        if start + len(targets[at]) > next_start:
-            raise ValueError(
-                f"The buffers of out at {listed(sorted([at, next_at]))} overlap each other, "
-                "so one result would overwrite another."
-            )
     for target, result in zip(targets, results, strict=True):
         target[:] = result
     return targets

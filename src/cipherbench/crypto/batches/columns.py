@@ -5,7 +5,7 @@ Each becomes a `Column`: a list, whose items pass the door one by one, or the ra
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -103,6 +103,24 @@ def counters_have_room(limits: Limits, ivs: Column, size: int) -> bool:
     rows, counter_size = as_rows(ivs, limits.spec.iv_size), limits.spec.mode.counter_size
     highest = rows[:, :counter_size].view(f"<u{counter_size}").argmax()
     return limits.accepts(size, rows[highest].tobytes(), decrypt=False)
+
+
+def first_of(items: Any) -> Any:
+    """What tells where an argument lies: the first item of a list, or else the argument itself."""
+    return items[0] if isinstance(items, list | tuple) and items else items
+
+
+def require_room(buffers: Spans, sizes: Sequence[int]) -> None:
+    """Refuse the buffers of `out` if one is too short for its result, or if two results would overlap."""
+    if short := [at for at, size in enumerate(sizes) if buffers[at][1] < size]:
+        raise ValueError(f"out has no room for the result at {listed(short)}.")
+    by_address = sorted((buffers[at][0], at) for at, size in enumerate(sizes) if size)
+    for (start, at), (next_start, next_at) in itertools.pairwise(by_address):
+        if start + sizes[at] > next_start:
+            raise ValueError(
+                f"The buffers of out at {listed(sorted([at, next_at]))} overlap each other, "
+                "so one result would overwrite another."
+            )
 
 
 def _as_column(items: Any, role: str) -> Column:

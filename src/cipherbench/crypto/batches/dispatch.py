@@ -26,6 +26,8 @@ _LOOPED_CHUNK_BYTES = 1 << 17
 """A loop copies its rows in and out, so its chunk must stay in the cache."""
 _MOST_MESSAGES = 1 << 14
 """The most messages in a chunk, for each thread."""
+_PIPELINED_CHUNK_BYTES, _MOST_PIPELINED_MESSAGES = 1 << 30, 1 << 16
+"""A GPU's pipeline runs empty at the end of each chunk, so it gets long ones where they need no copy."""
 _SIZES_SAMPLED = 16
 
 
@@ -50,6 +52,8 @@ class Dispatcher:
         self._layout = door.cipher.layout
         self._takes_batches = door.cipher.backend.TRAITS.batches
         self._threads = door.cipher.threads if self._takes_batches else 1
+        [first, *others] = self._layout.limits
+        self._is_pipelined = door.cipher.backend.TRAITS.on_gpu and not others and not first.padded_block
         self._functions: dict[tuple[int, bool], BatchFunction] = {}
 
     def result_width(self, inputs: Inputs, decrypt: bool) -> int:
@@ -68,7 +72,7 @@ class Dispatcher:
     def run_apart(self, inputs: Inputs, targets: Column, decrypt: bool) -> Column:
         """Fill targets that share no byte with the inputs. After a failure they may hold plaintext."""
         failures = Failures(len(targets))
-        for span in self._spans(inputs.messages, targets):
+        for span in self._spans(inputs.messages, targets, apart=True):
             results = targets[span]
             self._run_chunk(inputs, span, results, decrypt, failures)
             if type(targets) is list:  # The slice of a list is a copy.
@@ -81,7 +85,7 @@ class Dispatcher:
         failures = Failures(len(targets))
         written: list[slice] = []
         rollback.add_inverse(functools.partial(self._undo, inputs, targets, written, decrypt))
-        for span in self._spans(inputs.messages, targets):
+        for span in self._spans(inputs.messages, targets, apart=False):
             results = np.empty(targets[span].shape, np.uint8)
             self._run_chunk(inputs, span, results, decrypt, failures)
             if not failures:
@@ -109,11 +113,14 @@ class Dispatcher:
             self._run_chunk(inputs._replace(messages=results), span, messages, not decrypt, Failures(0))
             results[span, :overwritten] = messages[:, :overwritten]
 
-    def _spans(self, messages: Column, targets: Column) -> Iterator[slice]:
+    def _spans(self, messages: Column, targets: Column, apart: bool) -> Iterator[slice]:
         """The chunks. Each thread gets a power of two of messages, which fills a kernel's vector lanes."""
         only_lists = type(messages) is list and type(targets) is list
         chunk_bytes = _CHUNK_BYTES if self._takes_batches or only_lists else _LOOPED_CHUNK_BYTES
-        fitting = max(1, min(chunk_bytes // _typical_size(messages), _MOST_MESSAGES))
+        most_messages = _MOST_MESSAGES
+        if self._is_pipelined and apart and type(messages) is not list and type(targets) is not list:
+            chunk_bytes, most_messages = _PIPELINED_CHUNK_BYTES, _MOST_PIPELINED_MESSAGES
+        fitting = max(1, min(chunk_bytes // _typical_size(messages), most_messages))
         per_thread = 1 << (fitting.bit_length() - 1)
         count = self._threads * per_thread
         return (slice(start, start + count) for start in range(0, len(messages), count))

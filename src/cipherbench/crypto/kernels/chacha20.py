@@ -10,7 +10,7 @@ import numpy as np
 
 from cipherbench.crypto.kernels.buffers import load_128, load_word, store_block
 from cipherbench.crypto.kernels.compiler import inline, splice
-from cipherbench.crypto.kernels.words import Array, Word, rotate_left, swap_bytes, u32, xor_blocks
+from cipherbench.crypto.kernels.words import Array, Word, i32, rotate_left, swap_bytes, u32, xor_blocks
 
 BLOCK_SIZE = 64
 DOUBLE_ROUNDS = 10
@@ -36,7 +36,7 @@ def quarter_round(a: Word, b: Word, c: Word, d: Word) -> tuple[Word, Word, Word,
 def rounds(state: State, quarter_round: Any) -> State:
     """The twenty rounds (2.3): columns, then diagonals. The vector kernel passes its own quarter round."""
     x0, x1, x2, x3, x4, x5, x6, x7, x8, x9, x10, x11, x12, x13, x14, x15 = state
-    for _ in range(DOUBLE_ROUNDS):
+    for _ in range(i32(DOUBLE_ROUNDS)):  # A GPU would count a 64-bit number in two steps.
         x0, x4, x8, x12 = quarter_round(x0, x4, x8, x12)
         x1, x5, x9, x13 = quarter_round(x1, x5, x9, x13)
         x2, x6, x10, x14 = quarter_round(x2, x6, x10, x14)

@@ -7,11 +7,14 @@ integer arithmetic to 64 bits, so each result is cast back with `u32`.
 from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
 from cipherbench.crypto.kernels.compiler import inline
 
 u32: Any = np.uint32
 u64: Any = np.uint64
+i32: Any = np.int32
+i64: Any = np.int64
 
 Word = Any
 Block = Any
@@ -55,10 +58,24 @@ def join_words(high: Word, low: Word) -> Any:
 
 
 @inline
+def split_word(both: Any) -> tuple[Word, Word]:
+    """The high and the low word of 64 bits."""
+    return u32(both >> u64(32)), u32(both)
+
+
+def wide_product(a: Word, b: Word, start: Any) -> Any:
+    """`start` plus the 64-bit product of two words. `cuda/instructions.py` has this as one instruction."""
+    return u64(start) + u64(a) * u64(b)
+
+
+overload(wide_product, target="cpu", strict=False)(lambda a, b, start: wide_product)
+
+
+@inline
 def advance_counter(counter: Block, blocks: int) -> Block:
     """Add to a block as one big-endian number, which wraps."""
     low = u64(join_words(counter[-2], counter[-1]) + u64(blocks))
     if len(counter) == 2:
-        return u32(low >> u64(32)), u32(low)
+        return split_word(low)
     high = u64(join_words(counter[0], counter[1]) + u64(low < u64(blocks)))
-    return u32(high >> u64(32)), u32(high), u32(low >> u64(32)), u32(low)
+    return split_word(high) + split_word(low)

@@ -10,7 +10,7 @@ from cipherbench.crypto.messages.rollback import Rollback
 Aads = Sequence[Buffer | None]
 """The associated data of each stage: `bytes`, a flat view or None."""
 
-_PLAIN_BUFFERS = frozenset((bytes, bytearray, memoryview))
+PLAIN_BUFFERS = frozenset((bytes, bytearray, memoryview))
 
 
 def flat_bytes(buffer: Buffer, role: str) -> memoryview:
@@ -77,13 +77,6 @@ def is_only_on_gpu(array: Any) -> bool:
     except TypeError:
         return True
     return False
-
-
-def stays_on_gpu(data: Any, out: Any) -> bool:
-    """Whether a call works in the GPU's memory. An array that both can reach follows the other argument."""
-    if type(data) in _PLAIN_BUFFERS:
-        return False
-    return is_on_gpu(data) and (is_only_on_gpu(data) or is_only_on_gpu(out))
 
 
 def one_for_each_stage(value: Any, role: str, specs: Sequence[Spec]) -> Sequence[Any]:

@@ -16,7 +16,14 @@ from cipherbench.crypto.backends import registry
 from cipherbench.crypto.backends.contract import Guard
 from cipherbench.crypto.buffers import SHORT, Buffer, overlap
 from cipherbench.crypto.messages import arguments
-from cipherbench.crypto.messages.arguments import Aads, checked_iv, flat_bytes, room_in, writable_bytes
+from cipherbench.crypto.messages.arguments import (
+    PLAIN_BUFFERS,
+    Aads,
+    checked_iv,
+    flat_bytes,
+    room_in,
+    writable_bytes,
+)
 from cipherbench.crypto.messages.keyed import KeyedCipher
 from cipherbench.crypto.messages.path import MessagePath, choose_path
 from cipherbench.crypto.messages.rollback import Rollback
@@ -30,6 +37,7 @@ class Door:
         self._layout = cipher.layout
         self._specs = cipher.layout.specs
         self._none_for_each_stage: Sequence[Any] = [None] * len(self._specs)
+        self._is_for_gpu = cipher.backend.TRAITS.on_gpu
         self._paths: dict[bool, MessagePath] = {}
 
     def path(self, decrypt: bool) -> MessagePath:
@@ -45,7 +53,7 @@ class Door:
 
     def run(self, data: Buffer, iv: Any, aad: Any, out: Any, decrypt: bool) -> Any:
         """Check the arguments of one message, and take it through the cipher."""
-        if type(data) is not bytes and arguments.stays_on_gpu(data, out):
+        if (type(data) is not bytes or self._is_for_gpu) and self.works_on_gpu(data, out):
             return self._run_on_gpu(data, iv, aad, out, decrypt)
 
         source: Buffer = data if type(data) is bytes else flat_bytes(data, "data")
@@ -79,10 +87,14 @@ class Door:
         return [checked_iv(spec, each, rollback) for spec, each in zip(self._specs, given, strict=True)]
 
     def checked_aads(self, aad: Any, target: memoryview | None, rollback: Rollback) -> Aads:
-        """The associated data of each stage, apart from `target`.
+        """The associated data of each stage, as flat bytes on the host that are apart from `target`."""
+        return [
+            each if each is None or type(each) is bytes else _aad_apart(each, target, rollback)
+            for each in self.aad_of_each_stage(aad)
+        ]
 
-        In a cascade, one value serves every stage that authenticates, and a list gives each stage its own.
-        """
+    def aad_of_each_stage(self, aad: Any) -> Sequence[Any]:
+        """In a cascade, one value serves every stage that authenticates, and a list gives each its own."""
         if isinstance(aad, (list, tuple)):
             given = arguments.one_for_each_stage(aad, "aad", self._specs)
         elif self._layout.authenticates:
@@ -90,24 +102,30 @@ class Door:
         else:
             given = [aad] * len(self._specs)
 
-        aads = []
         for spec, each in zip(self._specs, given, strict=True):
             if each is not None and not spec.mode.tag_size:
                 raise ValueError(
                     f"{spec.name} authenticates nothing, so aad must be None; got {arguments.describe(each)}."
                 )
-            aads.append(each if each is None or type(each) is bytes else _aad_apart(each, target, rollback))
-        return aads
+        return given
 
-    def require_gpu(self, out: Any) -> None:
-        """Refuse a call whose data is on a GPU, unless the back end and `out` are there too."""
-        if not self.cipher.backend.TRAITS.on_gpu:
+    def works_on_gpu(self, data: Any, out: Any) -> bool:
+        """Whether a call leaves its result in the GPU's memory. It is refused if it only should.
+
+        An array that the host and the GPU can both reach follows the other argument.
+        """
+        if type(data) in PLAIN_BUFFERS and not self._is_for_gpu:
+            return False
+        if not arguments.is_only_on_gpu(data):
+            return self._is_for_gpu and arguments.is_only_on_gpu(out)
+        if not self._is_for_gpu:
             raise TypeError(
                 f"data is on a GPU, where {self.cipher.backend_name} cannot reach it. "
                 f"Use backend='{registry.GPU}', or copy it to the host."
             )
         if out is not None and not arguments.is_on_gpu(out):
             raise TypeError(f"data is on a GPU, so out must be too; got {type(out).__name__}.")
+        return True
 
     def _in_place_or_apart(
         self,
@@ -138,14 +156,10 @@ class Door:
         )
 
     def _run_on_gpu(self, data: Any, iv: Any, aad: Any, out: Any, decrypt: bool) -> Any:
-        self.require_gpu(out)
         from cipherbench.crypto.messages import gpu_arrays  # This loads Numba's CUDA support.
 
-        # Such a call can fail only before it has written anything, so there is nothing to roll back.
-        ivs = self.checked_ivs(iv, Rollback())
-        if aad is not None:
-            self.checked_aads(aad, None, Rollback())  # No cipher on the GPU has a tag, so this refuses it.
-        return gpu_arrays.run(self.path(decrypt).in_parts, data, out, ivs)
+        ivs = self.checked_ivs(iv, Rollback())  # The GPU's own code restores whatever it overwrites.
+        return gpu_arrays.run(self.path(decrypt), data, out, ivs, self.aad_of_each_stage(aad))
 
 
 def _aad_apart(aad: Buffer, target: memoryview | None, rollback: Rollback) -> Buffer:

@@ -31,13 +31,13 @@ class MessagePath(ABC):
     """Whether a message can be overwritten by its result, and still be restored if the call fails."""
 
     def __init__(self, cipher: KeyedCipher, decrypt: bool) -> None:
-        self._cipher = cipher
-        self._decrypt = decrypt
+        self.cipher = cipher
+        self.decrypt = decrypt
 
     @functools.cached_property
     def in_parts(self) -> InParts:
         """The way for a message that goes as a body and a tail."""
-        return InParts(self._cipher, self._decrypt)
+        return InParts(self.cipher, self.decrypt)
 
     @abstractmethod
     def run(
@@ -95,7 +95,7 @@ class OneStage(MessagePath):
         if self._is_long(source, aads[0]) or (in_place and not self._one_call_in_place):
             return self.in_parts.run(source, target, ivs, aads, in_place)
         if self._padded_block:
-            if self._decrypt:
+            if self.decrypt:
                 plaintext = self._decrypt_and_unpad(source, ivs[0])
                 room_in(target, len(plaintext), len(plaintext))[:] = plaintext
                 return len(plaintext)
@@ -108,7 +108,7 @@ class OneStage(MessagePath):
         if self._is_long(source, aads[0]):
             return super().run_to_bytes(source, most, ivs, aads)
         if self._padded_block:
-            if self._decrypt:
+            if self.decrypt:
                 return self._decrypt_and_unpad(source, ivs[0]).tobytes()
             source = self._padded(source)
         result = self._prepared.run_to_bytes(source, ivs[0], aads[0])
@@ -117,7 +117,7 @@ class OneStage(MessagePath):
         return result
 
     def schedule_keys(self) -> None:
-        self._cipher.schedule_key(0, self._decrypt)
+        self.cipher.schedule_key(0, self.decrypt)
 
     def guard(self) -> Guard | None:
         return self._prepared.guard(self._padded_block > 0, self._longest_on_one_thread)
@@ -128,7 +128,7 @@ class OneStage(MessagePath):
             return False
         if not self._takes_parts:
             raise ValueError(
-                f"{self._cipher.backend_name} takes at most {self._longest_call:,} bytes "
+                f"{self.cipher.backend_name} takes at most {self._longest_call:,} bytes "
                 f"of {self._spec.name}; got {max(len(source), len(aad or b'')):,}."
             )
         return True
@@ -152,8 +152,8 @@ class AllStagesAtOnce(MessagePath):
 
     def schedule_keys(self) -> None:
         if self.in_parts.fused is None:  # Otherwise they ran when the cascade was prepared.
-            for stage in self._cipher.layout.order(self._decrypt):
-                self._cipher.schedule_key(stage, self._decrypt)
+            for stage in self.cipher.layout.order(self.decrypt):
+                self.cipher.schedule_key(stage, self.decrypt)
 
 
 class StageByStage(MessagePath):
@@ -162,7 +162,7 @@ class StageByStage(MessagePath):
     def __init__(self, cipher: KeyedCipher, decrypt: bool) -> None:
         super().__init__(cipher, decrypt)
         self._layout = cipher.layout
-        self._paths = [OneStage(stage, decrypt) for stage in cipher.each_stage_alone]
+        self.paths = [OneStage(stage, decrypt) for stage in cipher.each_stage_alone]
 
     def run(
         self, source: Buffer, target: memoryview, ivs: Sequence[bytes], aads: Aads, in_place: Rollback | None
@@ -172,11 +172,11 @@ class StageByStage(MessagePath):
         return len(result)
 
     def run_to_bytes(self, source: Buffer, most: int, ivs: Sequence[bytes], aads: Aads) -> bytes:
-        for stage in self._layout.order(self._decrypt):
-            _, most = self._layout.limits[stage].result_sizes(len(source), ivs[stage], self._decrypt)
-            source = self._paths[stage].run_to_bytes(source, most, [ivs[stage]], [aads[stage]])
+        for stage in self._layout.order(self.decrypt):
+            _, most = self._layout.limits[stage].result_sizes(len(source), ivs[stage], self.decrypt)
+            source = self.paths[stage].run_to_bytes(source, most, [ivs[stage]], [aads[stage]])
         return bytes(source)
 
     def schedule_keys(self) -> None:
-        for path in self._paths:
+        for path in self.paths:
             path.schedule_keys()

@@ -208,6 +208,8 @@ def _timer_obstacle(case: Case) -> str | None:
         )
     if timer.gpu_only and not backend.TRAITS.on_gpu:
         return f"the {timer.name!r} timer is for {registry.GPU}, not {case.backend}"
+    if timer.gpu_only and len(case.specs) > 1 and any(spec.mode.tag_size for spec in case.specs):
+        return f"the {timer.name!r} timer takes no cascade that has a tag"
     if case.aad_bytes and timer.on_files:
         return f"the {timer.name!r} timer takes no associated data"
     if case.key_count > 1 and case.messages > 1:

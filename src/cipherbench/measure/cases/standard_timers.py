@@ -73,14 +73,16 @@ def _kernel(case: Case, source: memoryview, out: memoryview) -> Trial:
     """Time the GPU's kernel with CUDA events, on data that is already on the GPU.
 
     Padding is the host's work, so only the body of the message goes to the GPU. The few bytes after it come
-    from an ordinary call, outside the timer.
+    from an ordinary call, outside the timer. A tag is the GPU's work, and all of its kernels are timed.
     """
+    import numpy as np
+
     from cipherbench.crypto.backends import cuda
 
-    result = getattr(case.new_cipher(), case.operation)(source, iv=case.ivs, out=out)
-    size = len(result)
-    body = min(len(source), size)
+    result = getattr(case.new_cipher(), case.operation)(source, iv=case.ivs, aad=case.aad, out=out)
+    size = body = len(result)
     if any(spec.mode.whole_blocks for spec in case.specs):
+        body = min(len(source), size)
         body -= body % max(spec.algorithm.block_size for spec in case.specs)
     tail = bytes(result[body:])
 
@@ -91,9 +93,16 @@ def _kernel(case: Case, source: memoryview, out: memoryview) -> Trial:
         steps.reverse()
         ivs.reverse()
 
+    def put_on_gpu() -> Any:
+        if not steps[0].spec.mode.tag_size:
+            return cuda.resident(steps, source[:body], ivs)
+        return cuda.resident_rows(
+            steps[0], np.frombuffer(source, np.uint8)[np.newaxis], ivs, [case.aad or b""]
+        )
+
     def loop(loops: int) -> Reading:
         # Each sample uploads its own copy, untimed, so that the GPU need not hold every case's data at once.
-        on_gpu = cuda.resident(steps, source[:body], ivs)
+        on_gpu = put_on_gpu()
         on_gpu.seconds(1)  # This warms the kernel up.
         on_host = wall_clock(lambda: on_gpu.seconds(loops), 1)
         gpu_seconds = on_host.returned

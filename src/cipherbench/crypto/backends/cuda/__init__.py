@@ -3,10 +3,14 @@
 This module loads on any machine. The others need `numba.cuda`, and are imported once a driver has been found:
 
     inspection.py    whether the GPU can be used, with `faults.py` to explain why not (both load anywhere)
-    pipeline.py      one message, from the host or already on the GPU
-    batch.py         many messages
+    with_tag.py      one message of a cipher with a tag
+    batch.py         many messages from the host
+    rows_on_gpu.py   many messages that are already on the GPU
     kernel_only.py   running kernels with no transfer to or from the host
-    stage.py         a key schedule and the kernel launches for it
+    pipeline.py      chunks on their way from the host and back, and one message without a tag
+    stage.py         a key schedule and the launches for one message without a tag
+    row_stage.py     the same for a batch or a message with a tag, with `rows.py` and `teams.py`
+    ghash_choice.py  which method GCM uses on this GPU, with `assembler.py` for the newest one
     arrays.py        other libraries' arrays on the GPU
     device.py        memory, streams and compilation
 """
@@ -17,11 +21,19 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from cipherbench.crypto.backends.contract import Backend, BatchFunction, Cascade, Prepared, Step, Traits
+from cipherbench.crypto.backends.contract import (
+    Backend,
+    BatchFunction,
+    Cascade,
+    Column,
+    Prepared,
+    Step,
+    Traits,
+)
 from cipherbench.crypto.backends.cuda import inspection
 from cipherbench.crypto.backends.cuda.inspection import simulated as simulated
 from cipherbench.crypto.buffers import Buffer
-from cipherbench.crypto.catalog import Spec
+from cipherbench.crypto.catalog import AEAD, Spec
 
 if TYPE_CHECKING:
     from cipherbench.crypto.backends.cuda.kernel_only import Resident
@@ -34,15 +46,18 @@ EXCLUSIVE = "exclusive process"
 """The compute mode, common on clusters, in which a GPU serves one process at a time."""
 
 _FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6", "chacha20")
+_AUTHENTICATED = (("aes", "gcm"), ("chacha20_poly1305", AEAD))
 _pipeline_lock = threading.Lock()
 
 
 class NumbaCuda(Backend):
     """What it prepares also takes a source and a target that are both `device.Memory`, and may overlap."""
 
-    TRAITS = Traits(on_gpu=True, batches=True, worth_copying=0)
+    TRAITS = Traits(on_gpu=True, batches=True, restores_after_wrong_tag=True, worth_copying=0)
 
     def offers(self, spec: Spec) -> bool:
+        if spec.mode.tag_size:
+            return (spec.algorithm.family, spec.mode.name) in _AUTHENTICATED
         return spec.mode.seekable and spec.algorithm.family in _FAMILIES
 
     def check(self) -> None:
@@ -58,22 +73,31 @@ class NumbaCuda(Backend):
             facts["compute mode"] = EXCLUSIVE
         return facts
 
+    def version(self, spec: Spec) -> str | None:
+        """Each sample of GCM records which method of GHASH ran."""
+        if spec.mode.name != "gcm":
+            return None
+        return self.describe()["gcm"].partition(",")[0]
+
     def prepare(self, step: Step) -> Prepared:
-        return _OneStep(step, self.prepare_cascade([step]))
+        if not step.spec.mode.tag_size:
+            return _OneStep(step, self.prepare_cascade([step]))
+        pipeline = _ready_pipeline()
+        from cipherbench.crypto.backends.cuda.with_tag import WithTag
+
+        return WithTag(step, pipeline)
 
     def prepare_cascade(self, steps: Sequence[Step]) -> Cascade:
-        inspection.in_this_process().require()
+        pipeline = _ready_pipeline()
         from cipherbench.crypto.backends.cuda.stage import Stage
 
-        with _pipeline_lock:
-            pipeline = _pipeline()
         return functools.partial(pipeline.run, [Stage(step) for step in steps])
 
     def prepare_batch(self, step: Step) -> BatchFunction:
-        inspection.in_this_process().require()
-        from cipherbench.crypto.backends.cuda.batch import BatchKernel
+        pipeline = _ready_pipeline()
+        from cipherbench.crypto.backends.cuda.batch import FromHost
 
-        return BatchKernel(step, CHUNK_SIZE)
+        return FromHost(step, pipeline)
 
 
 class _OneStep(Prepared):
@@ -104,12 +128,23 @@ def staging_bytes() -> int:
 
 
 def resident(steps: Sequence[Step], source: memoryview, ivs: Sequence[bytes]) -> "Resident":
-    """Put a whole message on the GPU, with room for its result, or raise `MemoryError`."""
+    """Put a message for seekable steps on the GPU, with room for its result, or raise `MemoryError`."""
     inspection.in_this_process().require()
-    from cipherbench.crypto.backends.cuda.kernel_only import Resident
+    from cipherbench.crypto.backends.cuda import kernel_only
     from cipherbench.crypto.backends.cuda.stage import Stage
 
-    return Resident([Stage(step) for step in steps], source, ivs)
+    return kernel_only.one_message([Stage(step) for step in steps], source, ivs)
+
+
+def resident_rows(
+    step: Step, messages: Column, ivs: Column | None, aads: Column | None, ghash_method: str | None = None
+) -> "Resident":
+    """The same for an array with a message in each row, which needs no padding. The step may have a tag."""
+    inspection.in_this_process().require()
+    from cipherbench.crypto.backends.cuda import kernel_only
+    from cipherbench.crypto.backends.cuda.row_stage import RowStage
+
+    return kernel_only.rows(RowStage(step, ghash_method), messages, ivs, aads)
 
 
 def chained(step: Step, block: bytes, count: int) -> bytes:
@@ -125,6 +160,13 @@ def chained(step: Step, block: bytes, count: int) -> bytes:
     from cipherbench.crypto.backends.cuda import kernel_only
 
     return kernel_only.chained(step, block, operator.index(count))
+
+
+def _ready_pipeline() -> "Pipeline":
+    """The one pipeline. This raises `BackendUnavailable` before anything imports `numba.cuda`."""
+    inspection.in_this_process().require()
+    with _pipeline_lock:
+        return _pipeline()
 
 
 @functools.cache

@@ -16,17 +16,22 @@ from cipherbench.crypto.backends.cuda.device import Memory, Stream
 from cipherbench.crypto.buffers import holds_objects
 
 
-def memory_of(array: Any, role: str) -> Memory:
+def memory_of(array: Any, role: str, stride: int | None = None) -> Memory:
     """The raw bytes of an argument, by the rules for a buffer on the host, once its queued work is done.
+
+    With the `stride` of its rows, they may have gaps between them, which the result then covers too.
 
     The interface lets an array name no stream. PyTorch never names one, though it may have work under way,
     so this then waits for the whole GPU. It does the same for a managed or mapped array.
     """
     interface = device.interface(array)
     (address, read_only), shape = interface["data"], interface["shape"]
-    item_type = np.dtype(interface["typestr"])
-    memory = Memory(int(address or 0), int(item_type.itemsize * math.prod(shape)), array)
-    kind = type(array).__name__
+    item_type, strides = np.dtype(interface["typestr"]), interface.get("strides")
+    size = int(item_type.itemsize * math.prod(shape))
+    if size and strides and stride is not None:
+        size = stride * (shape[0] - 1) + size // shape[0]
+        shape, strides = shape[1:], strides[1:]
+    memory, kind = Memory(int(address or 0), size, array), type(array).__name__
     if item_type.hasobject or ("descr" in interface and descr_to_dtype(interface["descr"]).hasobject):
         raise holds_objects(role)
     if interface.get("mask") is not None:
@@ -34,7 +39,7 @@ def memory_of(array: Any, role: str) -> Memory:
     if role == "out" and read_only:
         raise ValueError(f"out must be writable; got a read-only {kind}.")
     if memory:
-        if not _in_row_order(shape, interface.get("strides"), item_type.itemsize):
+        if not _in_row_order(shape, strides, item_type.itemsize):
             raise ValueError(
                 f"{role} must be contiguous and in row order; got a {kind} that is strided or in column "
                 "order. Make such a copy."

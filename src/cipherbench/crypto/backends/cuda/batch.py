@@ -1,159 +1,133 @@
-"""Many messages on the GPU, with one launch for each chunk of them."""
+"""Many messages from the host. They pass through the pipeline, with as many in a chunk as fit."""
 
 import functools
-from typing import NamedTuple
+import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
-from cipherbench.crypto.backends.contract import Batch, Column, Step, as_rows
-from cipherbench.crypto.backends.cuda import arrays, device
+from cipherbench.crypto.backends.contract import Batch, Column, Step
+from cipherbench.crypto.backends.cuda import device
 from cipherbench.crypto.backends.cuda.device import Memory
+from cipherbench.crypto.backends.cuda.pipeline import Chunk, Pipeline
+from cipherbench.crypto.backends.cuda.row_stage import Job, RowStage, own_queue, start
+from cipherbench.crypto.backends.cuda.rows import NOWHERE, Rows, aligned_edges, packed
 from cipherbench.crypto.backends.cuda.stage import Queue
-from cipherbench.crypto.kernels import scalar
-from cipherbench.crypto.kernels.cuda import grid, rows
 from cipherbench.crypto.kernels.words import Array
 from cipherbench.crypto.limits import Limits
-from cipherbench.crypto.padding import padded_size, padding_for, padding_lengths
+from cipherbench.crypto.padding import padded_size, padding_lengths
 
 
-@functools.cache
-def _queue() -> Queue:
-    return Queue(arrays.own_stream())
+class FromHost:
+    """A `BatchFunction`. It leaves out a message that is longer than a chunk, which then goes alone."""
 
-
-class Rows(NamedTuple):
-    """Messages of one length, which start `stride` bytes apart."""
-
-    memory: Memory
-    number: int
-    width: int
-    stride: int
-
-    def part(self, start: int, stop: int) -> "Rows":
-        return self._replace(memory=self.memory[start * self.stride :], number=min(stop, self.number) - start)
-
-
-class BatchKernel:
-    """A step with its key scheduled and its kernel for rows compiled. It is also a `BatchFunction`."""
-
-    def __init__(self, step: Step, chunk_size: int) -> None:
-        spec, family = step.spec, step.spec.algorithm.family
-        schedule = scalar.schedule(family)(step.key, step.decrypt)
-        parts = rows.parts(family, spec.mode.name, step.decrypt, device.gpu().shared_bytes)
-        key_words = len(schedule) - parts.table.key_words
-        self._kernel = device.kernel(parts, key_words, spec.iv_size // 4, rows.source_and_signature)
-        self._key, self._table = grid.key_argument(schedule[:key_words]), schedule[key_words:]
-        self._step, self._block, self._chunk_size = step, spec.algorithm.block_size, chunk_size
-
-    def run(self, source: Rows, target: Memory, width: int, ivs: Memory | Array | None) -> None:
-        """Take rows on the GPU to packed rows of `width` bytes. The kernel pads or cuts them to that width.
-
-        IVs on the host are sent a chunk at a time. This belongs inside `with device.current():`.
-        """
-        if not source.number or not width:
-            return
-        queue, iv_size = _queue(), self._step.spec.iv_size
-        table = queue.table_on_gpu(0, self._table) if len(self._table) else 0
-        at_once = max(1, self._chunk_size // iv_size) if isinstance(ivs, np.ndarray) else source.number
-        try:
-            for start in range(0, source.number, at_once):
-                part = source.part(start, start + at_once)
-                own_ivs = ivs if isinstance(ivs, Memory) else 0
-                if isinstance(ivs, np.ndarray):
-                    own_ivs = self._buffers()[2]
-                    arrays.write(own_ivs, ivs[start : start + at_once].tobytes())
-                padding_size = max(0, width - part.width)
-                shape = part.number, part.stride, part.width, width, padding_size
-                threads = part.number * -(-width // 16)
-                arguments = part.memory, target[start * width :], own_ivs, shape, table, self._key
-                self._kernel.bind(queue.stream, threads, *arguments)()
-        finally:
-            queue.stream.synchronize()
+    def __init__(self, step: Step, pipeline: Pipeline) -> None:
+        self.stage, self._step, self._pipeline = RowStage(step), step, pipeline
+        self._block = step.spec.algorithm.block_size
 
     def __call__(self, batch: Batch) -> list[int]:
-        """Take columns on the host. A message that is longer than a chunk is left out, for the pipeline."""
-        sources = batch.sources
+        sources, step = batch.sources, self._step
         if type(sources) is list:
-            sizes = np.fromiter(map(len, sources), int)
+            sizes = np.fromiter(map(len, sources), np.int64)
         else:
             sizes = np.full(len(sources), sources.shape[1])
-        ivs = None if batch.ivs is None else as_rows(batch.ivs, self._step.spec.iv_size)
-        adds_padding = batch.padded and not self._step.decrypt
-        widths = padded_size(sizes, self._block) if adds_padding else sizes
+        ends = (
+            padded_size(sizes, self._block) if batch.padded and not step.decrypt else step.result_size(sizes)
+        )
 
-        limits = Limits(self._step.spec, batch.padded)
-        accepted = [
-            size for size in np.unique(sizes).tolist() if limits.accepts(size, b"", self._step.decrypt)
-        ]
-        fits = np.isin(sizes, accepted) & (widths <= self._chunk_size)
-        left_out: list[int] = np.flatnonzero(~fits).tolist()
-
-        # Messages of similar length share a chunk, since each is given a row as long as the longest.
-        waiting = np.flatnonzero(fits)[np.argsort(-sizes[fits], kind="stable")]
-        while len(waiting):
-            width = int(widths[waiting[0]])
-            rows_in_a_chunk = self._chunk_size // max(width, self._step.spec.iv_size, 1)
-            chosen, waiting = waiting[:rows_in_a_chunk], waiting[rows_in_a_chunk:]
-            chunk = self._gather(sources, chosen, width, adds_padding)
-            results = self._round_trip(chunk, width, None if ivs is None else ivs[chosen])
-            ends = widths[chosen]
-            if batch.padded and self._step.decrypt:
-                ends = self._ends_without_padding(results, ends)
-            left_out += _hand_over(results, ends, chosen, batch.targets)
-        return sorted(left_out)
-
-    def _gather(self, sources: Column, chosen: Array, width: int, adds_padding: bool) -> Array:
-        """The chosen messages as rows. Those of a list differ in length, so the host pads them."""
-        if type(sources) is not list:
-            return np.asarray(sources[chosen[0] : chosen[-1] + 1])
-        messages = [sources[position] for position in chosen]
-        if adds_padding:
-            messages = [message + padding_for(len(message), self._block) for message in messages]
-        return as_rows([message.ljust(width, b"\0") for message in messages], width)
-
-    def _ends_without_padding(self, plaintexts: Array, ends: Array) -> Array:
-        """Where each row's plaintext ends once its padding is removed, or -1 if the padding is bad."""
-        last_blocks = np.take_along_axis(plaintexts, ends[:, None] + np.arange(-self._block, 0), axis=1)
-        lengths = padding_lengths(last_blocks)
-        return np.where(lengths, ends - lengths, -1)
-
-    def _round_trip(self, chunk: Array, width: int, ivs: Array | None) -> Array:
-        results = np.empty((len(chunk), width), np.uint8)
+        limits = Limits(step.spec, batch.padded)
+        accepted = [size for size in np.unique(sizes).tolist() if limits.accepts(size, b"", step.decrypt)]
+        fits = np.isin(sizes, accepted) & (np.maximum(sizes, ends) <= self._pipeline.chunk_size)
+        chosen, left_out = np.flatnonzero(fits), np.flatnonzero(~fits).tolist()
+        if not len(chosen):
+            return left_out
         with device.current():
-            source, target, _ = self._buffers()
-            arrays.write(source, np.ascontiguousarray(chunk).reshape(-1).data)
-            self.run(Rows(source, len(chunk), chunk.shape[1], chunk.shape[1]), target, width, ivs)
-            if results.size:
-                device.download(results.reshape(-1), target, results.size, arrays.own_stream())
-                arrays.own_stream().synchronize()
-        return results
+            try:
+                if type(sources) is list:
+                    failed = self._run_list(batch, chosen, sizes[chosen], ends[chosen])
+                else:
+                    failed = self._run_array(batch, int(ends[0]))
+            finally:
+                own_queue().stream.synchronize()
+        return sorted({*left_out, *failed})
 
-    def _buffers(self) -> tuple[Memory, Memory, Memory]:
-        """The GPU memory for a chunk, for its result and for its IVs."""
-        memory, size = arrays.scratch(3 * self._chunk_size), self._chunk_size
-        return memory[:size], memory[size : 2 * size], memory[2 * size :]
+    def _run_array(self, batch: Batch, width: int) -> list[int]:
+        """Rows of one length, whose results have `width` bytes until their padding is removed."""
+        sources, targets, count = batch.sources, batch.targets, len(batch.sources)
+        unpads = batch.padded and self._step.decrypt
+        is_direct = type(targets) is not list and targets.shape[1] == width and not unpads
+        results = targets if is_direct else np.empty((count, width), np.uint8)
 
-    def read_padding_lengths(self, source: Rows) -> Array:
-        """The length of each ciphertext's padding, or 0 if it is bad. Only the last blocks reach the host."""
-        block = self._block
-        last_blocks = source._replace(memory=source.memory[source.width - block :], width=block)
-        rows_in_a_chunk = self._chunk_size // block
-        _, target, _ = self._buffers()
-        found = [np.zeros(0, int)]
-        for start in range(0, source.number, rows_in_a_chunk):
-            part = last_blocks.part(start, start + rows_in_a_chunk)
-            self.run(part, target, block, None)
-            decrypted = arrays.read(target[: part.number * block])
-            found.append(padding_lengths(np.frombuffer(decrypted, np.uint8).reshape(-1, block)))
-        return np.concatenate(found)
+        given, made = (Rows(NOWHERE, count, size, size) for size in (sources.shape[1], width))
+        job = self._begin(given, made, batch.ivs, batch.aads)
+        at_once = self._pipeline.chunk_size // max(given.width, width, 1)
+
+        def chunk_from(first: int) -> Chunk:
+            stop = first + at_once
+            run = functools.partial(_run_chunk, job, given.part(first, stop), made.part(first, stop), first)
+            return Chunk(sources[first:stop], results[first:stop], run)
+
+        self._pipeline.through(range(0, count, at_once), chunk_from, sources, results)
+        if is_direct:
+            return job.wrong_tags()
+        starts = width * np.arange(count)
+        unfit = self._hand_over(batch, np.arange(count), results.reshape(-1), starts, np.full(count, width))
+        return job.wrong_tags() + unfit
+
+    def _run_list(self, batch: Batch, chosen: Array, sizes: Array, ends: Array) -> list[int]:
+        """The chosen messages are packed with room for their results, which then replace them."""
+        edges = aligned_edges(np.maximum(sizes, ends))
+        memory = packed(_chosen_of(batch.sources, chosen), edges)
+        given, made = Rows.ragged(NOWHERE, edges[:-1], sizes), Rows.ragged(NOWHERE, edges[:-1], ends)
+        job = self._begin(given, made, _chosen_of(batch.ivs, chosen), _chosen_of(batch.aads, chosen))
+
+        def chunk_of(span: tuple[int, int]) -> Chunk:
+            first, stop = span
+            starts, content = edges[first:stop] - edges[first], memory[edges[first] : edges[stop]]
+            sources, targets = (Rows.ragged(NOWHERE, starts, each[first:stop]) for each in (sizes, ends))
+            return Chunk(content, content, functools.partial(_run_chunk, job, sources, targets, first))
+
+        self._pipeline.through(_chunks_of(edges, self._pipeline.chunk_size), chunk_of, memory, memory)
+        return chosen[job.wrong_tags()].tolist() + self._hand_over(batch, chosen, memory, edges[:-1], ends)
+
+    def _begin(self, sources: Rows, targets: Rows, ivs: Column | None, aads: Column | None) -> Job:
+        job = Job(self.stage, own_queue(), self.stage.bodies(sources, targets)[1], ivs, aads)
+        start(job.begin())
+        own_queue().stream.synchronize()  # The pipeline has streams of its own.
+        return job
+
+    def _hand_over(
+        self, batch: Batch, chosen: Array, results: Array, starts: Array, sizes: Array
+    ) -> list[int]:
+        """Copy the results to their targets. Returns the positions that had bad padding or did not fit."""
+        targets, is_good = batch.targets, np.full(len(chosen), True)
+        if batch.padded and self._step.decrypt:
+            paddings = padding_lengths(results[(starts + sizes)[:, None] + np.arange(-self._block, 0)])
+            sizes, is_good = sizes - paddings, paddings > 0
+        if type(targets) is list:
+            for position, first, size in zip(chosen.tolist(), starts.tolist(), sizes.tolist(), strict=True):
+                targets[position] = results[first : first + size].tobytes()
+        elif (is_good := is_good & (sizes == targets.shape[1])).any():
+            from_each_byte = np.lib.stride_tricks.sliding_window_view(results, targets.shape[1])
+            targets[chosen[is_good]] = from_each_byte[starts[is_good]]
+        return chosen[~is_good].tolist()
 
 
-def _hand_over(results: Array, ends: Array, positions: Array, targets: Column) -> list[int]:
-    """Copy the results to their targets. Returns the positions that had bad padding or did not fit."""
-    if type(targets) is list:
-        for result, end, at in zip(results, ends.tolist(), positions.tolist(), strict=True):
-            targets[at] = result[: max(0, end)].tobytes()
-        return positions[ends < 0].tolist()
-    if (fit := ends == targets.shape[1]).any():
-        targets[positions[fit]] = results[fit, : targets.shape[1]]
-    return positions[~fit].tolist()
+def _run_chunk(
+    job: Job, sources: Rows, targets: Rows, first: int, source: Memory, target: Memory, queue: Queue
+) -> None:
+    start(job.whole_rows(queue, sources._replace(memory=source), targets._replace(memory=target), first))
+
+
+def _chosen_of(column: Column | None, chosen: Array) -> Column:
+    if column is None or len(chosen) == len(column):
+        return column
+    return [column[position] for position in chosen] if type(column) is list else column[chosen]
+
+
+def _chunks_of(edges: Array, chunk_size: int) -> Sequence[tuple[int, int]]:
+    """The first message of each chunk, and the one after its last."""
+    firsts = [0]
+    while firsts[-1] < len(edges) - 1:
+        firsts.append(int(np.searchsorted(edges, edges[firsts[-1]] + chunk_size, side="right")) - 1)
+    return list(itertools.pairwise(firsts))

@@ -6,6 +6,7 @@ Calls that reach the GPU belong inside `with current():`.
 import contextlib
 import ctypes
 import functools
+import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,8 +18,9 @@ import numpy as np
 from numba import cuda
 from numba.cuda.cudadrv import driver
 
+from cipherbench.crypto.backends.cuda import assembler
 from cipherbench.crypto.kernels.cache import cached
-from cipherbench.crypto.kernels.cuda import grid
+from cipherbench.crypto.kernels.cuda import grid, probes
 from cipherbench.crypto.kernels.cuda.library import Parts
 from cipherbench.crypto.kernels.cuda.memory import LANES
 from cipherbench.crypto.kernels.words import Array
@@ -122,21 +124,36 @@ def borrowed() -> Iterator[None]:
 
 
 class Kernel:
-    """A kernel that is compiled for the GPU, or loaded from disk. Its function needs a unique name."""
+    """A kernel that is compiled for the GPU, or loaded from disk. Its function needs a unique name.
+
+    One that uses `clmad` goes through `assembler.py`, under the name `assembled_as`.
+    """
 
     def __init__(
-        self, function: Callable[..., None], signature: tuple[Any, ...], threads: int, shared_bytes: int
+        self, source: grid.Source, threads: int, shared_bytes: int, assembled_as: str | None = None
     ) -> None:
         self._threads, self._shared_bytes = threads, shared_bytes
-        self.dispatcher = _compile(function, signature, {} if SIMULATED else grid.options(threads))
         if SIMULATED:
+            self._simulated = _compile(*source, {})
             return
-        (compiled,) = self.dispatcher.overloads.values()
-        self._loaded = compiled.library.get_cufunc()
+        if assembled_as:
+            from cuda import core
+
+            code = assembler.cubin(assembled_as, source, threads, gpu().compute_capability)
+            module = cuda.current_context().create_module_image(core.ObjectCode.from_cubin(code))
+            self._loaded = module.get_function(assembled_as)
+        else:
+            (self._compiled,) = _compile(*source, grid.options(threads)).overloads.values()
+            self._loaded = self._compiled.library.get_cufunc()
         if shared_bytes > _DEFAULT_SHARED_BYTES:
             limit = driver.binding.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
             driver.driver.cuKernelSetAttribute(limit, shared_bytes, self._loaded.handle, gpu().number)
         self._most_blocks = blocks_at_once(self._loaded.handle, threads, shared_bytes)
+
+    @property
+    def most_threads(self) -> int:
+        """How many of its threads the whole GPU runs at once."""
+        return math.prod(SIMULATED_SHAPE) if SIMULATED else self._most_blocks * self._threads
 
     def bind(self, stream: Stream, threads: int, *arguments: Any) -> Callable[[], None]:
         """A function that queues the kernel, with so many threads or all that the GPU runs at once.
@@ -150,21 +167,30 @@ class Kernel:
         # key. That takes so long that the GPU would stand idle between kernels.
         from cuda import core
 
-        values: list[int] = []
-        for argument in arguments:
-            if isinstance(argument, tuple):
-                values += argument
-            else:
-                values.append(argument if isinstance(argument, int) else argument.address)
+        values = [
+            value.address if isinstance(value, Memory) else value
+            for argument in arguments
+            for value in (argument if isinstance(argument, tuple) else [argument])
+        ]
         blocks = min(-(-threads // self._threads), self._most_blocks)
         shape = core.LaunchConfig(grid=blocks, block=self._threads, shmem_size=self._shared_bytes)
-        return functools.partial(core.launch, as_core_stream(stream), shape, self._loaded.kernel, *values)
+        launch = functools.partial(core.launch, as_core_stream(stream), shape, self._loaded.kernel, *values)
+        vars(launch)["arguments"] = arguments  # This keeps their memory allocated.
+        return launch
 
     def _simulate(self, arguments: tuple[Any, ...]) -> None:
         """Run in the simulator. Ctrl-C does not stop its threads, so the pool waits until none can write."""
-        arrays = [as_array(each) if isinstance(each, Memory) else each for each in arguments]
+
+        def simulated(argument: Any) -> Any:
+            if isinstance(argument, tuple):
+                return tuple(
+                    _simulated_bytes(each) if isinstance(each, Memory) else each for each in argument
+                )
+            return as_array(argument) if isinstance(argument, Memory) else argument
+
         with _unshared, ThreadPoolExecutor(1) as pool:
-            pool.submit(self.dispatcher[(*SIMULATED_SHAPE, 0, self._shared_bytes)], *arrays).result()
+            configured = self._simulated[(*SIMULATED_SHAPE, 0, self._shared_bytes)]
+            pool.submit(configured, *map(simulated, arguments)).result()
 
 
 def blocks_at_once(kernel_handle: Any, threads: int, shared_bytes: int) -> int:
@@ -174,23 +200,28 @@ def blocks_at_once(kernel_handle: Any, threads: int, shared_bytes: int) -> int:
     return gpu().multiprocessors * max(on_each, 1)
 
 
-_kernels: dict[tuple[str, int], Kernel] = {}
+_kernels: dict[str, Kernel] = {}
 
 
-def kernel(parts: Parts, key_words: int, iv_words: int, make: Any = grid.source_and_signature) -> Kernel:
+def kernel(
+    parts: Parts,
+    key_words: int,
+    iv_words: int,
+    make: Any = grid.source_and_signature,
+    assembled: bool = False,
+) -> Kernel:
     """The compiled kernel. By default it takes `source, target, size, key_table, key, iv`."""
-    name = parts.name, key_words
+    name = f"{parts.name}_{key_words}"
     if name not in _kernels:
         with current():
-            function, signature = make(parts, key_words, iv_words)
-            _kernels[name] = Kernel(function, signature, parts.threads, parts.shared_bytes)
+            source = make(parts, key_words, iv_words)
+            _kernels[name] = Kernel(source, parts.threads, parts.shared_bytes, name if assembled else None)
     return _kernels[name]
 
 
 @functools.cache
 def probe_kernel() -> Kernel:
-    function, signature = grid.probe()
-    return Kernel(function, signature, LANES, 0)
+    return Kernel(probes.adding(), LANES, 0)
 
 
 def _compile(function: Callable[..., None], signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -245,10 +276,11 @@ def allocate_pinned(size: int) -> Array:
 
 
 def is_pinned(array: Array) -> bool:
-    if SIMULATED:
+    """Whether the GPU can copy the whole array directly, which it cannot if its rows have gaps."""
+    if SIMULATED or not array.size or not array.flags.c_contiguous:
         return False
     first, host = array.ctypes.data, int(driver.binding.CUmemorytype.CU_MEMORYTYPE_HOST)
-    return all(_pointer_attribute("MEMORY_TYPE", end) == host for end in (first, first + len(array) - 1))
+    return all(_pointer_attribute("MEMORY_TYPE", end) == host for end in (first, first + array.nbytes - 1))
 
 
 def gpu_holding(memory: Memory) -> int | None:
@@ -268,13 +300,14 @@ def interface(array: Any) -> dict[str, Any]:
     return getattr(array, "__cuda_array_interface__", None) or array.__array_interface__
 
 
-def as_array(memory: Memory, shape: tuple[int, ...] | None = None) -> Any:
-    """A Numba device array of the same bytes, flat unless it is given a shape."""
-    shape = shape or (len(memory),)
+def as_array(memory: Memory, shape: tuple[int, ...] | None = None, stride: int | None = None) -> Any:
+    """A Numba device array of the same bytes. It is flat, or has rows that start `stride` bytes apart."""
+    shape, strides = shape or (len(memory),), None if stride is None else (stride, 1)
     if SIMULATED:
-        return cuda.cudadrv.devicearray.FakeCUDAArray(_simulated_bytes(memory).reshape(shape))
-    description = {"shape": shape, "typestr": "|u1", "data": (memory.address, False), "version": 3}
-    return cuda.from_cuda_array_interface(description, memory.owner)
+        on_host = np.ndarray(shape, np.uint8, _simulated_bytes(memory), strides=strides)
+        return cuda.cudadrv.devicearray.FakeCUDAArray(on_host)
+    description = {"shape": shape, "strides": strides, "typestr": "|u1", "data": (memory.address, False)}
+    return cuda.from_cuda_array_interface(description | {"version": 3}, memory.owner)
 
 
 def _simulated_bytes(memory: Memory) -> Array:
@@ -286,15 +319,15 @@ def _simulated_bytes(memory: Memory) -> Array:
 # An array's own copy methods take only whole arrays, and checking them costs more than a short copy does.
 def upload(target: Memory, source: Array, size: int, stream: Stream) -> None:
     if SIMULATED:
-        _simulated_bytes(target)[:size] = source.view(np.uint8)[:size]
-    else:
+        _simulated_bytes(target)[:size] = source.reshape(-1).view(np.uint8)[:size]
+    elif size:
         driver.driver.cuMemcpyHtoDAsync(target.address, source.ctypes.data, size, stream.handle)
 
 
 def download(target: Array, source: Memory, size: int, stream: Stream) -> None:
     if SIMULATED:
-        target[:size] = _simulated_bytes(source)[:size]
-    else:
+        target.reshape(-1)[:size] = _simulated_bytes(source)[:size]
+    elif size:
         driver.driver.cuMemcpyDtoHAsync(target.ctypes.data, source.address, size, stream.handle)
 
 

@@ -72,7 +72,7 @@ def in_this_process() -> Inspection:
     if not simulated() and (missing := faults.missing_software()):
         return Inspection(missing)
     try:
-        from cipherbench.crypto.backends.cuda import device
+        from cipherbench.crypto.backends.cuda import device, ghash_choice
         from cipherbench.crypto.backends.cuda.kernel_only import probe
 
         gpu = device.gpu()
@@ -83,15 +83,19 @@ def in_this_process() -> Inspection:
             )
         if not probe():
             return Inspection("a test kernel gave a wrong result. Check the GPU and its driver.")
+        ghash = ghash_choice.description()
+    except BackendUnavailable as error:
+        return Inspection(str(error))
     except Exception as error:  # Numba, its bindings and the compiler's libraries have errors of their own.
         return Inspection(faults.explain(error))
     if simulated():
-        return Inspection(None, {"gpu": "simulator"})
+        return Inspection(None, {"gpu": "simulator", "gcm": ghash})
     facts = {
         "gpu": gpu.name,
         "compute capability": _dotted(gpu.compute_capability),
         "memory": f"{gpu.memory / 2**30:.1f} GiB",
         "driver": f"CUDA {_dotted(gpu.driver_version)}",
+        "gcm": ghash,
     }
     return Inspection(None, facts, device.is_exclusive())
 

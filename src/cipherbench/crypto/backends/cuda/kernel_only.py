@@ -2,28 +2,25 @@
 
 from collections.abc import Sequence
 
-from cipherbench.crypto.backends.contract import Step
+from cipherbench.crypto.backends.contract import Column, Step
 from cipherbench.crypto.backends.cuda import arrays, device
-from cipherbench.crypto.backends.cuda.stage import Queue, Stage, cascade
+from cipherbench.crypto.backends.cuda.device import Memory
+from cipherbench.crypto.backends.cuda.row_stage import Job, RowStage
+from cipherbench.crypto.backends.cuda.rows import Rows, sent
+from cipherbench.crypto.backends.cuda.stage import Launch, Queue, Stage, cascade
 from cipherbench.crypto.kernels import scalar
 from cipherbench.crypto.kernels.cuda import grid, library
 from cipherbench.crypto.kernels.cuda.memory import VECTOR_SIZE
-from cipherbench.errors import BackendUnavailable
+from cipherbench.crypto.kernels.words import Array
+from cipherbench.errors import BackendUnavailable, DecryptionError
 
 
 class Resident:
-    """A whole message on the GPU, which the kernels can run over again and again."""
+    """Messages on the GPU, which the kernels can run over again and again."""
 
-    def __init__(self, stages: Sequence[Stage], source: memoryview, ivs: Sequence[bytes]) -> None:
-        size = len(source)
-        vectors = max(1, -(-size // VECTOR_SIZE))
-        with device.current():
-            self._stream = arrays.own_stream()
-            message, output = device.allocate(vectors * VECTOR_SIZE, 2)
-            self._tables = Queue(self._stream)  # A launch holds only addresses, so the memory is kept here.
-            self._launches = cascade(stages, message, output, size, ivs, 0, self._tables)
-            self._input, self._output = message, output[:size]
-            arrays.write(message, source)
+    def __init__(self, launches: Sequence[Launch], output: Memory, job: Job | None = None) -> None:
+        self._launches, self._output, self._job = launches, output, job
+        self._stream = arrays.own_stream()
 
     def run(self) -> None:
         """Run every step, from the input buffer to the output buffer, and wait for the GPU."""
@@ -41,12 +38,35 @@ class Resident:
     def result(self) -> bytearray:
         """What the last run wrote."""
         with device.current():
+            if self._job and (wrong := self._job.wrong_tags()):
+                raise DecryptionError(f"The GPU found {len(wrong):,} wrong tags.", wrong)
             return arrays.read(self._output)
 
     def _queue(self, loops: int) -> None:
         for _ in range(loops):
             for launch in self._launches:
                 launch()
+
+
+def one_message(stages: Sequence[Stage], source: memoryview, ivs: Sequence[bytes]) -> Resident:
+    size = len(source)
+    vectors = max(1, -(-size // VECTOR_SIZE))
+    with device.current():
+        message, output = device.allocate(vectors * VECTOR_SIZE, 2)
+        queue = Queue(arrays.own_stream())
+        arrays.write(message, source)
+        return Resident(cascade(stages, message, output, size, ivs, 0, queue), output[:size])
+
+
+def rows(stage: RowStage, messages: Array, ivs: Column | None, aads: Column | None) -> Resident:
+    with device.current():
+        queue = Queue(arrays.own_stream())
+        sources = sent(messages, queue, "messages")
+        targets = Rows.allocate(sources.number, stage.step.result_size(sources.width))
+        job = Job(stage, queue, stage.bodies(sources, targets)[1], ivs, aads)
+        launches = job.begin() + job.whole_rows(queue, sources, targets)
+        queue.stream.synchronize()
+        return Resident(launches, targets.memory, job)
 
 
 def chained(step: Step, block: bytes, count: int) -> bytes:

@@ -1,4 +1,4 @@
-"""Taking a message through the GPU, from the host's memory or from the GPU's own.
+"""Taking a message or a batch through the GPU, from the host's memory or from the GPU's own.
 
 A message on the host is cut into chunks, which take turns in a few slots. A slot is a pinned host buffer, a
 device buffer and a stream, so one slot's copies overlap another's kernels. Every stage of a cascade runs on a
@@ -9,11 +9,12 @@ it, and one core is slower at that than the PCIe link is, so each slot then has 
 """
 
 import contextlib
+import functools
 import itertools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,15 +27,18 @@ from cipherbench.crypto.kernels.words import Array
 LARGEST_BLOCK = 64
 """The size of a block of ChaCha20. Every cipher can seek to a multiple of it."""
 
+Work = Callable[[Memory, Memory, Queue], None]
+"""`work(source, target, queue)` queues the kernels for a chunk that is on the GPU."""
+Place = TypeVar("Place")
 
-class _Message(NamedTuple):
-    stages: Sequence[Stage]
-    ivs: Sequence[bytes]
-    source: Any
-    target: Any
-    """Both are arrays on the host, or both are `Memory`."""
-    source_pinned: bool = False
-    target_pinned: bool = False
+
+class Chunk(NamedTuple):
+    """What a slot takes at a time. The arrays are on the host, and are flat or have rows."""
+
+    source: Array
+    target: Array
+    work: Work
+    """It gets the bytes of each with no gaps between rows. If they are equally long, it works in place."""
 
 
 class _Slot:
@@ -42,91 +46,104 @@ class _Slot:
         self._device = on_device
         self._host: Array = device.allocate_pinned(len(on_device))
         self.stream = device.new_stream()
-        self._queue = Queue(self.stream)
+        self.queue = Queue(self.stream)
 
-    def round_trip(self, message: _Message, offset: int) -> None:
+    def round_trip(self, chunk: Chunk, source_pinned: bool, target_pinned: bool) -> None:
         """Take a chunk from the host and back. It waits only where the slot's host buffer is used."""
-        chunk = message.source[offset : offset + len(self._device)]
-        size = len(chunk)
-        result = message.target[offset : offset + size]
-        if not message.source_pinned:
-            if message.target_pinned:
+        source, target = chunk.source, chunk.target
+        arrived = result = self._device[: source.size]
+        if target.size != source.size:
+            result = self.queue.buffer("results", len(self._device))[: target.size]
+        if not source_pinned:
+            if target_pinned:
                 self.stream.synchronize()  # The GPU may still be reading the chunk before.
-            self._host[:size] = chunk
-            chunk = self._host
-        device.upload(self._device, chunk, size, self.stream)
-        self.launch(message, self._device, self._device, size, offset)
-        device.download(result if message.target_pinned else self._host, self._device, size, self.stream)
-        if not message.target_pinned:
+            self._host[: source.size].reshape(source.shape)[:] = source
+        device.upload(arrived, source if source_pinned else self._host, source.size, self.stream)
+        chunk.work(arrived, result, self.queue)
+        device.download(target if target_pinned else self._host, result, target.size, self.stream)
+        if not target_pinned:
             self.stream.synchronize()
-            result[:] = self._host[:size]
+            target[:] = self._host[: target.size].reshape(target.shape)
 
-    def detour(self, message: _Message, offset: int) -> None:
+    def detour(self, source: Memory, target: Memory, work: Work) -> None:
         """Take a chunk on the GPU through the slot's buffer, which is aligned and has room to spare."""
-        chunk = message.source[offset : offset + len(self._device)]
-        device.copy(self._device, chunk, len(chunk), self.stream)
-        self.launch(message, self._device, self._device, len(chunk), offset)
-        device.copy(message.target[offset:], self._device, len(chunk), self.stream)
-
-    def launch(self, message: _Message, source: Memory, target: Memory, size: int, offset: int) -> None:
-        for launch in cascade(message.stages, source, target, size, message.ivs, offset, self._queue):
-            launch()
+        buffer = self._device[: len(source)]
+        device.copy(buffer, source, len(source), self.stream)
+        work(buffer, buffer, self.queue)
+        device.copy(target, buffer, len(source), self.stream)
 
 
 class Pipeline:
-    """The slots, which serve one message at a time. `chunk_size` is a multiple of `LARGEST_BLOCK`."""
+    """The slots, which serve one call at a time. `chunk_size` is a multiple of `LARGEST_BLOCK`."""
 
     def __init__(self, slots: int, chunk_size: int) -> None:
-        self._chunk_size = chunk_size
+        self.chunk_size = chunk_size
         with device.current():
             self._slots = [_Slot(on_device) for on_device in device.allocate(chunk_size, slots)]
 
     def run(self, stages: Sequence[Stage], source: Any, target: Any, ivs: Sequence[bytes]) -> None:
-        """Take a message through the stages. Both buffers are on the host, or both are `Memory`."""
+        """Take a message through seekable stages. Both buffers are on the host, or both are `Memory`."""
+
+        def work_at(offset: int, source: Memory, target: Memory, queue: Queue) -> None:
+            # These kernels take the last vector whole. Only a slot's chunk can end inside one.
+            size, source, target = len(source), _in_whole_vectors(source), _in_whole_vectors(target)
+            for launch in cascade(stages, source, target, size, ivs, offset, queue):
+                launch()
+
         if not len(source):
             return
         with device.current():
             if isinstance(source, Memory):
-                self._on_gpu(_Message(stages, ivs, source, target))
+                self._on_gpu(source, target, work_at)
             else:
-                source, target = np.frombuffer(source, np.uint8), np.frombuffer(target, np.uint8)
-                source_pinned, target_pinned = device.is_pinned(source), device.is_pinned(target)
-                self._from_host(_Message(stages, ivs, source, target, source_pinned, target_pinned))
+                self.in_chunks(np.frombuffer(source, np.uint8), np.frombuffer(target, np.uint8), work_at)
 
-    def _on_gpu(self, message: _Message) -> None:
+    def in_chunks(self, source: Array, target: Array, work_at: Callable[..., None]) -> None:
+        """Take one message from the host. `work_at` is a `Work` that first takes the offset of its chunk."""
+
+        def chunk_at(offset: int) -> Chunk:
+            content = source[offset : offset + self.chunk_size]
+            return Chunk(content, target[offset : offset + len(content)], functools.partial(work_at, offset))
+
+        self.through(range(0, len(source), self.chunk_size), chunk_at, source, target)
+
+    def through(
+        self, places: Sequence[Place], chunk_at: Callable[[Place], Chunk], source: Array, target: Array
+    ) -> None:
+        """Take a chunk of `source` for each place to its part of `target`, inside `device.current()`."""
+        pinned = device.is_pinned(source), device.is_pinned(target)
+        with self._using(len(places)) as slots:
+            if len(slots) <= 1 or all(pinned):
+                for place, slot in zip(places, itertools.cycle(slots)):
+                    slot.round_trip(chunk_at(place), *pinned)
+                return
+            stop = threading.Event()
+
+            def serve(slot: _Slot, own_places: Sequence[Place]) -> None:
+                with device.borrowed():
+                    for place in itertools.takewhile(lambda _: not stop.is_set(), own_places):
+                        slot.round_trip(chunk_at(place), *pinned)
+
+            places_of_each_slot = [places[first :: len(slots)] for first in range(len(slots))]
+            with ThreadPoolExecutor(len(slots), thread_name_prefix="cipherbench-gpu") as pool:
+                try:
+                    list(pool.map(serve, slots, places_of_each_slot))
+                finally:
+                    stop.set()
+
+    def _on_gpu(self, source: Memory, target: Memory, work_at: Callable[..., None]) -> None:
         """Run a message that is on the GPU. Only whole, aligned blocks can be taken where they lie."""
-        source, target, size = message.source, message.target, len(message.source)
-        shift = target.address - source.address
+        size, shift = len(source), target.address - source.address
         aligned = not source.address % VECTOR_SIZE and not target.address % VECTOR_SIZE
         overlaps_partly = 0 < abs(shift) < size
         direct = size - size % LARGEST_BLOCK if aligned and not overlaps_partly else 0
         with self._using(1) as (slot,):
-            slot.launch(message, source, target, direct, 0)
+            work_at(0, source[:direct], target[:direct], slot.queue)
             # The order is that of memmove, so that no result lands on bytes that are still to be read.
-            offsets = range(direct, size, self._chunk_size)
+            offsets = range(direct, size, self.chunk_size)
             for offset in reversed(offsets) if shift > 0 else offsets:
-                slot.detour(message, offset)
-
-    def _from_host(self, message: _Message) -> None:
-        offsets = range(0, len(message.source), self._chunk_size)
-        with self._using(len(offsets)) as slots:
-            if len(slots) == 1 or (message.source_pinned and message.target_pinned):
-                for offset, slot in zip(offsets, itertools.cycle(slots)):
-                    slot.round_trip(message, offset)
-                return
-            stop = threading.Event()
-
-            def serve(slot: _Slot, own_offsets: range) -> None:
-                with device.borrowed():
-                    for offset in itertools.takewhile(lambda _: not stop.is_set(), own_offsets):
-                        slot.round_trip(message, offset)
-
-            offsets_of_each_slot = [offsets[first :: len(slots)] for first in range(len(slots))]
-            with ThreadPoolExecutor(len(slots), thread_name_prefix="cipherbench-gpu") as pool:
-                try:
-                    list(pool.map(serve, slots, offsets_of_each_slot))
-                finally:
-                    stop.set()
+                chunk = source[offset : offset + self.chunk_size]
+                slot.detour(chunk, target[offset:], functools.partial(work_at, offset))
 
     @contextlib.contextmanager
     def _using(self, count: int) -> Iterator[list[_Slot]]:
@@ -136,3 +153,7 @@ class Pipeline:
         finally:
             for slot in self._slots[:count]:
                 slot.stream.synchronize()
+
+
+def _in_whole_vectors(memory: Memory) -> Memory:
+    return Memory(memory.address, -(-len(memory) // VECTOR_SIZE) * VECTOR_SIZE, memory.owner)

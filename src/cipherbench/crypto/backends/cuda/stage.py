@@ -7,6 +7,8 @@ nothing on the GPU, and no kernel can meet the table of another key.
 import itertools
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.backends.cuda import device
 from cipherbench.crypto.backends.cuda.device import Memory, Stream
@@ -21,25 +23,39 @@ Launch = Callable[[], None]
 
 BITSLICED_FROM = 16 << 10
 """DES is bitsliced from this many bytes per multiprocessor. A warp takes 8 KiB, so fewer leave it idle."""
+_LARGEST_KEPT = 8 << 20
 
 
 class Queue:
-    """A stream, and the device memory for the tables of the keys that its work uses."""
+    """A stream, and the device memory for what its work needs beside the messages."""
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
-        self._buffers: dict[tuple[int, int], Memory] = {}
-        self._contents: dict[tuple[int, int], Array] = {}
+        self._buffers: dict[str, Memory] = {}
+        self._tables: dict[str, Array] = {}
+
+    def buffer(self, name: str, size: int) -> Memory:
+        """Memory that is reused under this name. A large one is new, and the caller must keep it alive."""
+        if size > _LARGEST_KEPT:
+            return device.allocate(size, 1)[0]
+        if name not in self._buffers or len(self._buffers[name]) < size:
+            self.stream.synchronize()  # Its work may still be using the one that this replaces.
+            (self._buffers[name],) = device.allocate(1 << (size - 1).bit_length(), 1)
+        return self._buffers[name][:size]
+
+    def send(self, name: str, array: Array) -> Memory:
+        """Queue a copy of an array into the buffer of that name."""
+        buffer = self.buffer(name, array.nbytes)
+        device.upload(buffer, np.ascontiguousarray(array), array.nbytes, self.stream)
+        return buffer
 
     def table_on_gpu(self, place: int, table: Array) -> Memory:
         """Send a key's table unless it is there already. Each `place` in a cascade has its own buffer."""
-        name = place, table.nbytes
-        if name not in self._buffers:
-            (self._buffers[name],) = device.allocate(table.nbytes, 1)
-        if self._contents.pop(name, None) is not table:
-            device.upload(self._buffers[name], table, table.nbytes, self.stream)
-        self._contents[name] = table
-        return self._buffers[name]
+        name = f"table of {table.nbytes} bytes for stage {place}"
+        if self._tables.pop(name, None) is not table:
+            self.send(name, table)
+        self._tables[name] = table
+        return self.buffer(name, table.nbytes)
 
 
 class Program:

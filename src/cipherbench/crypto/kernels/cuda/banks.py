@@ -21,6 +21,11 @@ BANKS = 32
 Copy = tuple[Array, Word, Word]
 """One lane's copy of a table: the shared memory, its first entry's address, and the step between entries."""
 BlockFunction = Callable[[Block, Array, Copy], Block]
+CounterFunction = Callable[[Block, Array, Copy, Array, bool], Block]
+"""`encrypt_counter(counter, round_keys, copy, kept, strides)` encrypts a block that is a counter.
+
+If the thread `strides` by a multiple of 256 blocks, this saves work by what it has `kept` from the last one.
+"""
 
 
 class Table(NamedTuple):
@@ -38,6 +43,20 @@ class Table(NamedTuple):
         while count > 1 and 4 * self.entries * count > shared_bytes:
             count //= 2
         return count
+
+
+def filling(table: Table, copies: int) -> Callable[[Array, Array, int, int], None]:
+    """A function with which each thread of a block writes its share of the table. A barrier must follow."""
+    words, entry_at = table.entries * copies, table.entry
+
+    @inline
+    def fill(shared: Array, key_table: Array, thread: int, threads: int) -> None:
+        index = thread
+        while index < words:
+            shared[u32(index)] = entry_at(key_table, u32(index) // u32(copies))
+            index += threads
+
+    return fill
 
 
 def fixed(entries: Array) -> Table:
@@ -66,7 +85,7 @@ class GpuCipher(NamedTuple):
     table: Table = from_key(0)
     many_keys: bool = False
     """Two blocks side by side would keep more round keys in registers than there is room for."""
-    encrypt_counter: Callable[[Block, Array, Copy, Array], Block] | None = None
+    encrypt_counter: CounterFunction | None = None
     """A quicker `transform` for the counters of one message. See `modes.remembering_ctr`."""
 
 
@@ -77,10 +96,13 @@ def own_copy(shared: Array, thread: int, copies: int) -> Copy:
 
 
 @inline
-def entry(copy: Copy, word: Word, index: int) -> Word:
-    """The entry that byte `index` of `word` names, counting from the most significant.
+def entry_address(copy: Copy, word: Word, index: int) -> Word:
+    """One dot product picks a byte, multiplies it by the step and adds the address of the lane's copy."""
+    _, first, step = copy
+    return dot_bytes(word, u32(step << u32(24 - 8 * index)), first)
 
-    One dot product picks the byte, multiplies it by the step and adds the address of the lane's copy.
-    """
-    shared, first, step = copy
-    return shared_word(shared, dot_bytes(word, u32(step << u32(24 - 8 * index)), first))
+
+@inline
+def entry(copy: Copy, word: Word, index: int) -> Word:
+    """The entry that byte `index` of `word` names, counting from the most significant."""
+    return shared_word(copy[0], entry_address(copy, word, index))

@@ -17,6 +17,7 @@ import numpy as np
 from numba import config, cuda, types
 
 from cipherbench.crypto.kernels import compiler, sources
+from cipherbench.crypto.kernels.cuda import banks
 from cipherbench.crypto.kernels.cuda.library import Parts
 from cipherbench.crypto.kernels.cuda.memory import LANES, ROW_SIZE, VECTOR_SIZE, unpack
 from cipherbench.crypto.kernels.words import Array, Block, u32, u64
@@ -25,13 +26,17 @@ _LEAST_THREADS = 384
 """For each multiprocessor: three warps for each of its schedulers."""
 
 _WORD = np.dtype(np.uint32)
-_BYTES = types.CPointer(types.uint8)
-_WORDS = types.CPointer(types.uint32)
+BYTES = types.CPointer(types.uint8)
+WORDS = types.CPointer(types.uint32)
+
+Source = tuple[Callable[..., None], tuple[Any, ...]]
+"""A kernel's function and the types of its arguments."""
 
 # Each kernel is a copy of `_entry` with its own values for these: globals, unlike closures, can be cached.
 _process: Any = None
-_table_entry: Any = None
-_TABLE_WORDS = _COPIES = _KEY_WORDS = _OWN_WORDS = _ROWS = 0
+_fill_table: Any = None
+_HAS_TABLE = False
+_KEY_WORDS = _OWN_WORDS = _ROWS = 0
 
 
 def _entry(
@@ -39,11 +44,8 @@ def _entry(
 ) -> None:
     shared = cuda.shared.array(0, _WORD)  # A length of zero means the one that the launch gives.
     number = cuda.threadIdx.x
-    if _TABLE_WORDS:
-        index = number
-        while index < _TABLE_WORDS:
-            shared[u32(index)] = _table_entry(key_table, u32(index) // u32(_COPIES))
-            index += cuda.blockDim.x
+    if _HAS_TABLE:
+        _fill_table(shared, key_table, number, cuda.blockDim.x)
         cuda.syncthreads()
     own = cuda.local.array(_OWN_WORDS, np.uint32)
     own[0] = 0
@@ -66,11 +68,6 @@ def _entry(
         start += _ROWS * VECTOR_SIZE * cuda.blockDim.x
 
 
-def _probe(target: Array) -> None:
-    if cuda.grid(1) == 0:
-        target[0] += 1
-
-
 def key_argument(round_keys: Array) -> tuple[int, ...]:
     """Two words to an integer, because a launch passes only 64-bit ones."""
     return tuple(round_keys.view(np.int64).tolist())
@@ -80,25 +77,31 @@ def iv_argument(iv: bytes) -> Block:
     return tuple(np.frombuffer(iv, ">u4").tolist())
 
 
-def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> tuple[Callable[..., None], Any]:
-    names = {
-        # A counter wraps on purpose, which NumPy would warn of in the simulator.
-        "_process": np.errstate(over="ignore")(parts.process) if config.ENABLE_CUDASIM else parts.process,
-        "_table_entry": parts.table.entry,
-        "_TABLE_WORDS": parts.table.entries * parts.copies,
-        "_COPIES": parts.copies,
+def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> Source:
+    key_pairs, iv = integers(key_words // 2), integers(iv_words)
+    signature = BYTES, BYTES, types.int64, WORDS, key_pairs, iv
+    return named(_entry, f"{parts.name}_{key_words}", names_for(parts, key_words), parts.module), signature
+
+
+def integers(count: int) -> Any:
+    return types.Tuple([types.int64] * count)
+
+
+def names_for(parts: Parts, key_words: int) -> dict[str, Any]:
+    """The globals that make a copy of an entry function into the kernel of these parts."""
+    return {
+        "_process": wrapping(parts.process),
+        "_fill_table": banks.filling(parts.table, parts.copies),
+        "_HAS_TABLE": parts.table.entries > 0,
         "_KEY_WORDS": key_words,
         "_OWN_WORDS": parts.own_words,
         "_ROWS": parts.rows,
     }
-    key_pairs, iv = types.Tuple([types.int64] * (key_words // 2)), types.Tuple([types.int64] * iv_words)
-    signature = _BYTES, _BYTES, types.int64, _WORDS, key_pairs, iv
-    return named(_entry, f"{parts.name}_{key_words}", names, parts.module), signature
 
 
-def probe() -> tuple[Callable[..., None], Any]:
-    """It adds one to the first byte of `target`, to show whether the card runs what the compiler makes."""
-    return named(_probe, "probe", {}), (_BYTES,)
+def wrapping(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Words wrap on purpose, which NumPy would warn of in the simulator."""
+    return np.errstate(over="ignore")(function) if config.ENABLE_CUDASIM else function
 
 
 def options(threads: int) -> dict[str, Any]:

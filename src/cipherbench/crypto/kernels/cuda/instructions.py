@@ -8,33 +8,46 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from cipherbench.crypto.kernels.compiler import Function
-from cipherbench.crypto.kernels.words import Word, u32
+from cipherbench.crypto.kernels.words import Word, join_words, split_word, u32, u64, wide_product
 
 OLDEST_GPU = (6, 1)
 """The compute capability that brought `dp4a`."""
 
 
-def _ptx(text: str, operands: str = "rrr") -> Callable[[Function], Function]:
-    """Compile a function of words as an instruction. An operand is a register (r) or a constant (n)."""
-    word = ir.IntType(32)
+_REGISTERS = {"r": types.uint32, "n": types.uint32, "l": types.uint64}
+
+
+def _ptx(text: str, operands: str = "rrr", results: str = "r") -> Callable[[Function], Function]:
+    """Compile a function as an instruction. An operand has 32 bits (r) or 64 (l), or is a constant (n).
+
+    Several results are of one width, and come as a tuple.
+    """
+    register_type, count = _REGISTERS[results[0]], len(results)
+    result_type = register_type if count == 1 else types.UniTuple(register_type, count)
+    constraints = ",".join([*(f"={each}" for each in results), *operands])
 
     @intrinsic
     def emit(_: Any, words: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             values = [
-                context.cast(builder, builder.extract_value(args[0], index), kind, types.uint32)
-                for index, kind in enumerate(words)
+                context.cast(builder, builder.extract_value(args[0], index), kind, _REGISTERS[operand])
+                for index, (kind, operand) in enumerate(zip(words, operands, strict=True))
             ]
-            kind = ir.FunctionType(word, [word] * len(operands))
-            call = builder.asm(kind, text, ",".join(["=r", *operands]), values, side_effect=False)
+            one = context.get_value_type(register_type)
+            returned = one if count == 1 else ir.LiteralStructType([one] * count)
+            kind = ir.FunctionType(returned, [each.type for each in values])
+            call = builder.asm(kind, text, constraints, values, side_effect=False)
             call.attributes.add("readnone")  # So that the compiler may take it out of a loop.
             call.attributes.add("nounwind")
-            return call
+            if count == 1:
+                return call
+            return context.make_tuple(builder, result_type, cgutils.unpack_tuple(builder, call, count))
 
-        return types.uint32(words), build
+        return result_type(words), build
 
     def register(meaning: Function) -> Function:
         overload(meaning, strict=False)(lambda *words: lambda *words: emit(words))
@@ -89,19 +102,39 @@ def funnel_right(low: Word, high: Word, bits: Word) -> Word:
     return u32((int(high) << 32 | int(low)) >> int(bits) % 32 & 0xFFFFFFFF)
 
 
-def wait_for_warp() -> None:
-    """After this, every lane sees what the others have stored. The simulator's warp is one thread."""
+@_ptx("mad.lo.cc.u32 $1, $2, $3, $5;\n\tmadc.hi.u32 $0, $2, $3, $4;", "rrrr", "rr")
+def _wide_product_in_words(a: Word, b: Word, high: Word, low: Word) -> tuple[Word, Word]:
+    """These two become one instruction.
+
+    Given a 64-bit product instead, the compiler multiplies the zero halves of the factors too. Given
+    `mad.wide`, it takes a chain of them apart, and adds the products in further instructions.
+    """
+    return split_word(wide_product(a, b, join_words(high, low)))
 
 
-@intrinsic
-def _emit_wait_for_warp(_: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [ir.IntType(32)])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.nvvm.bar.warp.sync", (), kind), [ir.IntType(32)(-1)]
-        )
-
-    return types.void(), build
+def _wide_product_on_a_gpu(a: Word, b: Word, start: Any) -> Any:
+    high, low = split_word(start)
+    high, low = _wide_product_in_words(a, b, high, low)
+    return join_words(high, low)
 
 
-overload(wait_for_warp, strict=False)(lambda: lambda: _emit_wait_for_warp())
+overload(wide_product, strict=False)(lambda a, b, start: _wide_product_on_a_gpu)
+
+
+def _carryless(a: Any, b: Any) -> int:
+    product = 0
+    for bit in range(64):
+        if int(b) >> bit & 1:
+            product ^= int(a) << bit
+    return product
+
+
+@_ptx("clmad.lo.u64 $0, $1, $2, 0;", "ll", "l")
+def carryless_low(a: Any, b: Any) -> Any:
+    """The low 64 bits of a product over GF(2). Only CUDA 13.3 or later can assemble this."""
+    return u64(_carryless(a, b) % 2**64)
+
+
+@_ptx("clmad.hi.u64 $0, $1, $2, 0;", "ll", "l")
+def carryless_high(a: Any, b: Any) -> Any:
+    return u64(_carryless(a, b) >> 64)

@@ -2,10 +2,12 @@
 
 import functools
 import importlib
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from cipherbench.crypto.kernels import scalar
 from cipherbench.crypto.kernels.cuda import modes
+from cipherbench.crypto.kernels.cuda.authenticators import Authenticator
 from cipherbench.crypto.kernels.cuda.banks import GpuCipher, Table, from_key
 from cipherbench.crypto.kernels.cuda.memory import VECTOR_SIZE
 
@@ -15,7 +17,8 @@ BITSLICED_FAMILIES = ("des", "triple_des")
 class Parts(NamedTuple):
     name: str
     module: str
-    process: modes.Process
+    process: Callable[..., Any]
+    """What a thread does with a tile. It is a `Process` of `modes.py` or of `row_modes.py`."""
     threads: int
     """In a block. It fills its table once, so a large table is shared among as many as a block can have."""
     rows: int = 1
@@ -23,8 +26,10 @@ class Parts(NamedTuple):
     table: Table = from_key(0)
     copies: int = 1
     scratch_bytes: int = 0
-    """Shared memory that holds no table."""
+    """Shared memory beyond the cipher's table."""
     own_words: int = 1
+    authenticator: Authenticator | None = None
+    hashes_aad: bool = False
 
     @property
     def shared_bytes(self) -> int:

@@ -7,8 +7,7 @@ A block mode takes a cipher's function and block size, and returns what a thread
 from collections.abc import Callable
 
 from cipherbench.crypto.kernels.compiler import inline
-from cipherbench.crypto.kernels.cuda.banks import BlockFunction, Copy, own_copy
-from cipherbench.crypto.kernels.cuda.instructions import wait_for_warp
+from cipherbench.crypto.kernels.cuda.banks import BlockFunction, Copy, CounterFunction, own_copy
 from cipherbench.crypto.kernels.cuda.memory import (
     LANES,
     ROW_SIZE,
@@ -22,10 +21,12 @@ from cipherbench.crypto.kernels.cuda.memory import (
     store_words,
     swap_vector,
 )
+from cipherbench.crypto.kernels.cuda.warps import wait_for_warp
 from cipherbench.crypto.kernels.words import Array, Block, advance_counter, u32, u64, xor_blocks
 
 PieceFunction = Callable[[Block, int, Array, Block, Copy], Block]
-Keystream = Callable[[int, Array, Block], tuple[Block, Block, Block, Block]]
+FourVectors = tuple[Block, Block, Block, Block]
+Keystream = Callable[[int, Array, Block], FourVectors]
 """`keystream(block_number, round_keys, iv)` gives four vectors of little-endian words."""
 
 Message = tuple[Array, Array, int]
@@ -106,7 +107,7 @@ def one_vector(piece: PieceFunction, copies: int) -> Process:
     return process
 
 
-def remembering_ctr(encrypt_counter: Callable[[Block, Array, Copy, Array], Block], copies: int) -> Process:
+def remembering_ctr(encrypt_counter: CounterFunction, copies: int) -> Process:
     """CTR for a 128-bit cipher that saves work by keeping `KEPT_WORDS` from one counter to the next."""
 
     @inline
@@ -115,7 +116,7 @@ def remembering_ctr(encrypt_counter: Callable[[Block, Array, Copy, Array], Block
         number, shared, kept = thread
         words = load_words(source, offset)  # It arrives while the keystream is being made.
         counter = _advance_last_word(iv, u64(offset) // u64(VECTOR_SIZE))
-        keystream = encrypt_counter(counter, round_keys, own_copy(shared, number, copies), kept)
+        keystream = encrypt_counter(counter, round_keys, own_copy(shared, number, copies), kept, True)
         store_words(target, offset, xor_blocks(words, swap_vector(keystream)))
 
     return process
@@ -137,40 +138,50 @@ def chain(piece: PieceFunction, copies: int) -> Process:
 
 
 def stream(keystream: Keystream) -> Process:
-    """A tile has four rows, and so a block of 64 bytes for each lane.
-
-    A lane's block is not where its four vectors are, so the lanes trade keystream through shared memory.
-    If each wrote its own block instead, every store would fill half of 32 sectors, not all of 16.
-    """
+    """A tile has four rows, and so a block of 64 bytes for each lane."""
 
     @inline
     def process(message: Message, offset: int, round_keys: Array, iv: Block, thread: Thread) -> None:
         source, target, size = message
-        number, shared = u32(thread[0]), thread[1]
-        lane, room = u32(number % u32(LANES)), room_at(offset, size)
+        lane, room = u32(u32(thread[0]) % u32(LANES)), room_at(offset, size)
         a, b = load_row(source, offset, 0, room), load_row(source, offset, 1, room)
         c, d = load_row(source, offset, 2, room), load_row(source, offset, 3, room)
 
         block = keystream(u64(offset) // u64(4 * ROW_SIZE) * u64(LANES) + u64(lane), round_keys, iv)
-        made = _place(u32(u32(4) * number))
-        store_words(shared, made, block[0])
-        store_words(shared, made ^ _place(u32(1)), block[1])
-        store_words(shared, made ^ _place(u32(2)), block[2])
-        store_words(shared, made ^ _place(u32(3)), block[3])
-        wait_for_warp()
-        needed = _place(u32(u32(4) * (number - lane) + lane))
-        a = xor_blocks(a, load_words(shared, needed))
-        b = xor_blocks(b, load_words(shared, needed ^ _place(u32(LANES))))
-        c = xor_blocks(c, load_words(shared, needed ^ _place(u32(2 * LANES))))
-        d = xor_blocks(d, load_words(shared, needed ^ _place(u32(3 * LANES))))
-        wait_for_warp()
+        for_a, for_b, for_c, for_d = traded(block, thread, LANES)
 
-        store_row(target, offset, 0, room, a)
-        store_row(target, offset, 1, room, b)
-        store_row(target, offset, 2, room, c)
-        store_row(target, offset, 3, room, d)
+        store_row(target, offset, 0, room, xor_blocks(a, for_a))
+        store_row(target, offset, 1, room, xor_blocks(b, for_b))
+        store_row(target, offset, 2, room, xor_blocks(c, for_c))
+        store_row(target, offset, 3, room, xor_blocks(d, for_d))
 
     return process
+
+
+@inline
+def traded(block: FourVectors, thread: Thread, lanes: int) -> FourVectors:
+    """The keystream for a lane's four vectors, which lie `lanes` vectors apart, in exchange for its block.
+
+    So many neighbouring lanes trade through shared memory. If each wrote its own block of the message
+    instead, every store would fill half of 32 sectors, not all of 16.
+    """
+    number, shared = u32(thread[0]), thread[1]
+    made = _place(u32(u32(4) * number))
+    store_words(shared, made, block[0])
+    store_words(shared, made ^ _place(u32(1)), block[1])
+    store_words(shared, made ^ _place(u32(2)), block[2])
+    store_words(shared, made ^ _place(u32(3)), block[3])
+    wait_for_warp()
+    lane = u32(number & u32(lanes - 1))
+    needed = _place(u32(u32(4) * (number - lane) + lane))
+    vectors = (
+        load_words(shared, needed),
+        load_words(shared, needed ^ _place(u32(lanes))),
+        load_words(shared, needed ^ _place(u32(2 * lanes))),
+        load_words(shared, needed ^ _place(u32(3 * lanes))),
+    )
+    wait_for_warp()
+    return vectors
 
 
 @inline

@@ -1,135 +1,151 @@
-"""The kernel for many messages: a row for each, and an IV for each row.
+"""The kernel for messages that each have their own IV: the rows of a batch, and any message with a tag.
 
-A thread takes one vector of one row. Rows have any length and lie at any address, so it moves single bytes.
+A message is cut into *segments*, and a *team* of neighbouring threads takes one segment at a time, tile by
+tile. The host chooses both sizes. A short message is one segment for a small team, and a long one has a
+segment for every team on the GPU.
+
+`row_modes.py` has what is done to a tile, and `authenticators.py` says how the teams' hashes are joined.
 """
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import config, cuda, types
+from numba import cuda, types
 
-from cipherbench.crypto.kernels import scalar
 from cipherbench.crypto.kernels.compiler import inline
-from cipherbench.crypto.kernels.cuda import grid, modes
-from cipherbench.crypto.kernels.cuda.banks import Copy, GpuCipher, own_copy
-from cipherbench.crypto.kernels.cuda.library import Parts, gpu_cipher
-from cipherbench.crypto.kernels.cuda.memory import VECTOR_SIZE, swap_vector, unpack
-from cipherbench.crypto.kernels.words import Array, Block, u32, u64, xor_blocks
+from cipherbench.crypto.kernels.cuda import grid, row_library
+from cipherbench.crypto.kernels.cuda.authenticators import (
+    NO_TOTAL,
+    Authenticator,
+    Total,
+    first_exponent,
+    record_of,
+)
+from cipherbench.crypto.kernels.cuda.library import Parts
+from cipherbench.crypto.kernels.cuda.memory import LANES, VECTOR_SIZE, swap_vector, unpack
+from cipherbench.crypto.kernels.cuda.row_modes import Segment
+from cipherbench.crypto.kernels.cuda.spans import Rows, Span, first_vector, part_of, span_of
+from cipherbench.crypto.kernels.cuda.warps import any_in_warp, from_other_lane
+from cipherbench.crypto.kernels.words import Array, i32, i64, u32
+
+ROWS = types.Tuple([grid.BYTES, types.int64, types.int64, grid.BYTES])
 
 _WORD = np.dtype(np.uint32)
-_BYTES, _WORDS = types.CPointer(types.uint8), types.CPointer(types.uint32)
-_THREADS = 256
+
+
+class Plan(NamedTuple):
+    """The numbers of one launch."""
+
+    rows: int
+    team: int
+    """The threads of a team, which is a power of two."""
+    segments: int
+    """In each row."""
+    segment_size: int
+    """It is a whole number of tiles."""
+    offset: int = 0
+    """Where the rows start in their messages, if they are chunks of longer ones."""
+    pads: int = 0
+    """1 if a target that is longer than its source is padded by PKCS#7. Otherwise zeros fill it."""
+
 
 # Each kernel is a copy of `_entry` with its own values for these, as in `grid`.
-_piece: Any = None
-_table_entry: Any = None
-_TABLE_WORDS = _COPIES = _KEY_WORDS = _IV_SIZE = 0
+_process: Any = None
+_fill_table: Any = None
+_fill_hash_table: Any = None
+_factor: Any = None
+_add_share: Any = None
+_ZERO: Any = None
+_HAS_TABLE = _HAS_HASH = _HAS_HASH_TABLE = False
+_KEY_WORDS = _OWN_WORDS = _ROWS = 0
 
 
 def _entry(
-    source: Array, target: Array, ivs: Array, shape: tuple[int, ...], key_table: Array, key_pairs: Any
+    sources: Rows,
+    targets: Rows,
+    ivs: Rows,
+    records: Array,
+    key_table: Array,
+    plan: tuple[int, ...],
+    key_pairs: tuple[int, ...],
 ) -> None:
-    """A source row is read up to `readable`, and taken to go on in bytes of `padding`."""
-    rows, stride, readable, width, padding = shape
+    rows, team, segments, segment_size, offset, pads = plan
     shared, number = cuda.shared.array(0, _WORD), cuda.threadIdx.x
-    if _TABLE_WORDS:
-        index = number
-        while index < _TABLE_WORDS:
-            shared[u32(index)] = _table_entry(key_table, u32(index) // u32(_COPIES))
-            index += cuda.blockDim.x
+    if _HAS_HASH_TABLE:
+        _fill_hash_table(shared, key_table, number, cuda.blockDim.x)
+    if _HAS_TABLE:
+        _fill_table(shared, key_table, number, cuda.blockDim.x)
         cuda.syncthreads()
-    copy, round_keys = own_copy(shared, number, _COPIES), cuda.local.array(_KEY_WORDS, np.uint32)
+    own, round_keys = cuda.local.array(_OWN_WORDS, np.uint32), cuda.local.array(_KEY_WORDS, np.uint32)
     unpack(round_keys, key_pairs)
+    thread = number, shared, own
 
-    vectors, place = (width + VECTOR_SIZE - 1) >> 4, cuda.grid(1)
-    while place < rows * vectors:
-        row: Any = np.int64(u64(place) // u64(vectors))
-        offset = VECTOR_SIZE * (place - row * vectors)
-        vector = _gather(source, row * stride + offset, readable - offset, padding)
-        result = _piece(vector, offset, round_keys, _gather(ivs, row * _IV_SIZE, _IV_SIZE, 0), copy)
-        for word in range(4):
-            _scatter(target, row * width + offset + 4 * word, width - offset - 4 * word, result[0])
-            result = result[1:] + result[:1]
-        place += cuda.gridsize(1)
+    # The teams of a warp stay together. One that has no work left goes along, with a segment of no bytes.
+    task = u32(u32(cuda.grid(1)) // u32(team))
+    while any_in_warp(task < u32(rows * segments)):
+        row = i64(min(u32(task // u32(segments)), u32(rows - 1)))
+        start = segment_size * (i64(task) - row * segments)
+        source, target = span_of(sources, row), span_of(targets, row)
+        record = record_of(records, row)
+        segment = Segment(
+            part_of(source, start, segment_size),
+            part_of(target, start, segment_size),
+            offset + start,
+            i32(team),
+            u32(max(target.size - source.size, 0) if pads else 0),
+            swap_vector(first_vector(span_of(ivs, row))),
+            _factor(record, key_table, team) if _HAS_HASH else 0,
+        )
 
-
-@inline
-def _gather(memory: Array, start: int, count: int, padding: int) -> Block:
-    """Four big-endian words, of which only the first `count` bytes are read."""
-    return (
-        _word(memory, start, count, padding),
-        _word(memory, start + 4, count - 4, padding),
-        _word(memory, start + 8, count - 8, padding),
-        _word(memory, start + 12, count - 12, padding),
-    )
-
-
-@inline
-def _word(memory: Array, start: int, count: int, padding: int) -> int:
-    word = u32(0)
-    for at in range(4):
-        word = u32(u32(word << u32(8)) | (u32(memory[start + at]) if at < count else u32(padding)))
-    return word
+        own[0], total = 0, _ZERO
+        first = at = i32(VECTOR_SIZE * (number & team - 1))
+        while any_in_warp(at < segment.target.size):
+            total = _process(total, segment, at, round_keys, thread)
+            at = i32(at + _ROWS * VECTOR_SIZE * team)
+        if _HAS_HASH:
+            _add_share(total, segment, first, record, key_table)
+        task = u32(task + u32(u32(cuda.gridsize(1)) // u32(team)))
 
 
-@inline
-def _scatter(memory: Array, start: int, count: int, word: int) -> None:
-    for at in range(4):
-        if at < count:
-            memory[start + at] = u32(word >> u32(24 - 8 * at)) & u32(0xFF)
-
-
-def _block_mode(cipher: GpuCipher, mode: str, size: int) -> modes.PieceFunction:
-    """Each row has its own counter, which may carry anywhere."""
-    block = (
-        modes.ctr(cipher.transform, size, carries=True)
-        if mode == "ctr"
-        else modes.ecb(cipher.transform, size)
-    )
-    if size == VECTOR_SIZE:
-        return block
-    pair = modes.in_turn(block)
+def _hashing_names(authenticator: Authenticator, of_aad: bool) -> dict[str, Any]:
+    key_of, factor, times_power = authenticator.key_of, authenticator.factor, authenticator.times_power
+    add, add_to_record = authenticator.add, authenticator.add_to_record
 
     @inline
-    def piece(vector: Block, offset: int, round_keys: Array, iv: Block, copy: Copy) -> Block:
-        return pair(vector, offset, round_keys, iv[:2], copy)
-
-    return piece
-
-
-def _stream(keystream: modes.Keystream) -> modes.PieceFunction:
-    """Four threads each compute a block, and use a quarter of it."""
+    def factor_for(record: Span, key_table: Array, team: int) -> Any:
+        return factor(key_of(record, key_table), team)
 
     @inline
-    def piece(vector: Block, offset: int, round_keys: Array, iv: Block, copy: Copy) -> Block:
-        a, b, c, d = keystream(offset >> 6, round_keys, iv)
-        words = (d if offset & 16 else c) if offset & 32 else (b if offset & 16 else a)
-        return xor_blocks(vector, swap_vector(words))
+    def add_share(total: Total, segment: Segment, first: int, record: Span, key_table: Array) -> None:
+        """Steps 2 and 3 of `authenticators.py`, for the thread whose first vector was at `first`."""
+        size, width = segment.target.size, VECTOR_SIZE * segment.team
+        if first < size:
+            last = segment.offset + first + ((size - 1 - first) & -width)
+            exponent = first_exponent(record, of_aad) - (last >> 4)
+            total = times_power(total, key_of(record, key_table), exponent)
+        distance = 1
+        while distance < min(segment.team, LANES):
+            total = add(total, from_other_lane(total, distance))
+            distance *= 2
+        if first < size and first % (VECTOR_SIZE * LANES) == 0:
+            add_to_record(record, total)
 
-    return piece
-
-
-def parts(family: str, mode: str, decrypt: bool, shared_bytes: int) -> Parts:
-    module, cipher = gpu_cipher(family, decrypt)
-    if mode in modes.BLOCK_MODES:
-        piece: Any = _block_mode(cipher, mode, scalar.algorithm(family).BLOCK_SIZE)
-    else:
-        piece = _stream(cipher.transform)
-    copies = cipher.table.copies(shared_bytes)
-    name = f"rows_{family}_{mode}_{cipher.transform.__name__}_one_vector_{copies}"
-    return Parts(name, module, piece, _THREADS, table=cipher.table, copies=copies)
-
-
-def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> tuple[Callable[..., None], Any]:
-    names = {
-        "_piece": np.errstate(over="ignore")(parts.process) if config.ENABLE_CUDASIM else parts.process,
-        "_table_entry": parts.table.entry,
-        "_TABLE_WORDS": parts.table.entries * parts.copies,
-        "_COPIES": parts.copies,
-        "_KEY_WORDS": key_words,
-        "_IV_SIZE": 4 * iv_words,
+    return {
+        "_HAS_HASH": True,
+        "_ZERO": authenticator.zero,
+        "_factor": grid.wrapping(factor_for),
+        "_add_share": grid.wrapping(add_share),
+        "_HAS_HASH_TABLE": authenticator.fill_table is not None,
+        "_fill_hash_table": authenticator.fill_table,
     }
-    shape, key_pairs = (types.Tuple([types.int64] * count) for count in (5, key_words // 2))
-    signature = _BYTES, _BYTES, _BYTES, shape, _WORDS, key_pairs
-    return grid.named(_entry, f"{parts.name}_{key_words}", names, __name__, parts.module), signature
+
+
+def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> grid.Source:
+    names = grid.names_for(parts, key_words) | {"_ZERO": NO_TOTAL}
+    if parts.authenticator:
+        names |= _hashing_names(parts.authenticator, parts.hashes_aad)
+    plan, key_pairs = grid.integers(len(Plan._fields)), grid.integers(key_words // 2)
+    signature = ROWS, ROWS, ROWS, grid.BYTES, grid.WORDS, plan, key_pairs
+    return grid.named(
+        _entry, f"{parts.name}_{key_words}", names, __name__, row_library.__name__, parts.module
+    ), signature

@@ -15,6 +15,7 @@ import numpy as np
 
 from cipherbench.crypto.kernels.buffers import load_word
 from cipherbench.crypto.kernels.compiler import inline, splice
+from cipherbench.crypto.kernels.ghash import POLYNOMIAL, times_x
 from cipherbench.crypto.kernels.simd import aes, instructions
 from cipherbench.crypto.kernels.simd.aes import LAP, WIDTH, round_key, two_rounds
 from cipherbench.crypto.kernels.simd.instructions import (
@@ -59,7 +60,6 @@ FOLDED = POWERS_END + SHORT + PIECE
 FIRST_COUNTERS = np.frombuffer(
     b"".join((2 + block).to_bytes(16) for block in range(LAP // 16)), np.uint8
 ).copy()
-POLYNOMIAL = u64(0xC2 << 56)
 TECHNIQUE = f"{instructions.CARRYLESS_NAME} between the rounds, one reduction for {STRIDE // 16} blocks"
 
 Sums = Any
@@ -127,10 +127,7 @@ def expand_key(key: bytes, decrypt: bool) -> Array:
         state = forward_round(state, round_key(words, number))
     h = reverse_bytes(last_forward_round(state, round_key(words, last)), 16)
 
-    low, high = lane(h, 0), lane(h, 1)  # POLYVAL's key is H times x.
-    carry = high >> u64(63)
-    low, high = low << u64(1) ^ carry, (high << u64(1) | low >> u64(63)) ^ (POLYNOMIAL & -carry)
-    power = h = resize(repeat((low, high), 16), WIDTH)
+    power = h = resize(repeat(times_x(lane(h, 0), lane(h, 1)), 16), WIDTH)  # This is POLYVAL's key.
     for size in range(16, STRIDE + 32, 16):
         store(powers_for(round_keys, size), 0, resize(power, 16))
         power = reduce(add_product(no_sums(), power, h))

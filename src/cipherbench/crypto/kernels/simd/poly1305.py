@@ -15,6 +15,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from cipherbench.crypto.kernels.compiler import inline
+from cipherbench.crypto.kernels.poly1305 import CLAMP
 from cipherbench.crypto.kernels.simd.instructions import HAS_IFMA, add_high_product, add_low_product
 from cipherbench.crypto.kernels.simd.lanes import picker
 from cipherbench.crypto.kernels.simd.pointers import Pointer, first_bytes, load_first, pointer_to
@@ -22,7 +23,6 @@ from cipherbench.crypto.kernels.simd.vectors import REGISTER, Vector, lane, load
 from cipherbench.crypto.kernels.words import u64
 
 STEP = 2 * REGISTER
-CLAMP = u64(0x0FFFFFFC0FFFFFFF), u64(0x0FFFFFFC0FFFFFFC)
 LIMB, TOP_LIMB = (1 << 44) - 1, (1 << 42) - 1
 TECHNIQUE = "Poly1305 by IFMA in 8 lanes" if HAS_IFMA else "Poly1305 in integer registers"
 
