@@ -5,7 +5,7 @@ The counts are those of the machine code for an H100. A test holds them to `gpu_
 
 from typing import NamedTuple
 
-LOOKUPS, LOGIC = "shared loads", "logic"
+LOOKUPS, LOGIC = "shared words", "logic"
 TURING = (7, 5)
 
 
@@ -18,7 +18,9 @@ class Work(NamedTuple):
 
 
 WORK = {
-    "aes-128-ctr": Work(LOOKUPS, 133, 16),
+    "aes-128-ctr": Work(LOOKUPS, 128, 16),
+    "aes-128-gcm, by tables": Work(LOOKUPS, 192, 16),
+    "aes-128-gcm, by clmad": Work(LOOKUPS, 128, 16),
     "des-ecb, bitsliced": Work(LOGIC, 136, 8),
     "des-ctr, bitsliced": Work(LOGIC, 140, 8),
     "des-ecb, by tables": Work(LOOKUPS, 128, 8),

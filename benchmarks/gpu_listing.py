@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _LINE = re.compile(r"(?m)^(\.L_x_\d+):|\*/\s+(@\S+ )?([A-Z][\w.]*)([^;]*);")
 _WORTH_A_DETOUR = 100_000
-"""The usual path moves whole vectors, however many instructions that takes."""
+"""The usual path moves whole vectors and enters every loop, however many instructions that takes."""
 
 
 class Instruction(NamedTuple):
@@ -30,7 +30,7 @@ def instructions(sass: str) -> list[Instruction]:
 
     def instruction(guard: str, opcode: str, operands: str) -> Instruction:
         jump = re.search(r"`\((\S+)\)", operands) if opcode.startswith("BRA") else None
-        has_condition = bool(guard) or "," in operands
+        has_condition = bool(guard) or "," in operands or opcode != "BRA"
         return Instruction(opcode, places[jump[1]] if jump else None, bool(jump) and not has_condition)
 
     return [instruction(*each) for each in found]
@@ -58,7 +58,7 @@ def executed(sass: str, trips: tuple[int, ...]) -> Counter[str]:
     main = min((loop for loop in loops if stores.intersection(loop)), key=len)
     times = dict.fromkeys(_usual_path(code, main), 1)
 
-    inner = [loop for loop in loops if loop != main and loop[0] in main and loop[-1] in times]
+    inner = [loop for loop in loops if loop != main and loop[0] in main and loop[-1] in main]
     for loop, count in zip(sorted(inner, key=len, reverse=True), trips, strict=True):
         times |= {place: times[place] * count for place in loop if place in times}
     total = Counter[str]()
@@ -77,7 +77,8 @@ def _usual_path(code: list[Instruction], loop: range) -> list[int]:
         if place not in best:
             continue
         each = code[place]
-        cost = best[place][0] + 1 - _WORTH_A_DETOUR * each.moves_a_vector
+        ends_a_loop = each.target is not None and each.target <= place
+        cost = best[place][0] + 1 - _WORTH_A_DETOUR * (each.moves_a_vector or ends_a_loop)
         following = [] if each.always_jumps else [place + 1]
         if each.target is not None and each.target > place:
             following.append(each.target)

@@ -1,4 +1,5 @@
-// AES-128-CTR in CUDA C++, by the same method as kernels/cuda/aes.py, so that the race asks what Numba costs.
+// AES-128-CTR in CUDA C++, with one table and 133 lookups in shared memory. kernels/cuda/aes.py moves five of them
+// to constant memory, and has four tables where they fit, so the race shows whether that and Numba cost anything.
 // gpu_peer.py defines WORDS, which is the table of row 0 and then the round keys.
 
 __constant__ unsigned constants[256 + 44] = {WORDS};

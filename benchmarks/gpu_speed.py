@@ -6,119 +6,40 @@ Every output is verified first, and what is wrong is not timed. The status is 1 
 import argparse
 import functools
 import math
-import random
 import sys
-import traceback
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import NamedTuple
 from unittest import mock
 
 import gpu_limits
 import numpy as np
 import report
+from gpu_race import (
+    NO_KERNEL,
+    Secret,
+    Speeds,
+    Timing,
+    is_an_h100,
+    over_its_limit,
+    race,
+    show,
+    start,
+    verified_call,
+)
 from targets import Check, above
 
 import cipherbench as cb
-from cipherbench.crypto import catalog
 from cipherbench.crypto.backends import cuda, registry
 from cipherbench.crypto.backends.contract import Step
 from cipherbench.measure import inputs
-from cipherbench.measure.engine import driver
-from cipherbench.measure.engine.contestant import Contestant, DroppedOut, Findings, Row, Workspace
-from cipherbench.measure.engine.plan import Plan
-from cipherbench.measure.statistics.estimate import Estimate, median_of_rounds
-from cipherbench.measure.system.availability import why_untimeable
-from cipherbench.measure.timing import Reading, wall_clock
-from cipherbench.measure.trial import Trial
 from cipherbench.measure.verify.verification import require_equal
-from cipherbench.sizes import format_size, parse_size
+from cipherbench.sizes import format_size
 
 AES, CHACHA = "aes-128-ctr", "chacha20"
 DES = ("des-ecb", "des-ctr")
 PEER, COPY = f"{AES} in CUDA C++", "a copy on the card"
 PINNED, ORDINARY = f"{AES}, pinned memory", f"{AES}, ordinary memory"
-NO_KERNEL, WHOLE, HOST_COPY = "the same copies with no kernel", "one copy each way at once", "the host's copy"
-
-Timing = Callable[[], float]
-"""Takes one sample, and returns the seconds for one pass over the message."""
-Entrant = Callable[[], Timing]
-"""Runs once, and raises `VerificationError` unless the result is right."""
-
-
-class Result(NamedTuple):
-    speed: Estimate
-    """In GB/s, of 10⁹ bytes, as the cards' data sheets count."""
-    clock: Estimate
-    """In MHz, read straight after each sample."""
-
-
-Speeds = dict[str, Result]
-
-
-class Secret(NamedTuple):
-    spec: catalog.Spec
-    key: bytes
-    iv: bytes | None
-
-    @classmethod
-    def of(cls, name: str) -> "Secret":
-        """The counter starts at 0, as the C++ kernel's does."""
-        spec, generator = catalog.SPECS[name], random.Random(name)
-        iv = bytes(4) + generator.randbytes(12) if name == CHACHA else generator.randbytes(8) + bytes(8)
-        return cls(spec, generator.randbytes(spec.algorithm.key_size), iv[: spec.iv_size] or None)
-
-    def by_a_library(self, message: memoryview) -> bytes:
-        return cb.Cipher(self.spec.name, self.key, padding=None).encrypt(message, iv=self.iv)
-
-
-@dataclass(eq=False)
-class OnCard(Contestant):
-    """A failure costs only its own row, since the card may be at hand only once."""
-
-    entrant: Entrant
-    known_wrong: bool
-    failure: str = ""
-    looped = False
-
-    def labels(self) -> list[Row]:
-        return [{}]
-
-    def prepare(self, workspace: Workspace, findings: Findings) -> Trial:
-        import gpu_clock
-
-        try:
-            if self.known_wrong:
-                raise cb.VerificationError("it failed its known answer")
-            timing = self.entrant()
-            gpu_clock.megahertz()
-        except Exception as error:
-            traceback.print_exc()
-            self.failure = f"not timed: {' '.join(str(error).split())}"
-            raise DroppedOut(self.failure) from error
-        return Trial(
-            loop=lambda loops: Reading(timing(), math.nan, gpu_clock.megahertz()),
-            check=lambda reading: None,  # The entrant has just verified this very call.
-        )
-
-    def columns(self, reading: Reading) -> list[Row]:
-        return [{"seconds": reading.seconds, "megahertz": reading.returned}]
-
-
-def race(entrants: Mapping[str, Entrant], size: int, rounds: int, wrong: Collection[str]) -> Speeds:
-    entered = {
-        label: OnCard(entrant, label.partition(",")[0] in wrong) for label, entrant in entrants.items()
-    }
-    samples = driver.measure(Plan(dict.fromkeys(entered.values(), rounds), noise=None))
-
-    def result(entrant: OnCard) -> Result:
-        if entrant.failure:
-            return Result(*[Estimate.unavailable(entrant.failure)] * 2)
-        clock = median_of_rounds({row["repeat"]: row["megahertz"] for row in samples[entrant]})
-        return Result(size / 1e9 / driver.median_seconds(samples[entrant]), clock)
-
-    return {label: result(each) for label, each in entered.items()}
+WHOLE, HOST_COPY = "one copy each way at once", "the host's copy"
 
 
 def on_the_card(size: int, rounds: int, loops: int, wrong: Collection[str]) -> Speeds:
@@ -179,13 +100,6 @@ def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
             for stream in streams:
                 stream.synchronize()
 
-    def verified(label: str) -> Timing:
-        call, written, result = calls[label]
-        written[:] = 0
-        call()
-        require_equal(written, result, f"{label} is wrong")
-        return lambda: wall_clock(call, 1).seconds
-
     copies_alone = registry.load(registry.GPU).prepare_cascade([])
     calls = {
         PINNED: (functools.partial(encrypt, pinned, out=pinned_out), pinned_out, ciphertext),
@@ -194,25 +108,18 @@ def from_the_host(size: int, rounds: int, wrong: Collection[str]) -> Speeds:
         WHOLE: (both_ways, pinned_out, message),
         HOST_COPY: (functools.partial(np.copyto, out, message), out, message),
     }
-    return race({label: functools.partial(verified, label) for label in calls}, size, rounds, wrong)
-
-
-def over_its_limit(label: str, result: Result) -> tuple[str, Estimate]:
-    """The name of the target, and the share of the limit at the clock that each round really had."""
-    from cipherbench.crypto.backends.cuda import device
-
-    card, work = device.gpu(), gpu_limits.WORK[label]
-    limit = result.clock * gpu_limits.gigabytes_per_megahertz(
-        work, card.compute_capability, card.multiprocessors
+    return race(
+        {label: functools.partial(verified_call, label, *call) for label, call in calls.items()},
+        size,
+        rounds,
+        wrong,
     )
-    unit = "lookups" if work.unit == gpu_limits.LOOKUPS else "logic instructions"
-    return f"{label} over the limit of its {work.count} {unit}, {limit.value:,.0f} GB/s", result.speed / limit
 
 
 def targets(on_card: Speeds, on_host: Speeds) -> dict[str, Check]:
     card, host = ({label: each.speed for label, each in results.items()} for results in (on_card, on_host))
     slower = min((NO_KERNEL, HOST_COPY), key=lambda label: host[label].value)
-    shares = dict(over_its_limit(label, on_card[label]) for label in gpu_limits.WORK)
+    shares = dict(over_its_limit(label, on_card[label]) for label in gpu_limits.WORK if label in on_card)
     ratios = {
         **{name: (share, 0.8) for name, share in shares.items()},
         f"{AES} over CUDA C++": (card[AES] / card[PEER], 0.95),
@@ -220,33 +127,13 @@ def targets(on_card: Speeds, on_host: Speeds) -> dict[str, Check]:
         f"{PINNED}, over {NO_KERNEL}": (host[PINNED] / host[NO_KERNEL], 0.85),
         f"{ORDINARY}, over {slower}": (host[ORDINARY] / host[slower], 0.85),
     }
+    if is_an_h100():
+        ratios[f"{AES} in GB/s"] = card[AES], 900
     return {f"{name}: above {least}": above(ratio, least) for name, (ratio, least) in ratios.items()}
 
 
-def show(speeds: Speeds, message: str) -> None:
-    """At once, since a run on a borrowed card may be cut off."""
-    rows = [
-        {"What": label, "Message": message, "GB/s": speed.missing or speed, "Clock (MHz)": clock}
-        for label, (speed, clock) in speeds.items()
-    ]
-    print(report.table(rows), end="\n\n", flush=True)
-
-
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=parse_size, default="256 MiB", help="of a message on the card")
-    parser.add_argument("--host-size", type=parse_size, default="1 GiB", help="of one in the host's memory")
-    parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--loops", type=int, default=20, help="launches in a sample on the card")
-    parser.add_argument("--leave-out", nargs="*", default=[], help="ciphers that failed their known answer")
-    arguments = parser.parse_args()
-    if arguments.size % 16 or min(arguments.rounds, arguments.loops) < 1:
-        parser.error("--size must be a multiple of 16 bytes, and --rounds and --loops at least 1")
-    if reason := why_untimeable(registry.GPU):
-        sys.exit(reason)
-
-    about = "; ".join(f"{name}: {value}" for name, value in registry.load(registry.GPU).describe().items())
-    print(f"{about}. Medians of {arguments.rounds} rounds.\n")
+    arguments = start(argparse.ArgumentParser(description=__doc__))
     card = on_the_card(arguments.size, arguments.rounds, arguments.loops, arguments.leave_out)
     show(card, f"{format_size(arguments.size)} on the card")
     host = from_the_host(arguments.host_size, arguments.rounds, arguments.leave_out)

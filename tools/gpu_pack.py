@@ -1,11 +1,14 @@
 """Pack the project, and what a GPU host with no network lacks, into dist/cipherbench-gpu.zip.
 
 That is the packages of requirements.txt that it does not have, and the programs in C#, Visual Basic and Java
-with just enough of their runtimes. Both also stay in dist/for-the-host, for whoever would sooner copy the
-folder. The host needs Linux with glibc 2.28 or later, Python, OpenSSL, the driver and the CUDA toolkit.
+with just enough of their runtimes, and the kernels that only a recent assembler can make. These also stay in
+dist/for-the-host, for whoever would sooner copy the folder.
+
+The host needs Linux with glibc 2.28 or later, Python, OpenSSL, the driver and the CUDA toolkit.
 """
 
 import argparse
+import os
 import platform
 import re
 import shutil
@@ -108,6 +111,14 @@ def pack_programs(folder: Path, processor: str) -> bool:
     return True
 
 
+def pack_cubins(folder: Path) -> list[Path]:
+    """The kernels that use `clmad`, since the assembler that knows it is too large to bring along."""
+    command = [sys.executable, ROOT / "benchmarks/gpu_code.py", "--assemble"]
+    if subprocess.run(command, env=os.environ | {"CIPHERBENCH_CUBINS": str(folder)}).returncode:
+        print("The kernels that use clmad are not packed, so the host needs ptxas of CUDA 13.3 for them.")
+    return sorted(folder.glob("*.cubin"))
+
+
 def compress(folder: Path, archive: Path) -> None:
     with tarfile.open(archive, "w:xz", preset=5) as opened:
         for entry in sorted(folder.iterdir()):
@@ -148,11 +159,13 @@ def main() -> None:
         with ThreadPoolExecutor() as pool:
             list(pool.map(compress, archives, archives.values()))
 
+    cubins = pack_cubins(PACKED / "cubins")
     sizes = {path.name: path.stat().st_size for path in archives.values()}
+    sizes["cubins"] = sum(path.stat().st_size for path in cubins)
     total = sum(sizes.values()) + sum(path.stat().st_size for path in files)
     packed = PACKED.with_name("cipherbench-gpu.zip")
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in (*files, *archives.values()):
+        for path in (*files, *archives.values(), *cubins):
             archive.write(path, "cipherbench" / path.relative_to(ROOT))
     print(*(f"{size / MiB:5.1f} MiB  {name}" for name, size in sorted(sizes.items())), sep="\n")
     print(f"{packed.relative_to(ROOT)} holds these and the project, {total / MiB:.1f} MiB. On the host:")

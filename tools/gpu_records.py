@@ -1,4 +1,4 @@
-"""The three commands of a visit to a card, and which of them have been recorded for the present kernels.
+"""The commands of a visit to a card, and which of them have been recorded for the present kernels.
 
 This module needs only the standard library, so that it answers on any machine and at once.
 """
@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 COMMANDS = {
     "images": ["speed", "multilevel_gpu"],
     "files": ["aes_platforms"],
+    "tags": ["tag_speed", "financial_datasets"],
     "checks": ["tests", "sanitizer"],
 }
 """The steps of each. Every command begins with the known answers of the kernels that it is going to use."""

@@ -1,9 +1,10 @@
-"""All that needs a GPU, as three commands of seven minutes each. It ends in one archive of results.
+"""All that needs a GPU, as four commands of at most seven minutes each. It ends in one archive of results.
 
-`images` is the speed table and the first study, `files` the fourth study, and `checks` the card's tests and
-the sanitizer. None needs DVC, Jupyter or the network. The archive is written anew after each step, so a run
-that is cut off keeps what had finished. A step that fails costs no other, except that a kernel which fails
-its known answer is not timed.
+`images` is the speed table and the first study, `files` the fourth study, `tags` the speed of the
+authenticated ciphers and the financial study, and `checks` the card's tests and the sanitizer. None needs
+DVC, Jupyter or the network. The archive is written anew after each step, so a run that is cut off keeps what
+had finished. A step that fails costs no other, except that a kernel which fails its known answer is not
+timed.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import gpu_records
 from gpu_records import COMMANDS, ROOT
 
 PACKED = ROOT / "dist/for-the-host"
-"""What `make pack` brings along: a compressed archive of Python packages, and one of .NET and Java."""
+"""What `make pack` brings along: archives of Python packages and of .NET and Java, and a few compiled kernels."""
 SECONDS = 7 * 60
 
 
@@ -65,6 +66,8 @@ def use_the_packed_files(scratch: Path) -> None:
     if (programs := PACKED / "programs.tar.xz").exists():
         unpack(programs, scratch / "programs")
         os.environ["CIPHERBENCH_PROGRAMS"] = str(scratch / "programs")
+    if (PACKED / "cubins").exists():
+        os.environ["CIPHERBENCH_CUBINS"] = str(PACKED / "cubins")
     sys.path[:0] = folders = [str(ROOT / "src"), str(site)]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))
 

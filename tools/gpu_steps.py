@@ -1,9 +1,9 @@
 """The steps of `gpu_run.py`."""
 
 import argparse
+import importlib
 import json
 import os
-import runpy
 import shlex
 import shutil
 import signal
@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 
 from gpu_processes import PYTHON, Finished, Processes
 from gpu_records import DONE, ROOT, write_outcome
@@ -26,6 +27,7 @@ from cipherbench.study.folders import archive, storage
 from cipherbench.study.notebooks.script import as_script
 from cipherbench.study.pipeline.labels import check_label
 from cipherbench.study.project import Project
+from cipherbench.study.sampling.workloads import RACE
 
 STUDIES = {
     "multilevel_gpu": {"best_count": 1_000, "repeats": 6, "processes": 6, "minutes": 0},
@@ -36,12 +38,30 @@ STUDIES = {
         "repeats": 6,
         "minutes": 0,
     },
+    # Only its race uses the card. That takes the fourth of the six files, by size.
+    "financial_datasets": {
+        "profile": "quick",
+        "sizes": ["1 MB", "32 MB"],
+        "large_sizes": ["1 MB", "2 MB", "32 MB", "32 MB"],
+        "repeats": 6,
+        "slow_repeats": 3,
+        "minutes": 0,
+    },
 }
 """Where these depart from the `paper` profile, so that each fits its command."""
 TIMED = {
     "speed": ["aes-128-ctr", "des-ecb", "des-ctr", "chacha20"],
-    "multilevel_gpu": ["aes-128-ecb", "des-ecb"],
+    "multilevel_gpu": ["aes-128-ecb", "des-ecb", "aes-128-gcm", "chacha20-poly1305"],
     "aes_platforms": ["aes-128-ecb"],
+    "tag_speed": ["aes-128-gcm", "chacha20-poly1305", "aes-128-ctr"],
+    "financial_datasets": [
+        "aes-256-gcm",
+        "chacha20-poly1305",
+        "des-ctr",
+        "rc6-ctr",
+        "blowfish-ctr",
+        "chacha20",
+    ],
 }
 """The ciphers that each step times."""
 SANITIZED = [
@@ -53,12 +73,17 @@ SANITIZED = [
     "cascades",
     "a_chain_feeds_each_block_to_the_next",
     "arrays_on_the_card_may_be_unaligned_and_overlap",
+    "each_method_of_ghash_and_each_team",
+    "long_rows_are_shared_among_teams",
+    "packets_on_the_card_are_sealed_and_opened_where_they_lie",
 ]
 """Between them, these scenarios run every kernel."""
-COUNTED_ON_THE_CARD = ["as published", "large files"]
+ON_THE_CARD = {"multilevel_gpu": "as published", "aes_platforms": "large files", "financial_datasets": RACE}
+"""The experiment for which each study is run on a card."""
 LEAST_SAMPLES = 3
-"""Of each case on the card in those experiments. Fewer give an interval that decides nothing."""
-SCENARIOS, ANSWERS = "tests/helpers/mock_gpu/scenarios.py", "tools/gpu_answers.py"
+"""Of each case on the card in that experiment. Fewer give an interval that decides nothing."""
+MOCK = "tests/helpers/mock_gpu"
+SCENARIOS, ANSWERS = f"{MOCK}/scenarios.py", "tools/gpu_answers.py"
 ANSWERS_SECONDS = 240
 """The known answers have a limit of their own, since nothing can run without them."""
 ANALYSIS_SECONDS = 45
@@ -99,7 +124,10 @@ class Visit:
         wanted = [(GPU, cipher) for step in steps or TIMED for cipher in TIMED.get(step, ())]
         for study in set(steps) & set(STUDIES):
             wanted += [
-                (backend, cipher) for backend in ("numba-scalar", "numba-simd") for cipher in TIMED[study]
+                (backend, cipher)
+                for backend in ("numba-scalar", "numba-simd")
+                for cipher in TIMED[study]
+                if cipher in registry.ciphers(backend)
             ]
         if "tests" in steps and self.rehearsal != "smoke":
             wanted += [(GPU, cipher) for cipher in registry.ciphers(GPU)]
@@ -123,15 +151,20 @@ class Visit:
         return [cipher for cipher in TIMED[step] if not self.answered[GPU, cipher].succeeded]
 
     def speed(self) -> str:
+        return self._race("speed", "gpu_speed")
+
+    def tag_speed(self) -> str:
+        return self._race("tag_speed", "gpu_tags")
+
+    def _race(self, step: str, script: str) -> str:
         """A missed target is a result, which the table shows. Only a missing figure is a failure."""
-        script = (
-            "tests/helpers/mock_gpu/rehearse_benchmark.py" if self.rehearsal else "benchmarks/gpu_speed.py"
-        )
-        command = [PYTHON, script]
-        if wrong := self._wrong("speed"):
+        command = [PYTHON, f"benchmarks/{script}.py"]
+        if self.rehearsal:
+            command = [PYTHON, f"{MOCK}/rehearse_benchmark.py", script]
+        if wrong := self._wrong(step):
             command += ["--leave-out", *wrong]
-        [table] = self.processes.run({"speed": command}, self.deadline).values()
-        self._report("speed", table.printed)
+        [table] = self.processes.run({step: command}, self.deadline).values()
+        self._report(step, table.printed)
         judged = "Verdict" in table.printed and "not timed" not in table.printed
         return DONE if table.succeeded or judged else "failed"
 
@@ -154,7 +187,11 @@ class Visit:
         outcome = DONE if whole or time.monotonic() >= self.deadline else "failed on a variant"
         outcome = shortfall(measured, least_samples=1 if profile == "smoke" else LEAST_SAMPLES) or outcome
 
-        settings = {"profile": profile, "samples_from": str(measured), "output_dir": str(self.folder)}
+        settings = {
+            "profile": settings["profile"],
+            "samples_from": str(measured),
+            "output_dir": str(self.folder),
+        }
         judging = as_script(self.project.notebook(name), settings)
         if not self._run_script(f"judge_{name}", judging, time.monotonic() + 4 * ANALYSIS_SECONDS):
             return "measured, but the verdicts failed"
@@ -167,9 +204,7 @@ class Visit:
 
     def tests(self) -> str:
         platform = ["mock", str(self.scratch)] if self.rehearsal else ["card", "."]
-        names = (
-            SANITIZED[:1] if self.rehearsal == "smoke" else runpy.run_path(str(ROOT / SCENARIOS))["SCENARIOS"]
-        )
+        names = SANITIZED[:1] if self.rehearsal == "smoke" else _test_helper("scenarios").SCENARIOS
         commands = {name: [PYTHON, SCENARIOS, *platform, name] for name in names}
         finished = self.processes.run(commands, self.deadline)
         self._report(
@@ -216,7 +251,7 @@ def shortfall(results: Path, least_samples: int) -> str | None:
     samples, unfinished = storage.read_samples(results), storage.read_unfinished([results])
     if len(lost := unfinished[~causes(unfinished).isin([Cause.POSTPONED, Cause.OUT_OF_TIME])]):
         return f"measured without {', '.join(lost['backend'].unique())}; unfinished.csv says why"
-    counted = samples[(samples["backend"] == GPU) & samples["experiment"].isin(COUNTED_ON_THE_CARD)]
+    counted = samples[(samples["backend"] == GPU) & (samples["experiment"] == ON_THE_CARD[results.name])]
     # A variant of the fourth study has the timer `file`, and the counted case the plain loop.
     counts = counted[counted["timer"] != "file"].groupby(CASE_COLUMNS).size()
     if counts.empty or counts.min() < least_samples:
@@ -237,10 +272,13 @@ def _summary(finished: Finished) -> str:
     return "; ".join(["passed" if finished.succeeded else "FAILED", *summaries])
 
 
-def _with_a_mock_card(scratch: Path, environment: Mapping[str, str]) -> Mapping[str, str]:
-    sys.path.insert(0, str(ROOT / "tests/helpers/mock_gpu"))
-    import mock_host
+def _test_helper(name: str) -> ModuleType:
+    sys.path.append(str(ROOT / MOCK))
+    return importlib.import_module(name)
 
+
+def _with_a_mock_card(scratch: Path, environment: Mapping[str, str]) -> Mapping[str, str]:
+    mock_host = _test_helper("mock_host")
     if not mock_host.POSSIBLE:
         sys.exit(f"There can be no rehearsal here: {mock_host.NEEDS}.")
     return mock_host.with_a_card(scratch, environment)

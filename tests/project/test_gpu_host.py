@@ -79,6 +79,9 @@ def test_everything_runs_there_and_is_recorded_here(host, tmp_path):
         "answers",
         "aes_platforms",
         "answers",
+        "tag_speed",
+        "financial_datasets",
+        "answers",
         "tests",
         "sanitizer",
     ]
@@ -88,8 +91,16 @@ def test_everything_runs_there_and_is_recorded_here(host, tmp_path):
     run(*record, "--into", tmp_path, cwd=host.here)
     kept = tmp_path / "h100"
     assert "9 targets were judged" in (kept / "speed.txt").read_text()
+    # The host has no assembler for that, so the kernels must have come with the pack.
+    assert "gcm: GHASH by clmad" in (kept / "tag_speed.txt").read_text()
+    for study in "multilevel_gpu", "financial_datasets":
+        race = storage.read_samples(kept / study).query("experiment == 'at its best' and timer == 'kernel'")
+        assert "chacha20-poly1305" in set(race["cipher"])
+        assert set(race.loc[race["cipher"].str.endswith("gcm"), "version"]) == {"GHASH by integers"}
     assert "numpy: 2.4" in (kept / "card.txt").read_text()
-    verdicts = pd.concat(map(pd.read_csv, kept.glob("*/verdicts.csv")))
+    verdicts = pd.concat(
+        map(pd.read_csv, (kept / study / "verdicts.csv" for study in ("multilevel_gpu", "aes_platforms")))
+    )
     # AP4 needs files of gigabytes.
     untested = verdicts.query("variant == 'as published' and verdict == 'not testable' and claim != 'AP4'")
     assert set(untested["outcome"]) == {"paper's machine"}

@@ -15,6 +15,7 @@ RECORDS = runpy.run_path(str(ROOT / "tools/gpu_records.py"))
         ("cuda/aes.py", "0x0000FF00", "0x00FF0000", True),
         ("aes.py", "0x11B", "0x11D", True),
         ("des_ternary_circuits.py", "return ", "return -", True),
+        ("poly1305.py", "1 << 26", "1 << 25", True),
         ("cuda/aes.py", "AES on the GPU", "AES on a card", False),
         ("cuda/aes.py", "# This is never 0", "# It is never 0", False),
         ("simd/aes.py", "return ", "return -", False),
@@ -37,7 +38,8 @@ def test_a_command_is_asked_for_until_all_its_steps_are_done_with_the_present_ke
         RECORDS["write_outcome"](tmp_path / label, step, outcome, "an invented card", 1)
         return RECORDS["status"](tmp_path)
 
-    assert 'STEPS="images files checks"' in record("first", "speed")
+    assert 'STEPS="images files tags checks"' in record("first", "speed")
+    record("first", "tag_speed"), record("first", "financial_datasets")
     assert 'STEPS="files checks"' in record("second", "multilevel_gpu")
     assert 'STEPS="files checks"' in record("second", "aes_platforms", "cut off by the time limit")
     record("third", "aes_platforms"), record("third", "tests")

@@ -5,7 +5,7 @@ import textwrap
 
 import mock_host
 import pytest
-from gpu_processes import needs_numba_cuda, over_mock, python
+from gpu_processes import needs_numba_cuda, needs_ptxas_13, over_mock, python
 from hosts import needs_mock
 from support import ROOT
 
@@ -24,6 +24,18 @@ def test_every_timer_passes_verification_on_the_gpu(driver_folder):
         print(*samples["timer"].unique(), len(samples))
     """
     assert over_mock("Driver()", driver_folder, code) == "cipher call setup kernel 8\n"
+
+
+@needs_numba_cuda
+@needs_mock
+def test_a_sample_with_a_tag_is_verified_and_says_which_ghash_ran(driver_folder):
+    code = """
+        ciphers = ["aes-128-gcm", "chacha20-poly1305", "rc6-ctr+aes-128-gcm"]
+        samples = cb.benchmark(ciphers, "numba-cuda", 45, timers="kernel", aad=13, repeats=1)
+        print(samples.groupby("cipher")["version"].agg(lambda each: each.fillna("").tolist()).to_dict())
+    """
+    versions = {"aes-128-gcm": ["GHASH by integers"] * 2, "chacha20-poly1305": [""] * 2}
+    assert over_mock("Driver()", driver_folder, code) == f"{versions}\n"
 
 
 def on_an_exclusive_gpu(folder, code):
@@ -60,7 +72,15 @@ def test_an_exclusive_gpu_that_the_caller_holds_costs_only_its_own_rows(driver_f
 @needs_numba_cuda
 @needs_mock
 def test_the_benchmark_and_its_peer_in_cpp_are_right_over_the_mock():
-    assert "9 targets were judged" in python("rehearse_benchmark.py")
+    assert "9 targets were judged" in python("rehearse_benchmark.py", "gpu_speed")
+
+
+@pytest.mark.processors
+@needs_ptxas_13
+@needs_mock
+def test_the_benchmark_of_the_authenticated_ciphers_is_right_over_the_mock(tmp_path):
+    printed = python("rehearse_benchmark.py", "gpu_tags", CIPHERBENCH_CUBINS=str(tmp_path))
+    assert "gcm: GHASH by clmad" in printed and "9 targets were judged" in printed
 
 
 @needs_numba_cuda
@@ -69,11 +89,11 @@ def test_a_wrong_kernel_is_not_timed_and_costs_no_other_its_place(driver_folder)
     code = f"""
         import sys
         sys.path.insert(0, {str(ROOT / "benchmarks")!r})
-        import gpu_speed, rehearse_benchmark
+        import rehearse_benchmark
         from cipherbench.crypto.backends.cuda.kernel_only import Resident
         result, calls = Resident.result, iter(range(99))
         Resident.result = lambda self: result(self) if next(calls) else bytes(len(result(self)))
-        print(rehearse_benchmark.run(driver, "--leave-out", "chacha20"))
+        print(rehearse_benchmark.run(driver, "gpu_speed", "--leave-out", "chacha20"))
     """
     rows = [line.split("|")[1:] for line in over_mock("Driver()", driver_folder, code).splitlines()]
     speeds = {row[0].strip(): row[2].strip() for row in rows if len(row) == 5 and " on the card" in row[1]}

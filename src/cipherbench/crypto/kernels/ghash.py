@@ -60,7 +60,7 @@ def _bits_in_class(a: Block, b: Block, first_bit: int) -> Half:
     """Every fourth bit of the XOR of four products."""
     bits = u64(0)
     for index in range(4):
-        bits ^= wide_product(a[index], b[index], u64(0))
+        bits ^= wide_product(a[index], b[index])
     return bits & u64(0x1111111111111111) << u64(first_bit)
 
 

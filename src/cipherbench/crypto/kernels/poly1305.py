@@ -7,7 +7,7 @@ be a little over 2^26. Five products of such limbs add up within 64 bits, and wh
 from typing import Any
 
 from cipherbench.crypto.kernels.compiler import inline
-from cipherbench.crypto.kernels.words import Block, Word, join_words, split_word, u32, u64, wide_product
+from cipherbench.crypto.kernels.words import Block, Word, add_wide_product, join_words, split_word, u32, u64
 
 CLAMP = u64(0x0FFFFFFC0FFFFFFF), u64(0x0FFFFFFC0FFFFFFC)
 """The bits that r keeps, in its low and its high half."""
@@ -51,7 +51,7 @@ def _column(start: Word, a: Number, factors: Number) -> tuple[Word, Word]:
     """One limb of a product, and what it carries to the next."""
     total = u64(start)
     for limb in range(5):
-        total = wide_product(a[limb], factors[limb], total)
+        total = add_wide_product(total, a[limb], factors[limb])
     return u32(u32(total) & LIMB), u32(total >> u64(26))
 
 

@@ -63,12 +63,17 @@ def split_word(both: Any) -> tuple[Word, Word]:
     return u32(both >> u64(32)), u32(both)
 
 
-def wide_product(a: Word, b: Word, start: Any) -> Any:
-    """`start` plus the 64-bit product of two words. `cuda/instructions.py` has this as one instruction."""
-    return u64(start) + u64(a) * u64(b)
+def wide_product(a: Word, b: Word) -> Any:
+    """All 64 bits of the product of two words. For a GPU, `cuda/instructions.py` has this and the next."""
+    return u64(a) * u64(b)
 
 
-overload(wide_product, target="cpu", strict=False)(lambda a, b, start: wide_product)
+def add_wide_product(total: Any, a: Word, b: Word) -> Any:
+    return u64(total) + u64(a) * u64(b)
+
+
+overload(wide_product, target="cpu", strict=False)(lambda a, b: wide_product)
+overload(add_wide_product, target="cpu", strict=False)(lambda total, a, b: add_wide_product)
 
 
 @inline

@@ -65,7 +65,6 @@ class RowProgram:
         records: device.Memory = NOWHERE,
         key_table: device.Memory = NOWHERE,
         offset: int = 0,
-        pads: bool = False,
     ) -> list[Launch]:
         """The launch that fills the targets, unless they have no bytes."""
         if not (total := targets.total):
@@ -73,7 +72,7 @@ class RowProgram:
         segments, segment_size = teams.segments_for(
             targets.number, targets.width, total, team * self._vectors, self._kernel.most_threads // team
         )
-        plan = rows.Plan(targets.number, team, segments, segment_size, offset, int(pads))
+        plan = rows.Plan(targets.number, team, segments, segment_size, offset)
         sides = {"sources": sources, "targets": targets, "ivs": ivs}
         arguments = [each.argument(queue, f"{role} of {self.name}") for role, each in sides.items()]
         threads = targets.number * segments * team
@@ -170,9 +169,9 @@ class Job:
     ) -> list[Launch]:
         """The launch for rows without tags. They start at message `first`, and at its byte `offset`."""
         ivs = self._ivs.part(first, first + targets.number) if self._ivs.number else NO_ROWS
-        records, pads = self._records[RECORD_SIZE * first :], self._stage.step.spec.mode.whole_blocks
+        records = self._records[RECORD_SIZE * first :]
         return self._stage.program.launches(
-            queue, sources, targets, self._team, ivs, records, self._table, offset, pads
+            queue, sources, targets, self._team, ivs, records, self._table, offset
         )
 
     def end(self, queue: Queue, ciphertexts: Rows, first: int = 0) -> list[Launch]:

@@ -1,7 +1,8 @@
 """AES on the GPU, from one table of 256 words: 32 KiB once it is in every bank.
 
 The table is that of row 0. The tables of the other rows are the same words rotated, and the last round's
-S-box is recovered from them, so every lookup is one read of shared memory.
+S-box is recovered from them, so every lookup is one read of shared memory. Where a card has the room, CTR has
+all four tables and rotates nothing.
 """
 
 from collections.abc import Callable
@@ -181,9 +182,11 @@ def _for_counters(one_round: Round) -> CounterFunction:
     return encrypt_counter
 
 
-ENCRYPT = GpuCipher(encrypt_block, Table(256, _table_entry), encrypt_counter=_for_counters(forward))
-DECRYPT = GpuCipher(decrypt_block, fixed(aes.DECRYPT_TABLES[0]))
 FOUR_TABLES = GpuCipher(
     encrypt_block, Table(4 * 256, _table_entry), encrypt_counter=_for_counters(forward_by_four_tables)
 )
-"""A table for each row takes 128 KiB, and saves a fifth of the instructions."""
+"""A table for each row takes 128 KiB, and saves a fifth of the instructions of CTR."""
+ENCRYPT = GpuCipher(
+    encrypt_block, Table(256, _table_entry), encrypt_counter=_for_counters(forward), roomier=FOUR_TABLES
+)
+DECRYPT = GpuCipher(decrypt_block, fixed(aes.DECRYPT_TABLES[0]))

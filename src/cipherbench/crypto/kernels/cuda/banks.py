@@ -87,6 +87,12 @@ class GpuCipher(NamedTuple):
     """Two blocks side by side would keep more round keys in registers than there is room for."""
     encrypt_counter: CounterFunction | None = None
     """A quicker `transform` for the counters of one message. See `modes.remembering_ctr`."""
+    roomier: "GpuCipher | None" = None
+    """The same with a larger table, whose `encrypt_counter` is quicker still."""
+
+    def for_counters(self, shared_bytes: int) -> "GpuCipher":
+        """The quickest for CTR whose table has a copy in every bank."""
+        return self.roomier if self.roomier and self.roomier.table.copies(shared_bytes) == BANKS else self
 
 
 @inline

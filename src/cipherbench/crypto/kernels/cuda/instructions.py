@@ -12,7 +12,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from cipherbench.crypto.kernels.compiler import Function
-from cipherbench.crypto.kernels.words import Word, join_words, split_word, u32, u64, wide_product
+from cipherbench.crypto.kernels.words import (
+    Word,
+    add_wide_product,
+    join_words,
+    split_word,
+    u32,
+    u64,
+    wide_product,
+)
 
 OLDEST_GPU = (6, 1)
 """The compute capability that brought `dp4a`."""
@@ -102,23 +110,23 @@ def funnel_right(low: Word, high: Word, bits: Word) -> Word:
     return u32((int(high) << 32 | int(low)) >> int(bits) % 32 & 0xFFFFFFFF)
 
 
+# Left to itself, the compiler widens a factor outside a loop, and then multiplies its zero half too.
+_ptx("mul.wide.u32 $0, $1, $2;", "rr", "l")(wide_product)
+
+
 @_ptx("mad.lo.cc.u32 $1, $2, $3, $5;\n\tmadc.hi.u32 $0, $2, $3, $4;", "rrrr", "rr")
-def _wide_product_in_words(a: Word, b: Word, high: Word, low: Word) -> tuple[Word, Word]:
-    """These two become one instruction.
-
-    Given a 64-bit product instead, the compiler multiplies the zero halves of the factors too. Given
-    `mad.wide`, it takes a chain of them apart, and adds the products in further instructions.
-    """
-    return split_word(wide_product(a, b, join_words(high, low)))
+def _add_product_to_words(a: Word, b: Word, high: Word, low: Word) -> tuple[Word, Word]:
+    """These two become one instruction. A chain of `mad.wide` would be taken apart into products and sums."""
+    return split_word(add_wide_product(join_words(high, low), a, b))
 
 
-def _wide_product_on_a_gpu(a: Word, b: Word, start: Any) -> Any:
-    high, low = split_word(start)
-    high, low = _wide_product_in_words(a, b, high, low)
+def _add_wide_product_on_a_gpu(total: Any, a: Word, b: Word) -> Any:
+    high, low = split_word(total)
+    high, low = _add_product_to_words(a, b, high, low)
     return join_words(high, low)
 
 
-overload(wide_product, strict=False)(lambda a, b, start: _wide_product_on_a_gpu)
+overload(add_wide_product, strict=False)(lambda total, a, b: _add_wide_product_on_a_gpu)
 
 
 def _carryless(a: Any, b: Any) -> int:

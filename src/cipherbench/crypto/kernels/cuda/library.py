@@ -30,6 +30,8 @@ class Parts(NamedTuple):
     own_words: int = 1
     authenticator: Authenticator | None = None
     hashes_aad: bool = False
+    pads: bool = False
+    """A row that is shorter than its target is padded by PKCS#7. Otherwise it is filled with zeros."""
 
     @property
     def shared_bytes(self) -> int:
@@ -45,7 +47,9 @@ def gpu_cipher(family: str, decrypt: bool) -> tuple[str, GpuCipher]:
 @functools.cache
 def parts(family: str, mode: str, decrypt: bool, shared_bytes: int, chained: bool = False) -> Parts:
     """For a card with so much shared memory."""
-    module, (transform, table, many_keys, encrypt_counter) = gpu_cipher(family, decrypt)
+    module, cipher = gpu_cipher(family, decrypt)
+    cipher = cipher.for_counters(shared_bytes) if mode == "ctr" else cipher
+    transform, table, many_keys, encrypt_counter, _ = cipher
     name, threads = f"{family}_{mode}_{transform.__name__}", 1024 if table.entries else 256
     if mode not in modes.BLOCK_MODES:
         scratch_bytes = 4 * VECTOR_SIZE * threads
@@ -53,7 +57,8 @@ def parts(family: str, mode: str, decrypt: bool, shared_bytes: int, chained: boo
 
     block_size, copies = scalar.algorithm(family).BLOCK_SIZE, table.copies(shared_bytes)
     if mode == "ctr" and encrypt_counter:
-        process, name = modes.remembering_ctr(encrypt_counter, copies), f"{name}_one_vector_{copies}"
+        process = modes.remembering_ctr(encrypt_counter, copies)
+        name = f"{name}_{table.entries}_one_vector_{copies}"
         return Parts(name, module, process, threads, table=table, copies=copies, own_words=modes.KEPT_WORDS)
 
     piece = modes.BLOCK_MODES[mode](transform, block_size)

@@ -12,8 +12,8 @@ from cipherbench.crypto.kernels.words import advance_counter
 
 _THREADS = 256
 _THREADS_FOR_A_TABLE = 1024
-_THREADS_FOR_GCM = {gcm.CLMAD: 1024, gcm.TABLES: 768, gcm.INTEGERS: 512}
-"""As many whole teams as there are registers for. GHASH by integers keeps its factor in 36 of them."""
+_THREADS_FOR_GCM = {gcm.CLMAD: 1024, gcm.TABLES: 512, gcm.INTEGERS: 512}
+"""As many whole teams as there are registers for. A multiplication by integers needs many of them."""
 _THREADS_FOR_POLY1305 = 640
 """A thread needs about 90 registers, so this is all that a multiprocessor can run."""
 
@@ -38,19 +38,21 @@ def without_tag(family: str, mode: str, decrypt: bool, shared_bytes: int) -> Par
     if mode not in modes.BLOCK_MODES:
         return _stream(name, module, cipher.transform, None, decrypt)
 
+    cipher = cipher.for_counters(shared_bytes) if mode == "ctr" else cipher
     copies = cipher.table.copies(shared_bytes)
     if mode == "ctr" and cipher.encrypt_counter:
         transform = row_modes.remembering_ctr(cipher.encrypt_counter, advance_counter, copies)
     else:
         transform = row_modes.block_mode(cipher, mode, scalar.algorithm(family).BLOCK_SIZE, copies)
     return Parts(
-        f"{name}_one_vector_{copies}",
+        f"{name}_{cipher.table.entries}_one_vector_{copies}",
         module,
         row_modes.one_vector(transform, no_hash),
         _THREADS_FOR_A_TABLE if cipher.table.entries else _THREADS,
         table=cipher.table,
         copies=copies,
         own_words=modes.KEPT_WORDS,
+        pads=mode == "ecb",
     )
 
 
@@ -58,9 +60,9 @@ def without_tag(family: str, mode: str, decrypt: bool, shared_bytes: int) -> Par
 def aes_gcm(method: str, decrypt: bool, shared_bytes: int) -> Authenticated:
     """With GHASH by one of `gcm.METHODS`. Associated data is always hashed by integers.
 
-    With `clmad` the number of instructions would be the limit, so AES then has a table for each row.
+    With `clmad` the number of instructions would be the limit, so AES has its four tables if they fit.
     """
-    cipher = aes.FOUR_TABLES if method == gcm.CLMAD else aes.ENCRYPT
+    cipher = aes.ENCRYPT.for_counters(shared_bytes) if method == gcm.CLMAD else aes.ENCRYPT
     assert cipher.encrypt_counter
     copies = cipher.table.copies(shared_bytes)
     layout = f"one_vector_{copies}"
@@ -75,7 +77,7 @@ def aes_gcm(method: str, decrypt: bool, shared_bytes: int) -> Authenticated:
     ghash = gcm.authenticator(method, table_start=begin.shared_bytes)
     counter_mode = row_modes.remembering_ctr(cipher.encrypt_counter, gcm.counter_at, copies)
     message = Parts(
-        f"rows_aes_{ghash.name}_{_direction(decrypt)}_{layout}",
+        f"rows_aes_{ghash.name}_{_direction(decrypt)}_{cipher.table.entries}_{layout}",
         __name__,
         row_modes.one_vector(counter_mode, ghash.absorb, decrypt),
         _THREADS_FOR_GCM[method],

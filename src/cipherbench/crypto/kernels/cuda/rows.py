@@ -45,8 +45,6 @@ class Plan(NamedTuple):
     """It is a whole number of tiles."""
     offset: int = 0
     """Where the rows start in their messages, if they are chunks of longer ones."""
-    pads: int = 0
-    """1 if a target that is longer than its source is padded by PKCS#7. Otherwise zeros fill it."""
 
 
 # Each kernel is a copy of `_entry` with its own values for these, as in `grid`.
@@ -56,7 +54,7 @@ _fill_hash_table: Any = None
 _factor: Any = None
 _add_share: Any = None
 _ZERO: Any = None
-_HAS_TABLE = _HAS_HASH = _HAS_HASH_TABLE = False
+_HAS_TABLE = _HAS_HASH = _HAS_HASH_TABLE = _PADS = False
 _KEY_WORDS = _OWN_WORDS = _ROWS = 0
 
 
@@ -69,7 +67,7 @@ def _entry(
     plan: tuple[int, ...],
     key_pairs: tuple[int, ...],
 ) -> None:
-    rows, team, segments, segment_size, offset, pads = plan
+    rows, team, segments, segment_size, offset = plan
     shared, number = cuda.shared.array(0, _WORD), cuda.threadIdx.x
     if _HAS_HASH_TABLE:
         _fill_hash_table(shared, key_table, number, cuda.blockDim.x)
@@ -92,7 +90,7 @@ def _entry(
             part_of(target, start, segment_size),
             offset + start,
             i32(team),
-            u32(max(target.size - source.size, 0) if pads else 0),
+            u32(max(target.size - source.size, 0) if _PADS else 0),
             swap_vector(first_vector(span_of(ivs, row))),
             _factor(record, key_table, team) if _HAS_HASH else 0,
         )
@@ -141,7 +139,7 @@ def _hashing_names(authenticator: Authenticator, of_aad: bool) -> dict[str, Any]
 
 
 def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> grid.Source:
-    names = grid.names_for(parts, key_words) | {"_ZERO": NO_TOTAL}
+    names = grid.names_for(parts, key_words) | {"_ZERO": NO_TOTAL, "_PADS": parts.pads}
     if parts.authenticator:
         names |= _hashing_names(parts.authenticator, parts.hashes_aad)
     plan, key_pairs = grid.integers(len(Plan._fields)), grid.integers(key_words // 2)
