@@ -72,7 +72,7 @@ class Use(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.parts.name}_{self.key_words}"
+        return self.parts.name_for(self.key_words)
 
     def source(self) -> Any:
         module, function = self.entry.split(".")

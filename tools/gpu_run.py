@@ -20,7 +20,7 @@ import gpu_records
 from gpu_records import COMMANDS, ROOT
 
 PACKED = ROOT / "dist/for-the-host"
-"""What `make pack` brings along: archives of Python packages and of .NET and Java, and a few compiled kernels."""
+"""What `make pack` brings along: archives of Python packages, .NET and Java, and some compiled kernels."""
 SECONDS = 7 * 60
 
 

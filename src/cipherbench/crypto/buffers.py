@@ -44,6 +44,11 @@ def typed_view(buffer: Buffer, role: str) -> memoryview:
 
 
 def _no_buffer(value: Any, role: str) -> TypeError:
+    if hasattr(value, GPU_MARK) or hasattr(value, "__cuda_array_interface__"):
+        return TypeError(
+            f"{role} must be on the host in this call; got a {type(value).__name__} on a GPU. "
+            "Only the back end numba-cuda takes such arrays, and only if its result stays on the GPU."
+        )
     return TypeError(
         f"{role} must be bytes, a bytearray, an array or another buffer; got {type(value).__name__}."
     )
@@ -136,3 +141,11 @@ def fill_bytes(size: int, fill: Callable[[memoryview], int]) -> bytes:
     if written < size:
         result.truncate(written)
     return result.getvalue()
+
+
+def may_share_memory(first: Any, second: Any) -> bool:
+    """Whether two NumPy arrays share a byte. If that takes long to decide, they are taken to."""
+    import numpy as np  # A single message must not load NumPy.
+
+    most_candidates: Any = 10_000
+    return bool(np.may_share_memory(first, second, max_work=most_candidates))

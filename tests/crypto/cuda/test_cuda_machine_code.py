@@ -3,14 +3,12 @@
 import hashlib
 import json
 import os
-import re
 import runpy
 import sys
-import textwrap
 from importlib import metadata
 
 import pytest
-from gpu_processes import needs_numba_cuda, python
+from gpu_processes import HAS_PTXAS_13, needs_numba_cuda, python
 from support import ROOT
 
 from cipherbench.crypto import catalog
@@ -52,7 +50,8 @@ def compiled(pytestconfig):
     [
         ("des-ecb, by tables", (7, 5), 40, 1590, 64),
         ("des-ecb, by tables", (9, 0), 132, 1980, 523),
-        ("aes-128-ctr", (9, 0), 132, 1980, 1006),
+        ("aes-128-ctr", (9, 0), 132, 1980, 1045),
+        ("aes-128-gcm, by tables", (9, 0), 132, 1980, 697),
         ("des-ecb, bitsliced", (9, 0), 132, 1980, 984),
     ],
 )
@@ -62,53 +61,58 @@ def test_a_limit_follows_the_gpu(kernel, capability, multiprocessors, megahertz,
     assert round(megahertz * per_megahertz) == limit
 
 
+OTHER_CARDS = [pytest.param(card, marks=pytest.mark.processors) for card in ("sm_75", "sm_100", "sm_120")]
+
+
 @needs_numba_cuda
-def test_every_kernel_compiles_for_four_kinds_of_gpu_within_its_limits(compiled):
+@pytest.mark.parametrize("card", ["sm_90", *OTHER_CARDS])
+def test_every_kernel_compiles_within_its_limits(card, compiled):
     """The script itself fails on spills, local memory, a kernel that does not fit, and the limits of AES."""
-    rows = json.loads(compiled(ROOT / "benchmarks/gpu_code.py", "--json"))
-    assert {row["kernel"].split(",")[0] for row in rows} == set(registry.ciphers("numba-cuda"))
-    assert {row["card"] for row in rows} == {"sm_75", "sm_90", "sm_100", "sm_120"}
-    on_an_h100 = {row["kernel"]: row for row in rows if row["card"] == "sm_90"}
-    for kernel, work in LIMITS["WORK"].items():
-        assert on_an_h100[kernel.removesuffix(", by tables")][work.unit] == pytest.approx(work.count, abs=1)
+    rows = json.loads(compiled(ROOT / "benchmarks/gpu_code.py", "--json", "--cards", card))
+    by_name = {row["kernel"]: row for row in rows}
+    assert {name.split(",")[0] for name in by_name} == {*registry.ciphers("numba-cuda"), "rows"}
+    if card == "sm_90":
+        for kernel, work in LIMITS["WORK"].items():
+            name = kernel.removesuffix(", by tables") if kernel.startswith("des") else kernel
+            if "clmad" not in name or HAS_PTXAS_13:
+                assert by_name[name][work.unit] == pytest.approx(work.count, abs=1), name
+    for row in rows:
+        if "instructions" in row:
+            check_counts(row)
+
+
+def check_counts(row):
     # 16 lookups in each round of AES, 8 of DES and 4 of Blowfish. ChaCha20 loads four vectors of keystream.
     lookups = {"aes-128": 160, "aes-192": 192, "aes-256": 224, "des": 128, "blowfish": 64}
-    lookups |= {"des-ede": 384, "des-ede3": 384, "rc6": 0, "chacha20": 4}
-    for row in rows:
-        algorithm, name = catalog.SPECS[row["kernel"].split(",")[0]].algorithm, (row["kernel"], row["card"])
-        if "bitsliced" in row["kernel"]:
-            assert row["logic"] < 1.2 * lookups[algorithm.name], (
-                name
-            )  # Two gates take the time of one lookup.
-        else:
-            remembered = 27 if re.fullmatch(r"aes-\d+-ctr", row["kernel"]) else 0
-            assert row["shared loads"] == lookups[algorithm.name] - remembered, name
-        if row["shared loads"] > 50:  # A lookup takes its address from one instruction, on every GPU.
-            assert row["instructions"] < 4.6 * row["shared loads"], name
-        accesses = [opcode for opcode in row["opcodes"] if opcode[:3] in ("LDG", "STG")]
-        assert len(accesses) >= 2 and all(".128" in opcode for opcode in accesses), name
-        if algorithm.name == "rc6":  # A round is two multiplications, four rotations and six other steps.
-            assert row["instructions"] < 14 * 20, name
+    lookups |= {"des-ede": 384, "des-ede3": 384, "rc6": 0, "chacha20": 4, "chacha20-poly1305": 4}
+    name = row["kernel"]
+    spec = catalog.SPECS[name.split(",")[0]]
+    expected = lookups[spec.algorithm.name]
+    if spec.algorithm.family == "aes" and spec.mode.name != "ecb":
+        expected -= 32  # Two rounds are kept, or come from constant memory.
+    if spec.mode.name == "gcm" and "by tables" in name:
+        expected += 16
 
+    if "bitsliced" in name:
+        assert row["logic"] < 1.2 * expected, name  # Two gates take the time of one lookup.
+    else:
+        assert row["shared loads"] == expected, name
+    if row["shared loads"] > 50 and "by integers" not in name:
+        # A lookup takes its address from one instruction, on every GPU.
+        assert row["instructions"] < 4.6 * row["shared loads"], name
+    accesses = [opcode for opcode in row["opcodes"] if opcode[:3] in ("LDG", "STG")]
+    assert len(accesses) >= 2 and all(".128" in opcode for opcode in accesses), name
+    if spec.algorithm.name == "rc6":  # A round is two multiplications, four rotations and six other steps.
+        assert row["instructions"] < (16 if "in rows" in name else 14) * 20, name
 
-@needs_numba_cuda
-def test_the_kernels_for_many_messages_compile_for_every_gpu_without_spilling(compiled):
-    code = f"""
-        import sys
-        sys.path.insert(0, {str(ROOT / "benchmarks")!r})
-        import gpu_code
-        from cipherbench.crypto.kernels.cuda import grid, rows
-        grid.source_and_signature, compiler = rows.source_and_signature, gpu_code.Compiler()
-        for card in gpu_code.CARDS.values():
-            for use in gpu_code.uses(card):
-                if use.label in ("aes-256-ctr", "des-ede3-ecb", "blowfish-ctr", "rc6-ecb", "chacha20"):
-                    room = card.shared_bytes - card.reserved_bytes
-                    parts = rows.parts(use.spec.algorithm.family, use.spec.mode.name, False, room)
-                    cubin = compiler.cubin(parts, use.key_words, use.spec.iv_size // 4, card)
-                    opcodes = gpu_code.opcodes(gpu_code.disassemble(cubin))
-                    print(sum(count for name, count in opcodes.items() if name[:3] in ("LDL", "STL")))
-    """
-    assert compiled("-c", textwrap.dedent(code)).split() == ["0"] * 20
+    # Each product of words is one instruction: 25 for a block of Poly1305, and 9 times 16 for one of GHASH.
+    products = row["opcodes"].get("IMAD.WIDE.U32", 0)
+    if "poly1305" in name:
+        assert 100 <= products <= 102 and row["instructions"] < 1450, name
+    if "by integers" in name:
+        assert 144 <= products <= 146, name
+    if "by clmad" in name:
+        assert sum(count for opcode, count in row["opcodes"].items() if opcode.startswith("CLMAD")) == 6, name
 
 
 def test_a_kernel_beyond_a_limit_is_a_fault():

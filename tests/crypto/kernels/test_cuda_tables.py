@@ -23,11 +23,12 @@ from cipherbench.crypto.kernels.cuda import (
     instructions,
     library,
     memory,
+    warps,
 )
 from cipherbench.crypto.kernels.cuda.memory import LANES, ROW_SIZE
 
 T4, H100 = 64 << 10, 227 << 10
-CASES = [(name, False) for name in registry.ciphers("numba-cuda")]
+CASES = [(name, False) for name in registry.ciphers("numba-cuda") if catalog.SPECS[name].mode.seekable]
 CASES += [(name, True) for name, _ in CASES if name.startswith("des")]
 random_bytes = random.Random(0).randbytes
 
@@ -44,7 +45,7 @@ def without_the_instruction(function, operands):
 
 @pytest.fixture(scope="module", autouse=True)
 def instructions_for_the_cpu():
-    overload(instructions.wait_for_warp, target="cpu", strict=False)(lambda: lambda: None)
+    overload(warps.wait_for_warp, target="cpu", strict=False)(lambda: lambda: None)
     overload(memory.shared_address, target="cpu", strict=False)(lambda shared: memory.shared_address)
     overload(memory.shared_word, target="cpu", strict=False)(lambda shared, at: memory.shared_word)
     return [
@@ -158,3 +159,6 @@ def test_the_plain_instructions_on_worked_examples():
     assert instructions.funnel_left(0x12345678, 0x9ABCDEF0, 36) == 0xABCDEF01
     assert instructions.funnel_right(0x12345678, 0x9ABCDEF0, 36) == 0x01234567
     assert instructions.gate(0x1A, 0xF0, 0xCC, 0xAA) == 0x1A  # The example in NVIDIA's manual of PTX.
+    # (x^63 + x + 1)(x^2 + x) is x^65 + x^64 + x^3 + x.
+    factors = 1 << 63 | 0b11, 0b110
+    assert (instructions.carryless_high(*factors), instructions.carryless_low(*factors)) == (0b11, 0b1010)

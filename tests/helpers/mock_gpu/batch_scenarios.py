@@ -1,5 +1,9 @@
 """Scenarios with many messages at once. `scenarios.py` runs them."""
 
+import functools
+import random
+import threading
+import time
 from unittest import mock
 
 import numpy as np
@@ -28,7 +32,7 @@ def many_messages_of_every_cipher(chunk):
     for name in [*ciphers(chunk), "blowfish-ecb+chacha20+rc6-ctr"]:
         case = Case(name, "pkcs7")
         messages, ivs, ciphertexts = batch_of(
-            case, [37, 0, 1, 16, 8, 23, *[chunk + 1, 200] * (name == "chacha20")]
+            case, [37, 0, 1, 16, 8, 23, *[chunk + cuda.ROOM_FOR_TAGS + 1, 200] * (name == "chacha20")]
         )
         genuine = cuda.NumbaCuda.prepare
         with mock.patch.object(
@@ -43,7 +47,7 @@ def many_messages_of_every_cipher(chunk):
 def a_batch_takes_a_launch_for_each_chunk(chunk):
     for name in ("rc6-ctr", "rc6-ecb", "chacha20"):
         case, count = Case(name, "pkcs7"), 9
-        messages, ivs, ciphertexts = batch_of(case, [chunk // 64 * 16 - 1] * count)
+        messages, ivs, ciphertexts = batch_of(case, [(chunk + cuda.ROOM_FOR_TAGS) // 64 * 16 - 1] * count)
         with counting_launches() as launches:
             encrypted = case.cipher.encrypt_many(as_rows(messages), ivs=ivs)
         assert launches.call_count == 3, name
@@ -181,6 +185,8 @@ def wrong_lists_for_the_card_are_refused_and_nothing_is_written(chunk):
     on_gpu = list(map(to_device, messages))
     for error, words, given, options in (
         (TypeError, "position 1.*so all must be", [on_gpu[0], messages[1]], {}),
+        (TypeError, "position 1.*so all must be", [messages[0], on_gpu[1]], {}),
+        (ValueError, "aads may be on a GPU only if", messages, {"aads": to_rows([b"a", b"b"])}),
         (TypeError, "out must be too", on_gpu, {"out": [bytearray(32), bytearray(32)]}),
         (TypeError, "position 1.*data must be", [messages[0], "text"], {"out": out}),
         (ValueError, "position 1.*cannot form an array", on_gpu, {"out": out}),
@@ -200,6 +206,12 @@ def wrong_lists_for_the_card_are_refused_and_nothing_is_written(chunk):
             case.cipher.encrypt_many(given, ivs=ivs, **options)
     with pytest.raises(cb.DecryptionError, match=r"positions 0, 1.*ends in a tag"):
         case.cipher.decrypt_many(on_gpu, ivs=ivs, out=out)
+    with pytest.raises(ValueError, match="12 bytes; got an array on a GPU"):
+        case.cipher.encrypt(on_gpu[0], iv=to_device(ivs[0]), out=out)
+    with pytest.raises(ValueError, match="2 rows of 12 bytes; got 2 of 8 or 12"):
+        case.cipher.encrypt_many(on_gpu, ivs=[to_device(ivs[0]), on_gpu[0]], out=out)
+    with pytest.raises(TypeError, match="aad must be on the host"):
+        case.cipher.encrypt(messages[0], iv=ivs[0], aad=out)
     assert to_host(out) == bytes(96)
 
 
@@ -211,6 +223,7 @@ def batches_of_nothing_give_nothing(chunk):
         assert case.cipher.encrypt_many(none, ivs=ivs).shape == (0, 32 + growth), name
         assert case.cipher.decrypt_many(none, ivs=ivs).shape == (0, 32 - growth), name
         assert case.cipher.encrypt_many([], ivs=ivs) == [], name
+        assert case.cipher.encrypt_many(none, ivs=ivs, out=[]) == [], name
         messages, ivs, ciphertexts = batch_of(case, [0, 0])
         assert case.cipher.encrypt_many(as_rows(messages), ivs=ivs).tobytes() == b"".join(ciphertexts), name
         assert case.cipher.decrypt_many(as_rows(ciphertexts), ivs=ivs).shape == (2, 0), name
@@ -222,7 +235,7 @@ def pinned_rows_are_copied_directly_through_every_slot(chunk):
     if cuda.simulated():
         return "the simulator pins nothing"
     _, device = modules()
-    case, size, count = Case("chacha20-poly1305"), chunk // 2 - 19, 2 * cuda.SLOTS + 3
+    case, size, count = Case("chacha20-poly1305"), chunk // 2, 2 * cuda.SLOTS + 3
     messages, ivs, ciphertexts = batch_of(case, [size] * count)
     source, out = (device.allocate_pinned(count * each).reshape(count, each) for each in (size + 16, size))
     source[:] = as_rows(ciphertexts)
@@ -234,3 +247,111 @@ def pinned_rows_are_copied_directly_through_every_slot(chunk):
     assert np.array_equal(out, as_rows(messages))
     assert sum(np.may_share_memory(call.args[1], source) for call in up.call_args_list) == cuda.SLOTS + 2
     assert sum(np.may_share_memory(call.args[0], out) for call in down.call_args_list) == cuda.SLOTS + 2
+
+
+@scenario
+def rows_that_are_longer_than_a_chunk_go_straight_to_their_targets(chunk):
+    for name in "aes-128-gcm", "chacha20":
+        case = Case(name)
+        aads = [b"first", b"other"] if name == "aes-128-gcm" else None
+        messages, ivs, ciphertexts = batch_of(case, [chunk + 2 * cuda.ROOM_FOR_TAGS + 5] * 2, aads)
+        with mock.patch.object(cuda.NumbaCuda, "prepare", side_effect=AssertionError("a message went alone")):
+            encrypted = case.cipher.encrypt_many(as_rows(messages), ivs=ivs, aads=aads)
+            assert np.array_equal(encrypted, as_rows(ciphertexts)), name
+            assert np.array_equal(case.cipher.decrypt_many(encrypted, ivs=ivs, aads=aads), as_rows(messages))
+            if aads:
+                with pytest.raises(cb.DecryptionError, match=r"position 1.*tag"):
+                    case.cipher.decrypt_many(encrypted, ivs=ivs, aads=[b"first", b"wrong"])
+
+
+@scenario
+def long_messages_bound_for_the_card_are_not_copied_on_the_host(chunk):
+    from cipherbench.crypto.batches import gpu_columns
+
+    _, device = modules()
+    case = Case("chacha20-poly1305")
+    messages, ivs, ciphertexts = batch_of(case, [40, 0, 33])
+    given = [np.frombuffer(each, np.uint8) for each in ciphertexts]
+    outs = [to_device(bytes(len(each))) for each in messages]
+    with (
+        mock.patch.object(gpu_columns, "_WORTH_ITS_OWN_COPY", 16),
+        mock.patch.object(device, "upload", wraps=device.upload) as up,
+    ):
+        case.cipher.decrypt_many(given, ivs=ivs, out=outs)
+    assert list(map(to_host, outs)) == messages
+    assert all(any(np.may_share_memory(call.args[1], each) for call in up.call_args_list) for each in given)
+
+
+@scenario
+def arrays_that_lie_among_each_other_need_no_copy_and_one_wait(chunk):
+    """The results go between the messages, and then over them. Each message has its own nonce before it."""
+    _, device = modules()
+    case, aads = Case("aes-128-gcm"), [b"one", b"", b"three"]
+    messages, ivs, ciphertexts = batch_of(case, [20, 7, 33], aads)
+    array = to_device(b"".join((iv + each).ljust(128) for iv, each in zip(ivs, ciphertexts, strict=True)))
+    nonces = [foreign(array, 128 * row, 128 * row + 12) for row in range(3)]
+    given = [foreign(array, 128 * row + 12, 128 * row + 12 + len(ciphertexts[row])) for row in range(3)]
+    between = [foreign(array, 128 * row + 64, 128 * row + 128) for row in range(3)]
+    aads_on_gpu = [to_device(each) if each else None for each in aads]
+    case.cipher.decrypt_many(given, ivs=nonces, aads=aads_on_gpu)  # This allocates the buffers that are kept.
+    for out in between, given:
+        with (
+            mock.patch.object(device, "wait_for", wraps=device.wait_for) as wait,
+            mock.patch.object(row_layout().Rows, "allocate", side_effect=AssertionError("a temporary copy")),
+        ):
+            results = case.cipher.decrypt_many(given, ivs=nonces, aads=aads_on_gpu, out=out)
+        assert list(map(to_host, results)) == messages
+        assert wait.call_count == 4, "one for each argument"
+
+
+def row_layout():
+    from cipherbench.crypto.backends.cuda import row_layout
+
+    return row_layout
+
+
+@scenario
+def rows_overlap_just_if_they_share_a_byte(chunk):
+    memory, rows_type, generator = modules()[1].Memory, row_layout().Rows, random.Random(0)
+
+    def random_rows():
+        count, start = generator.randrange(1, 4), generator.randrange(100, 130)
+        if generator.random() < 0.5:
+            width, stride = generator.randrange(6), generator.randrange(20)
+            return rows_type(
+                memory(start, width and stride * (count - 1) + width, None), count, width, stride
+            )
+        each = [memory(generator.randrange(100, 160), generator.randrange(6), None) for _ in range(count)]
+        return rows_type.scattered(each)
+
+    def addresses(rows):
+        return {each.address + offset for each in rows.each() for offset in range(len(each))}
+
+    outcomes = []
+    for _ in range(2000):
+        first, second = random_rows(), random_rows()
+        outcomes.append(first.overlaps(second))
+        assert outcomes[-1] == bool(addresses(first) & addresses(second)), (first, second)
+    assert 200 < sum(outcomes) < 1800
+
+
+@scenario
+def a_batch_on_the_card_and_a_first_message_do_not_wait_for_each_other(chunk):
+    """One thread has the GPU when the other first needs the pipeline, and then needs that itself."""
+    case, other = Case("rc6-ctr"), Case("rc6-ctr")
+    messages, ivs, ciphertexts = batch_of(case, [16])
+    outcomes, second = [], threading.Thread(target=other.check, args=[16], daemon=True)
+
+    def late_ivs():
+        second.start()
+        time.sleep(0.2)
+        yield from ivs
+
+    def run_batch():
+        outcomes.append(to_host(case.cipher.encrypt_many(to_rows(messages), ivs=late_ivs())))
+
+    with mock.patch.object(cuda, "_pipeline", functools.cache(cuda._pipeline.__wrapped__)):
+        (first := threading.Thread(target=run_batch, daemon=True)).start()
+        for thread in first, second:
+            thread.join(120)
+    assert outcomes == ciphertexts and not second.is_alive()

@@ -15,9 +15,9 @@ HERE = Path(__file__).parent
 needs_numba_cuda = pytest.mark.skipif(
     importlib.util.find_spec("numba_cuda") is None, reason="numba-cuda is not installed"
 )
+HAS_PTXAS_13 = any(metadata.distributions(name="nvidia-cuda-nvcc"))
 needs_ptxas_13 = pytest.mark.skipif(
-    importlib.util.find_spec("numba_cuda") is None
-    or not any(metadata.distributions(name="nvidia-cuda-nvcc")),
+    importlib.util.find_spec("numba_cuda") is None or not HAS_PTXAS_13,
     reason="numba-cuda or nvidia-cuda-nvcc is not installed",
 )
 

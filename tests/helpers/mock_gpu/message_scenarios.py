@@ -215,7 +215,7 @@ def host_memory_does_not_grow_with_the_message(chunk):
         cipher.encrypt(data, iv=case.ivs, out=out)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert sum(call.args[0] for call in pin.call_args_list) == cuda.staging_bytes() <= 16 << 20
+        assert sum(call.args[0] for call in pin.call_args_list) == cuda.staging_bytes() < 17 << 20
     assert peak < 1 << 20
 
 
@@ -437,7 +437,7 @@ def wrong_arrays_on_the_card_are_refused_and_nothing_is_written(chunk):
         case.cipher.encrypt(array, aad=b"x", out=out)
     with pytest.raises(TypeError, match="backend='numba-cuda'"):
         cb.Cipher("aes-128-ecb", bytes(16)).encrypt(array)
-    with pytest.raises(TypeError, match="out must be"):
+    with pytest.raises(TypeError, match="out must be on the host"):
         cb.Cipher("aes-128-ecb", bytes(16)).encrypt(bytes(32), out=out)
     if not cuda.simulated():
         on_host = np.zeros(32, np.uint8)

@@ -1,4 +1,4 @@
-"""Run every line of `benchmarks/gpu_speed.py` or `gpu_tags.py` over the mock driver, whose times mean nothing.
+"""Run every line of `benchmarks/gpu_speed.py` or `gpu_tags.py` over the mock driver. No time is real.
 
 python rehearse_benchmark.py gpu_speed|gpu_tags [the script's arguments]
 """

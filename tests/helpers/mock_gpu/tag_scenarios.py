@@ -146,8 +146,8 @@ def the_largest_sums_do_not_overflow(chunk):
 def a_chunk_far_into_the_longest_message(chunk):
     """Only that chunk is hashed, so the expected tag is worked out from the standards' polynomials."""
     from cipherbench.crypto.backends.cuda import arrays
+    from cipherbench.crypto.backends.cuda.row_layout import NOWHERE, Rows
     from cipherbench.crypto.backends.cuda.row_stage import Job, RowStage, own_queue, start
-    from cipherbench.crypto.backends.cuda.rows import NOWHERE, Rows
 
     _, device = modules()
     for case in every_method():
@@ -235,6 +235,8 @@ def a_batch_with_wrong_tags_names_them_and_releases_nothing(chunk):
 @scenario
 def packets_on_the_card_are_sealed_and_opened_where_they_lie(chunk):
     """Each row has a nonce, a header, a payload and room for a tag."""
+    from cipherbench.crypto.backends.cuda.row_layout import Rows
+
     for name in BOTH:
         case, headers = Case(name), [random_bytes(5) for _ in range(3)]
         payloads, nonces, sealed = batch_of(case, [19] * 3, headers)
@@ -245,7 +247,8 @@ def packets_on_the_card_are_sealed_and_opened_where_they_lie(chunk):
             for start, width in ((0, 12), (12, 5), (17, 19), (17, 35))
         )
         for own_ivs, own_aads in (ivs, aads), (nonces, headers):
-            case.cipher.encrypt_many(plain, ivs=own_ivs, aads=own_aads, out=whole)
+            with mock.patch.object(Rows, "allocate", side_effect=AssertionError("a temporary copy")):
+                case.cipher.encrypt_many(plain, ivs=own_ivs, aads=own_aads, out=whole)
             assert to_host(packets) == b"".join(a + b for a, b in zip(starts, sealed, strict=True)), name
             opened = case.cipher.decrypt_many(whole, ivs=own_ivs, aads=own_aads, out=whole)
             assert (opened.shape, opened.strides) == ((3, 19), (52, 1))
@@ -277,6 +280,57 @@ def an_interrupted_message_does_not_spoil_the_next_tag(chunk):
     with failing, pytest.raises(KeyboardInterrupt):
         case.cipher.encrypt(bytes(2 * chunk), iv=case.ivs, aad=b"header")
     case.check(40)
+
+
+@scenario
+def any_error_on_the_card_leaves_no_plaintext_and_every_input(chunk):
+    """Ctrl-C comes while the first job's tags are awaited, or memory is full when the second starts."""
+    from cipherbench.crypto.backends.cuda import rows_on_gpu
+    from cipherbench.crypto.backends.cuda.row_stage import Job
+
+    case, begin = Case(GCM), Job.begin
+    _, ivs, ciphertexts = batch_of(case, [20] * 3)
+
+    def second_fails(job):
+        if begins.call_count == 2:
+            raise MemoryError
+        return begin(job)
+
+    for in_place in False, True:
+        for error in KeyboardInterrupt, MemoryError:
+            given, apart = to_rows(ciphertexts), to_rows([bytes(20)] * 3)
+            name, effect = ("begin", second_fails) if error is MemoryError else ("finish", error)
+            with (
+                mock.patch.object(rows_on_gpu, "ROWS_AT_ONCE", 2),
+                mock.patch.object(Job, name, autospec=True, side_effect=effect) as begins,
+                pytest.raises(error),
+            ):
+                case.cipher.decrypt_many(given, ivs=ivs, out=given if in_place else apart)
+            assert (to_host(given), to_host(apart)) == (b"".join(ciphertexts), bytes(60)), (in_place, error)
+
+
+@scenario
+def a_wrong_tag_spares_inputs_in_a_mapped_out(chunk):
+    if cuda.simulated():
+        return "the simulator maps nothing"
+    case, before = Case(GCM), random_bytes(64)
+    mapped = modules()[1].cuda.mapped_array(64, np.uint8)
+    np.asarray(mapped)[:] = np.frombuffer(before, np.uint8)
+    with pytest.raises(cb.DecryptionError):
+        case.cipher.decrypt(to_device(bytes(50)), iv=mapped[:12], aad=mapped[12:20], out=mapped)
+    with pytest.raises(cb.DecryptionError):
+        case.cipher.decrypt_many(to_rows([bytes(50)]), ivs=[mapped[:12]], aads=[mapped[12:20]], out=mapped)
+    assert bytes(memoryview(mapped)) == before
+
+
+@scenario
+def a_batch_under_a_wrong_key_is_not_decrypted_again_one_by_one(chunk):
+    case = Case(GCM)
+    _, ivs, _ = batch_of(case, [0] * 3)
+    alone = mock.patch.object(cuda.NumbaCuda, "prepare", side_effect=AssertionError("a message went alone"))
+    with alone, pytest.raises(cb.DecryptionError, match=r"3 of 3 messages.*tag of the aes-128-gcm") as caught:
+        case.cipher.decrypt_many(as_rows([bytes(20)] * 3), ivs=ivs)
+    assert caught.value.indices == [0, 1, 2]
 
 
 @scenario

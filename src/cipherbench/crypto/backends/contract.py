@@ -108,6 +108,10 @@ that the mode does not accept. `Cipher` runs each of those alone, which gives it
 """
 
 
+class WrongTags(list[int]):
+    """What a `BatchFunction` may return if it left out only messages with a wrong tag. None is run again."""
+
+
 class Native(NamedTuple):
     """How compiled code runs a step. `kernels/native/adapters.py` says what an adapter is."""
 

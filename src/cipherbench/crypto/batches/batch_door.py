@@ -15,13 +15,10 @@ from numpy.lib.array_utils import byte_bounds
 from cipherbench.crypto.backends.contract import Column
 from cipherbench.crypto.batches import columns
 from cipherbench.crypto.batches.dispatch import Dispatcher, Inputs
-from cipherbench.crypto.buffers import address
+from cipherbench.crypto.buffers import address, may_share_memory
 from cipherbench.crypto.messages.arguments import flat_bytes, room_in, writable_bytes
 from cipherbench.crypto.messages.door import Door
 from cipherbench.crypto.messages.rollback import Rollback
-
-_OVERLAP_EFFORT: Any = 10_000
-"""How many candidates NumPy may try before it takes two interleaved arrays to overlap."""
 
 
 class BatchDoor:
@@ -124,7 +121,7 @@ def _overlaps(column: Column | None, targets: Column) -> bool:
     if column is None or not targets.size:
         return False
     if type(column) is not list:
-        return np.may_share_memory(column, targets, max_work=_OVERLAP_EFFORT)
+        return may_share_memory(column, targets)
     try:
         return _any_inside(((address(view), len(view)) for view in _mutable_items(column)), targets)
     except (TypeError, ValueError):  # The item may lie anywhere. It will be refused with its position.

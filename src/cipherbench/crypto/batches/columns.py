@@ -106,8 +106,10 @@ def counters_have_room(limits: Limits, ivs: Column, size: int) -> bool:
 
 
 def first_of(items: Any) -> Any:
-    """What tells where an argument lies: the first item of a list, or else the argument itself."""
-    return items[0] if isinstance(items, list | tuple) and items else items
+    """What tells where an argument lies: a list's first item that is not None, or the argument itself."""
+    if not isinstance(items, list | tuple):
+        return items
+    return next((item for item in items if item is not None), None)
 
 
 def require_room(buffers: Spans, sizes: Sequence[int]) -> None:
@@ -152,7 +154,7 @@ def _is_list_in_array(items: Any) -> bool:
 def _is_iterator(items: Any) -> bool:
     """Whether its items come one at a time, so that each may be gone when the next arrives."""
     held_at_once = (list, tuple, np.ndarray, memoryview, bytes, bytearray, str)
-    return hasattr(items, "__iter__") and not isinstance(items, held_at_once)
+    return hasattr(items, "__iter__") and not isinstance(items, held_at_once) and not is_only_on_gpu(items)
 
 
 def _copies(items: Any, role: str, copied: Spans) -> Iterator[Any]:
@@ -165,7 +167,7 @@ def _copy_of(item: Any, role: str, copied: Spans) -> Any:
     if isinstance(item, list | tuple):  # It has a value for each stage of a cascade.
         return [_copy_of(each, role, copied) for each in item]
     if is_only_on_gpu(item):
-        raise TypeError(f"An iterator of {role} cannot give arrays on a GPU. Give one array of them all.")
+        raise TypeError(f"An iterator of {role} cannot give arrays on a GPU. Give a list of them.")
     try:
         view = flat_bytes(item, role)
     except (TypeError, ValueError):
@@ -181,6 +183,8 @@ def _require_end(iterator: Iterator[Any], role: str, count: int) -> None:
 
 
 def _not_many(items: Any, role: str) -> ValueError:
+    if is_only_on_gpu(items):
+        return ValueError(f"{role} may be on a GPU only if messages or out is too. Copy it to the host.")
     return ValueError(
         f"{role} must be a list or an array with a row for each message; got one {type(items).__name__}."
     )

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cipherbench.crypto.backends.contract import Batch, BatchFunction, Column, sizes_in
+from cipherbench.crypto.backends.contract import Batch, BatchFunction, Column, WrongTags, sizes_in
 from cipherbench.crypto.batches.columns import counters_have_room
 from cipherbench.crypto.batches.failures import Failures, Ragged
 from cipherbench.crypto.batches.loop import Loop
 from cipherbench.crypto.limits import Limits
-from cipherbench.crypto.messages.arguments import flat_bytes
+from cipherbench.crypto.messages.arguments import flat_bytes, is_only_on_gpu
 from cipherbench.crypto.messages.door import Door
 from cipherbench.crypto.messages.rollback import Rollback
+from cipherbench.crypto.messages.tail import wrong_tag
 from cipherbench.crypto.messages.threads import run_in_threads
 
 _CHUNK_BYTES = 1 << 24
@@ -130,7 +131,12 @@ class Dispatcher:
     ) -> None:
         """Run a span of the inputs. `targets` belong to that span alone."""
         chunk = inputs.at(span)
-        for index in self._run_together(chunk, targets, decrypt):
+        left_out = self._run_together(chunk, targets, decrypt)
+        if isinstance(left_out, WrongTags):
+            if left_out:
+                failures.add([span.start + index for index in left_out], wrong_tag(self._layout.specs[0]))
+            return
+        for index in left_out:
             try:
                 result = self._run_alone(chunk.at(index), decrypt)
             except (ValueError, TypeError) as error:
@@ -144,6 +150,8 @@ class Dispatcher:
                 failures.add([span.start + index], Ragged(len(result), targets.shape[1]))
 
     def _run_alone(self, items: Inputs, decrypt: bool) -> bytes:
+        if is_only_on_gpu(items.messages) and self._cipher.backend.TRAITS.on_gpu:
+            raise TypeError("The first message is on the host, so all must be; got one on a GPU.")
         result: bytes = self._door.run(items.messages, items.ivs, items.aads, None, decrypt)
         return result
 

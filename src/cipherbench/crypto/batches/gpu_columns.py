@@ -12,8 +12,8 @@ import numpy as np
 
 from cipherbench.crypto.backends.contract import Column, as_rows, sizes_in
 from cipherbench.crypto.backends.cuda import arrays, device
-from cipherbench.crypto.backends.cuda.row_stage import own_queue
-from cipherbench.crypto.backends.cuda.rows import Rows, Sizes, sent
+from cipherbench.crypto.backends.cuda.row_layout import NOWHERE, Rows, Sizes, sent
+from cipherbench.crypto.backends.cuda.row_stage import copy, own_queue
 from cipherbench.crypto.backends.cuda.stage import Queue
 from cipherbench.crypto.batches import columns
 from cipherbench.crypto.batches.columns import first_of, one_for_each, require_room
@@ -22,11 +22,14 @@ from cipherbench.crypto.messages.arguments import flat_bytes, is_on_gpu, is_only
 from cipherbench.crypto.messages.door import Door
 from cipherbench.crypto.messages.rollback import Rollback
 
+_WORTH_ITS_OWN_COPY = 16 << 10
+"""Messages of this size go to the GPU from where they lie. Shorter ones are first joined on the host."""
 
-def rows_of(items: Any, role: str) -> Rows:
+
+def gpu_rows_of(items: Any, role: str) -> Rows:
     """An array on the GPU with a row for each message, or a list with such an array for each."""
     if isinstance(items, list | tuple):
-        return Rows.scattered(check_each(items, lambda item: _memory_of_item(item, role)))
+        return Rows.scattered(_memory_of_each(items, role))
     interface = device.interface(items)
     shape, strides = interface["shape"], interface.get("strides")
     if len(shape) < 2:
@@ -38,15 +41,22 @@ def rows_of(items: Any, role: str) -> Rows:
     return Rows(arrays.memory_of(items, role, stride), int(shape[0]), width, stride)
 
 
-def _memory_of_item(item: Any, role: str) -> device.Memory:
-    if not is_on_gpu(item):
-        raise TypeError(f"The first item of {role} is on a GPU, so all must be; got {type(item).__name__}.")
-    return arrays.memory_of(item, role)
+def _memory_of_each(items: Sequence[Any], role: str) -> list[device.Memory]:
+    waited: set[int | None] = set()
+
+    def memory_of(item: Any) -> device.Memory:
+        if item is None and role == "aads":
+            return NOWHERE
+        if not is_on_gpu(item):
+            raise TypeError(f"One item of {role} is on a GPU, so all must be; got {type(item).__name__}.")
+        return arrays.memory_of(item, role, waited=waited)
+
+    return check_each(items, memory_of)
 
 
 def gathered(messages: Any, ivs: Any, aads: Any) -> tuple[Column, Any, Any]:
     """`columns.gathered` for messages on the host, whose IVs or associated data may be on the GPU already."""
-    ivs_are_there, aads_are_there = is_on_gpu(ivs), is_on_gpu(first_of(aads))
+    ivs_are_there, aads_are_there = is_only_on_gpu(first_of(ivs)), is_only_on_gpu(first_of(aads))
     messages, host_ivs, host_aads = columns.gathered(
         messages, None if ivs_are_there else ivs, None if aads_are_there else aads, copied=[]
     )
@@ -55,29 +65,40 @@ def gathered(messages: Any, ivs: Any, aads: Any) -> tuple[Column, Any, Any]:
 
 def uploaded(messages: Column) -> Rows:
     """Messages from the host, in memory of their own."""
-    if type(messages) is list:
-        messages = check_each(messages, lambda item: _as_bytes(item, "data"))
-    rows = sent(messages, Queue(own_queue().stream), "messages")
-    own_queue().stream.synchronize()
-    return rows
+    stream = own_queue().stream
+    try:
+        if type(messages) is not list:
+            return sent(messages, Queue(stream), "messages")
+        views = check_each(messages, lambda item: flat_bytes(item, "data"))
+        sizes = np.fromiter(map(len, views), np.int64)
+        if sizes.sum() <= _WORTH_ITS_OWN_COPY * len(views):
+            return sent(list(map(bytes, views)), Queue(stream), "messages")
+        rows = Rows.allocate(len(views), sizes)
+        for target, view in zip(rows.each(), views, strict=True):
+            device.upload(target, np.frombuffer(view, np.uint8), len(view), stream)
+        return rows
+    finally:
+        stream.synchronize()
 
 
 def ivs_by_stage(door: Door, ivs: Any, count: int) -> list[Any]:
     """The IVs of each stage: `Rows`, an array on the host, or None if the stage takes none."""
     specs = door.cipher.layout.specs
-    if is_only_on_gpu(ivs):
-        given = rows_of(ivs, "ivs")
-        if len(specs) > 1 or (given.number, given.width) != (count, specs[0].iv_size):
+    if is_only_on_gpu(first_of(ivs)):
+        given = gpu_rows_of(ivs, "ivs")
+        if len(specs) > 1 or given.number != count or np.any(given.sizes != specs[0].iv_size):
             raise ValueError(
                 f"ivs on the GPU are for one stage, and must be {count:,} rows of {specs[0].iv_size} bytes; "
-                f"got {given.number:,} of {given.width}."
+                f"got {given.number:,} of {' or '.join(map(str, np.unique(given.sizes)))}."
             )
         if not specs[0].mode.counter_size:
             return [given]
         # The host has to check that no counter wraps.
-        ivs = np.ndarray((count, given.width), np.uint8, arrays.read(given.memory), strides=(given.stride, 1))
+        side_by_side = Rows.allocate(count, given.width)
+        copy(given, side_by_side, own_queue())
+        ivs = np.frombuffer(arrays.read(side_by_side.memory), np.uint8).reshape(count, given.width)
 
-    column = _on_host(ivs, "ivs", count)
+    column = one_for_each(ivs, "ivs", count)
     if len(specs) == 1 and specs[0].iv_size and _is_plain(column) and sizes_in(column) == {specs[0].iv_size}:
         return [as_rows(column, specs[0].iv_size)]
     if column is None and not any(spec.iv_size for spec in specs):
@@ -96,7 +117,7 @@ def aads_by_stage(door: Door, aads: Any, count: int) -> list[Any]:
     layout = door.cipher.layout
     column: Any
     if is_only_on_gpu(first_of(aads)):
-        column = rows_of(aads, "aads")
+        column = gpu_rows_of(aads, "aads")
         if column.number != count:
             raise ValueError(
                 f"aads must have one item for each of the {count:,} messages; got {column.number:,}."
@@ -104,17 +125,11 @@ def aads_by_stage(door: Door, aads: Any, count: int) -> list[Any]:
         if not layout.authenticates:
             raise ValueError(f"{layout.specs[0].name} authenticates nothing, so aads must be None.")
     else:
-        column = _on_host(aads, "aads", count)
+        column = one_for_each(aads, "aads", count)
         if column is not None and not (layout.authenticates and _is_plain(column)):
             checked = check_each(column, lambda aad: door.checked_aads(aad, None, Rollback()))
             return [[bytes(each[stage] or b"") for each in checked] for stage in range(len(layout.specs))]
     return [column if spec.mode.tag_size else None for spec in layout.specs]
-
-
-def _on_host(items: Any, role: str, count: int) -> Column | None:
-    column = one_for_each(items, role, count)
-    is_managed = isinstance(column, np.ndarray) and is_on_gpu(items)  # Such memory might lie inside `out`.
-    return np.array(column) if is_managed else column
 
 
 def _is_plain(column: Column | None) -> bool:
@@ -122,14 +137,10 @@ def _is_plain(column: Column | None) -> bool:
     return isinstance(column, np.ndarray) or (type(column) is list and set(map(type, column)) == {bytes})
 
 
-def _as_bytes(item: Any, role: str) -> bytes:
-    return item if type(item) is bytes else flat_bytes(item, role).tobytes()
-
-
 def room_for(out: Any, count: int, sizes: Sizes) -> Rows:
     """Where the results go: in each array of a list, at the start of each row, or packed in a flat array."""
     if isinstance(out, list | tuple):
-        rooms = rows_of(one_for_each(out, "out", count), "out").each()
+        rooms = _memory_of_each(one_for_each(out, "out", count) or [], "out")
         each_size = np.broadcast_to(sizes, count).tolist()
         require_room([(room.address, len(room)) for room in rooms], each_size)
         return Rows.scattered([room[:size] for room, size in zip(rooms, each_size, strict=True)])
@@ -137,7 +148,7 @@ def room_for(out: Any, count: int, sizes: Sizes) -> Rows:
     width = one_size(sizes, count)
     if len(device.interface(out)["shape"]) < 2:
         return Rows(room_in(arrays.memory_of(out, "out"), count * width, count * width), count, width, width)
-    given = rows_of(out, "out")
+    given = gpu_rows_of(out, "out")
     if given.number != count or given.width < width:
         raise ValueError(
             f"out on the GPU must be flat, or {count:,} rows of at least {width:,} bytes; "

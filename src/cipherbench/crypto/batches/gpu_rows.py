@@ -9,8 +9,8 @@ import numpy as np
 
 from cipherbench.crypto.backends.cuda import device, rows_on_gpu
 from cipherbench.crypto.backends.cuda.batch import FromHost
+from cipherbench.crypto.backends.cuda.row_layout import Rows, Sizes
 from cipherbench.crypto.backends.cuda.row_stage import RowStage, copy, own_queue
-from cipherbench.crypto.backends.cuda.rows import Rows, Sizes
 from cipherbench.crypto.batches import columns, gpu_columns
 from cipherbench.crypto.batches.dispatch import Dispatcher
 from cipherbench.crypto.batches.gpu_columns import check_each, refuse
@@ -27,9 +27,13 @@ def run(
     """Take the rows through each stage. The result is a list if `out` is, or without one if `messages` is."""
     layout = door.cipher.layout
     gives_a_list = isinstance(messages if out is None else out, list | tuple)
+    # A failure wipes its targets. In a cascade those might hold the first stage's input, and in memory that
+    # the host shares, any input. The results are then made elsewhere, and copied.
+    buffers = out if isinstance(out, list | tuple) else [out]
+    can_wipe_out = len(layout.specs) == 1 and not any(isinstance(each, np.ndarray) for each in buffers)
     with device.current():
         if is_on_gpu(columns.first_of(messages)):
-            rows = gpu_columns.rows_of(messages, "messages")
+            rows = gpu_columns.gpu_rows_of(messages, "messages")
         else:
             messages, ivs, aads = gpu_columns.gathered(messages, ivs, aads)
             rows = gpu_columns.uploaded(messages)
@@ -45,9 +49,7 @@ def run(
                 sizes = gpu_columns.one_size(sizes, count)
             if number == order[-1] and out is not None:
                 room = gpu_columns.room_for(out, count, sizes)
-            # A wrong tag wipes its targets. In a cascade, those might hold the first stage's input.
-            is_direct = room is not None and (len(order) == 1 or not layout.authenticates)
-            results = room if room is not None and is_direct else Rows.allocate(count, sizes)
+            results = room if room is not None and can_wipe_out else Rows.allocate(count, sizes)
             wrong = rows_on_gpu.run(stage, rows, results, stage_ivs[number], stage_aads[number])
             refuse(wrong, count, wrong_tag(stage.step.spec))
             rows = results

@@ -130,5 +130,7 @@ def describe(value: Any) -> str:
     try:
         return f"{typed_view(value, 'A value').nbytes} bytes"
     except TypeError:
+        if is_on_gpu(value):
+            return "an array on a GPU, which must first be copied to the host"
         items = f" with items of type {value.dtype}" if hasattr(value, "dtype") else ""
         return f"a value of type {type(value).__name__}{items}"

@@ -6,6 +6,8 @@ A failed call leaves every input as it was, and no plaintext in `out`.
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from cipherbench.crypto.backends.cuda import arrays, device
 from cipherbench.crypto.backends.cuda.device import Memory
 from cipherbench.crypto.messages.arguments import flat_bytes, is_on_gpu, is_only_on_gpu, room_in
@@ -23,11 +25,14 @@ def run(path: MessagePath, data: Any, out: Any, ivs: Sequence[bytes], aads: Sequ
         least, most = path.cipher.layout.result_sizes(len(source), ivs, path.decrypt)
         if target is not None:
             target = room_in(target, least, most)
-        if not isinstance(path, StageByStage):
+        if isinstance(path, StageByStage):
+            for stage in path.cipher.layout.order(path.decrypt):
+                source = _run_path(path.paths[stage], source, None, [ivs[stage]], [aads[stage]])
+        elif path.cipher.layout.authenticates and isinstance(out, np.ndarray):
+            # A wrong tag wipes its target, and a managed or mapped array might hold the IV or `aad`.
+            source = _run_path(path, source, None, ivs, aads)
+        else:
             return device.as_array(_run_path(path, source, target, ivs, aads))
-
-        for stage in path.cipher.layout.order(path.decrypt):
-            source = _run_path(path.paths[stage], source, None, [ivs[stage]], [aads[stage]])
         if target is not None:
             target = room_in(target, len(source), len(source))
             arrays.copy(target, source)

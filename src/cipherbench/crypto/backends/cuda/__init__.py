@@ -3,13 +3,13 @@
 This module loads on any machine. The others need `numba.cuda`, and are imported once a driver has been found:
 
     inspection.py    whether the GPU can be used, with `faults.py` to explain why not (both load anywhere)
-    with_tag.py      one message of a cipher with a tag
     batch.py         many messages from the host
+    long_rows.py     those that are longer than a chunk, and one message of a cipher with a tag
     rows_on_gpu.py   many messages that are already on the GPU
     kernel_only.py   running kernels with no transfer to or from the host
     pipeline.py      chunks on their way from the host and back, and one message without a tag
     stage.py         a key schedule and the launches for one message without a tag
-    row_stage.py     the same for a batch or a message with a tag, with `rows.py` and `teams.py`
+    row_stage.py     the same for a batch or a message with a tag, with `row_layout.py` and `teams.py`
     ghash_choice.py  which method GCM uses on this GPU, with `assembler.py` for the newest one
     arrays.py        other libraries' arrays on the GPU
     device.py        memory, streams and compilation
@@ -17,7 +17,6 @@ This module loads on any machine. The others need `numba.cuda`, and are imported
 
 import functools
 import operator
-import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -42,12 +41,13 @@ if TYPE_CHECKING:
 SLOTS = 4
 CHUNK_SIZE = 4 << 20
 """A message on the host goes to the GPU in chunks of this size, of which `SLOTS` are under way at once."""
+ROOM_FOR_TAGS = 64
+"""A slot has so many bytes more, so that one, two or four messages that fill a chunk still fit with tags."""
 EXCLUSIVE = "exclusive process"
 """The compute mode, common on clusters, in which a GPU serves one process at a time."""
 
 _FAMILIES = ("aes", "des", "triple_des", "blowfish", "rc6", "chacha20")
 _AUTHENTICATED = (("aes", "gcm"), ("chacha20_poly1305", AEAD))
-_pipeline_lock = threading.Lock()
 
 
 class NumbaCuda(Backend):
@@ -68,7 +68,7 @@ class NumbaCuda(Backend):
         found.require()
         facts = dict(found.facts)
         if not simulated():
-            facts["device buffers"] = f"{staging_bytes() / 2**20:g} MiB"
+            facts["device buffers"] = f"{staging_bytes() / 2**20:.0f} MiB"
         if found.is_exclusive:
             facts["compute mode"] = EXCLUSIVE
         return facts
@@ -83,7 +83,7 @@ class NumbaCuda(Backend):
         if not step.spec.mode.tag_size:
             return _OneStep(step, self.prepare_cascade([step]))
         pipeline = _ready_pipeline()
-        from cipherbench.crypto.backends.cuda.with_tag import WithTag
+        from cipherbench.crypto.backends.cuda.long_rows import WithTag
 
         return WithTag(step, pipeline)
 
@@ -123,8 +123,11 @@ def wait_for_gpu() -> None:
 
 
 def staging_bytes() -> int:
-    """The GPU memory that the pipeline holds. It holds as much pinned memory on the host."""
-    return SLOTS * CHUNK_SIZE
+    """The GPU memory that the pipeline holds. It holds as much pinned memory on the host.
+
+    A batch whose results differ in length from its messages takes as much again on the GPU.
+    """
+    return SLOTS * (CHUNK_SIZE + ROOM_FOR_TAGS)
 
 
 def resident(steps: Sequence[Step], source: memoryview, ivs: Sequence[bytes]) -> "Resident":
@@ -165,7 +168,9 @@ def chained(step: Step, block: bytes, count: int) -> bytes:
 def _ready_pipeline() -> "Pipeline":
     """The one pipeline. This raises `BackendUnavailable` before anything imports `numba.cuda`."""
     inspection.in_this_process().require()
-    with _pipeline_lock:
+    from cipherbench.crypto.backends.cuda import device
+
+    with device.current():
         return _pipeline()
 
 
@@ -173,4 +178,4 @@ def _ready_pipeline() -> "Pipeline":
 def _pipeline() -> "Pipeline":
     from cipherbench.crypto.backends.cuda.pipeline import Pipeline
 
-    return Pipeline(SLOTS, CHUNK_SIZE)
+    return Pipeline(SLOTS, CHUNK_SIZE, CHUNK_SIZE + ROOM_FOR_TAGS)

@@ -16,10 +16,13 @@ from cipherbench.crypto.backends.cuda.device import Memory, Stream
 from cipherbench.crypto.buffers import holds_objects
 
 
-def memory_of(array: Any, role: str, stride: int | None = None) -> Memory:
+def memory_of(
+    array: Any, role: str, stride: int | None = None, waited: set[int | None] | None = None
+) -> Memory:
     """The raw bytes of an argument, by the rules for a buffer on the host, once its queued work is done.
 
     With the `stride` of its rows, they may have gaps between them, which the result then covers too.
+    `waited` collects the streams that have been waited for, so that the items of a list wait once for each.
 
     The interface lets an array name no stream. PyTorch never names one, though it may have work under way,
     so this then waits for the whole GPU. It does the same for a managed or mapped array.
@@ -50,7 +53,11 @@ def memory_of(array: Any, role: str, stride: int | None = None) -> Memory:
                 f"{role} is {place}, and numba-cuda runs on GPU {device.gpu().number}. "
                 "Move it there, or choose the GPU with CUDA_VISIBLE_DEVICES."
             )
-        device.wait_for(None if isinstance(array, np.ndarray) else interface.get("stream"))
+        stream = None if isinstance(array, np.ndarray) else interface.get("stream")
+        waited = set() if waited is None else waited
+        if not waited & {stream, None}:
+            device.wait_for(stream)
+            waited.add(stream)
     return memory
 
 

@@ -6,20 +6,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cipherbench.crypto.backends.contract import Batch, Column, Step
-from cipherbench.crypto.backends.cuda import device
+from cipherbench.crypto.backends.contract import Batch, Column, Step, WrongTags
+from cipherbench.crypto.backends.cuda import device, long_rows
 from cipherbench.crypto.backends.cuda.device import Memory
 from cipherbench.crypto.backends.cuda.pipeline import Chunk, Pipeline
+from cipherbench.crypto.backends.cuda.row_layout import NOWHERE, Rows, aligned_edges, packed
 from cipherbench.crypto.backends.cuda.row_stage import Job, RowStage, own_queue, start
-from cipherbench.crypto.backends.cuda.rows import NOWHERE, Rows, aligned_edges, packed
 from cipherbench.crypto.backends.cuda.stage import Queue
 from cipherbench.crypto.kernels.words import Array
 from cipherbench.crypto.limits import Limits
 from cipherbench.crypto.padding import padded_size, padding_lengths
 
+_Failed = tuple[list[int], list[int]]
+"""The positions of the wrong tags, and those of the results that had bad padding or did not fit."""
+
 
 class FromHost:
-    """A `BatchFunction`. It leaves out a message that is longer than a chunk, which then goes alone."""
+    """A `BatchFunction`. Of a list, it leaves out a message that is longer than a chunk, which goes alone."""
 
     def __init__(self, step: Step, pipeline: Pipeline) -> None:
         self.stage, self._step, self._pipeline = RowStage(step), step, pipeline
@@ -37,21 +40,26 @@ class FromHost:
 
         limits = Limits(step.spec, batch.padded)
         accepted = [size for size in np.unique(sizes).tolist() if limits.accepts(size, b"", step.decrypt)]
-        fits = np.isin(sizes, accepted) & (np.maximum(sizes, ends) <= self._pipeline.chunk_size)
+        are_short = np.maximum(sizes, ends) <= self._pipeline.capacity
+        can_be_long = type(sources) is not list and type(batch.targets) is not list and not batch.padded
+        can_be_long = can_be_long and (ends == batch.targets.shape[1]).all()
+        fits = np.isin(sizes, accepted) & (are_short | can_be_long)
         chosen, left_out = np.flatnonzero(fits), np.flatnonzero(~fits).tolist()
         if not len(chosen):
             return left_out
         with device.current():
-            try:
-                if type(sources) is list:
-                    failed = self._run_list(batch, chosen, sizes[chosen], ends[chosen])
-                else:
-                    failed = self._run_array(batch, int(ends[0]))
-            finally:
-                own_queue().stream.synchronize()
-        return sorted({*left_out, *failed})
+            if type(sources) is list:
+                wrong_tags, unfit = self._run_list(batch, chosen, sizes[chosen], ends[chosen])
+            elif are_short.all():
+                wrong_tags, unfit = self._run_array(batch, int(ends[0]))
+            else:
+                wrong_tags = long_rows.run(
+                    self.stage, self._pipeline, sources, batch.targets, batch.ivs, batch.aads
+                )
+                unfit = []
+        return sorted({*left_out, *unfit, *wrong_tags}) if left_out or unfit else WrongTags(wrong_tags)
 
-    def _run_array(self, batch: Batch, width: int) -> list[int]:
+    def _run_array(self, batch: Batch, width: int) -> _Failed:
         """Rows of one length, whose results have `width` bytes until their padding is removed."""
         sources, targets, count = batch.sources, batch.targets, len(batch.sources)
         unpads = batch.padded and self._step.decrypt
@@ -60,7 +68,7 @@ class FromHost:
 
         given, made = (Rows(NOWHERE, count, size, size) for size in (sources.shape[1], width))
         job = self._begin(given, made, batch.ivs, batch.aads)
-        at_once = self._pipeline.chunk_size // max(given.width, width, 1)
+        at_once = self._pipeline.capacity // max(given.width, width, 1)
 
         def chunk_from(first: int) -> Chunk:
             stop = first + at_once
@@ -69,12 +77,12 @@ class FromHost:
 
         self._pipeline.through(range(0, count, at_once), chunk_from, sources, results)
         if is_direct:
-            return job.wrong_tags()
+            return job.finish(), []
         starts = width * np.arange(count)
         unfit = self._hand_over(batch, np.arange(count), results.reshape(-1), starts, np.full(count, width))
-        return job.wrong_tags() + unfit
+        return job.finish(), unfit
 
-    def _run_list(self, batch: Batch, chosen: Array, sizes: Array, ends: Array) -> list[int]:
+    def _run_list(self, batch: Batch, chosen: Array, sizes: Array, ends: Array) -> _Failed:
         """The chosen messages are packed with room for their results, which then replace them."""
         edges = aligned_edges(np.maximum(sizes, ends))
         memory = packed(_chosen_of(batch.sources, chosen), edges)
@@ -87,8 +95,8 @@ class FromHost:
             sources, targets = (Rows.ragged(NOWHERE, starts, each[first:stop]) for each in (sizes, ends))
             return Chunk(content, content, functools.partial(_run_chunk, job, sources, targets, first))
 
-        self._pipeline.through(_chunks_of(edges, self._pipeline.chunk_size), chunk_of, memory, memory)
-        return chosen[job.wrong_tags()].tolist() + self._hand_over(batch, chosen, memory, edges[:-1], ends)
+        self._pipeline.through(_chunks_of(edges, self._pipeline.capacity), chunk_of, memory, memory)
+        return chosen[job.finish()].tolist(), self._hand_over(batch, chosen, memory, edges[:-1], ends)
 
     def _begin(self, sources: Rows, targets: Rows, ivs: Column | None, aads: Column | None) -> Job:
         job = Job(self.stage, own_queue(), self.stage.bodies(sources, targets)[1], ivs, aads)

@@ -211,7 +211,7 @@ def kernel(
     assembled: bool = False,
 ) -> Kernel:
     """The compiled kernel. By default it takes `source, target, size, key_table, key, iv`."""
-    name = f"{parts.name}_{key_words}"
+    name = parts.name_for(key_words)
     if name not in _kernels:
         with current():
             source = make(parts, key_words, iv_words)

@@ -14,6 +14,7 @@ PROBE = "probe_clmad"
 _QUICK_CLMAD = {(8, 0), (9, 0), (10, 0), (10, 3)}
 """The cards for data centres. On the others the instruction is reported to be sixteen times as slow."""
 _OLDEST_CLMAD, _OLDEST_DRIVER = (8, 0), (13, 0)
+_AES_KEY_WORDS = 44, 52, 60
 _FACTORS = 0xFEDCBA9876543211, 1 << 63 | 1 << 7
 _PRODUCT = _FACTORS[0] << 63 ^ _FACTORS[0] << 7
 
@@ -55,12 +56,19 @@ def _clmad_obstacle(gpu: device.Gpu) -> str | None:
         return "the GPU lacks that instruction"
     if gpu.driver_version < _OLDEST_DRIVER:
         return "the driver is older than CUDA 13"
-    if not assembler.path_of(PROBE, gpu.compute_capability).exists() and not assembler.ptxas():
+    if not _are_all_assembled(gpu) and not assembler.ptxas():
         return assembler.NO_ASSEMBLER
     try:
         return None if _multiply(*_FACTORS) == _PRODUCT else "a test kernel gave a wrong product"
     except Exception as error:  # A driver may refuse the code of a newer assembler, in its own way.
         return f"a test kernel failed ({' '.join(str(error).split())})"
+
+
+def _are_all_assembled(gpu: device.Gpu) -> bool:
+    """Whether the folder has the test kernel, and GCM in both directions and at each length of key."""
+    directions = [row_library.aes_gcm(gcm.CLMAD, decrypt, gpu.shared_bytes) for decrypt in (False, True)]
+    names = [each.message.name_for(words) for each in directions for words in _AES_KEY_WORDS]
+    return all(assembler.path_of(name, gpu.compute_capability).exists() for name in [PROBE, *names])
 
 
 def _multiply(a: int, b: int) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from cipherbench.crypto.backends.contract import Column, Step
 from cipherbench.crypto.backends.cuda import arrays, device
 from cipherbench.crypto.backends.cuda.device import Memory
+from cipherbench.crypto.backends.cuda.row_layout import Rows, sent
 from cipherbench.crypto.backends.cuda.row_stage import Job, RowStage
-from cipherbench.crypto.backends.cuda.rows import Rows, sent
 from cipherbench.crypto.backends.cuda.stage import Launch, Queue, Stage, cascade
 from cipherbench.crypto.kernels import scalar
 from cipherbench.crypto.kernels.cuda import grid, library
@@ -38,7 +38,7 @@ class Resident:
     def result(self) -> bytearray:
         """What the last run wrote."""
         with device.current():
-            if self._job and (wrong := self._job.wrong_tags()):
+            if self._job and (wrong := self._job.finish()):
                 raise DecryptionError(f"The GPU found {len(wrong):,} wrong tags.", wrong)
             return arrays.read(self._output)
 

@@ -44,6 +44,8 @@ class Chunk(NamedTuple):
 class _Slot:
     def __init__(self, on_device: Memory) -> None:
         self._device = on_device
+        self._results: Memory | None = None
+        """A second buffer, which is allocated for the first chunk whose result has another size."""
         self._host: Array = device.allocate_pinned(len(on_device))
         self.stream = device.new_stream()
         self.queue = Queue(self.stream)
@@ -53,7 +55,8 @@ class _Slot:
         source, target = chunk.source, chunk.target
         arrived = result = self._device[: source.size]
         if target.size != source.size:
-            result = self.queue.buffer("results", len(self._device))[: target.size]
+            self._results = self._results or device.allocate(len(self._device), 1)[0]
+            result = self._results[: target.size]
         if not source_pinned:
             if target_pinned:
                 self.stream.synchronize()  # The GPU may still be reading the chunk before.
@@ -74,17 +77,21 @@ class _Slot:
 
 
 class Pipeline:
-    """The slots, which serve one call at a time. `chunk_size` is a multiple of `LARGEST_BLOCK`."""
+    """The slots, which serve one call at a time.
 
-    def __init__(self, slots: int, chunk_size: int) -> None:
-        self.chunk_size = chunk_size
+    A long message is cut into chunks of `chunk_size`, a multiple of `LARGEST_BLOCK`. A slot holds `capacity`.
+    """
+
+    def __init__(self, slots: int, chunk_size: int, capacity: int) -> None:
+        self.chunk_size, self.capacity = chunk_size, capacity
         with device.current():
-            self._slots = [_Slot(on_device) for on_device in device.allocate(chunk_size, slots)]
+            self._slots = [_Slot(on_device) for on_device in device.allocate(capacity, slots)]
 
     def run(self, stages: Sequence[Stage], source: Any, target: Any, ivs: Sequence[bytes]) -> None:
         """Take a message through seekable stages. Both buffers are on the host, or both are `Memory`."""
 
         def work_at(offset: int, source: Memory, target: Memory, queue: Queue) -> None:
+            """The `Work` for the chunk at `offset`."""
             # These kernels take the last vector whole. Only a slot's chunk can end inside one.
             size, source, target = len(source), _in_whole_vectors(source), _in_whole_vectors(target)
             for launch in cascade(stages, source, target, size, ivs, offset, queue):
@@ -96,11 +103,9 @@ class Pipeline:
             if isinstance(source, Memory):
                 self._on_gpu(source, target, work_at)
             else:
-                self.in_chunks(np.frombuffer(source, np.uint8), np.frombuffer(target, np.uint8), work_at)
+                self._from_host(np.frombuffer(source, np.uint8), np.frombuffer(target, np.uint8), work_at)
 
-    def in_chunks(self, source: Array, target: Array, work_at: Callable[..., None]) -> None:
-        """Take one message from the host. `work_at` is a `Work` that first takes the offset of its chunk."""
-
+    def _from_host(self, source: Array, target: Array, work_at: Callable[..., None]) -> None:
         def chunk_at(offset: int) -> Chunk:
             content = source[offset : offset + self.chunk_size]
             return Chunk(content, target[offset : offset + len(content)], functools.partial(work_at, offset))

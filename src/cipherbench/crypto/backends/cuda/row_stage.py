@@ -12,7 +12,7 @@ from numba import types
 
 from cipherbench.crypto.backends.contract import Step
 from cipherbench.crypto.backends.cuda import arrays, device, ghash_choice, teams
-from cipherbench.crypto.backends.cuda.rows import NO_ROWS, NOWHERE, Rows, sent
+from cipherbench.crypto.backends.cuda.row_layout import NO_ROWS, NOWHERE, Rows, sent
 from cipherbench.crypto.backends.cuda.stage import Launch, Queue
 from cipherbench.crypto.kernels import compiler, ghash, scalar
 from cipherbench.crypto.kernels.cuda import gcm, grid, row_library, rows, tags
@@ -115,6 +115,7 @@ class RowStage:
             self.key = grid.key_argument(self._round_keys)
             self.begin = device.kernel(self.authenticated.begin, key_words, 0, tags.beginning)
             self.end = device.kernel(self.authenticated.end, 0, 0, tags.ending)
+            RowProgram(row_library.COPY)  # It wipes plaintext, so it must not fail to load when it is needed.
 
     def key_table(self, team: int) -> Array:
         """What the kernels read of the key from global memory. GHASH's byte products depend on the team."""
@@ -133,7 +134,7 @@ class RowStage:
 
 
 class Job:
-    """Some messages on their way through a stage: first `begin`, then `body` and `end` for each chunk.
+    """Some messages on their way through a stage: `begin`, `body` and `end` for each chunk, and `finish`.
 
     It lives in the buffers of its queue, which serve one job at a time. `messages` only gives their number
     and their sizes without tags. `ivs` and `aads` are `Rows`, columns on the host, or None.
@@ -189,8 +190,9 @@ class Job:
         ciphertexts = sources if self._stage.step.decrypt else targets
         return self.body(queue, sources, targets, first) + self.end(queue, ciphertexts, first)
 
-    def wrong_tags(self) -> list[int]:
-        """The positions of the messages whose tag was wrong. All other queues must have finished."""
+    def finish(self) -> list[int]:
+        """Wait for the job's own queue, which must be the last. Returns the positions of the wrong tags."""
         if not (self._stage.tag_size and self._stage.step.decrypt):
+            self._queue.stream.synchronize()
             return []
         return np.flatnonzero(np.frombuffer(arrays.read(self._wrong), np.uint8)).tolist()

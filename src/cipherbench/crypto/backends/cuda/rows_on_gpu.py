@@ -1,13 +1,12 @@
 """Taking rows that are on the GPU through a stage. This all belongs inside `with device.current():`."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from cipherbench.crypto.backends.cuda import arrays
+from cipherbench.crypto.backends.cuda.row_layout import NO_ROWS, Rows, some_of
 from cipherbench.crypto.backends.cuda.row_stage import Job, RowStage, copy, own_queue, start
-from cipherbench.crypto.backends.cuda.rows import NO_ROWS, Rows, part_of
 from cipherbench.crypto.kernels.words import Array
 from cipherbench.crypto.padding import padding_lengths
 
@@ -24,37 +23,57 @@ def run(stage: RowStage, sources: Rows, targets: Rows, ivs: Any, aads: Any) -> l
     others = [each for each in (ivs, aads) if isinstance(each, Rows)]
     in_place = targets.lie_on(sources)
     try:
-        if any(map(targets.may_overlap, others if in_place else [sources, *others])):
-            results = Rows.allocate(targets.number, targets.sizes)
-            if not (wrong := run(stage, sources, results, ivs, aads)):
-                copy(results, targets, own_queue())
-            return wrong
-
-        wrong = []
-        for first, job, some_sources, some_targets in _jobs(stage, sources, targets, ivs, aads):
-            start(job.begin() + job.whole_rows(own_queue(), some_sources, some_targets))
-            wrong += [first + position for position in job.wrong_tags()]
-        if wrong and in_place:  # The same keystream turns the plaintext back into the ciphertext.
-            for _, job, _, some_targets in _jobs(stage, sources, targets, ivs, None):
-                start(job.begin() + job.body(own_queue(), some_targets, some_targets))
-        elif wrong:
-            copy(NO_ROWS, targets, own_queue())
+        if not any(map(targets.overlaps, others if in_place else [sources, *others])):
+            return _run_or_undo(stage, sources, targets, ivs, aads, in_place)
+        results = Rows.allocate(targets.number, targets.sizes)
+        if not (wrong := _run_or_undo(stage, sources, results, ivs, aads, in_place=False)):
+            copy(results, targets, own_queue())
         return wrong
     finally:
         own_queue().stream.synchronize()
 
 
-def _jobs(
-    stage: RowStage, sources: Rows, targets: Rows, ivs: Any, aads: Any
-) -> Iterator[tuple[int, Job, Rows, Rows]]:
-    """Each job, with the position of its first message and its share of the rows."""
-    for first in range(0, sources.number, ROWS_AT_ONCE):
-        some = [part_of(each, first, first + ROWS_AT_ONCE) for each in (sources, targets, ivs, aads)]
-        some_sources, some_targets, some_ivs, some_aads = some
-        _, messages = stage.bodies(some_sources, some_targets)
-        job = Job(stage, own_queue(), messages, some_ivs, some_aads)
-        yield first, job, some_sources, some_targets
-        own_queue().stream.synchronize()  # The job may own memory that its kernels read.
+def _run_or_undo(
+    stage: RowStage, sources: Rows, targets: Rows, ivs: Any, aads: Any, in_place: bool
+) -> list[int]:
+    """After a wrong tag or any error, this wipes targets that are apart and restores those in place."""
+    wrong: list[int] = []
+    started: list[int] = []
+    has_ended = False
+    try:
+        for first in range(0, sources.number, ROWS_AT_ONCE):
+            wrong += _run_job(stage, sources, targets, ivs, aads, first, started)
+        has_ended = True
+    finally:
+        if (wrong or not has_ended) and not in_place:
+            copy(NO_ROWS, targets, own_queue())
+        elif (wrong or not has_ended) and stage.tag_size:
+            _, results = stage.bodies(sources, targets)
+            for first in started:
+                _apply_keystream(
+                    stage, *(some_of(each, first, first + ROWS_AT_ONCE) for each in (results, ivs))
+                )
+    return wrong
+
+
+def _run_job(
+    stage: RowStage, sources: Rows, targets: Rows, ivs: Any, aads: Any, first: int, started: list[int]
+) -> list[int]:
+    """Run the job whose first message is `first`, and add that to `started` once its targets will change."""
+    sources, targets, ivs, aads = (
+        some_of(each, first, first + ROWS_AT_ONCE) for each in (sources, targets, ivs, aads)
+    )
+    job = Job(stage, own_queue(), stage.bodies(sources, targets)[1], ivs, aads)
+    start(job.begin())
+    start(job.whole_rows(own_queue(), sources, targets))
+    started.append(first)
+    return [first + position for position in job.finish()]
+
+
+def _apply_keystream(stage: RowStage, rows: Rows, ivs: Any) -> None:
+    """In both ciphers that have a tag, the keystream that made a result also turns it back into its input."""
+    job = Job(stage, own_queue(), rows, ivs, None)
+    start(job.begin() + job.body(own_queue(), rows, rows))
 
 
 def read_padding_lengths(stage: RowStage, ciphertexts: Rows) -> Array:

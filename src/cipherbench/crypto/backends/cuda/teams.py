@@ -30,6 +30,9 @@ def segments_for(rows: int, longest: int, total: int, tile_vectors: int, teams: 
 
     The teams take the segments in turns, and a turn in which few have work lasts as long as any other. So
     this tries the most segments that fit into one turn, into two, and so on.
+
+    Rows of different lengths count as so many of the longest as they would fill. A short one then costs up to
+    a turn of empty segments, which is less than Python spends on it.
     """
     tile_size = VECTOR_SIZE * tile_vectors
     tiles, full_rows = _rounded_up(longest, tile_size), _rounded_up(total, longest)

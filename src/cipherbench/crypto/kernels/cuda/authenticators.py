@@ -64,7 +64,7 @@ def record_of(records: Array, row: int) -> Span:
 
 
 @inline
-def sizes_in(record: Span) -> tuple[int, int]:
+def recorded_sizes(record: Span) -> tuple[int, int]:
     """Those of the associated data and of the message."""
     return load_numbers(record.memory, record.start + SIZES)
 
@@ -77,7 +77,7 @@ def blocks_in(size: int) -> int:
 @inline
 def first_exponent(record: Span, of_aad: bool) -> int:
     """The power of the key for the first block of the ciphertext, or of the associated data."""
-    aad_size, size = sizes_in(record)
+    aad_size, size = recorded_sizes(record)
     return (blocks_in(aad_size) if of_aad else 0) + blocks_in(size) + 1
 
 

@@ -12,7 +12,7 @@ A T4 would have room for tables of four bits, but lookups are already what limit
 from cipherbench.crypto.kernels import ghash
 from cipherbench.crypto.kernels.compiler import inline
 from cipherbench.crypto.kernels.cuda import aes
-from cipherbench.crypto.kernels.cuda.authenticators import MASK, SUMS, Authenticator, sizes_in
+from cipherbench.crypto.kernels.cuda.authenticators import MASK, SUMS, Authenticator, recorded_sizes
 from cipherbench.crypto.kernels.cuda.banks import Copy
 from cipherbench.crypto.kernels.cuda.instructions import carryless_high, carryless_low, dot_bytes, pick_bytes
 from cipherbench.crypto.kernels.cuda.memory import (
@@ -71,7 +71,7 @@ def _add_to_record(record: Span, total: Block) -> None:
 def _tag(record: Span, powers: Array) -> Block:
     a, _, b, _ = load_words(record.memory, record.start + SUMS)
     c, _, d, _ = load_words(record.memory, record.start + SUMS + VECTOR_SIZE)
-    aad_size, size = sizes_in(record)
+    aad_size, size = recorded_sizes(record)
     lengths = split_word(u64(8 * aad_size)) + split_word(u64(8 * size))
     digest = xor_blocks((a, b, c, d), multiply(lengths, _power(powers, 1), ghash.product_by_integers))
     return xor_blocks(swap_vector(digest), load_words(record.memory, record.start + MASK))

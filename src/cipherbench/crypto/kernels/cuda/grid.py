@@ -80,7 +80,7 @@ def iv_argument(iv: bytes) -> Block:
 def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> Source:
     key_pairs, iv = integers(key_words // 2), integers(iv_words)
     signature = BYTES, BYTES, types.int64, WORDS, key_pairs, iv
-    return named(_entry, f"{parts.name}_{key_words}", names_for(parts, key_words), parts.module), signature
+    return named(_entry, parts.name_for(key_words), names_for(parts, key_words), parts.module), signature
 
 
 def integers(count: int) -> Any:

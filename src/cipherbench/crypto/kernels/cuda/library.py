@@ -33,6 +33,10 @@ class Parts(NamedTuple):
     pads: bool = False
     """A row that is shorter than its target is padded by PKCS#7. Otherwise it is filled with zeros."""
 
+    def name_for(self, key_words: int) -> str:
+        """The name of the kernel that takes so many words of round keys."""
+        return f"{self.name}_{key_words}"
+
     @property
     def shared_bytes(self) -> int:
         return 4 * self.table.entries * self.copies + self.scratch_bytes

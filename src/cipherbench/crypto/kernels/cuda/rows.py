@@ -24,7 +24,7 @@ from cipherbench.crypto.kernels.cuda.authenticators import (
 from cipherbench.crypto.kernels.cuda.library import Parts
 from cipherbench.crypto.kernels.cuda.memory import LANES, VECTOR_SIZE, swap_vector, unpack
 from cipherbench.crypto.kernels.cuda.row_modes import Segment
-from cipherbench.crypto.kernels.cuda.spans import Rows, Span, first_vector, part_of, span_of
+from cipherbench.crypto.kernels.cuda.spans import RowsArgument, Span, first_vector, part_of, span_of
 from cipherbench.crypto.kernels.cuda.warps import any_in_warp, from_other_lane
 from cipherbench.crypto.kernels.words import Array, i32, i64, u32
 
@@ -59,9 +59,9 @@ _KEY_WORDS = _OWN_WORDS = _ROWS = 0
 
 
 def _entry(
-    sources: Rows,
-    targets: Rows,
-    ivs: Rows,
+    sources: RowsArgument,
+    targets: RowsArgument,
+    ivs: RowsArgument,
     records: Array,
     key_table: Array,
     plan: tuple[int, ...],
@@ -145,5 +145,5 @@ def source_and_signature(parts: Parts, key_words: int, iv_words: int) -> grid.So
     plan, key_pairs = grid.integers(len(Plan._fields)), grid.integers(key_words // 2)
     signature = ROWS, ROWS, ROWS, grid.BYTES, grid.WORDS, plan, key_pairs
     return grid.named(
-        _entry, f"{parts.name}_{key_words}", names, __name__, row_library.__name__, parts.module
+        _entry, parts.name_for(key_words), names, __name__, row_library.__name__, parts.module
     ), signature

@@ -17,7 +17,7 @@ from cipherbench.crypto.kernels.cuda.memory import (
 from cipherbench.crypto.kernels.words import Array, Block, Word, i32, i64, join_words, u32
 
 RAGGED = -1
-Rows = tuple[Array, int, int, Array]
+RowsArgument = tuple[Array, int, int, Array]
 """Messages as a kernel's argument: their memory, the stride between their starts, their size, and a table.
 
 If the stride is `RAGGED`, the table has the start and the size of each, as two 64-bit numbers.
@@ -40,7 +40,7 @@ def load_numbers(memory: Array, offset: int) -> tuple[int, int]:
 
 
 @inline
-def span_of(rows: Rows, row: int) -> Span:
+def span_of(rows: RowsArgument, row: int) -> Span:
     memory, stride, size, table = rows
     start = stride * i64(row)
     if stride == RAGGED:

@@ -14,7 +14,7 @@ from cipherbench.crypto.kernels.cuda.banks import own_copy
 from cipherbench.crypto.kernels.cuda.library import Parts
 from cipherbench.crypto.kernels.cuda.memory import VECTOR_SIZE, store_words, swap_vector, unpack
 from cipherbench.crypto.kernels.cuda.rows import ROWS
-from cipherbench.crypto.kernels.cuda.spans import Rows, Span, first_vector, part_of, span_of, store_at
+from cipherbench.crypto.kernels.cuda.spans import RowsArgument, Span, first_vector, part_of, span_of, store_at
 from cipherbench.crypto.kernels.words import Array, i64, split_word, u32, u64, xor_blocks
 
 _WORD = np.dtype(np.uint32)
@@ -28,7 +28,12 @@ _KEY_WORDS = _COPIES = 0
 
 
 def _begin(
-    messages: Rows, aads: Rows, ivs: Rows, records: Array, rows: int, key_pairs: tuple[int, ...]
+    messages: RowsArgument,
+    aads: RowsArgument,
+    ivs: RowsArgument,
+    records: Array,
+    rows: int,
+    key_pairs: tuple[int, ...],
 ) -> None:
     """Only the sizes of `messages` and `aads` are read."""
     shared, number = cuda.shared.array(0, _WORD), cuda.threadIdx.x
@@ -54,7 +59,9 @@ def _begin(
         row += cuda.gridsize(1)
 
 
-def _end(ciphertexts: Rows, records: Array, key_table: Array, rows: int, checks: int, wrong: Array) -> None:
+def _end(
+    ciphertexts: RowsArgument, records: Array, key_table: Array, rows: int, checks: int, wrong: Array
+) -> None:
     """A tag follows its row of `ciphertexts`. It is written there or, with `checks`, compared.
 
     `wrong` then gets a byte for each row, which is 1 if the tags differ.
@@ -76,7 +83,7 @@ def beginning(parts: Parts, key_words: int, iv_words: int) -> grid.Source:
     """`parts.process` is the cipher's `secrets`."""
     names = grid.names_for(parts, key_words) | {"_COPIES": parts.copies}
     signature = ROWS, ROWS, ROWS, grid.BYTES, types.int64, grid.integers(key_words // 2)
-    return grid.named(_begin, f"{parts.name}_{key_words}", names, __name__, parts.module), signature
+    return grid.named(_begin, parts.name_for(key_words), names, __name__, parts.module), signature
 
 
 def ending(parts: Parts, key_words: int, iv_words: int) -> grid.Source:

@@ -4,6 +4,7 @@ Whatever allocates or sends belongs inside `with device.current():`.
 """
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from cipherbench.crypto.backends.contract import Column, as_rows, sizes_in
 from cipherbench.crypto.backends.cuda import device
 from cipherbench.crypto.backends.cuda.device import Memory
 from cipherbench.crypto.backends.cuda.stage import Queue
+from cipherbench.crypto.buffers import may_share_memory
 from cipherbench.crypto.kernels.cuda.memory import VECTOR_SIZE
 from cipherbench.crypto.kernels.cuda.spans import RAGGED
 from cipherbench.crypto.kernels.words import Array
@@ -45,10 +47,16 @@ class Rows(NamedTuple):
     @classmethod
     def scattered(cls, messages: Sequence[Memory]) -> "Rows":
         """Messages in separate arrays. `memory` then also covers whatever lies between them."""
-        first = min((each.address for each in messages if each), default=0)
-        end = max((each.address + len(each) for each in messages if each), default=0)
-        starts = [each.address - first if each else 0 for each in messages]
-        return cls.ragged(Memory(first, end - first, messages), starts, list(map(len, messages)))
+        addresses = np.array([each.address for each in messages], np.int64)
+        sizes = np.array([each.size for each in messages], np.int64)
+        first = int(addresses[sizes > 0].min()) if sizes.any() else 0
+        starts = np.where(sizes > 0, addresses - first, 0)
+        return cls.ragged(Memory(first, int((starts + sizes).max(initial=0)), messages), starts, sizes)
+
+    @classmethod
+    def before_tags(cls, tags: Memory, tag_size: int) -> "Rows":
+        """Rows of no bytes, each followed by a tag. They stand for messages that have left the GPU."""
+        return cls(tags, len(tags) // tag_size, 0, tag_size)
 
     @classmethod
     def allocate(cls, number: int, sizes: Sizes) -> "Rows":
@@ -89,16 +97,45 @@ class Rows(NamedTuple):
             return self.ragged(self.memory, self.spans.sum(axis=1) - count, np.full(self.number, count))
         return self._replace(memory=self.memory[self.width - count :], width=count)
 
-    def may_overlap(self, other: "Rows") -> bool:
-        """Whether the two reach into the same stretch of memory."""
+    def overlaps(self, other: "Rows") -> bool:
+        """Whether the two share a byte. Other fields of the same records do not count."""
         first, second = self.memory, other.memory
-        return bool(first and second) and -len(second) < second.address - first.address < len(first)
+        if not (first and second and -len(second) < second.address - first.address < len(first)):
+            return False
+        if self.spans is None and other.spans is None:
+            return may_share_memory(self._unreadable_view(), other._unreadable_view())
+        (starts, ends), (other_starts, other_ends) = self._edges(), other._edges()
+        # Two rows overlap unless one has ended where the other starts, so it is enough to count those.
+        started = np.searchsorted(np.sort(other_starts), ends, side="left")
+        ended = np.searchsorted(np.sort(other_ends), starts, side="right")
+        return bool((started > ended).any())
 
     def lie_on(self, other: "Rows") -> bool:
         """Whether each row starts where the other's does, and reaches no further row of either."""
-        if self.memory.address != other.memory.address or self.spans is not None or other.spans is not None:
-            return False
-        return self.number == 1 or self.stride == other.stride >= max(self.width, other.width)
+        if self.spans is None and other.spans is None:
+            apart = self.number == 1 or self.stride == other.stride >= max(self.width, other.width)
+            return apart and self.memory.address == other.memory.address
+        starts, sizes = self._starts(), np.maximum(self.sizes, other.sizes)
+        order = np.argsort(starts)
+        apart = (starts + sizes)[order[:-1]] <= starts[order[1:]]
+        return bool(apart.all() and np.array_equal(starts, other._starts()))
+
+    def _starts(self) -> Array:
+        """The address of each row."""
+        offsets = self.stride * np.arange(self.number) if self.spans is None else self.spans[:, 0]
+        return self.memory.address + offsets
+
+    def _edges(self) -> tuple[Array, Array]:
+        """The addresses at which the rows start and end, without those of no bytes."""
+        starts = self._starts()
+        ends = starts + self.sizes
+        return starts[starts < ends], ends[starts < ends]
+
+    def _unreadable_view(self) -> Array:
+        """A NumPy array with these addresses, for NumPy's test of overlap. The host must not touch it."""
+        layout = {"shape": (self.number, self.width), "strides": (self.stride, 1), "typestr": "|u1"}
+        interface = layout | {"data": (self.memory.address, True), "version": 3}
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
 
     def argument(self, queue: Queue, name: str) -> tuple[Any, ...]:
         """These rows as a kernel takes them. Their `spans` go to a buffer that is named after `name`."""
@@ -134,7 +171,7 @@ def sent(column: Column | Rows | None, queue: Queue, name: str) -> Rows:
     return Rows(queue.send(name, array), len(array), array.shape[1], array.shape[1])
 
 
-def part_of(column: Column | Rows | None, start: int, stop: int) -> Any:
+def some_of(column: Column | Rows | None, start: int, stop: int) -> Any:
     if isinstance(column, Rows):
         return column.part(start, stop)
     return None if column is None else column[start:stop]
