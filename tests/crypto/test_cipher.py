@@ -225,7 +225,9 @@ def test_what_each_back_end_offers():
     assert len(newer) == 3 * 4 + 5 + 3 + 2 + 3 + 3 + 2 + 1 + 2 + 1
     assert set(cb.ciphers("numba-scalar")) == names - newer
     parallel = {name for name in names - newer if name.endswith(("ecb", "ctr", "chacha20"))}
-    assert set(cb.ciphers("numba-simd")) >= set(cb.ciphers("numba-cuda")) == parallel
+    assert set(cb.ciphers("numba-simd")) >= parallel
+    with_a_tag = {"aes-128-gcm", "aes-192-gcm", "aes-256-gcm", "chacha20-poly1305"}
+    assert set(cb.ciphers("numba-cuda")) == parallel | with_a_tag
     assert newer - set(cb.ciphers("openssl")) == {"aegis-128l", "aegis-256", "ascon-aead128"}
     assert not {"des-ede3-ctr", "blowfish-ctr"} & set(cb.ciphers("openssl"))
 

@@ -45,7 +45,7 @@ def test_a_gpu_that_cannot_run_kernels_is_reported_with_advice(driver, advice, d
 def test_a_broken_package_is_not_blamed_on_the_gpu(driver_folder):
     code = """
         import sys
-        sys.modules["cipherbench.crypto.kernels.cuda.grid"] = None
+        sys.modules["cipherbench.crypto.kernels.cuda.tags"] = None
         print(cb.crypto.backends.registry.why_unavailable("numba-cuda"))
     """
     said = over_mock("Driver()", driver_folder, code)
@@ -74,7 +74,7 @@ def test_a_full_gpu_refuses_and_then_recovers(driver_folder):
         print(cipher.encrypt(block).hex())
     """
     *refusals, ciphertext = over_mock("Driver(capability=(9, 0))", driver_folder, code).splitlines()
-    assert "16,777,216 bytes are needed" in refusals[0]
+    assert "16,777,472 bytes are needed" in refusals[0]
     assert ["Stop other programs" in refusal for refusal in refusals] == [True] * 3
     assert ciphertext == catalog.SPECS["blowfish-ecb"].known_answer.ciphertext.hex()
 
@@ -114,8 +114,8 @@ def test_without_a_driver_it_lists_its_ciphers_and_does_not_import_cuda():
         import cipherbench as cb
         from cipherbench.crypto.backends.cuda import faults
         faults.DRIVER_LIBRARY = "no-such-driver"
-        assert {"aes-256-ctr", "des-ede3-ecb", "chacha20"} <= set(cb.ciphers("numba-cuda"))
-        assert not {"aes-128-cbc", "aes-128-gcm", "rc4"} & set(cb.ciphers("numba-cuda"))
+        assert {"aes-256-ctr", "des-ede3-ecb", "chacha20", "aes-192-gcm"} <= set(cb.ciphers("numba-cuda"))
+        assert not {"aes-128-cbc", "aes-128-ocb", "rc4"} & set(cb.ciphers("numba-cuda"))
         try:
             cb.Cipher("des-ecb", bytes(8), backend="numba-cuda")
         except cb.BackendUnavailable as error:

@@ -115,7 +115,8 @@ def check_counts(row):
         assert sum(count for opcode, count in row["opcodes"].items() if opcode.startswith("CLMAD")) == 6, name
 
 
-def test_a_kernel_beyond_a_limit_is_a_fault():
+def test_a_kernel_beyond_a_limit_is_a_fault(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     code = runpy.run_path(str(ROOT / "benchmarks/gpu_code.py"))
     t4, aes = code["CARDS"]["sm_75"], library.parts("aes", "ecb", False, 64 << 10)
     assert [code["occupancy"](aes, registers, t4) for registers in (64, 65)] == [1, 0]

@@ -29,7 +29,7 @@ def described(tmp_path):
     ("driver", "asked", "said"),
     [
         ("Driver()", "", "GHASH by integers"),
-        ("Driver(capability=(12, 0))", "", "GHASH by tables"),
+        ("Driver(capability=(8, 6))", "", "GHASH by tables"),
         (H100, "integers", "GHASH by integers"),
         ("Driver()", "tables", "asks for tables, but the GPU has too little shared memory."),
         ("Driver()", "clmad", "asks for clmad, but the GPU lacks that instruction."),

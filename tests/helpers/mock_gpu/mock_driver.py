@@ -59,7 +59,7 @@ class Driver:
             MULTIPROCESSOR_COUNT: 1,
             CAPABILITY_MAJOR: capability[0],
             CAPABILITY_MINOR: capability[1],
-            MOST_SHARED_MEMORY: {(9, 0): 227 << 10, (12, 0): 99 << 10}.get(capability, 64 << 10),
+            MOST_SHARED_MEMORY: {(9, 0): 227 << 10, (8, 6): 99 << 10}.get(capability, 64 << 10),
         }
         self.memory, self.load = memory, load
         self.failures = failures or {}

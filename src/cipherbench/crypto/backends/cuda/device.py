@@ -134,7 +134,7 @@ class Kernel:
     ) -> None:
         self._threads, self._shared_bytes = threads, shared_bytes
         if SIMULATED:
-            self._simulated = _compile(*source, {})
+            self.dispatcher = _compile(*source, {})
             return
         if assembled_as:
             from cuda import core
@@ -143,8 +143,9 @@ class Kernel:
             module = cuda.current_context().create_module_image(core.ObjectCode.from_cubin(code))
             self._loaded = module.get_function(assembled_as)
         else:
-            (self._compiled,) = _compile(*source, grid.options(threads)).overloads.values()
-            self._loaded = self._compiled.library.get_cufunc()
+            self.dispatcher = _compile(*source, grid.options(threads))
+            (compiled,) = self.dispatcher.overloads.values()
+            self._loaded = compiled.library.get_cufunc()
         if shared_bytes > _DEFAULT_SHARED_BYTES:
             limit = driver.binding.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
             driver.driver.cuKernelSetAttribute(limit, shared_bytes, self._loaded.handle, gpu().number)
@@ -189,7 +190,7 @@ class Kernel:
             return as_array(argument) if isinstance(argument, Memory) else argument
 
         with _unshared, ThreadPoolExecutor(1) as pool:
-            configured = self._simulated[(*SIMULATED_SHAPE, 0, self._shared_bytes)]
+            configured = self.dispatcher[(*SIMULATED_SHAPE, 0, self._shared_bytes)]
             pool.submit(configured, *map(simulated, arguments)).result()
 
 
