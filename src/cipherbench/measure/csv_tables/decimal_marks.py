@@ -6,6 +6,7 @@ Where they allow both readings we refuse the file, since a wrong guess is an err
 
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -19,14 +20,19 @@ _NUMBER_THEN_TEXT = re.compile(
 )
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 """A number such as 1,024, which is either a little over one or a little over a thousand."""
+_PLAIN = {mark: re.compile(rf"[0-9]+(?:[{mark}][0-9]+)?(?:e[+-][0-9]{{2}})?") for mark in _OTHER_MARK}
+"""A number as a program writes it, under each mark. Nearly every cell of a long table is one."""
 
 
-def infer_mark(cells: pd.DataFrame, separator: str, path: Path) -> str:
-    """The decimal mark, `.` or `,`, of the numbers in these cells, whose index is their line in `path`."""
+def infer_mark(columns: Iterable[pd.Series], separator: str, path: Path) -> str:
+    """The decimal mark, `.` or `,`, of the numbers in these columns, whose index is their line in `path`."""
     examples: dict[str, str] = {}
     ambiguous = []
-    for column in cells:
-        for line, cell in cells[column].drop_duplicates().items():
+    known = None
+    for cells in columns:
+        for line, cell in zip(cells.index.tolist(), cells.tolist(), strict=True):
+            if known and _OTHER_MARK[known] not in cell and cell.count(known) < 2:
+                continue  # It cannot show the other mark.
             match = _NUMBER_THEN_TEXT.match(cell)
             if not match:
                 continue
@@ -34,9 +40,10 @@ def infer_mark(cells: pd.DataFrame, separator: str, path: Path) -> str:
             if not _AMBIGUOUS.fullmatch(number):
                 if mark := _mark_of(number):
                     examples.setdefault(mark, f"line {line} has {cell}")
+                    known = mark
             elif separator != "," or "," in number:
                 # Between commas, 1.024 is not ambiguous: that is how every program writes a fraction.
-                ambiguous.append((line, column, number))
+                ambiguous.append((line, cells.name, number))
 
     if len(examples) > 1:
         both = " and ".join(examples.values())
@@ -65,6 +72,8 @@ def _mark_of(number: str) -> str | None:
 
 def parse_number(cell: str, mark: str) -> float:
     """The cell's value under this decimal mark. It is NaN unless the cell is exactly one finite number."""
+    if _PLAIN[mark].fullmatch(cell) and math.isfinite(number := float(cell.replace(mark, "."))):
+        return number
     thousands_mark = f"[{_DIGIT_GROUPERS}{_OTHER_MARK[mark]}]"
     grouped_digits = rf"[1-9]\d{{0,2}}(?:{thousands_mark}\d{{3}})+"
     has_a_digit = r"(?=\D?\d)"

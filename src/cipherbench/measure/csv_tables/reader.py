@@ -8,12 +8,13 @@ in two ways is refused, with the number of its line.
 """
 
 import csv
+import functools
 import gzip
 import io
 import math
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -22,7 +23,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cipherbench.crypto.spellings import one_slip_apart
-from cipherbench.measure.csv_tables import decimal_marks
+from cipherbench.measure.csv_tables import columns, decimal_marks
 from cipherbench.measure.csv_tables.writer import unescape
 from cipherbench.measure.files.special_files import open_path
 from cipherbench.sizes import KiB
@@ -95,17 +96,20 @@ class _Header(NamedTuple):
 def read_table(path: Path, layout: Layout) -> pd.DataFrame:
     """The rows below the header. The index is each row's line in the file, for use in error messages."""
     try:
-        lines = io.StringIO(_read_bytes(path).decode("utf-8-sig"), newline="").readlines()
-        header = _find_header(lines, layout, path)
-        cells = _split_into_cells(lines, header, layout, path)
+        header, lines, texts = _split_into_columns(_read_bytes(path), layout, path)
     except (UnicodeError, csv.Error) as error:
         raise ValueError(f"{path} is not a CSV file in UTF-8 ({error}). Save it as CSV UTF-8.") from None
-    _refuse_misspelt_columns(list(cells), layout, path)
+    _refuse_misspelt_columns(list(texts), layout, path)
 
-    with_fractions = [name for name in cells if layout.kinds.get(name) in (Kind.DECIMAL, Kind.AMOUNT)]
-    mark = decimal_marks.infer_mark(cells[with_fractions], header.separator, path)
-    columns = {name: _convert(cells[name], layout, mark, path) for name in cells}
-    return pd.DataFrame(columns, index=cells.index)
+    with_fractions = [
+        text.cells for name, text in texts.items() if layout.kinds.get(name) in (Kind.DECIMAL, Kind.AMOUNT)
+    ]
+    mark = decimal_marks.infer_mark(with_fractions, header.separator, path)
+    values = {}
+    for name in list(texts):
+        cells, choices = texts.pop(name)  # The text of a column is let go as soon as it is converted.
+        values[name] = _convert(cells, layout, mark, path).take(choices).set_axis(lines)
+    return pd.DataFrame(values, index=lines, copy=False)
 
 
 def has_header(path: Path, layout: Layout) -> bool:
@@ -131,7 +135,7 @@ def _read_bytes(path: Path, limit: int = -1) -> bytes:
             raise ValueError(f"{path} is damaged, and cannot be unpacked ({error}).") from None
 
 
-def _find_header(lines: list[str], layout: Layout, path: Path) -> _Header:
+def _find_header(lines: Iterable[str], layout: Layout, path: Path) -> _Header:
     """The first line that names all the required columns, under any of the separators."""
     required = set(layout.required)
     closest: list[str] = []
@@ -151,28 +155,44 @@ def _find_header(lines: list[str], layout: Layout, path: Path) -> _Header:
     raise ValueError(f"{path} lacks the columns {', '.join(lacking)}; it has {', '.join(closest)}.")
 
 
-def _split_into_cells(lines: list[str], header: _Header, layout: Layout, path: Path) -> pd.DataFrame:
-    """The text of each cell below the header, indexed by line. Columns without a name are dropped."""
-    width = len(header.names)
-    parser = csv.reader(lines[header.line :], delimiter=header.separator, strict=True)
-    rows = {}
-    for row in parser:
-        line = header.line + parser.line_num
-        # The header comes again where a second table was pasted below the first.
-        repeats_header = [layout.column_name(cell) for cell in row[:2]] == header.names[:2]
-        if _is_blank(row) or repeats_header:
-            continue
-        if not _is_blank(row[width:]):
-            raise ValueError(f"In {path}, line {line} has {len(row)} cells, and the header {width}.")
-        if len(row) < width and line == len(lines) and not lines[-1].endswith(("\n", "\r")):
-            raise ValueError(f"{path} is cut short, in the middle of line {line}.")
-        rows[line] = (row + [""] * width)[:width]
-
+def _split_into_columns(
+    content: bytes, layout: Layout, path: Path
+) -> tuple[_Header, pd.Index, dict[str, columns.Column]]:
+    """The header, the line of each row below it, and the text of each column that has a name."""
+    content.decode()  # An error from here has its position in the file, and not in a part of it.
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
+    header = _find_header(text, layout, path)
     repeated = [name for name in layout.names if header.names.count(name) > 1]
     if repeated:
         raise ValueError(f"{path} has more than one column named {' and '.join(repeated)}.")
-    cells = pd.DataFrame(list(rows.values()), index=list(rows), columns=header.names, dtype=object)
-    return cells.loc[:, ~cells.columns.duplicated() & (cells.columns != "")]
+
+    rows = _rows(text, header, layout, path, ends_with_a_line=content.endswith((b"\n", b"\r")))
+    lines, in_order = columns.from_rows(rows, header.names)
+    return header, lines, {name: in_order[header.names.index(name)] for name in header.names if name}
+
+
+def _rows(
+    text: Iterable[str], header: _Header, layout: Layout, path: Path, *, ends_with_a_line: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """The line of each row that holds something, and a cell for each column of the header."""
+    width, column_name = len(header.names), functools.lru_cache(layout.column_name)
+    parser = csv.reader(text, delimiter=header.separator, strict=True)
+    last_short_line = None
+    for row in parser:
+        line = header.line + parser.line_num
+        if not (row and row[0].strip()) and _is_blank(row):
+            continue
+        # The header comes again where a second table was pasted below the first.
+        if column_name(row[0]) == header.names[0] and list(map(column_name, row[:2])) == header.names[:2]:
+            continue
+        if len(row) < width:
+            last_short_line = line
+        elif len(row) > width and not _is_blank(row[width:]):
+            raise ValueError(f"In {path}, line {line} has {len(row)} cells, and the header {width}.")
+        yield line, row if len(row) == width else (row + [""] * width)[:width]
+
+    if last_short_line == header.line + parser.line_num and not ends_with_a_line:
+        raise ValueError(f"{path} is cut short, in the middle of line {last_short_line}.")
 
 
 def _is_blank(cells: list[str]) -> bool:
@@ -193,7 +213,7 @@ def _refuse_misspelt_columns(names: list[str], layout: Layout, path: Path) -> No
 
 
 def _convert(cells: pd.Series, layout: Layout, mark: str, path: Path) -> pd.Series:
-    """The values of one column, from the text of its cells."""
+    """The values of one column's cells, from their text."""
     kind = layout.kinds.get(str(cells.name), Kind.INFERRED)
     match kind:
         case Kind.TEXT | Kind.NAME | Kind.EXACT_TEXT:
@@ -243,12 +263,13 @@ def _texts(cells: pd.Series, kind: Kind) -> pd.Series:
             text = text.lower()
         return text or math.nan
 
-    return cells.map({cell: value(cell) for cell in cells.unique()}).infer_objects()
+    return cells.map(value).infer_objects()
 
 
 def _numbers(cells: pd.Series, mark: str) -> pd.Series:
-    """The number in each cell, or NaN. Most columns have few distinct cells, so each is parsed once."""
-    return cells.map({cell: decimal_marks.parse_number(cell, mark) for cell in cells.unique()}).astype(float)
+    """The number in each cell, or NaN."""
+    numbers = [decimal_marks.parse_number(cell, mark) for cell in cells.tolist()]
+    return pd.Series(numbers, cells.index, float)
 
 
 def _as_integers_if_whole(numbers: pd.Series) -> pd.Series:
@@ -265,7 +286,7 @@ def _is_empty(cells: pd.Series) -> pd.Series:
 
 def _refuse_any(unreadable: pd.Series, cells: pd.Series, expected: str, path: Path) -> None:
     """Raise an error for the first cell that is unreadable and not merely empty."""
-    wrong = unreadable & ~_is_empty(cells)
+    wrong = ~_is_empty(cells[unreadable])
     if wrong.any():
         line = wrong.idxmax()
         raise ValueError(f"In {path}, {cells.name} must be {expected}; line {line} has {cells[line]}.")

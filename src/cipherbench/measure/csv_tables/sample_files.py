@@ -58,6 +58,7 @@ _NOT_IN_OLDER_FILES = (*USUAL_VALUES, "cycles")
 _STANDARD_TIMERS = ("native", "cipher", "call", "native-setup", "setup", "kernel", "file")
 _MOST_ROUND_TIMES = 0.1
 """If a larger fraction of the times has only one or two significant digits, they were probably rounded."""
+_TIMES_LOOKED_AT = 100_000
 
 
 def write_samples(samples: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -87,7 +88,8 @@ def read_samples(path: str | os.PathLike[str], also: Sequence[str] = ()) -> pd.D
 def read_cases(path: Path, required: Sequence[str]) -> pd.DataFrame:
     """Read any table whose rows are cases, such as the unfinished ones. The index is each row's line."""
     table = with_columns(read_table(path, _layout(required)), ())
-    return table.assign(timer=table["timer"].map(_timer_name))
+    timers = table["timer"]
+    return table.assign(timer=timers.map({timer: _timer_name(timer) for timer in timers.unique()}))
 
 
 def holds_samples(path: Path) -> bool:
@@ -121,7 +123,8 @@ def _refuse_empty_cells(samples: pd.DataFrame, path: Path) -> None:
 
 def _warn_of_rounded_times(times: pd.Series, path: Path) -> None:
     """A spreadsheet saves a number as it displays it, so 0.00123456 may come back as 0.0012."""
-    fraction = times.map(lambda seconds: float(f"{seconds:.1e}") == seconds).mean()
+    some_times = times.iloc[:: len(times) // _TIMES_LOOKED_AT + 1]
+    fraction = some_times.map(lambda seconds: float(f"{seconds:.1e}") == seconds).mean()
     if fraction > _MOST_ROUND_TIMES and len(times) > 2:
         say(
             f"In {path}, {fraction:.0%} of the times have only one or two digits. "

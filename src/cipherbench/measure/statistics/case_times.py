@@ -64,11 +64,7 @@ def is_noisy(estimate: Estimate) -> bool:
 def _values_by_row(samples: pd.DataFrame, columns: list[str]) -> list[tuple[Any, ...]]:
     """For each row, its values in those of the columns that the table has."""
     # Empty cells become "", since NaN is not equal to itself and would make every row unique.
-    present = [
-        ["" if pd.isna(value) else value for value in samples[name].tolist()]
-        for name in columns
-        if name in samples
-    ]
+    present = [samples[name].to_numpy(object, na_value="").tolist() for name in columns if name in samples]
     if not present:
         return [()] * len(samples)
     return list(zip(*present, strict=True))

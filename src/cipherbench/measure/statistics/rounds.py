@@ -28,7 +28,9 @@ class Round(NamedTuple):
 
 def spans_processes(rounds: Iterable[Hashable]) -> bool:
     """Whether these rounds ran in more than one process."""
-    return len(_processes(rounds)) > 1
+    processes = map(_process, rounds)
+    first = next(processes, None)
+    return any(process != first for process in processes)
 
 
 def by_unit(values: Mapping[Hashable, float]) -> list[list[float]]:
