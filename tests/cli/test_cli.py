@@ -183,4 +183,4 @@ def test_doctor_gives_each_c_librarys_version_or_how_to_install_it(command, monk
         CIPHERBENCH_LIBRARY_PATH="",
     ).stdout
     for name in registry.C_LIBRARIES:
-        assert re.search(rf"{name} +missing +{name} was not found. Run `sudo apt-get install lib", printed)
+        assert re.search(rf"{name} +missing +{name} was not found. Run `(sudo apt-get|pip) install ", printed)

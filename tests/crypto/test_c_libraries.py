@@ -4,6 +4,7 @@ Their results are checked with those of every other back end, in the other files
 """
 
 import ctypes
+import importlib.metadata
 import json
 import random
 import sys
@@ -44,6 +45,16 @@ def test_a_cipher_that_differs_from_our_definition_is_not_offered():
         cb.Cipher("aegis-128l", bytes(16), backend="libsodium")
 
 
+def test_libaegis_has_all_of_aegis_and_verifies_the_wide_ones():
+    pytest.importorskip("pyaegis")
+    assert set(cb.ciphers("libaegis")) == {name for name in cb.ciphers() if name.startswith("aegis")}
+    assert importlib.metadata.version("pyaegis") in registry.load("libaegis").describe()["library"]
+    assert cb.Cipher("aegis-128x4", bytes(16)).backend == "libaegis"
+    for name, _ in offered(["aegis-256x2"], ["numba-simd"]):
+        samples = cb.benchmark(name, "numba-simd", 1500, repeats=2, processes=1, progress=False)
+        assert set(samples["checked_by"]) == {"libaegis"}
+
+
 def test_the_version_is_the_one_that_the_library_reports():
     backend = registry.load("libsodium")
     ask = ctypes.CDLL(backend.library.path).sodium_version_string
@@ -52,7 +63,7 @@ def test_the_version_is_the_one_that_the_library_reports():
 
 
 @pytest.mark.parametrize(
-    ("name", "backend"), offered(filter(cipher_names.authenticates, cb.ciphers()), C_LIBRARIES)
+    ("name", "backend"), offered(filter(cipher_names.authenticates, cb.ciphers()), registry.C_LIBRARIES)
 )
 def test_a_context_remembers_nothing_of_earlier_messages(name, backend):
     """Each message follows others of other lengths, with and without associated data, and some forged."""

@@ -27,6 +27,7 @@ SOME_NAMES = [
     "aes-128-xts",
     "chacha20-poly1305",
     "aegis-128l",
+    "aegis-128x4",
     "des-ecb",
     "des-ctr",
     "blowfish-cfb",
@@ -222,13 +223,13 @@ def test_what_each_back_end_offers():
     names = set(cb.ciphers())
     newer = {name for name in names if re.search("camellia|sm4|gcm|ocb|ccm|xts|poly|aegis|ascon", name)}
     assert len(names - newer) == 8 * 5 + 2
-    assert len(newer) == 3 * 4 + 5 + 3 + 2 + 3 + 3 + 2 + 1 + 2 + 1
+    assert len(newer) == 3 * 4 + 5 + 3 + 2 + 3 + 3 + 2 + 1 + 6 + 1
     assert set(cb.ciphers("numba-scalar")) == names - newer
     parallel = {name for name in names - newer if name.endswith(("ecb", "ctr", "chacha20"))}
     assert set(cb.ciphers("numba-simd")) >= parallel
     with_a_tag = {"aes-128-gcm", "aes-192-gcm", "aes-256-gcm", "chacha20-poly1305"}
     assert set(cb.ciphers("numba-cuda")) == parallel | with_a_tag
-    assert newer - set(cb.ciphers("openssl")) == {"aegis-128l", "aegis-256", "ascon-aead128"}
+    assert newer - set(cb.ciphers("openssl")) == {name for name in newer if re.match("aegis|ascon", name)}
     assert not {"des-ede3-ctr", "blowfish-ctr"} & set(cb.ciphers("openssl"))
 
 

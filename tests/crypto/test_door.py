@@ -131,6 +131,8 @@ def test_the_first_call_takes_the_way_of_every_later_one(name, backend):
             result = cipher.encrypt(b"m" * 64, iv=bytes(16), out=bytearray(80))
             assert result == expected(name, [KEY], [bytes(16)], b"m" * 64)
             assert cipher.decrypt(result, iv=bytes(16), out=bytearray(64)) == b"m" * 64
+            assert (plain := cipher.encrypt(b"m" * 64, iv=bytes(16))) == result and type(plain) is bytes
+            assert cipher.decrypt(plain, iv=bytes(16)) == b"m" * 64
 
 
 def test_the_gpu_back_end_has_the_same_outcomes():

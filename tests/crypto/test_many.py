@@ -23,7 +23,7 @@ NAMES = [
         "aes-256-ccm",
         "aes-128-ofb",
     ),
-    *("des-ede3-cbc", "rc4", "chacha20", "chacha20-poly1305", "aegis-128l"),
+    *("des-ede3-cbc", "rc4", "chacha20", "chacha20-poly1305", "aegis-128l", "aegis-256x4"),
     *("des-ecb+aes-128-ecb", "aes-128-ctr+aes-128-gcm", CASCADES[4]),
 ]
 KEY = bytes(range(16))

@@ -28,6 +28,7 @@ SPELLINGS = {
     "aes-128-gcm-siv": ["AES-128-GCM-SIV", "AES_128/GCM-SIV/NoPadding"],
     "aes-256-xts": ["EVP_aes_256_xts"],
     "aegis-128l": ["AEGIS128L"],
+    "aegis-128x4": ["AEGIS128X4", "AEGIS-128X4"],
     "ascon-aead128": ["Ascon-AEAD128"],
     "camellia-192-cfb": ["CAMELLIA-192-CFB", "EVP_camellia_192_cfb128"],
     "sm4-ctr": ["SM4-CTR"],

@@ -9,6 +9,7 @@ from Crypto.Cipher import AES, DES, DES3, Blowfish, ChaCha20, ChaCha20_Poly1305
 from Crypto.Util.Padding import pad
 from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 from edges import FILLER, ROOM, SOURCE, TARGET
+from support import by_pyaegis, is_aegis_x
 
 from cipherbench.crypto import catalog
 from cipherbench.crypto.backends.contract import Batch, Step
@@ -16,7 +17,7 @@ from cipherbench.crypto.backends.numba_simd import NumbaSimd
 from cipherbench.crypto.kernels.simd.vectors import REGISTER
 
 BATCH = 16 * REGISTER
-"""That of ChaCha20, and two strides of GCM."""
+"""That of ChaCha20, and two strides of GCM. With AVX-512, ChaCha20 takes two of them at once."""
 LONG = [size + step for size in (4096, 8192, 3 * 4096 + BATCH) for step in (-33, -32, -1, 0, 1, 16, 100)]
 
 
@@ -50,6 +51,8 @@ def by_openssl(name, key, iv, message, aad):
 
 def wanted(name, key, iv, message, aad=b""):
     """What each library that has the cipher gives. An old PyCryptodome lacks XTS."""
+    if is_aegis_x(name):
+        return by_pyaegis(name, key, iv, message, aad)
     oracles = [by_openssl] if name.endswith(("gcm", "xts", "poly1305")) else []
     if not name.endswith("xts") or hasattr(AES, "MODE_XTS"):
         oracles.append(by_pycryptodome)
@@ -76,11 +79,11 @@ def check_call(run, given, iv, aad, result):
 
 
 def check_lengths(name):
-    """Every length of message up to three batches, and every length of associated data up to one."""
+    """Every length of message up to four batches, and every length of associated data up to one."""
     rng, spec = random.Random(name), catalog.SPECS[name]
     key, message = rng.randbytes(spec.algorithm.key_size), rng.randbytes(max(LONG))
     encrypt, decrypt = one_shot(spec, key, False), one_shot(spec, key, True)
-    cases = [(size, size % 37) for size in [*range(spec.mode.shortest, 3 * BATCH + 20), *LONG]]
+    cases = [(size, size % 37) for size in [*range(spec.mode.shortest, 4 * BATCH + 20), *LONG]]
     if spec.mode.tag_size:
         cases += [(rng.choice([0, 5, 64, BATCH + 1]), size) for size in [*range(BATCH + 20), 5000]]
     for size, aad_size in cases:
@@ -154,7 +157,8 @@ def check_many(name, oracle=None):
 
 
 def can_check(name):
-    has_oracle = not name.startswith("aegis") or find_spec("Crypto.Cipher.AEGIS")
+    oracle = "pyaegis" if is_aegis_x(name) else "Crypto.Cipher.AEGIS"
+    has_oracle = not name.startswith("aegis") or find_spec(oracle)
     return has_oracle and NumbaSimd().offers(catalog.SPECS[name])
 
 

@@ -22,6 +22,7 @@ from cipherbench.measure.verify import rc6_reference
 ROOT = Path(__file__).parents[2]
 CPU_BACKENDS = ["pycryptodome", "openssl", "numba-scalar", "numba-simd"]
 C_LIBRARIES = ["libcrypto", "libsodium", "libgcrypt"]
+"""Those that every system packages. The extra `libaegis` may be missing."""
 CASCADES = [
     "des-ecb+aes-128-ecb",
     "aes-256-ecb+des-ecb",
@@ -36,7 +37,7 @@ CASCADES = [
 ]
 
 
-def offered(names, backends=(*CPU_BACKENDS, *C_LIBRARIES)):
+def offered(names, backends=(*CPU_BACKENDS, *C_LIBRARIES, "libaegis")):
     return [
         (name, each) for name in names for each in backends if set(name.split("+")) <= set(cb.ciphers(each))
     ]
@@ -75,6 +76,8 @@ def expected(name, keys, ivs, message, padding="pkcs7", aad=b""):
             message = _in_mode(
                 lambda block, each=algorithm: _openssl(each, ciphers.modes.ECB(), block), mode, iv, message
             )
+        elif is_aegis_x(stage):
+            message = by_pyaegis(stage, key, iv, message, aad)
         elif cipher_names.authenticates(stage):
             sealer = _library_sealer(stage, mode, key, iv)
             sealer.update(aad)
@@ -82,6 +85,17 @@ def expected(name, keys, ivs, message, padding="pkcs7", aad=b""):
         else:
             message = _library_cipher(stage, mode, key, iv).encrypt(message)
     return message
+
+
+def is_aegis_x(name):
+    return name.startswith("aegis") and "x" in name
+
+
+def by_pyaegis(name, key, iv, message, aad):
+    """Through the package's own binding, which shares nothing with our back end `libaegis` but the C code."""
+    pyaegis = pytest.importorskip("pyaegis", reason="`make libaegis` installs it, with a C compiler")
+    cipher = getattr(pyaegis, name.replace("-", "").upper().replace("AEGIS", "Aegis"))(tag_size=16)
+    return cipher.encrypt(bytes(key), bytes(iv), bytes(message), bytes(aad))
 
 
 def _openssl(algorithm, mode, message):

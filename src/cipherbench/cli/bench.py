@@ -37,6 +37,7 @@ _AUTHENTICATED_CIPHERS = [
     "aes-256-gcm-siv",
     "aes-256-ocb",
     "aegis-128l",
+    "aegis-128x4",
     "ascon-aead128",
 ]
 _CIPHERS_OF_THE_PAPERS = ["aes-128-ctr", "chacha20", "des-ctr", "3des-ctr", "blowfish-ctr", "rc6-ctr", "rc4"]

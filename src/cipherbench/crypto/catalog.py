@@ -34,6 +34,8 @@ class Algorithm:
     known_answer: tuple[str, ...] = ()
     """In hexadecimal: a key, a block and its encryption. A stream cipher has a key, an IV and keystream."""
     other_key_sizes: range = range(0)
+    degree: int = 1
+    """How many states AEGIS has side by side."""
 
     @functools.cached_property
     def key_sizes(self) -> range:
@@ -235,6 +237,14 @@ def _counting(size: int, start: int = 0) -> str:
     return bytes(range(start, start + size)).hex()
 
 
+def _aegis_x(bits: int, degree: int, ciphertext: str) -> Spec:
+    """With the second example that the standard gives for it."""
+    size = bits // 8
+    answer = _answer(_counting(size), _counting(size, 16), "01020304" * 2, "04050607" * 30, ciphertext)
+    spec = authenticated(f"aegis-{bits}x{degree}", "aegis", "RFC 10032", answer)
+    return replace(spec, algorithm=replace(spec.algorithm, degree=degree))
+
+
 # Each example is a key, an IV, associated data, a plaintext and its ciphertext.
 # fmt: off
 _ALL = (
@@ -289,12 +299,28 @@ _ALL = (
         "aa" * 32, "bb" * 12, "cc" * 16, "dd" * 16,
         "a0c9391216a037370bdff40626c5dd137e93a01836af9b8a5c1f929ef18c9350"), longest=2**38 - 64),
     # The third example of each in the specification.
-    authenticated("aegis-128l", "aegis", "draft-irtf-cfrg-aegis-aead", _answer(
+    authenticated("aegis-128l", "aegis", "RFC 10032", _answer(
         "1001" + "00" * 14, "100002" + "00" * 13, _counting(8), _counting(32),
         "79d94593d8c2119d7e8fd9b8fc77845c5c077a05b2528b6ac54b563aed8efe84cc6f3372f6aa1bb82388d695c3962d9a")),
-    authenticated("aegis-256", "aegis", "draft-irtf-cfrg-aegis-aead", _answer(
+    authenticated("aegis-256", "aegis", "RFC 10032", _answer(
         "1001" + "00" * 30, "100002" + "00" * 29, _counting(8), _counting(32),
         "f373079ed84b2709faee373584585d60accd191db310ef5d8b11833df9dec7118d86f91ee606e9ff26a01b64ccbdd91d")),
+    _aegis_x(128, 2,
+             "5795544301997f93621b278809d6331b3bfa6f18e90db12c4aa35965b5e98c5fc6fb4e54bcb6111842c20637252e"
+             "ff747cb3a8f85b37de80919a589fe0f24872bc926360696739e05520647e390989e1eb5fd42f99678a0276a498f8"
+             "c454761c9d6aacb647ad56be62b29c22cd4b5761b38f43d5a5ee062f1aebc200804f405cab637f2adebb6d77"),
+    _aegis_x(128, 4,
+             "e836118562f4479c9d35c17356a833114c21f9aa39e4dda5e5c87f4152a00fce9a7c38f832eafe8b1c12f8a7cf12"
+             "a81a1ad8a9c24ba9dedfbdaa586ffea67ddc801ea97d9ab4a872f42d0e352e2713dacd609f9442c17517c5a29daf"
+             "3e2a3fac4ff6b1380c4e46df7b086af6ce6bc1ed594b8dd64aed2a7e0e56ab94e2e85db80f9d54010caabfb4"),
+    _aegis_x(256, 2,
+             "72120c2ea8236180d67859001f4729077b7064c414384fe3a7b52f1571f4f8a7d0f01e18db4f3bc0adb150702e5d"
+             "147a8d36522132761b994c1bd395589e2ccf0790dfe2a3d12d61cd666b2859827739db4037dd3124c78424459376"
+             "f6cac08e1a7223a2a43e398ce6385cd654a19f481cba3b8f25910b42635d391828520bf1512763f0c8f5cdbd"),
+    _aegis_x(256, 4,
+             "bfc2085b7e8017da99b0b6d646ae4d01f4ba8f2e7dfca1d759ae48a135139b9aaac6b4f5db810d426be1fdaff4e1"
+             "454153a34b11da78ed7e418ee2ee9853042e95536aecbb694cea1b16a478eb0d4d1bf6509b1ce652a45af58e0e46"
+             "ffccfa2d0426e702391d2ff5813808b81748a490dd656465fed61f09b63b611b13975e2f3dc3cb6c2397bfcd"),
     # From the designers' known answers.
     authenticated("ascon-aead128", "ascon", "SP 800-232", _answer(
         _counting(16), _counting(16, 16), _counting(18, 48), _counting(30, 32),

@@ -92,13 +92,12 @@ class Cipher:
         The result is new `bytes` or, given `out`, a view of the part of `out` that was written.
         `out` may be `data` itself. On `numba-cuda`, both may be arrays on the GPU, and so is the result then.
         """
-        if out is not None:
-            guard = self._encrypt_guard
-            if guard is None:
-                guard = self._encrypt_guard = self._door.guard(decrypt=False)
-            result = guard(data, iv, aad, out)
-            if result is not None:
-                return result
+        guard = self._encrypt_guard
+        if guard is None:
+            guard = self._encrypt_guard = self._door.guard(decrypt=False)
+        result = guard(data, iv, aad, out)
+        if result is not None:
+            return result
         return self._door.run(data, iv, aad, out, decrypt=False)
 
     @overload
@@ -109,13 +108,12 @@ class Cipher:
         self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None
     ) -> bytes | memoryview:
         """Undo `encrypt`, with the same `iv` and `aad`. Bad padding or a bad tag raises `DecryptionError`."""
-        if out is not None:
-            guard = self._decrypt_guard
-            if guard is None:
-                guard = self._decrypt_guard = self._door.guard(decrypt=True)
-            result = guard(data, iv, aad, out)
-            if result is not None:
-                return result
+        guard = self._decrypt_guard
+        if guard is None:
+            guard = self._decrypt_guard = self._door.guard(decrypt=True)
+        result = guard(data, iv, aad, out)
+        if result is not None:
+            return result
         return self._door.run(data, iv, aad, out, decrypt=True)
 
     def encrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:

@@ -18,12 +18,14 @@ _ALGORITHMS = {
     "chacha20": "chacha-?20",
     "chacha20-poly1305": "chacha-?20-?poly-?1305|chacha-?poly|c20p",
     "aegis-128l": "aegis-?128-?l",
+    **{f"aegis-{bits}x{degree}": f"aegis-?{bits}-?x-?{degree}" for bits in (128, 256) for degree in (2, 4)},
     "aegis-256": "aegis-?256",
     "ascon-aead128": "ascon-?aead-?128",
     "camellia": "camellia",
     "sm4": "sms?4",
 }
-_WITHOUT_MODE = ("rc4", "chacha20", "chacha20-poly1305", "aegis-128l", "aegis-256", "ascon-aead128")
+_AEGIS = [name for name in _ALGORITHMS if name.startswith("aegis")]
+_WITHOUT_MODE = ("rc4", "chacha20", "chacha20-poly1305", "ascon-aead128", *_AEGIS)
 _RESERVED = ("aes", "des-ede3", "des-ede", "des", "blowfish", "rc6", "rc4", "chacha20")
 _AES_ONLY_MODES = ("gcm-siv", "ocb", "ccm", "xts")
 """A user's cipher may take a name in these modes, or of an algorithm that is not reserved."""

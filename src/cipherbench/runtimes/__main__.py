@@ -28,7 +28,7 @@ def provide_library(name: str) -> str:
     """Install a C library if it is missing. Return its version, or the reason why it is still missing."""
     backend = registry.load(name)
     assert isinstance(backend, CLibrary)
-    if registry.why_unavailable(name):
+    if backend.PACKAGE.conda and registry.why_unavailable(name):
         from_conda_forge(backend.PACKAGE.conda, backend.PACKAGE.prefix)
         finding.forget()
     return registry.why_unavailable(name) or backend.library.version

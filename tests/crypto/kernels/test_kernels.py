@@ -18,6 +18,7 @@ AVX2 = f"{SSE},+avx,+avx2,+bmi,+bmi2"
 AVX512 = f"{AVX2},+avx512f,+avx512bw,+avx512dq,+avx512vl"
 LANE_CIPHERS = ["rc6-ctr", "blowfish-ctr", "chacha20"]
 NEEDING_AES = ["aes-128-gcm", "aes-256-xts", "aes-128-cbc", "aegis-128l", "aegis-256"]
+NEEDING_AES += ["aegis-128x4", "aegis-256x2"]
 MODERN = [*NEEDING_AES, "aes-256-gcm", "aes-192-ctr", "chacha20-poly1305", "des-cbc"]
 """These are also taken whole, and many at a time."""
 

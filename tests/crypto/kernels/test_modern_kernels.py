@@ -23,6 +23,7 @@ import modern_edges
 from modern_edges import rows, wanted
 
 SEALED = ["aes-128-gcm", "aes-192-gcm", "aes-256-gcm", "chacha20-poly1305", "aegis-128l", "aegis-256"]
+SEALED += ["aegis-128x2", "aegis-128x4", "aegis-256x2", "aegis-256x4"]
 XTS = ["aes-128-xts", "aes-256-xts"]
 UNTAGGED = ["aes-128-ecb", "aes-128-cbc", "aes-256-cbc", "aes-128-ctr", "des-ede3-cbc", "des-ctr", "chacha20"]
 UNTAGGED += ["blowfish-cbc", "blowfish-ecb"]
@@ -30,7 +31,7 @@ UNTAGGED += ["blowfish-cbc", "blowfish-ecb"]
 
 def step_of(name, decrypt=False):
     if not modern_edges.can_check(name):
-        pytest.skip(f"this processor or this PyCryptodome lacks {name}")
+        pytest.skip(f"this processor lacks {name}, or no library here can check it")
     spec = catalog.SPECS[name]
     return Step.of(spec, random.Random(name).randbytes(spec.algorithm.key_size), decrypt)
 
@@ -146,12 +147,14 @@ def test_the_guard_takes_only_ordinary_calls():
         *((each, iv, None, out) for each in (objects, np.zeros((4, 8), np.uint8, order="F"))),
         *((data, each, None, out) for each in (None, bytes(11), bytes(33), 12, [iv, iv], room[40:52])),
         *((data, iv, each, out) for each in ("aad", objects, room[47:50])),
-        *((data, iv, None, each) for each in (None, room[:47], out.toreadonly(), room[:96:2])),
+        *((data, iv, None, each) for each in (room[:47], out.toreadonly(), room[:96:2])),
         *((data, iv, None, each) for each in (out.cast("I"), out.cast("b"), out.cast("B", (2, 24)))),
-        (bytes(4097), iv, None, room[:4113]),
+        *((bytes(4097), iv, None, each) for each in (room[:4113], None)),
+        (data, bytes(11), None, None),
     ]:
         assert seal(*arguments) is None
         assert not any(room)
+    assert seal(data, iv, None, None) == AESGCM(key).encrypt(iv, data, None)
     assert len(seal(data, [iv], None, room)) == 48
     assert room == AESGCM(key).encrypt(iv, data, None).ljust(len(room), b"\0")
     buffers = [bytearray(data), bytearray(iv), bytearray(b"aad"), bytearray(48)]

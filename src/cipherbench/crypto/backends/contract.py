@@ -52,10 +52,10 @@ class Stream(NamedTuple):
     """It returns the tag when encrypting. When decrypting it takes the tag, and gives None if it is wrong."""
 
 
-Guard = Callable[[Any, Any, Any, Any], memoryview | None]
+Guard = Callable[[Any, Any, Any, Any], bytes | memoryview | None]
 """`guard(data, iv, aad, out)` is a whole call to `Cipher`, checks included, in compiled code.
 
-It takes the caller's own objects and returns a view of the result. If anything is unusual or wrong, it
+It takes the caller's own objects and returns what `Cipher` would. If anything is unusual or wrong, it
 returns None with every input as it was, and the call is made again in Python.
 """
 

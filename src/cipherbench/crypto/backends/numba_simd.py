@@ -20,7 +20,7 @@ from cipherbench.crypto.backends.contract import (
     Stream,
     Traits,
 )
-from cipherbench.crypto.buffers import Buffer
+from cipherbench.crypto.buffers import Buffer, address
 from cipherbench.crypto.catalog import AEAD, GCM, XTS, Spec
 from cipherbench.crypto.kernels import compiler, guard
 from cipherbench.crypto.kernels.compiler import Kernel, address_of
@@ -92,19 +92,27 @@ class _WithTag(Prepared):
 
     def __init__(self, step: Step) -> None:
         super().__init__(step)
-        self._round_keys = _round_keys(step)
-        # After a wrong tag, the compiled code restores the ciphertext with the kernel that encrypts.
-        self._addresses = address_of(_sealing(step)), address_of(_sealing(step._replace(decrypt=False)))
-        self._seal = functools.partial(jobs.seal_one(), *self._addresses, self._round_keys)
+        schedule, self._addresses = _code_with_tag(step.spec, step.decrypt)
+        self._round_keys = schedule(step.key, step.decrypt)
 
     def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
-        return self._seal(source, target, iv, aad or b"")
+        return jobs.seal_one()(*self._addresses, self._round_keys, source, target, iv, aad or b"")
 
     def guard(self, padded: bool, longest: int) -> Guard:
         return _guard(self.step, self._round_keys, self._addresses, padded, longest)
 
     def native(self, setup: bool) -> Native:
-        return _native(self.step, _sealing(self.step), self._round_keys, setup)
+        return _native(self.step, _sealing(self.step.spec, self.step.decrypt), self._round_keys, setup)
+
+
+@functools.cache
+def _code_with_tag(spec: Spec, decrypt: bool) -> tuple[compiler.Schedule, tuple[int, int]]:
+    """The key schedule, and the addresses of the kernel and of the one that encrypts.
+
+    After a wrong tag, the compiled code restores the ciphertext with that second kernel.
+    """
+    addresses = address_of(_sealing(spec, decrypt)), address_of(_sealing(spec, decrypt=False))
+    return library.schedule(_family(spec)), addresses
 
 
 def _native(step: Step, kernel: Kernel | jobs.Sealing, round_keys: Array, setup: bool) -> Native:
@@ -116,17 +124,8 @@ def _native(step: Step, kernel: Kernel | jobs.Sealing, round_keys: Array, setup:
 
 def _guard(step: Step, round_keys: Array, addresses: tuple[int, int], padded: bool, longest: int) -> Guard:
     kernel, undo = addresses
-    return guard.bound(
-        step.spec,
-        step.decrypt,
-        padded,
-        longest,
-        owner=round_keys,
-        kernel=kernel,
-        undo=undo,
-        round_keys=round_keys.ctypes.data,
-        round_key_words=len(round_keys),
-    )
+    rules = guard.rules(step.spec, step.decrypt, padded, longest, False)
+    return guard.bound(rules, round_keys, kernel, undo, address(round_keys.data), len(round_keys))
 
 
 class _Jobs:
@@ -189,7 +188,7 @@ def _table_kernel(step: Step) -> Callable[[Array], None]:
     """The compiled function that runs a table of jobs under this step's key."""
     algorithm, mode, round_keys = step.spec.algorithm, step.spec.mode, _round_keys(step)
     if mode.tag_size:
-        return functools.partial(_sealing(step), round_keys)
+        return functools.partial(_sealing(step.spec, step.decrypt), round_keys)
     for_one_message = address_of(_kernel(step))
     if mode.name not in many.MODES:
         loop = many.kernel(None)
@@ -224,6 +223,6 @@ def _kernel(step: Step) -> Kernel:
     return library.kernel(_family(step.spec), step.spec.algorithm.key_size, step.spec.mode.name, step.decrypt)
 
 
-def _sealing(step: Step) -> jobs.Sealing:
+def _sealing(spec: Spec, decrypt: bool) -> jobs.Sealing:
     """The kernel of an authenticated cipher. To *seal* a message is to encrypt it and append its tag."""
-    return library.sealing(_family(step.spec), step.spec.algorithm.key_size, step.decrypt)
+    return library.sealing(_family(spec), spec.algorithm.key_size, decrypt, spec.algorithm.degree)

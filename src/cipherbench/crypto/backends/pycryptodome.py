@@ -74,7 +74,7 @@ class PyCryptodome(Backend):
         return package
 
     def offers(self, spec: Spec) -> bool:
-        return spec.algorithm.family in _MODULES and self._has(spec)
+        return spec.algorithm.family in _MODULES and spec.algorithm.degree == 1 and self._has(spec)
 
     def _release_has(self, spec: Spec) -> bool:
         try:

@@ -16,7 +16,7 @@ from cipherbench.crypto.catalog import Spec
 from cipherbench.errors import BackendUnavailable
 
 GPU = "numba-cuda"
-C_LIBRARIES = ("libcrypto", "libsodium", "libgcrypt")
+C_LIBRARIES = ("libcrypto", "libsodium", "libgcrypt", "libaegis")
 """These are natural names for a user's own build too. That replaces ours, until it is removed."""
 
 
@@ -56,6 +56,7 @@ _BUILT_IN = (
     Entry("libcrypto", _lazily("c_libraries.libcrypto", "Libcrypto"), maintained=True),
     Entry("libsodium", _lazily("c_libraries.libsodium", "Libsodium"), maintained=True),
     Entry("libgcrypt", _lazily("c_libraries.libgcrypt", "Libgcrypt"), maintained=True),
+    Entry("libaegis", _lazily("c_libraries.libaegis", "Libaegis"), maintained=True),
     Entry(
         "pycryptodome-3.21",
         _lazily("pycryptodome", "PyCryptodome", "pycryptodome-3.21", "3.21.0"),
@@ -130,9 +131,12 @@ def by_preference(specs: tuple[Spec, ...]) -> Sequence[str]:
 
     An added back end is chosen only for a cipher that it defined.
     """
-    if not specs[0].own:
-        return _BY_PREFERENCE
-    return [entry.name for entry in _entries.values() if specs[0] in entry.defines]
+    if specs[0].own:
+        return [entry.name for entry in _entries.values() if specs[0] in entry.defines]
+    # No Python library has AEGIS-X, so without libaegis our kernel would be its own reference.
+    if specs[0].algorithm.degree > 1 and is_c_library("libaegis") and not why_unavailable("libaegis"):
+        return ("libaegis", *_BY_PREFERENCE)
+    return _BY_PREFERENCE
 
 
 def normalize(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The compiled guard: a whole call to `Cipher` that has an `out`, checks included.
+"""The compiled guard: a whole call to `Cipher`, checks included.
 
 It calls a kernel of `numba-simd` or, for a C library, an adapter (see `native/adapters.py`).
 
@@ -8,6 +8,7 @@ only an ordinary call. It raises no error: any other call is left to `messages/d
 """
 
 import functools
+import struct
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -39,6 +40,8 @@ Only an authenticated cipher has `undo`, the kernel that encrypts, which restore
 a wrong tag. An adapter's state serves one thread at a time, so the guard declines a call while it `is_busy`.
 With a `padded_block`, the sign of `growth` says whether padding is added or removed.
 """
+ADDRESSES = struct.Struct("6q")
+"""The first fields, which are the only ones that depend on the key."""
 _PYTHON_OBJECTS = {
     "none": None,
     "list_type": list,
@@ -83,6 +86,9 @@ _get_view = types.ExternalFunction(
 _release_view = types.ExternalFunction("PyBuffer_Release", types.void(types.CPointer(types.uint8)))
 _new_memoryview = types.ExternalFunction("PyMemoryView_FromObject", types.intp(types.intp))
 _slice = types.ExternalFunction("PySequence_GetSlice", types.intp(types.intp, types.intp, types.intp))
+_new_bytes = types.ExternalFunction("PyBytes_FromStringAndSize", types.intp(types.intp, types.intp))
+_content_of_bytes = types.ExternalFunction("PyBytes_AsString", types.intp(types.intp))
+_content_of_bytearray = types.ExternalFunction("PyByteArray_AsString", types.intp(types.intp))
 _add_reference = types.ExternalFunction("Py_IncRef", types.void(types.intp))
 _attribute = types.ExternalFunction("PyObject_GetAttr", types.intp(types.intp, types.intp))
 _has_attribute = types.ExternalFunction("PyObject_HasAttr", types.intc(types.intp, types.intp))
@@ -229,21 +235,25 @@ def decrypt_padded(settings: Any, round_keys: Any, source: Any, out: Any, state:
 
 
 @inline
-def is_ordinary(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> bool:
-    """Whether the lengths are possible, and `out` is flat bytes that are in place or apart."""
+def has_ordinary_lengths(settings: Any, source: Any, iv: Any) -> bool:
     if not (settings.shortest <= source.size <= settings.longest and iv.size == settings.iv_size):
         return False
     if settings.counter_size and source.size > BLOCK_SIZE * ((1 << 32) - load_little(iv.start, 0)):
         return False
+    return source.size & (settings.unit - 1) == 0
+
+
+@inline
+def is_ordinary_out(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> bool:
+    """Whether `out` is flat bytes that are in place or apart, with room for the result."""
     if out.dimensions != 1 or pointer_to(out.format, 0)[0] != UNSIGNED_BYTE:
         return False
     # In place, a library would lose a ciphertext whose tag is wrong.
-    if settings.adapter and (settings.is_busy or (settings.has_tag and source.start == out.start)):
+    if settings.adapter and settings.has_tag and source.start == out.start:
         return False
     size = result_size(settings, source.size)
     return (
-        source.size & (settings.unit - 1) == 0
-        and out.size >= size
+        out.size >= size
         and (source.start == out.start or apart(source, out.start, size))
         and apart(iv, out.start, size)
         and apart(aad, out.start, size)
@@ -273,19 +283,55 @@ def run_cipher(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> int:
     return size
 
 
+@inline
+def run_with_threads(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> int:
+    """`run_cipher`, which lets other threads run if it will take long."""
+    if settings.adapter and settings.is_busy:
+        return DECLINED
+    is_long = result_size(settings, source.size) + aad.size > KEEPS_GIL
+    settings.is_busy = 1  # It is read and written only while the GIL is held.
+    thread = _let_threads_run() if is_long else 0
+    size = run_cipher(settings, source, iv, aad, out)
+    if thread:
+        _take_lock_back(thread)
+    settings.is_busy = 0
+    return size
+
+
+@inline
+def run_to_new_bytes(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> int:
+    """A new reference to the result, or 0 if the call is declined. `out` is an unused view."""
+    removes_padding = settings.padded_block and settings.growth < 0
+    if removes_padding and source.size > LONGEST_COPIED:  # Cutting the result short would copy it.
+        return 0
+    room = source.size if removes_padding else result_size(settings, source.size)
+    result = _new_bytes(0, room)
+    if not result:
+        _forget_error()
+        return 0
+    out.start, out.size = _content_of_bytes(result), room
+    size = run_with_threads(settings, source, iv, aad, out)
+    if size == room:
+        return result
+    shorter = 0 if size == DECLINED else _new_bytes(out.start, size)
+    _drop_reference(result)
+    _forget_error()
+    return shorter
+
+
 def _guard(
-    settings_address: int, kept_alive: Any, data: Any, given_iv: Any, given_aad: Any, result: Any
+    packed_settings: Any, kept_alive: Any, data: Any, given_iv: Any, given_aad: Any, given_out: Any
 ) -> Any:
-    settings = array_at(settings_address, 1, SETTINGS)[0]
+    settings = array_at(_content_of_bytearray(identity(packed_settings)), 1, SETTINGS)[0]
     room = scratch(VIEWS_SIZE)
     views = array_at(room, 4, VIEW)
     lone_iv = unlisted(settings, identity(given_iv))
     taken = (lone_iv == settings.none) == (settings.iv_size == 0)
     taken &= settings.has_tag != 0 or identity(given_aad) == settings.none
-    for index, each in enumerate((identity(data), lone_iv, identity(given_aad), identity(result))):
+    for index, each in enumerate((identity(data), lone_iv, identity(given_aad), identity(given_out))):
         views[index].start = views[index].owner = views[index].size = 0
         if each == settings.none:
-            taken &= 0 < index < 3
+            taken &= index > 0
             continue
         if not taken:
             continue
@@ -297,45 +343,35 @@ def _guard(
             taken = holds_numbers(views[index]) and not is_shared_with_gpu(settings, each)
 
     source, iv, aad, out = views[0], views[1], views[2], views[3]
-    size = DECLINED
-    if taken and is_ordinary(settings, source, iv, aad, out):
-        is_long = result_size(settings, source.size) + aad.size > KEEPS_GIL
-        settings.is_busy = 1  # It is read and written only while the GIL is held.
-        thread = _let_threads_run() if is_long else 0
-        size = run_cipher(settings, source, iv, aad, out)
-        if thread:
-            _take_lock_back(thread)
-        settings.is_busy = 0
+    size, new_bytes = DECLINED, 0
+    if taken and has_ordinary_lengths(settings, source, iv):
+        if identity(given_out) == settings.none:
+            new_bytes = run_to_new_bytes(settings, source, iv, aad, out)
+        elif is_ordinary_out(settings, source, iv, aad, out):
+            size = run_with_threads(settings, source, iv, aad, out)
     for index in range(4):
         _release_view(pointer_to(room, index * VIEW_SIZE))
+    if new_bytes:
+        return object_at(new_bytes)
     if size != DECLINED:
-        return object_at(view_of_start(identity(result), out.size, size))
+        return object_at(view_of_start(identity(given_out), out.size, size))
     _add_reference(settings.none)
     return object_at(settings.none)
 
 
 @functools.cache
-def _compiled() -> Callable[..., memoryview | None]:
-    signature = OBJECT(types.intp, *[OBJECT] * 5)
-    return compile_function("whole call", _guard, signature, [__name__], WITH_PYTHON)
+def _compiled() -> Callable[..., bytes | memoryview | None]:
+    return compile_function("whole call", _guard, OBJECT(*[OBJECT] * 6), [__name__], WITH_PYTHON)
 
 
-def bound(
-    spec: Spec, decrypt: bool, padded: bool, longest: int, owner: object, **addresses: int
-) -> Callable[..., memoryview | None]:
-    """Return `guard(data, iv, aad, out)`, which gives a view of the result, or None if it declines the call.
-
-    `addresses` are the first fields of `SETTINGS`, and `owner` keeps alive what they point to.
-
-    The guard declines bad padding before it writes anything. After a wrong tag, a kernel leaves the
-    ciphertext in `out`. An adapter may leave anything there, which the door then wipes.
-    """
+@functools.lru_cache(maxsize=256)
+def rules(spec: Spec, decrypt: bool, padded: bool, longest: int, has_adapter: bool) -> bytes:
+    """The fields of `SETTINGS` after `ADDRESSES`, for messages of at most `longest` bytes under any key."""
     limits = Limits(spec, padded)
     lengths = limits.input_lengths(decrypt)
-    if "adapter" in addresses and limits.padded_block:
+    if has_adapter and limits.padded_block:
         longest = min(longest, LONGEST_COPIED if decrypt else LONGEST_COPIED - 1)
     fields = {
-        **addresses,
         **lengths._replace(longest=min(lengths.longest, longest))._asdict(),
         **{name: id(value) for name, value in _PYTHON_OBJECTS.items()},
         "has_tag": spec.mode.tag_size > 0,
@@ -343,6 +379,25 @@ def bound(
         "counter_size": spec.mode.counter_size,
         "padded_block": limits.padded_block,
     }
-    settings = np.frombuffer(bytearray(packed(SETTINGS, **fields)), np.uint8)
-    # The settings go by their address, since taking an array would cost as much as a short message does.
-    return functools.partial(_compiled(), settings.ctypes.data, (settings, owner))
+    return packed(SETTINGS, **fields)[ADDRESSES.size :]
+
+
+def bound(
+    rules: bytes,
+    owner: object,
+    kernel: int = 0,
+    undo: int = 0,
+    round_keys: int = 0,
+    round_key_words: int = 0,
+    adapter: int = 0,
+    adapter_state: int = 0,
+) -> Callable[..., bytes | memoryview | None]:
+    """Return `guard(data, iv, aad, out)`, which gives the result, or None if it declines the call.
+
+    The numbers are the first fields of `SETTINGS`, and `owner` keeps alive what they point to.
+
+    The guard declines bad padding before it writes anything. After a wrong tag, a kernel leaves the
+    ciphertext in `out`. An adapter may leave anything there, which the door then wipes.
+    """
+    addresses = ADDRESSES.pack(kernel, undo, round_keys, round_key_words, adapter, adapter_state)
+    return functools.partial(_compiled(), bytearray(addresses + rules), owner)

@@ -1,7 +1,7 @@
 """One message, from `Cipher.encrypt` to the back end. Decryption takes the same way.
 
-1. If the call has an `out`, the back end may have a *guard*: compiled code that does an ordinary call by
-   itself, checks included. `numba-simd` and the C libraries have one (`kernels/guard.py`). It declines any
+1. The back end may have a *guard*: compiled code that does an ordinary call by itself, checks
+   included. `numba-simd` and the C libraries have one (`kernels/guard.py`). It declines any
    other call, and a property test shows that it agrees with what follows.
 2. The *door* (`door.py`) turns each argument into flat bytes by the rules of `arguments.py`, or refuses it.
    `layout.py` checks the length and says how long the result will be. An input that overlaps `out` is copied

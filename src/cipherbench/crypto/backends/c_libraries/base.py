@@ -94,10 +94,7 @@ class _Calls(Prepared):
         self._idle = [self._new_context()]
 
     def run(self, source: Buffer, target: memoryview, iv: bytes, aad: Buffer | None) -> bool:
-        try:
-            context = self._idle.pop()
-        except IndexError:  # Other threads have them all.
-            context = self._new_context()
+        context = self._own_context()
         succeeded = self._call(context.adapter, context.state_address, source, target, iv, aad or b"")
         self._idle.append(context)
         if not succeeded and not (self.step.decrypt and self.step.spec.mode.tag_size):
@@ -120,13 +117,20 @@ class _Calls(Prepared):
         return Stream(update)
 
     def guard(self, padded: bool, longest: int) -> Guard:
-        context, step = self._new_context(), self.step
-        addresses = {"adapter": context.adapter, "adapter_state": context.state_address}
-        return guard.bound(step.spec, step.decrypt, padded, longest, owner=context, **addresses)
+        context, step = self._own_context(), self.step
+        rules = guard.rules(step.spec, step.decrypt, padded, longest, True)
+        return guard.bound(rules, context, adapter=context.adapter, adapter_state=context.state_address)
 
     def native(self, setup: bool) -> Native:
-        context = self._idle.pop() if self._idle else self._new_context()
+        context = self._own_context()
         return context.native._replace(state=context.state.tobytes())
+
+    def _own_context(self) -> _Context:
+        """One that nothing else uses until it is put back."""
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._new_context()
 
     def _new_context(self) -> _Context:
         native = self._without_key()

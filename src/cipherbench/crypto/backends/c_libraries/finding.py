@@ -10,6 +10,8 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
+from importlib import metadata
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,11 +36,12 @@ try:
     library = ctypes.CDLL(path, int(mode))
     if start:
         library[start]()
-    ask = library[version]
+    if version:
+        ask = library[version]
+        ask.restype = ctypes.c_char_p
+        print(ask(None).decode())
 except (OSError, AttributeError) as error:
     sys.exit(str(error))
-ask.restype = ctypes.c_char_p
-print(ask(None).decode())
 """
 _TRIAL_SECONDS = 30
 
@@ -48,15 +51,17 @@ class Package(NamedTuple):
 
     name: str
     """The back end's name, which is also the start of the file's."""
-    version_function: str
-    """It takes a null pointer or nothing, and returns the version as text."""
-    oldest: tuple[int, ...]
-    debian: str
-    fedora: str
-    homebrew: str
-    conda: str
+    version_function: str = ""
+    """It takes a null pointer or nothing, and returns the version as text. A library may have none."""
+    oldest: tuple[int, ...] = ()
+    debian: str = ""
+    fedora: str = ""
+    homebrew: str = ""
+    conda: str = ""
     start_function: str = ""
     """It takes nothing, and must be called before any other."""
+    python_package: str = ""
+    """For a library that no system packages: the Python package whose extension module holds it."""
 
     @property
     def prefix(self) -> Path:
@@ -65,6 +70,11 @@ class Package(NamedTuple):
 
     @property
     def advice(self) -> str:
+        if self.python_package:
+            return (
+                f"Run `pip install {self.python_package}`, which needs a C compiler, "
+                f"or name the library's folder in {PATH_VARIABLE}."
+            )
         return (
             f"Run `sudo apt-get install {self.debian}`, `sudo dnf install {self.fedora}`, "
             f"`brew install {self.homebrew}` or `conda install -c conda-forge {self.conda}`, "
@@ -152,7 +162,19 @@ def _named_folders(search_path: str) -> list[Path]:
     return folders
 
 
+def _extension_modules(package: Package) -> dict[str, str]:
+    """The compiled files of the library's Python package, each with that package's name and version."""
+    installed = metadata.distributions(name=package.python_package) if package.python_package else ()
+    return {
+        str(file.locate()): f"of {package.python_package} {each.version}"
+        for each in installed
+        for file in each.files or ()
+        if file.name.endswith(tuple(EXTENSION_SUFFIXES))
+    }
+
+
 def _usual_places(package: Package) -> Iterator[str]:
+    yield from _extension_modules(package)
     if known_to_the_system := ctypes.util.find_library(package.name.removeprefix("lib")):
         yield known_to_the_system
     for folder in (*_FOLDERS_OF_PACKAGE_MANAGERS, package.prefix / "lib", package.prefix / "Library/bin"):
@@ -181,6 +203,8 @@ def _version_in_another_process(package: Package, path: str) -> str:
     if trial.returncode:
         raise BackendUnavailable(f"crashes when it is loaded, with status {trial.returncode}")
 
+    if not package.version_function:
+        return _extension_modules(package).get(path, "of an unknown version")
     match = re.search(r"\d+(\.\d+)+", trial.stdout)
     if not match or _numbers(match[0]) < package.oldest:
         oldest = ".".join(map(str, package.oldest))

@@ -1,7 +1,10 @@
-"""AEGIS-128L and AEGIS-256, with tags of 128 bits: the CFRG's "The AEGIS Family of Authenticated Encryption".
+"""The AEGIS family, with tags of 128 bits: RFC 10032.
 
-In an update, each block of the state is the key for one round of AES on the block before it. The state of
-AEGIS-128L is two halves that do the same, so a vector holds blocks i and i + 4. The round keys are the key.
+In an update, each block of the state is the key for one round of AES on the block before it. AEGIS-128X and
+AEGIS-256X are two or four states of AEGIS-128L or AEGIS-256 side by side, which is their *degree*. So here a
+"block" is a vector with that block of each state, and the two older ciphers are those of degree 1.
+
+The round keys are the key.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +14,6 @@ import numpy as np
 from cipherbench.crypto.kernels.compiler import inline, splice
 from cipherbench.crypto.kernels.simd.instructions import AES_NAME, forward_round
 from cipherbench.crypto.kernels.simd.jobs import Job, Sealing, message_of, settle_tag
-from cipherbench.crypto.kernels.simd.lanes import joined, picker
 from cipherbench.crypto.kernels.simd.pointers import (
     Pointer,
     copy,
@@ -20,7 +22,15 @@ from cipherbench.crypto.kernels.simd.pointers import (
     pointer_to,
     store_first,
 )
-from cipherbench.crypto.kernels.simd.vectors import Vector, load, repeat, resize, store, xor_of_blocks
+from cipherbench.crypto.kernels.simd.vectors import (
+    Vector,
+    block_numbers,
+    load,
+    repeat,
+    resize,
+    store,
+    xor_of_blocks,
+)
 from cipherbench.crypto.kernels.words import Array, u64
 
 CONSTANTS = np.frombuffer(
@@ -29,8 +39,8 @@ CONSTANTS = np.frombuffer(
 TECHNIQUE = f"{AES_NAME}, the state in registers"
 
 State = Any
-
-crossed = picker(16, lambda count: [1, 0])
+Blocks = Any
+"""The message of one update: two blocks in AEGIS-128L, and one in AEGIS-256."""
 
 
 @inline
@@ -41,87 +51,93 @@ def expand_key(key: bytes, decrypt: bool) -> Array:
 
 
 @inline
-def two_blocks(pointer: Pointer) -> tuple[Vector, Vector]:
-    return load(pointer, 0, 16), load(pointer, 16, 16)
+def with_message(before: Vector, block: Vector, message: Vector) -> Vector:
+    """The update of a block that takes the message. The XORs come last, so the block waits for no round."""
+    return forward_round(before, message ^ message) ^ block ^ message
 
 
 @inline
-def update_128l(state: State, message: Vector) -> State:
-    a, b, c, d = state
+def update_128(state: State, message: Blocks) -> State:
+    s0, s1, s2, s3, s4, s5, s6, s7 = state
     return (
-        forward_round(crossed(d, d), a) ^ message,
-        forward_round(a, b),
-        forward_round(b, c),
-        forward_round(c, d),
+        with_message(s7, s0, message[0]),
+        forward_round(s0, s1),
+        forward_round(s1, s2),
+        forward_round(s2, s3),
+        with_message(s3, s4, message[1]),
+        forward_round(s4, s5),
+        forward_round(s5, s6),
+        forward_round(s6, s7),
     )
 
 
 @inline
-def start_128l(keys: Pointer, iv: Pointer) -> State:
-    key, nonce, (c0, c1) = load(keys, 0, 16), load(iv, 0, 16), two_blocks(pointer_to(CONSTANTS, 0))
-    state = joined(key ^ nonce, key ^ nonce), joined(c1, key ^ c0), joined(c0, key ^ c1), joined(c1, key ^ c0)
+def start_128(key: Blocks, nonce: Blocks, constants: Blocks, context: Vector) -> State:
+    (k,), (n,), (c0, c1) = key, nonce, constants
+    state = k ^ n, c1, c0, c1, k ^ n, k ^ c0, k ^ c1, k ^ c0
     for _ in range(10):
-        state = update_128l(state, joined(nonce, key))
+        s0, s1, s2, s3, s4, s5, s6, s7 = state
+        state = update_128((s0, s1, s2, s3 ^ context, s4, s5, s6, s7 ^ context), (n, k))
     return state
 
 
 @inline
-def keystream_128l(state: State) -> Vector:
-    _, b, c, d = state
-    return b ^ crossed(c, c) ^ c & d
+def keystream_128(state: State) -> Blocks:
+    _, s1, s2, s3, _, s5, s6, s7 = state
+    return s6 ^ s1 ^ s2 & s3, s2 ^ s5 ^ s6 & s7
 
 
 @inline
-def tag_128l(state: State, lengths: Vector) -> Vector:
-    block = repeat(resize(state[2], 16) ^ lengths, 32)
+def tag_128(state: State, lengths: Vector) -> Vector:
+    block = state[2] ^ lengths
     for _ in range(7):
-        state = update_128l(state, block)
-    a, b, c, d = state
-    return xor_of_blocks(a ^ b ^ c) ^ resize(d, 16)
+        state = update_128(state, (block, block))
+    s0, s1, s2, s3, s4, s5, s6, _ = state
+    return xor_of_blocks(s0 ^ s1 ^ s2 ^ s3 ^ s4 ^ s5 ^ s6)
 
 
 @inline
-def update_256(state: State, message: Vector) -> State:
-    a, b, c, d, e, f = state
-    first = forward_round(f, a) ^ message
+def update_256(state: State, message: Blocks) -> State:
+    s0, s1, s2, s3, s4, s5 = state
     return (
-        first,
-        forward_round(a, b),
-        forward_round(b, c),
-        forward_round(c, d),
-        forward_round(d, e),
-        forward_round(e, f),
+        with_message(s5, s0, message[0]),
+        forward_round(s0, s1),
+        forward_round(s1, s2),
+        forward_round(s2, s3),
+        forward_round(s3, s4),
+        forward_round(s4, s5),
     )
 
 
 @inline
-def start_256(keys: Pointer, iv: Pointer) -> State:
-    (k0, k1), (n0, n1), (c0, c1) = two_blocks(keys), two_blocks(iv), two_blocks(pointer_to(CONSTANTS, 0))
+def start_256(key: Blocks, nonce: Blocks, constants: Blocks, context: Vector) -> State:
+    (k0, k1), (n0, n1), (c0, c1) = key, nonce, constants
     state = k0 ^ n0, k1 ^ n1, c1, c0, k0 ^ c0, k1 ^ c1
     for _ in range(4):
         for block in (k0, k1, k0 ^ n0, k1 ^ n1):
-            state = update_256(state, block)
+            s0, s1, s2, s3, s4, s5 = state
+            state = update_256((s0, s1, s2, s3 ^ context, s4, s5 ^ context), (block,))
     return state
 
 
 @inline
-def keystream_256(state: State) -> Vector:
-    _, b, c, d, e, f = state
-    return b ^ e ^ f ^ c & d
+def keystream_256(state: State) -> Blocks:
+    _, s1, s2, s3, s4, s5 = state
+    return (s1 ^ s4 ^ s5 ^ s2 & s3,)
 
 
 @inline
 def tag_256(state: State, lengths: Vector) -> Vector:
     block = state[3] ^ lengths
     for _ in range(7):
-        state = update_256(state, block)
-    a, b, c, d, e, f = state
-    return a ^ b ^ c ^ d ^ e ^ f
+        state = update_256(state, (block,))
+    s0, s1, s2, s3, s4, s5 = state
+    return xor_of_blocks(s0 ^ s1 ^ s2 ^ s3 ^ s4 ^ s5)
 
 
 class Variant(NamedTuple):
-    rate: int
-    """The bytes of an update."""
+    blocks: int
+    """Of the message, in one update."""
     start: Any
     update: Any
     keystream: Any
@@ -129,32 +145,89 @@ class Variant(NamedTuple):
 
 
 BY_KEY_SIZE = {
-    16: Variant(32, start_128l, update_128l, keystream_128l, tag_128l),
-    32: Variant(16, start_256, update_256, keystream_256, tag_256),
+    16: Variant(2, start_128, update_128, keystream_128, tag_128),
+    32: Variant(1, start_256, update_256, keystream_256, tag_256),
 }
 
 
-def sealing(key_size: int, decrypt: bool) -> Sealing:
-    rate, start, update, keystream, tag = BY_KEY_SIZE[key_size]
+def rate_of(key_size: int, degree: int) -> int:
+    """The bytes of the message in one update."""
+    return BY_KEY_SIZE[key_size].blocks * 16 * degree
+
+
+def _for_each(count: int, step: Any) -> Any:
+    """A function that returns the tuple of `step(index, *arguments)`, for one index or two."""
+
+    @inline
+    def for_one(arguments: Any) -> Blocks:
+        return (step(0, *arguments),)
+
+    @inline
+    def for_two(arguments: Any) -> Blocks:
+        return step(0, *arguments), step(1, *arguments)
+
+    return for_one if count == 1 else for_two
+
+
+def sealing(key_size: int, decrypt: bool, degree: int) -> Sealing:
+    blocks, start, update, keystream, tag = BY_KEY_SIZE[key_size]
+    width, rate = 16 * degree, rate_of(key_size, degree)
+
+    @inline
+    def for_every_state(index: int, pointer: Pointer) -> Vector:
+        return repeat(load(pointer, 16 * index, 16), width)
+
+    @inline
+    def whole_aad(index: int, aad: Pointer) -> Vector:
+        return load(aad, width * index, width)
+
+    @inline
+    def last_aad(index: int, aad: Pointer, left: int) -> Vector:
+        return load_first(pointer_to(aad, width * index), max(left - width * index, 0), width)
+
+    @inline
+    def whole_block(index: int, source: Pointer, target: Pointer, keystream: Blocks) -> Vector:
+        """Encrypt or decrypt a block, and return its plaintext."""
+        given = load(source, width * index, width)
+        result = given ^ keystream[index]
+        store(target, width * index, result)
+        return result if decrypt else given
+
+    @inline
+    def last_block(index: int, source: Pointer, target: Pointer, keystream: Blocks, left: int) -> Vector:
+        """The same for what is left, which may be nothing. The plaintext is padded with zeros."""
+        count = max(left - width * index, 0)
+        given = load_first(pointer_to(source, width * index), count, width)
+        result = given ^ keystream[index] & resize(first_bytes(count), width)
+        store_first(pointer_to(target, width * index), count, result)
+        return result if decrypt else given
+
+    read_key, read_constants = _for_each(key_size // 16, for_every_state), _for_each(2, for_every_state)
+    read_aad, read_last_aad = _for_each(blocks, whole_aad), _for_each(blocks, last_aad)
+    run_blocks, run_last_blocks = _for_each(blocks, whole_block), _for_each(blocks, last_block)
 
     @inline
     def seal(round_keys: Array, job: Job) -> Vector:
         source, target, size = message_of(job)
-        state = start(pointer_to(round_keys, 0), pointer_to(job.iv, 0))
-        for offset in range(0, job.aad_size, rate):
-            state = update(state, load_first(pointer_to(job.aad, offset), job.aad_size - offset, rate))
+        key, nonce = read_key((pointer_to(round_keys, 0),)), read_key((pointer_to(job.iv, 0),))
+        # The first byte of a state's context is its number, and the second is the number of the last state.
+        context = block_numbers(16, width) ^ repeat((u64(degree - 1 << 8), u64(0)), 16)
+        state = start(key, nonce, read_constants((pointer_to(CONSTANTS, 0),)), context)
+
+        aad_size, left = job.aad_size, job.aad_size % rate
+        for offset in range(0, aad_size - left, rate):
+            state = update(state, read_aad((pointer_to(job.aad, offset),)))
+        if left:
+            state = update(state, read_last_aad((pointer_to(job.aad, aad_size - left), left)))
+
         left = size % rate
         for offset in range(0, size - left, rate):
-            given = load(source, offset, rate)
-            result = given ^ keystream(state)
-            store(target, offset, result)
-            state = update(state, result if decrypt else given)
+            places = pointer_to(source, offset), pointer_to(target, offset)
+            state = update(state, run_blocks((places[0], places[1], keystream(state))))
         if left:
-            given = load_first(pointer_to(source, size - left), left, rate)
-            result = given ^ keystream(state) & resize(first_bytes(left), rate)
-            store_first(pointer_to(target, size - left), left, result)
-            state = update(state, result if decrypt else given)
-        return tag(state, repeat((u64(8 * job.aad_size), u64(8 * size)), 16))
+            places = pointer_to(source, size - left), pointer_to(target, size - left)
+            state = update(state, run_last_blocks((places[0], places[1], keystream(state), left)))
+        return tag(state, repeat((u64(8 * aad_size), u64(8 * size)), 16))
 
     @splice
     def run(round_keys: Array, jobs: Array) -> None:

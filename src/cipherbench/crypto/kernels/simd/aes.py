@@ -23,7 +23,7 @@ from cipherbench.crypto.kernels.simd.modes import (
     Write,
     counter_lanes,
     ctr_access,
-    over_span,
+    over_blocks,
 )
 from cipherbench.crypto.kernels.simd.pointers import CACHE_LINE, Pointer, pointer_to, prefetch, scratch
 from cipherbench.crypto.kernels.simd.vectors import (
@@ -39,8 +39,7 @@ from cipherbench.crypto.kernels.simd.vectors import (
 from cipherbench.crypto.kernels.words import Array, advance_counter, u64
 
 WIDTH = instructions.AES_WIDTH
-REGISTERS_IN_FLIGHT = 4 if WIDTH == 64 else 8
-"""Only one 512-bit round starts in a cycle. More than four would just make the use of memory burstier."""
+REGISTERS_IN_FLIGHT = 8
 STATE_SIZE = REGISTERS_IN_FLIGHT * WIDTH
 TECHNIQUE = f"{instructions.AES_NAME}, {REGISTERS_IN_FLIGHT} registers of {8 * WIDTH} bits in flight"
 
@@ -112,7 +111,16 @@ def batched(key_size: int, decrypt: bool) -> Batched:
     name = f"aes-{8 * key_size} {'decrypt' if decrypt else 'encrypt'}"
     own_ctr = functools.partial(_ctr, all_rounds, rounds_from(3, key_size))
     # These loops read steadily, so the processor's own prefetching keeps up, and hints only get in its way.
-    return Batched(name, aes.BLOCK_SIZE, STATE_SIZE, STATE_SIZE, build, prefetch=False, own_ctr=own_ctr)
+    return Batched(
+        name,
+        aes.BLOCK_SIZE,
+        STATE_SIZE,
+        STATE_SIZE,
+        build,
+        prefetch=False,
+        register_size=WIDTH,
+        own_ctr=own_ctr,
+    )
 
 
 def cbc_encrypt(key_size: int) -> Kernel:
@@ -180,9 +188,9 @@ def _ctr(all_rounds: Rounds, later_rounds: Rounds, cipher: Batched) -> Kernel:
     adds what comes of those four to what comes of the other twelve. So after two rounds every lap is the
     first lap, XORed with one block. The table of that lap is read in order, so its timing tells nothing.
     """
-    read, write = ctr_access(cipher)
+    _, write = ctr_access(cipher)
     read_register, _ = ctr_access(cipher._replace(vector_size=WIDTH))
-    in_full = over_span(cipher.build(read, write), STATE_SIZE, cipher.prefetch)
+    in_full = over_blocks(cipher, ctr_access)
     without_carry = ctr_without_carry(all_rounds, cipher.prefetch)
 
     @splice

@@ -12,9 +12,9 @@ from cipherbench.crypto.kernels import chacha20
 from cipherbench.crypto.kernels.chacha20 import BLOCK_SIZE, DOUBLE_ROUNDS, load_little
 from cipherbench.crypto.kernels.compiler import inline, splice
 from cipherbench.crypto.kernels.simd.instructions import as_it_is
-from cipherbench.crypto.kernels.simd.lanes import GROUP, interleave_groups, transpose
-from cipherbench.crypto.kernels.simd.modes import Batch, by_length, over_batches
-from cipherbench.crypto.kernels.simd.pointers import Pointer, pointer_to
+from cipherbench.crypto.kernels.simd.lanes import GROUP, interleave_groups, joined, picker, transpose
+from cipherbench.crypto.kernels.simd.modes import PREFETCH_DISTANCE, Batch, by_length, over_span
+from cipherbench.crypto.kernels.simd.pointers import CACHE_LINE, Pointer, pointer_to, prefetch
 from cipherbench.crypto.kernels.simd.vectors import (
     REGISTER,
     Vector,
@@ -30,9 +30,12 @@ from cipherbench.crypto.kernels.words import Array, Word, u32
 LANES = REGISTER // 4
 GROUPS = LANES // GROUP
 BATCH_SIZE = LANES * BLOCK_SIZE
+IN_PAIRS = REGISTER == 64
+"""AVX-512 has the registers for two states. Eight chains of steps keep a processor busier than four do."""
+STRIDE = 2 * BATCH_SIZE if IN_PAIRS else BATCH_SIZE
 RUN_SIZE = GROUPS * BLOCK_SIZE
 BLOCK_OF_LANE = np.array([lane % GROUP * GROUPS + lane // GROUP for lane in range(LANES)], np.uint32)
-TECHNIQUE = f"{LANES} blocks in 32-bit lanes"
+TECHNIQUE = f"{STRIDE // BLOCK_SIZE} blocks in 32-bit lanes"
 
 Row = Any
 """Four vectors: a row of the state."""
@@ -138,23 +141,77 @@ def add_keystream(source: Pointer, target: Pointer, mixed: State, initial: State
         store_in_order(target, run * RUN_SIZE, load_in_order(source, run * RUN_SIZE, RUN_SIZE) ^ keystream)
 
 
-@splice
-def run_batch(prepared: Any, batch: Batch) -> None:
-    (round_keys, counter, nonce, shared), (source, target, _, offset) = prepared, batch
-    initial = start(round_keys, counting(counter + offset // BLOCK_SIZE, nonce))
-    add_keystream(
-        source, target, double_rounds(first_double_round(initial, shared), DOUBLE_ROUNDS - 1), initial
+def _for_each_word(function: Any) -> Any:
+    """A function that applies this one to the words at each place of two states."""
+
+    @inline
+    def on_rows(x: Row, y: Row) -> Row:
+        return function(x[0], y[0]), function(x[1], y[1]), function(x[2], y[2]), function(x[3], y[3])
+
+    @inline
+    def on_states(x: State, y: State) -> State:
+        return on_rows(x[0], y[0]), on_rows(x[1], y[1]), on_rows(x[2], y[2]), on_rows(x[3], y[3])
+
+    return on_states
+
+
+side_by_side = _for_each_word(joined)
+_first_half = _for_each_word(picker(4, lambda count: range(count // 2)))
+_second_half = _for_each_word(picker(4, lambda count: range(count // 2, count)))
+
+
+@inline
+def start_batch(round_keys: Array, counter: int, nonce: Any) -> State:
+    return start(round_keys, counting(counter, nonce))
+
+
+@inline
+def start_pair(round_keys: Array, counter: int, nonce: Any) -> State:
+    """Two batches as one state, whose vectors take two registers each."""
+    return side_by_side(
+        start_batch(round_keys, counter, nonce), start_batch(round_keys, counter + LANES, nonce)
     )
 
 
-all_batches = over_batches(run_batch, BATCH_SIZE)
+@inline
+def halves(pair: State) -> tuple[State, State]:
+    return _first_half(pair, pair), _second_half(pair, pair)
+
+
+@inline
+def add_pair(source: Pointer, target: Pointer, mixed: State, initial: State) -> None:
+    (first, second), (first_initial, second_initial) = halves(mixed), halves(initial)
+    add_keystream(source, target, first, first_initial)
+    add_keystream(pointer_to(source, BATCH_SIZE), pointer_to(target, BATCH_SIZE), second, second_initial)
+
+
+# A stride is what the loop over a long message takes at once: a pair of batches, or else one.
+start_stride, add_stride = (start_pair, add_pair) if IN_PAIRS else (start_batch, add_keystream)
 
 
 @splice
-def by_batches(round_keys: Array, source: memoryview, target: memoryview, iv: bytes) -> None:
-    nonce = load_little(iv, 1), load_little(iv, 2), load_little(iv, 3)
-    shared = columns(start(round_keys, counting(0, nonce)))
-    all_batches((round_keys, load_little(iv, 0), nonce, shared), source, target, iv)
+def run_batch(prepared: Any, batch: Batch) -> None:
+    (round_keys, counter, nonce), (source, target, _, offset) = prepared, batch
+    initial = start_batch(round_keys, counter + offset // BLOCK_SIZE, nonce)
+    add_keystream(source, target, double_rounds(initial, DOUBLE_ROUNDS), initial)
+
+
+last_batches = over_span(run_batch, BATCH_SIZE, prefetching=False)
+
+
+@splice
+def by_batches(round_keys: Array, message: memoryview, result: memoryview, iv: bytes) -> None:
+    counter, nonce = load_little(iv, 0), (load_little(iv, 1), load_little(iv, 2), load_little(iv, 3))
+    source, target, whole = pointer_to(message, 0), pointer_to(result, 0), len(message) & -STRIDE
+    if whole:
+        shared = columns(start_stride(round_keys, 0, nonce))
+        for offset in range(0, whole, STRIDE):
+            for line in range(PREFETCH_DISTANCE, PREFETCH_DISTANCE + STRIDE, CACHE_LINE):
+                prefetch(source, offset + line)
+            initial = start_stride(round_keys, counter + offset // BLOCK_SIZE, nonce)
+            mixed = double_rounds(first_double_round(initial, shared), DOUBLE_ROUNDS - 1)
+            add_stride(pointer_to(source, offset), pointer_to(target, offset), mixed, initial)
+    last_batches((round_keys, counter, nonce), source, target, iv, whole, len(message))
 
 
 apply_keystream = by_length(BLOCK_SIZE, chacha20.apply_keystream, by_batches)

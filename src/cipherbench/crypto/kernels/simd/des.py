@@ -23,7 +23,8 @@ from cipherbench.crypto.kernels.simd.modes import (
     Read,
     Write,
     ctr_access,
-    over_batches,
+    over_message,
+    over_span,
 )
 from cipherbench.crypto.kernels.simd.pointers import CACHE_LINE, Pointer, pointer_to, prefetch, scratch
 from cipherbench.crypto.kernels.simd.transpose import (
@@ -138,7 +139,7 @@ def fill_with_counters(slices: Pointer, batch: Batch) -> None:
 
 def _ctr(cipher: Batched) -> Kernel:
     _, write = ctr_access(cipher)
-    return over_batches(_encrypting(fill_with_counters, write), BATCH_SIZE, cipher.prefetch)
+    return over_message(over_span(_encrypting(fill_with_counters, write), BATCH_SIZE, cipher.prefetch))
 
 
 def batched(key_size: int, decrypt: bool) -> Batched:

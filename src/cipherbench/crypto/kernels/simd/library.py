@@ -86,7 +86,11 @@ def _compile(cipher: Batched, mode: str, chained: bool, module: str) -> Kernel:
 
 
 @functools.cache
-def sealing(family: str, key_size: int, decrypt: bool) -> Sealing:
+def sealing(family: str, key_size: int, decrypt: bool, degree: int = 1) -> Sealing:
+    """Only AEGIS has a `degree`."""
     module = _module(family)
-    name = f"simd {family}-{8 * key_size} {'decrypt' if decrypt else 'encrypt'}"
-    return compile_sealing(name, module.sealing(key_size, decrypt), module.__name__)
+    name = f"simd {family}-{8 * key_size}{f'x{degree}' if degree > 1 else ''}"
+    loop = (
+        module.sealing(key_size, decrypt, degree) if family == "aegis" else module.sealing(key_size, decrypt)
+    )
+    return compile_sealing(f"{name} {'decrypt' if decrypt else 'encrypt'}", loop, module.__name__)

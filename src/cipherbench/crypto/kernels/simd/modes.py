@@ -13,7 +13,16 @@ from cipherbench.crypto.kernels.buffers import LOAD_BLOCK
 from cipherbench.crypto.kernels.compiler import Kernel, inline, splice
 from cipherbench.crypto.kernels.modes import BlockFunction
 from cipherbench.crypto.kernels.simd.lanes import picker
-from cipherbench.crypto.kernels.simd.pointers import CACHE_LINE, Pointer, copy, pointer_to, prefetch, scratch
+from cipherbench.crypto.kernels.simd.pointers import (
+    CACHE_LINE,
+    Pointer,
+    copy,
+    load_first,
+    pointer_to,
+    prefetch,
+    scratch,
+    store_first,
+)
 from cipherbench.crypto.kernels.simd.vectors import (
     Vector,
     block_numbers,
@@ -34,6 +43,8 @@ Batch = Any
 Read = Callable[[Batch, int], Vector]
 Write = Callable[[Batch, int, Vector], None]
 BatchFunction = Callable[[Array, Batch], None]
+SpanFunction = Callable[[Array, Pointer, Pointer, Any, int, int], None]
+"""`run_span(round_keys, source, target, iv, start, stop)` does a part of a message."""
 
 
 class Batched(NamedTuple):
@@ -49,11 +60,17 @@ class Batched(NamedTuple):
     short: int = 0
     """The longest message that goes through `one_block` instead of a mostly empty batch."""
     prefetch: bool = True
+    register_size: int = 0
+    """If `build` also takes vectors of just one register, the end of a message goes in those."""
     own_ctr: Callable[["Batched"], Kernel] | None = None
     """Builds the loop for CTR, if the cipher can profit from knowing that its blocks are counters."""
 
 
 def ecb(cipher: Batched) -> Kernel:
+    return over_message(over_blocks(cipher, ecb_access))
+
+
+def ecb_access(cipher: Batched) -> tuple[Read, Write]:
     size = cipher.vector_size
 
     @inline
@@ -64,10 +81,10 @@ def ecb(cipher: Batched) -> Kernel:
     def write(batch: Batch, at: int, blocks: Vector) -> None:
         store_in_order(batch[1], at, blocks)
 
-    return over_batches(cipher.build(read, write), cipher.batch_size, cipher.prefetch)
+    return read, write
 
 
-def cbc_decrypt(cipher: Batched) -> Kernel:
+def cbc_access(cipher: Batched) -> tuple[Read, Write]:
     """The block before a vector is carried along, since in place it has been overwritten."""
     block_size, size = cipher.block_size, cipher.vector_size
     last_block = picker(block_size, lambda count: [count - 1])
@@ -85,7 +102,11 @@ def cbc_decrypt(cipher: Batched) -> Kernel:
         store(carried, 0, last_block(ciphertext, ciphertext))
         store_in_order(target, at, blocks ^ previous)
 
-    run_span = over_span(cipher.build(read, write), cipher.batch_size, cipher.prefetch)
+    return read, write
+
+
+def cbc_decrypt(cipher: Batched) -> Kernel:
+    block_size, run_span = cipher.block_size, over_blocks(cipher, cbc_access)
 
     @splice
     def run(round_keys: Array, source: memoryview, target: memoryview, iv: memoryview) -> None:
@@ -101,7 +122,7 @@ def cbc_decrypt(cipher: Batched) -> Kernel:
 def ctr(cipher: Batched) -> Kernel:
     if cipher.own_ctr:
         return cipher.own_ctr(cipher)
-    return over_batches(cipher.build(*ctr_access(cipher)), cipher.batch_size, cipher.prefetch)
+    return over_message(over_blocks(cipher, ctr_access))
 
 
 def ctr_access(cipher: Batched) -> tuple[Read, Write]:
@@ -134,10 +155,7 @@ def counter_lanes(counter: Block) -> Any:
     return join_words(counter[2], counter[3]), join_words(counter[0], counter[1])
 
 
-def over_batches(run_batch: BatchFunction, size: int, prefetching: bool = True) -> Kernel:
-    """The loop over a message."""
-    run_span = over_span(run_batch, size, prefetching)
-
+def over_message(run_span: SpanFunction) -> Kernel:
     @splice
     def run(round_keys: Array, source: memoryview, target: memoryview, iv: bytes) -> None:
         run_span(round_keys, pointer_to(source, 0), pointer_to(target, 0), iv, 0, len(source))
@@ -145,7 +163,27 @@ def over_batches(run_batch: BatchFunction, size: int, prefetching: bool = True) 
     return run
 
 
-def over_span(run_batch: BatchFunction, size: int, prefetching: bool) -> Callable[..., None]:
+def over_blocks(cipher: Batched, access: Callable[[Batched], tuple[Read, Write]]) -> SpanFunction:
+    """The loop of a block cipher in the mode that `access` stands for."""
+    size, width = cipher.batch_size, cipher.register_size
+    by_batches = over_span(cipher.build(*access(cipher)), size, cipher.prefetch)
+    if not width:
+        return by_batches
+    run_register = cipher.build(*access(cipher._replace(vector_size=width, batch_size=width)))
+
+    @splice
+    def run(round_keys: Array, source: Pointer, target: Pointer, iv: bytes, start: int, stop: int) -> None:
+        spare, in_batches = scratch(width), stop - (stop - start) % size
+        by_batches(round_keys, source, target, iv, start, in_batches)
+        for offset in range(in_batches, stop, width):
+            store(spare, 0, load_first(pointer_to(source, offset), stop - offset, width))
+            run_register(round_keys, (spare, spare, iv, offset))
+            store_first(pointer_to(target, offset), stop - offset, load(spare, 0, width))
+
+    return run
+
+
+def over_span(run_batch: BatchFunction, size: int, prefetching: bool) -> SpanFunction:
     """The loop over part of a message. A short last batch is done on the stack, to touch nothing beyond."""
     ahead, prefetched = max(size, PREFETCH_DISTANCE), size if prefetching else 0
 

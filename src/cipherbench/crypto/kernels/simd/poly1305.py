@@ -19,7 +19,15 @@ from cipherbench.crypto.kernels.poly1305 import CLAMP
 from cipherbench.crypto.kernels.simd.instructions import HAS_IFMA, add_high_product, add_low_product
 from cipherbench.crypto.kernels.simd.lanes import picker
 from cipherbench.crypto.kernels.simd.pointers import Pointer, first_bytes, load_first, pointer_to
-from cipherbench.crypto.kernels.simd.vectors import REGISTER, Vector, lane, load, repeat
+from cipherbench.crypto.kernels.simd.vectors import (
+    REGISTER,
+    Vector,
+    block_numbers,
+    lane,
+    load,
+    repeat,
+    sum_of_lanes,
+)
 from cipherbench.crypto.kernels.words import u64
 
 STEP = 2 * REGISTER
@@ -149,31 +157,45 @@ def multiply_add(h: Limbs, r: Limbs, m: Limbs) -> Limbs:
 
 
 @inline
-def enter_lanes(h: Number, r: Number) -> Any:
-    """The total so far goes in the last lane, as if it were the block before."""
+def _times(a: Limbs, b: Limbs) -> Limbs:
     zeros = repeat(u64(0), REGISTER)
-    power = spread((r[0], r[1], u64(0)))
-    for _ in range(3):
-        power = multiply_add(power, power, (zeros, zeros, zeros))
+    return multiply_add(a, b, (zeros, zeros, zeros))
+
+
+@inline
+def _or_one(power: Limbs, bit: int) -> Limbs:
+    """The power in the lanes whose number has this bit clear, and 1 in the others."""
+    is_set = block_numbers(8, REGISTER) >> bit & 1
+    kept = is_set - 1
+    return power[0] & kept | is_set, power[1] & kept, power[2] & kept
+
+
+@inline
+def enter_lanes(h: Number, r: Number) -> Any:
+    """The total so far goes in the last lane, as if it were the block before.
+
+    The factors are r^8, for each step, and r^7 down to 1, which bring the lanes together at the end.
+    """
+    first = spread((r[0], r[1], u64(0)))
+    second = _times(first, first)
+    fourth = _times(second, second)
+    falling = _times(_times(_or_one(first, 0), _or_one(second, 1)), _or_one(fourth, 2))
     last_lane = ~first_bytes(REGISTER - 8)
     h0, h1, h2 = spread(h)
-    return (h0 & last_lane, h1 & last_lane, h2 & last_lane), power
+    return (h0 & last_lane, h1 & last_lane, h2 & last_lane), (_times(fourth, fourth), falling)
 
 
 @inline
-def step_in_lanes(h: Limbs, power: Limbs, data: Pointer) -> Limbs:
+def step_in_lanes(h: Limbs, factors: Any, data: Pointer) -> Limbs:
     a, b = load(data, 0, REGISTER), load(data, REGISTER, REGISTER)
-    return multiply_add(h, power, limbs(_low_words(a, b), _high_words(a, b), repeat(u64(1), REGISTER)))
+    return multiply_add(h, factors[0], limbs(_low_words(a, b), _high_words(a, b), repeat(u64(1), REGISTER)))
 
 
 @inline
-def leave_lanes(lanes: Limbs, r: Number) -> Number:
-    h = u64(0), u64(0), u64(0)
-    for index in range(8):
-        h0, h1, h2 = lane(lanes[0], index), lane(lanes[1], index), lane(lanes[2], index)
-        number = add((h0, h2 << u64(24), h2 >> u64(40)), (h1 << u64(44), h1 >> u64(20)))
-        h = folded(add(times_r(h, r), number))
-    return h
+def leave_lanes(lanes: Limbs, factors: Any) -> Number:
+    limb0, limb1, limb2 = _times(lanes, factors[1])
+    h0, h1, h2 = sum_of_lanes(limb0), sum_of_lanes(limb1), sum_of_lanes(limb2)
+    return folded(add((h0, h2 << u64(24), h2 >> u64(40)), (h1 << u64(44), h1 >> u64(20))))
 
 
 @inline
@@ -196,3 +218,18 @@ def leave_words(h: Number, r: Number) -> Number:
 enter, step, leave = (
     (enter_lanes, step_in_lanes, leave_lanes) if HAS_IFMA else (enter_words, step_in_words, leave_words)
 )
+
+WORTH_ENTERING = 2 * STEP
+"""With fewer bytes, making the power of r and leaving the lanes would cost more than the lanes save."""
+
+
+@inline
+def absorb_any(h: Number, r: Number, data: Pointer, size: int) -> Number:
+    """`absorb`, by steps if there is enough for that."""
+    in_steps = size - size % STEP if size >= WORTH_ENTERING else 0
+    if in_steps:
+        total, factor = enter(h, r)
+        for offset in range(0, in_steps, STEP):
+            total = step(total, factor, pointer_to(data, offset))
+        h = leave(total, factor)
+    return absorb(h, r, pointer_to(data, in_steps), size - in_steps)

@@ -287,6 +287,17 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 
 
 @intrinsic
+def sum_of_lanes(_: Any, vector: Any) -> Any:
+    """Of the 64-bit lanes, as an integer."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.vector.reduce.add.v{args[0].type.count}i64"
+        return call(builder, name, args[0], result=ir.IntType(64))
+
+    return types.uint64(vector), build
+
+
+@intrinsic
 def xor_of_blocks(_: Any, vector: Any) -> Any:
     """The XOR of all parts of 16 bytes."""
 

@@ -47,13 +47,18 @@ def times_x(masks: Vector, power: int) -> Vector:
 
 @inline
 def fill(ring: Pointer, mask: Vector, size: int) -> None:
-    for at in range(0, min(size, STATE_SIZE), 16):
+    """The masks for `size` bytes or a few more: those of one register, of one state, and of the rest."""
+    for at in range(0, WIDTH, 16):
         store(ring, at, mask)
         mask = times_x(mask, 1)
-    masks = load(ring, 0, STATE_SIZE)
-    for at in range(STATE_SIZE, size, STATE_SIZE):
-        masks = times_x(masks, BLOCKS)
-        store(ring, at, masks)
+    first = load(ring, 0, WIDTH)
+    for at in range(WIDTH, min(size, STATE_SIZE), WIDTH):
+        store(ring, at, times_x(first, at // 16))
+    if size > STATE_SIZE:
+        masks = load(ring, 0, STATE_SIZE)
+        for at in range(STATE_SIZE, size, STATE_SIZE):
+            masks = times_x(masks, BLOCKS)
+            store(ring, at, masks)
 
 
 @inline
@@ -104,8 +109,10 @@ def kernel(key_size: int, decrypt: bool) -> Kernel:
             store_in_order(
                 target, offset, masked(round_keys, load_in_order(source, offset, STATE_SIZE), masks)
             )
-        for offset in range(size - left, size, 16):
-            store(target, offset, masked(round_keys, load(source, offset, 16), load(ring, offset % RING, 16)))
+        for offset in range(size - left, size, WIDTH):
+            blocks = load_first(pointer_to(source, offset), size - offset, WIDTH)
+            blocks = masked(round_keys, blocks, load(ring, offset % RING, WIDTH))
+            store_first(pointer_to(target, offset), size - offset, blocks)
         if extra:
             steal(
                 round_keys,
