@@ -14,7 +14,7 @@ export PATH := $(BIN):$(PATH)
 
 .DEFAULT_GOAL := help
 .PHONY: test test-part test-all test-changed test-hosts test-lowest test-processors test-stored
-.PHONY: help repro lint bench gpu gpu-status pack record rejudge archive address lab notebooks runtimes pins
+.PHONY: help repro lint bench gpu gpu-status pack record rejudge archive address lab notebooks runtimes libaegis pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-16s %s\n", $$1, $$2 }'
@@ -25,7 +25,7 @@ repro: runtimes ## Run the studies under the profile in params.yaml, and say whe
 	"$(BIN)/dvc" repro
 	@"$(BIN)/python" -m cipherbench.study where
 
-test: lint runtimes ## Run ruff, mypy, pytest and nbval, without the heavy tier
+test: lint runtimes libaegis ## Run ruff, mypy, pytest and nbval, without the heavy tier
 	"$(BIN)/python" $(PYTEST) -m "$(EVERYDAY)"
 
 test-part: $(READY) ## Run the tests of one PART: crypto, measure, study, cli or another folder of tests/
@@ -35,7 +35,7 @@ test-part: $(READY) ## Run the tests of one PART: crypto, measure, study, cli or
 test-all: test ## Run `make test` and all of the heavy tier, and note in tests/heavy_tier.json what has passed
 	"$(BIN)/python" tools/heavy_tier.py --all
 
-test-changed: runtimes ## Run those groups of the heavy tier whose files have changed since they last passed
+test-changed: runtimes libaegis ## Run those groups of the heavy tier whose files have changed since they last passed
 	"$(BIN)/python" tools/heavy_tier.py
 
 test-hosts: runtimes ## Heavy tier: run the notebooks on copies of Colab and of a GPU host
@@ -55,8 +55,8 @@ lint: $(READY)
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
 
-bench: runtimes ## Race the kernels against other libraries, and check the other targets. CIPHERS chooses some
-	@status=0; for script in speed many $(if $(CIPHERS),,scalar packets paired_gate startup compiling files generation gpu_code); do \
+bench: runtimes libaegis ## Race the kernels against other libraries, and check the other targets. CIPHERS chooses some
+	@status=0; for script in speed many $(if $(CIPHERS),,calls scalar packets paired_gate startup compiling files large_tables generation gpu_code); do \
 		"$(BIN)/python" benchmarks/$$script.py $${CIPHERS:+--ciphers $$CIPHERS} || status=1; \
 	done; exit $$status
 
@@ -95,6 +95,9 @@ notebooks: runtimes ## Run the notebooks, and keep their outputs and dvc.lock fo
 
 runtimes: $(READY) ## Find .NET, Java and OpenSSL; with micromamba or conda, install missing ones into .venv
 	@"$(BIN)/python" -m cipherbench.runtimes
+
+libaegis: $(READY) ## Build the back end libaegis into .venv. Without a C compiler, the tests that need it are skipped
+	-"$(BIN)/python" -m pip install --quiet --no-deps --requirement tests/environments/libaegis.txt
 
 pins: ## Resolve the pinned versions and the lowest ones again, from pyproject.toml
 	$(COMPILE) --extra dev --output-file requirements.txt

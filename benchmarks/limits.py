@@ -57,14 +57,22 @@ def aes_bound(spec: Spec, operation: str) -> Bound:
     return Bound("AES rounds", probes.vector_probe(probes.aes_round, width), rounds, width)
 
 
+def aegis_bound(spec: Spec) -> Bound:
+    """An update cannot be quicker than one round's latency, nor than starting all of its rounds."""
+    key_size, degree = spec.algorithm.key_size, spec.algorithm.degree
+    rate, width = aegis.rate_of(key_size, degree), min(16 * degree, instructions.AES_WIDTH)
+    rounds = (8 if key_size == 16 else 6) * 16 * degree // width
+    if rounds <= 8:  # Two rounds start in a cycle, and each takes about four.
+        return Bound("a chain of rounds", probes.chain_probe(), 1, rate)
+    return Bound("AES rounds", probes.vector_probe(probes.aes_round, width), rounds, rate)
+
+
 def bound(spec: Spec, operation: str) -> Bound:
     family = spec.algorithm.family
     if family == "aes":
         return aes_bound(spec, operation)
     if family == "aegis":
-        return Bound(
-            "a chain of rounds", probes.chain_probe(), 1, aegis.BY_KEY_SIZE[spec.algorithm.key_size].rate
-        )
+        return aegis_bound(spec)
     if family in ("des", "triple_des"):
         steps = des.ROUNDS * (1 if family == "des" else 3) * des_round_instructions()
         return Bound("logic", probes.vector_probe(probes.logic), steps, 64 * REGISTER)

@@ -12,14 +12,14 @@ from dataclasses import replace
 import numpy as np
 import peers
 import report
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from calls import ON_A_LIST
 from racing import SIMD, run_race
 from targets import above, all_of
 
 import cipherbench as cb
 from cipherbench.crypto.cipher import OPERATIONS
 from cipherbench.crypto.padding import padding_for
-from cipherbench.measure.case import Case, Message, Timer
+from cipherbench.measure.case import Case, Timer
 from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.measure.trial import Trial
@@ -51,16 +51,7 @@ def _with_padding_untimed(case: Case, source: memoryview, out: memoryview) -> Tr
     return TIMERS["cipher"].bind(unpadded, padded.ravel().data, out)
 
 
-def _list_of_results(case: Case, messages: Sequence[Message]) -> Trial:
-    """OpenSSL gets the plain loop that its user would write, with nothing of ours in it."""
-    if case.backend != "openssl":
-        return TIMERS["cipher"].bind_series(case, messages)
-    seal, pairs = AESGCM(case.keys[0]).encrypt, [(each.ivs[0], bytes(each.source)) for each in messages]
-    return Trial(lambda: [seal(iv, plaintext, None) for iv, plaintext in pairs])
-
-
 ON_ROWS = Timer("cipher, padded beforehand", _with_padding_untimed, uses_out=True, batches=True)
-ON_A_LIST = replace(TIMERS["cipher"], name="a list of results", bind_series=_list_of_results)
 
 
 def mixed_list_over_a_loop(rounds: int) -> Estimate:

@@ -37,6 +37,8 @@ from cipherbench.sizes import KiB, format_size
 CIPHERS = ["aes-256-gcm", "chacha20-poly1305"]
 SIZES = [16, 64, 256, 1500, 4 * KiB, 16 * KiB]
 AAD_SIZE, TAG_SIZE = 13, 16
+C_LIBRARIES = ("libcrypto", "libsodium", "libgcrypt")
+"""Those that packets.c has loops for."""
 METHOD: dict[str, Any] = {"processes": 8, "repeats": 4, "progress": False}
 ROUND_LATENCY = {"znver": 4, "skylake": 4, "cascadelake": 4, "icelake": 3, "haswell": 7, "broadwell": 7}
 """The cycles of one `aesenc`, by the start of LLVM's name for a processor, as uops.info lists them."""
@@ -46,7 +48,7 @@ AES_ROUNDS = {"aes-128-cbc": 10, "aes-256-cbc": 14}
 def compile_loops(folder: Path) -> str:
     """Link packets.c to the very files that the back ends have loaded."""
     flags = []
-    for name in registry.C_LIBRARIES:
+    for name in C_LIBRARIES:
         path = Path(registry.load(name).library.path)
         flags += [str(path), f"-Wl,-rpath,{path.parent}"] if path.is_absolute() else [f"-l:{path}"]
     loops = str(folder / "packets.so")
@@ -112,7 +114,7 @@ def in_pairs(samples: pd.DataFrame, ours: str, theirs: str) -> dict[str, tuple[E
 
 def native_against_c(loops: str) -> dict[str, Check]:
     timers = ["native", cb.Timer("C loop", functools.partial(c_loop, loops), uses_out=True)]
-    samples = cb.benchmark(CIPHERS, registry.C_LIBRARIES, SIZES, timers=timers, aad=AAD_SIZE, **METHOD)
+    samples = cb.benchmark(CIPHERS, C_LIBRARIES, SIZES, timers=timers, aad=AAD_SIZE, **METHOD)
     at_most, at_least = {}, {}
     for label, (native, in_c) in in_pairs(samples, "native", "C loop").items():
         allowed = max(0.1, 5e-9 / in_c.value)
@@ -148,7 +150,7 @@ def empty_loop(loops: str) -> dict[str, Check]:
 
 
 def cipher_against_timeit() -> dict[str, Check]:
-    backends = ["numba-simd", "openssl", "pycryptodome", *registry.C_LIBRARIES]
+    backends = ["numba-simd", "openssl", "pycryptodome", *C_LIBRARIES]
     timers = ["cipher", cb.Timer("timeit", plain_call)]
     samples = cb.benchmark(
         CIPHERS, backends, [16, 1500, 16 * KiB], operations="encrypt", timers=timers, aad=AAD_SIZE, **METHOD
@@ -193,7 +195,7 @@ def main() -> int:
         loops = compile_loops(Path(folder))
         checks = native_against_c(loops) | empty_loop(loops)
     checks |= cipher_against_timeit() | cycles_against_latency()
-    versions = ", ".join(registry.load(name).describe()["library"] for name in registry.C_LIBRARIES)
+    versions = ", ".join(registry.load(name).describe()["library"] for name in C_LIBRARIES)
     text = f"On {machine.record()['processor']}, with {versions}:\n\n{report.judged(checks)}"
     report.publish({"packets": text}, arguments.update_docs, report.PAGE)
     return report.exit_status(checks.values())

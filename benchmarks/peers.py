@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,9 @@ def use_current_builds() -> None:
     """
     if not os.environ.get(finding.PATH_VARIABLE):
         packages = [registry.load(name).PACKAGE for name in registry.C_LIBRARIES]
-        files = [_from_conda_forge(each.conda, f"lib/{each.name}.[sd][oy]*") for each in packages]
+        files = [
+            _from_conda_forge(each.conda, f"lib/{each.name}.[sd][oy]*") for each in packages if each.conda
+        ]
         os.environ[finding.PATH_VARIABLE] = os.pathsep.join(str(file.parent) for file in files if file)
 
 
@@ -120,4 +123,4 @@ def versions() -> list[str]:
     """Each library with its version. libsodium's AEGIS is of the same build as its other ciphers."""
     present = [peer for peer in PEERS if peer != SODIUM_AEGIS and is_there(peer)]
     descriptions = [registry.load(peer).describe()["library"] for peer in present]
-    return [" ".join(description.split()[:2]) for description in descriptions]
+    return [re.match(r".*? \d[\w.]*", description)[0] for description in descriptions]

@@ -84,14 +84,14 @@ def aes_round(state: Vector, key: Vector) -> Vector:
 
 @functools.cache
 def gcm_step(rounds: int) -> Callable[[Vector, Vector], Vector]:
-    """So many rounds of AES and four carry-less multiplications, which may share the processor's ports."""
+    """So many rounds of AES and three carry-less multiplications, which may share the processor's ports."""
 
     @inline
     def step(state: Vector, key: Vector) -> Vector:
         for number in range(rounds):
             state = _opaque(state)
             _opaque(instructions.forward_round(state, key))
-            if number < 4:
+            if number < 3:
                 _opaque(instructions.carryless(state, 0, key, 0))
         return state
 

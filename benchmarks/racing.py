@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 import cipherbench as cb
 from cipherbench.crypto.backends import registry
 from cipherbench.measure.case import Case, Timer
@@ -21,6 +23,14 @@ def _most_direct_call(case: Case, source: memoryview, out: memoryview) -> Trial:
 
 MOST_DIRECT = Timer("native, or else cipher", _most_direct_call, uses_out=True)
 """It lets the Python libraries take turns with compiled code, without timing that from Python as well."""
+
+
+def _on_ordinary_buffers(case: Case, source: memoryview, out: memoryview) -> Trial:
+    return _most_direct_call(case, memoryview(bytes(source)), np.zeros(len(out), np.uint8).data)
+
+
+AS_ALLOCATED = Timer("the same, on ordinary buffers", _on_ordinary_buffers, uses_out=True)
+"""The message is `bytes` and the result goes to a NumPy array. A benchmark's own buffers start on a page."""
 
 
 def run_race(*what: Any, by: str | list[str], rounds: int, **options: Any) -> dict[Any, Estimate]:

@@ -12,7 +12,7 @@ import limits
 import peers
 import report
 import sweep
-from racing import SCALAR, SIMD, run_race
+from racing import AS_ALLOCATED, SCALAR, SIMD, run_race
 from targets import Check, above, all_of
 from tqdm import tqdm
 
@@ -29,11 +29,16 @@ from cipherbench.sizes import KiB, MiB, format_size
 
 MODERN = [f"aes-{bits}-{mode}" for mode in ("gcm", "xts", "cbc", "ctr", "ecb") for bits in (128, 256)]
 MODERN += ["chacha20-poly1305", "chacha20", "aegis-128l", "aegis-256"]
+AEGIS_X = [f"aegis-{bits}x{degree}" for bits in (128, 256) for degree in (2, 4)]
+MODERN += AEGIS_X
 OLD = [f"{name}-{mode}" for name in ("des", "des-ede3", "blowfish", "rc6") for mode in ("ecb", "ctr")]
 CIPHERS = [*MODERN, *OLD, "des-ede3-cbc"]
 CASCADES = [("des-ecb", "aes-128-ecb"), ("des-ctr", "aes-128-ctr")]
 FIGURE = report.PAGE.with_suffix(".png")
-IN_CACHE, LONG = 256 * KiB, 16 * MiB
+SHORT, IN_CACHE, LONG = 16 * KiB, 256 * KiB, 16 * MiB
+FACTORS = {"chacha20": 1.15, "chacha20-poly1305": 1.25, "aes-128-gcm": 1.1, "aes-256-gcm": 1.1}
+FACTORS |= dict.fromkeys(AEGIS_X, 1.05)
+"""The targets over the fastest peer that are above 1, for a message that stays in the cache."""
 OLD_FACTORS = {"des": 10, "triple_des": 5, "rc6": 4}
 """With AVX-512, and half of these without."""
 
@@ -68,7 +73,7 @@ class Race(NamedTuple):
             return factor * (1 if REGISTER == 64 else 0.5)
         if (spec.mode.name, self.operation) == ("cbc", "encrypt"):
             return 0.97
-        return 0.95 if (spec.mode.name, self.size) == ("gcm", IN_CACHE) else 1
+        return FACTORS.get(self.name, 1) if self.size <= IN_CACHE else 1
 
 
 def operations_of(name: str) -> tuple[str, ...]:
@@ -80,6 +85,7 @@ def operations_of(name: str) -> tuple[str, ...]:
 def races_of(name: str, rounds: int) -> list[Race]:
     """The peers would take minutes over a long message in an old cipher."""
     sizes, operations = [IN_CACHE, LONG] if name in MODERN else [IN_CACHE], operations_of(name)
+    sizes += [SHORT] if name in AEGIS_X else []
     ciphers, backends = peers.entries(name)
     backends += [SIMD, SCALAR] if name.startswith("rc6") else [SIMD]
     columns = ["bytes", "operation", "backend"]
@@ -88,6 +94,18 @@ def races_of(name: str, rounds: int) -> list[Race]:
         Race(name, operation, size, {each: speeds[size, operation, each] for each in backends}, limit)
         for (size, operation), limit in limits.measure(name, sizes, operations, rounds).items()
     ]
+
+
+def on_ordinary_buffers(race: Race, rounds: int) -> Check:
+    """The race again, with the peers that came within a factor of 1.5 of the fastest."""
+    best = race.speeds[race.fastest_peer].value
+    near = [peer for peer in peers.PEERS if peer in race.speeds and 1.5 * race.speeds[peer].value > best]
+    options = {"operations": race.operation, "timers": AS_ALLOCATED, "by": "backend", "rounds": rounds}
+    ciphers = [
+        each for each in peers.entries(race.name)[0] if any(each in cb.ciphers(by) for by in [SIMD, *near])
+    ]
+    again = race._replace(speeds=run_race(ciphers, [SIMD, *near], race.size, **options))
+    return above(again.over(again.fastest_peer), race.target)
 
 
 def decryption_over_encryption(name: str, rounds: int) -> Estimate:
@@ -137,6 +155,8 @@ def summary(races: list[Race]) -> str:
         name = f"`{race.name}`" + f", {race.operation}ing" * race.name.endswith("cbc")
         if race.name.startswith(("aes-256", "aegis-256")) or (race.name in OLD and race.name.endswith("ctr")):
             continue
+        if race.size == SHORT:
+            continue
         if name not in rows:
             rows[name] = {
                 "Cipher": name,
@@ -163,6 +183,14 @@ def conditions(rounds: int) -> str:
 def other_checks(races: list[Race], rounds: int) -> dict[str, Check]:
     old, names = [race for race in races if race.name in OLD], {race.name for race in races}
     parts = {
+        f"`{name}` on buffers as `bytes` and NumPy give them: the same target": {
+            f"{race.operation}, {format_size(race.size)}": on_ordinary_buffers(race, rounds)
+            for race in races
+            if race.name == name and race.size <= IN_CACHE and race.fastest_peer
+        }
+        for name in MODERN
+    }
+    parts |= {
         "Decryption over encryption, old ciphers: above 0.9": {
             f"`{race.name}`": above(decryption_over_encryption(race.name, rounds), 0.9) for race in old
         },

@@ -16,6 +16,7 @@ from cipherbench.errors import DecryptionError
 
 sys.path.append(str(ROOT / "benchmarks"))
 
+import calls
 import many
 import peers
 import racing
@@ -86,6 +87,12 @@ def test_a_batch_that_is_padded_beforehand_passes_verification_in_both_direction
     options = {"timers": many.ON_ROWS, "messages": 3, "operations": ["encrypt", "decrypt"], "rounds": 1}
     speeds = racing.run_race("aes-128-cbc", "openssl", 64, by="operation", **options)
     assert set(speeds) == {"encrypt", "decrypt"}
+
+
+@pytest.mark.parametrize("timer", [calls.PLAIN_CALL, racing.AS_ALLOCATED], ids=lambda timer: timer.name)
+def test_a_call_on_other_buffers_than_the_benchmarks_passes_verification(timer):
+    options = {"operations": ["encrypt", "decrypt"], "aad": 13, "rounds": 1}
+    assert len(calls.over_cryptography(["chacha20-poly1305"], 100, timer, **options)) == 2
 
 
 def test_the_peer_of_the_portable_kernels_never_uses_aes_instructions(monkeypatch):
