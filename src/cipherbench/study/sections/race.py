@@ -34,7 +34,11 @@ def show_race(study: Study, names: Mapping[str, str]) -> None:
         for cipher, name in names.items()
     }
     panels = {title: table[names[cipher]].to_dict() for title, cipher in cipher_by_title.items()}
-    figure = figures.bar_chart(panels, "MiB/s", cipher_by_title, same_scale=False)
+    # A recorded run may lack a cipher altogether. The table says so, and an empty panel would add nothing.
+    measured = {
+        title: panel for title, panel in panels.items() if not all(each.missing for each in panel.values())
+    }
+    figure = figures.bar_chart(measured or panels, "MiB/s", cipher_by_title, same_scale=False)
     study.figure("at_its_best", figure, f"Encrypting {format_size(size)} (each panel has its own scale)")
 
     speedups = (table / table.loc[_BASELINE]).drop(_BASELINE)
