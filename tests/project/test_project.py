@@ -50,7 +50,8 @@ print({"numba", "numpy", "pandas", "scipy", "tensorflow"} & set(sys.modules))
 
 def test_every_requirement_has_a_pin_that_satisfies_it():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    pins = [Requirement(line) for line in PINS]
+    built_apart = (ROOT / "tests/environments/libaegis.txt").read_text().splitlines()
+    pins = [Requirement(line) for line in PINS + built_apart if not line.startswith("#")]
     assert all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) and not pin.url for pin in pins)
     for group in (project["dependencies"], *project["optional-dependencies"].values()):
         for wanted in (each for each in map(Requirement, group) if each.name != project["name"]):

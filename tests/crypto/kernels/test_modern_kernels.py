@@ -160,7 +160,8 @@ def test_the_guard_takes_only_ordinary_calls():
     buffers = [bytearray(data), bytearray(iv), bytearray(b"aad"), bytearray(48)]
     assert len(seal(*buffers)) == 48
     assert buffers[3] == AESGCM(key).encrypt(iv, data, b"aad")
-    assert seal(*buffers[:3], None) is None
+    assert seal(*buffers[:3], None) == buffers[3]
+    assert seal(*buffers[:3], b"read-only") is None
     for buffer in buffers:
         buffer.clear()  # Which a view that was never released would forbid.
 
