@@ -20,6 +20,12 @@ def each_run_in(root):
     return pytest.mark.parametrize("run", recorded.runs(root), ids=lambda path: "/".join(path.parts[-2:]))
 
 
+RACED_WITHOUT_TAGS = {
+    f"{label}/multilevel_gpu" for label in ("h100-2", "zen-3", "zen-3-2", "zen-5", "zen-5-2")
+}
+"""These runs raced only the paper's own ciphers."""
+
+
 @each_run_in(Project(ROOT).recorded)
 def test_a_recorded_run_has_the_verdicts_that_todays_notebook_gives(run):
     """If this fails after an intended change to a notebook, run `make rejudge`."""
@@ -28,6 +34,8 @@ def test_a_recorded_run_has_the_verdicts_that_todays_notebook_gives(run):
     speeds = pd.read_csv(today["tables/at_its_best.csv"]).filter(like="MiB/s")
     if "/".join(run.parts[-2:]) in RACED_WITHOUT_XTS:
         speeds = speeds.drop(columns=speeds.filter(like="XTS").columns)
+    if "/".join(run.parts[-2:]) in RACED_WITHOUT_TAGS:
+        speeds = speeds.drop(columns=speeds.filter(regex="GCM|Poly1305").columns)
     assert speeds.notna().any().all(), "a cipher of the race could not take the paper's size"
     assert storage.read_finished(run)
 
