@@ -14,16 +14,14 @@ from cipherbench.study.project import Project
 pytestmark = pytest.mark.stored
 RACED_WITHOUT_XTS = ("zen-3-2/key_mode_study", "zen-5/key_mode_study")
 """The race of these two runs was on a longer message than XTS allows."""
-
-
-def each_run_in(root):
-    return pytest.mark.parametrize("run", recorded.runs(root), ids=lambda path: "/".join(path.parts[-2:]))
-
-
 RACED_WITHOUT_TAGS = {
     f"{label}/multilevel_gpu" for label in ("h100-2", "zen-3", "zen-3-2", "zen-5", "zen-5-2")
 }
 """These runs raced only the paper's own ciphers."""
+
+
+def each_run_in(root):
+    return pytest.mark.parametrize("run", recorded.runs(root), ids=lambda path: "/".join(path.parts[-2:]))
 
 
 @each_run_in(Project(ROOT).recorded)
