@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from c_libraries import IETF, SODIUM, compile_library, needs_compiler, needs_sodium, sha256
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
-from support import C_LIBRARIES, expected, offered, random_secrets, run_python
+from support import C_LIBRARIES, EXTRAS, expected, offered, random_secrets, run_python
 
 import cipherbench as cb
 from cipherbench.crypto import cipher_names
@@ -63,7 +63,7 @@ def test_the_version_is_the_one_that_the_library_reports():
 
 
 @pytest.mark.parametrize(
-    ("name", "backend"), offered(filter(cipher_names.authenticates, cb.ciphers()), registry.C_LIBRARIES)
+    ("name", "backend"), offered(filter(cipher_names.authenticates, cb.ciphers()), [*C_LIBRARIES, *EXTRAS])
 )
 def test_a_context_remembers_nothing_of_earlier_messages(name, backend):
     """Each message follows others of other lengths, with and without associated data, and some forged."""

@@ -1,5 +1,6 @@
 """What several test files share: expected values from PyCryptodome, outside data, and fresh processes."""
 
+import importlib.util
 import os
 import random
 import re
@@ -22,7 +23,8 @@ from cipherbench.measure.verify import rc6_reference
 ROOT = Path(__file__).parents[2]
 CPU_BACKENDS = ["pycryptodome", "openssl", "numba-scalar", "numba-simd"]
 C_LIBRARIES = ["libcrypto", "libsodium", "libgcrypt"]
-"""Those that every system packages. The extra `libaegis` may be missing."""
+"""Those that every system packages, so that their tests fail if one is missing."""
+EXTRAS = ["libaegis"] if importlib.util.find_spec("pyaegis") else []
 CASCADES = [
     "des-ecb+aes-128-ecb",
     "aes-256-ecb+des-ecb",
@@ -37,7 +39,7 @@ CASCADES = [
 ]
 
 
-def offered(names, backends=(*CPU_BACKENDS, *C_LIBRARIES, "libaegis")):
+def offered(names, backends=(*CPU_BACKENDS, *C_LIBRARIES, *EXTRAS)):
     return [
         (name, each) for name in names for each in backends if set(name.split("+")) <= set(cb.ciphers(each))
     ]
