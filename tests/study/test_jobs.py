@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import random
 import sys
 from dataclasses import dataclass
 
@@ -154,16 +153,16 @@ def test_the_verifying_call_is_a_sample_only_where_it_counts_and_every_call_is_c
     assert [reading.seconds for reading in checked] == list(range(1, times[-1] + 1))
 
 
-@dataclass(frozen=True)
-class Varying(Runtime):
-    """Its time differs from one process to the next."""
-
-    def prepare(self, workspace, findings):
-        seconds = self.seconds * random.uniform(1, 9)
-        return Trial(loop=lambda loops: Reading(seconds, 0, None), check=lambda reading: None)
-
-
 def test_further_processes_go_to_the_uncertain_cases_and_now_and_then_to_the_others():
+    factors = itertools.cycle([1, 9, 3, 7, 2, 5, 8])
+
+    class Varying(Runtime):
+        """Its time differs widely from one process to the next."""
+
+        def prepare(self, workspace, findings):
+            seconds = self.seconds * next(factors)
+            return Trial(loop=lambda loops: Reading(seconds, 0, None), check=lambda reading: None)
+
     plan = Plan({Runtime("steady", 1e-3): 6, Varying("varying", 1e-3): 6}, 6, extra_seconds=600)
     steady, varying = ([row["process"] for row in rows] for rows in driver.measure(plan).values())
     assert (steady, varying) == ([*range(6), *range(6, 30, 3)], list(range(30)))
