@@ -56,6 +56,8 @@ STRIDE = REGISTERS * WIDTH
 POWERS_END = 320 + STRIDE
 """In the round keys. There is one power more than a stride has blocks, for the block of lengths."""
 SHORT = min(256, STRIDE)
+LONG_TAIL = STRIDE // 2
+"""What is left after the whole strides is a long tail if it has more bytes than this."""
 FOLDED = POWERS_END + SHORT + PIECE
 FIRST_COUNTERS = np.frombuffer(
     b"".join((2 + block).to_bytes(16) for block in range(LAP // 16)), np.uint8
@@ -264,22 +266,32 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
         ciphertext, whole, lap = source if decrypt else target, size - size % STRIDE, scratch(LAP_ROOM)
         nonce, digest = nonce_of(job), hash_of_aad(round_keys, job)
 
-        for offset in range(0, whole, STRIDE):
+        tag_mask = encrypt(counters(nonce, -16, block_numbers(16, 16)), round_keys)
+
+        # A stride of keystream takes hardly longer than one register, so a long tail gets a whole one.
+        has_long_tail, tail_keystream = size - whole > LONG_TAIL, scratch(STRIDE)
+        for offset in range(0, size if has_long_tail else whole, STRIDE):
             state = after_two_rounds(round_keys, nonce, offset, size, lap)
-            if offset < lag:
-                keystream = later_rounds(state, round_keys)
-            else:
+            if lag <= offset < whole + lag:
                 keystream, digest = rounds_and_hash(
                     round_keys, state, digest, pointer_to(ciphertext, offset - lag)
                 )
-            store_in_order(target, offset, load_in_order(source, offset, STRIDE) ^ keystream)
-        if whole:
+            else:
+                keystream = later_rounds(state, round_keys)
+            if offset < whole:
+                store_in_order(target, offset, load_in_order(source, offset, STRIDE) ^ keystream)
+            else:
+                store(tail_keystream, 0, keystream)
+        if whole and not has_long_tail:
             digest = absorb(round_keys, digest, pointer_to(ciphertext, whole - lag), lag)
 
         # What is left and the block of lengths share a reduction.
         sums, powers = no_sums(), powers_for(round_keys, size - whole + 16)
         for offset in range(whole, size, WIDTH):
-            keystream = encrypt(counters(nonce, offset, block_numbers(16, WIDTH)), round_keys)
+            if has_long_tail:
+                keystream = load(tail_keystream, offset - whole, WIDTH)
+            else:
+                keystream = encrypt(counters(nonce, offset, block_numbers(16, WIDTH)), round_keys)
             given = load_first(pointer_to(source, offset), size - offset, WIDTH)
             result = given ^ keystream & resize(first_bytes(size - offset), WIDTH)
             store_first(pointer_to(target, offset), size - offset, result)
@@ -288,9 +300,7 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
             digest = repeat(u64(0), WIDTH)
         lengths = resize(lengths_of(job), WIDTH)
         digest = reduce(add_product(sums, lengths ^ digest, load(powers_for(round_keys, 16), 0, WIDTH)))
-        return reverse_bytes(resize(digest, 16), 16) ^ encrypt(
-            counters(nonce, -16, block_numbers(16, 16)), round_keys
-        )
+        return reverse_bytes(resize(digest, 16), 16) ^ tag_mask
 
     @splice
     def run(round_keys: Array, jobs: Array) -> None:
