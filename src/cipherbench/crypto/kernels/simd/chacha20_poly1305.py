@@ -123,8 +123,12 @@ def sealing(key_size: int, decrypt: bool) -> Sealing:
             h = poly1305.absorb_any(h, r, source, left)
         for at in range(0, left, BLOCK_SIZE):
             loose = pointer_to(loose, BLOCK_SIZE)
-            result = load_first(pointer_to(source, at), left - at, BLOCK_SIZE) ^ load(loose, 0, BLOCK_SIZE)
-            store_first(pointer_to(target, at), left - at, result)
+            keystream = load(loose, 0, BLOCK_SIZE)
+            if at + BLOCK_SIZE <= left:  # Poly1305 would have to wait for a store that has a mask.
+                store(target, at, load(source, at, BLOCK_SIZE) ^ keystream)
+            else:
+                result = load_first(pointer_to(source, at), left - at, BLOCK_SIZE) ^ keystream
+                store_first(pointer_to(target, at), left - at, result)
         if not decrypt:
             h = poly1305.absorb_any(h, r, target, left)
         h = poly1305.add_block(h, r, repeat((u64(job.aad_size), u64(size)), 16))

@@ -225,11 +225,15 @@ WORTH_ENTERING = 2 * STEP
 
 @inline
 def absorb_any(h: Number, r: Number, data: Pointer, size: int) -> Number:
-    """`absorb`, by steps if there is enough for that."""
-    in_steps = size - size % STEP if size >= WORTH_ENTERING else 0
-    if in_steps:
-        total, factor = enter(h, r)
-        for offset in range(0, in_steps, STEP):
+    """`absorb`, by steps if there is enough for that.
+
+    The whole blocks that fill no step go first, so that they are absorbed while the powers of r are made.
+    """
+    done = 0
+    if size >= WORTH_ENTERING:
+        done, odd_blocks = size & -16, size % STEP & -16
+        total, factor = enter(absorb(h, r, data, odd_blocks), r)
+        for offset in range(odd_blocks, done, STEP):
             total = step(total, factor, pointer_to(data, offset))
         h = leave(total, factor)
-    return absorb(h, r, pointer_to(data, in_steps), size - in_steps)
+    return absorb(h, r, pointer_to(data, done), size - done)
