@@ -108,7 +108,7 @@ def test_a_message_fares_alike_alone_and_in_a_batch(name, padding):
 def test_the_compiled_guard_agrees_with_the_door(name, backend):
     subject, calls = Subject(name, "pkcs7"), 2500 if "cbc" in name else 1500
     guarded, unguarded = (cb.Cipher(name, subject.keys, backend=backend) for _ in range(2))
-    unguarded._door.guard = lambda decrypt: lambda *arguments: None
+    unguarded._keyed.guard = lambda decrypt: lambda *arguments: None
     with (
         mock.patch.object(guarded._door, "run", wraps=guarded._door.run) as declined,
         mock.patch.object(unguarded._door, "run", wraps=unguarded._door.run) as through_the_door,

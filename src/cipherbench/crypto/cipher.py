@@ -38,7 +38,6 @@ class Cipher:
         padding: str | None = "pkcs7",
     ) -> None:
         self._specs = cipher_names.parse(name)
-        self.name = cipher_names.join(self._specs)
         self._keys = list(map(checked_key, self._specs, one_for_each_stage(key, "key", self._specs)))
         if padding not in ("pkcs7", None):
             raise ValueError(f"padding must be 'pkcs7' or None; got {padding!r}.")
@@ -47,7 +46,8 @@ class Cipher:
         self.backend = registry.choose(backend, self._specs, self._keys)
 
         layout = layout_for(self._specs, padding is not None)
-        self._door = Door(KeyedCipher(layout, self._keys, self.backend, self.threads))
+        self.name = layout.name
+        self._keyed = KeyedCipher(layout, self._keys, self.backend, self.threads)
         self._encrypt_guard: Guard | None = None
         self._decrypt_guard: Guard | None = None
 
@@ -94,7 +94,7 @@ class Cipher:
         """
         guard = self._encrypt_guard
         if guard is None:
-            guard = self._encrypt_guard = self._door.guard(decrypt=False)
+            guard = self._encrypt_guard = self._keyed.guard(decrypt=False)
         result = guard(data, iv, aad, out)
         if result is not None:
             return result
@@ -110,7 +110,7 @@ class Cipher:
         """Undo `encrypt`, with the same `iv` and `aad`. Bad padding or a bad tag raises `DecryptionError`."""
         guard = self._decrypt_guard
         if guard is None:
-            guard = self._decrypt_guard = self._door.guard(decrypt=True)
+            guard = self._decrypt_guard = self._keyed.guard(decrypt=True)
         result = guard(data, iv, aad, out)
         if result is not None:
             return result
@@ -133,6 +133,11 @@ class Cipher:
         decrypt = check_operation(operation) == "decrypt"
         self._door.path(decrypt).schedule_keys()
         return self
+
+    @functools.cached_property
+    def _door(self) -> Door:
+        """It is made on first use, since a guard may take every call that this object ever gets."""
+        return Door(self._keyed)
 
     @functools.cached_property
     def _batch_door(self) -> "BatchDoor":

@@ -3,6 +3,7 @@
 That means AES instructions, bitslicing, vector lanes or interleaved blocks, depending on the cipher.
 """
 
+import ctypes
 import functools
 from collections.abc import Callable
 
@@ -20,7 +21,7 @@ from cipherbench.crypto.backends.contract import (
     Stream,
     Traits,
 )
-from cipherbench.crypto.buffers import Buffer, address
+from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.catalog import AEAD, GCM, XTS, Spec
 from cipherbench.crypto.kernels import compiler, guard
 from cipherbench.crypto.kernels.compiler import Kernel, address_of
@@ -125,7 +126,8 @@ def _native(step: Step, kernel: Kernel | jobs.Sealing, round_keys: Array, setup:
 def _guard(step: Step, round_keys: Array, addresses: tuple[int, int], padded: bool, longest: int) -> Guard:
     kernel, undo = addresses
     rules = guard.rules(step.spec, step.decrypt, padded, longest, False)
-    return guard.bound(rules, round_keys, kernel, undo, address(round_keys.data), len(round_keys))
+    start = ctypes.addressof(ctypes.c_char.from_buffer(round_keys))  # NumPy's own ways take thrice as long.
+    return guard.bound(rules, round_keys, kernel, undo, start, len(round_keys))
 
 
 class _Jobs:

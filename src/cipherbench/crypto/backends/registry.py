@@ -201,10 +201,10 @@ class KeyRefused:
 def refusal(name: str, specs: tuple[Spec, ...], keys: Sequence[bytes]) -> NotOffered | KeyRefused | None:
     """Why a back end cannot take these stages under these keys, or None if it can."""
     backend = load(name)
-    for spec, key in zip(specs, keys, strict=True):
+    for stage, spec in enumerate(specs):
         if not backend.offers(spec):
             return NotOffered(name, cipher_names.join(specs))
-        if reason := backend.key_objection(spec, key):
+        if reason := backend.key_objection(spec, keys[stage]):
             return KeyRefused(name, spec.name, reason)
     return None
 

@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from cipherbench.crypto.backends import registry
-from cipherbench.crypto.backends.contract import Guard
 from cipherbench.crypto.buffers import SHORT, Buffer, overlap
 from cipherbench.crypto.messages import arguments
 from cipherbench.crypto.messages.arguments import (
@@ -46,10 +45,6 @@ class Door:
         if path is None:
             path = self._paths[decrypt] = choose_path(self.cipher, decrypt)
         return path
-
-    def guard(self, decrypt: bool) -> Guard:
-        """The back end's compiled guard, or else a function that declines every call."""
-        return self.path(decrypt).guard() or _decline
 
     def run(self, data: Buffer, iv: Any, aad: Any, out: Any, decrypt: bool) -> Any:
         """Check the arguments of one message, and take it through the cipher."""
@@ -167,7 +162,3 @@ def _aad_apart(aad: Buffer, target: memoryview | None, rollback: Rollback) -> Bu
     if target is not None and (len(view) <= SHORT or overlap(view, target) is not None):
         return rollback.copy_of(view)
     return view
-
-
-def _decline(data: Any, iv: Any, aad: Any, out: Any) -> None:
-    return None

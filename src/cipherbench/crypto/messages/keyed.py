@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 
 from cipherbench.crypto.backends import registry
-from cipherbench.crypto.backends.contract import Prepared, Step
+from cipherbench.crypto.backends.contract import Guard, Prepared, Step
 from cipherbench.crypto.messages.layout import Layout, layout_for
 from cipherbench.crypto.messages.threads import min_bytes_per_thread
 from cipherbench.errors import DecryptionError
@@ -39,6 +39,20 @@ class KeyedCipher:
             prepared = self._prepared[stage, decrypt] = self.backend.prepare(self.step(stage, decrypt))
         return prepared
 
+    def longest_on_one_thread(self) -> int:
+        """The longest message that one call to the back end takes. A longer one may go to several threads."""
+        longest = self.backend.TRAITS.longest_call
+        if self.threads > 1 and self.layout.seekable:
+            return min(longest, 2 * self.bytes_per_thread - 1)
+        return longest
+
+    def guard(self, decrypt: bool) -> Guard:
+        """The back end's compiled guard, or else a function that declines every call. A cascade has none."""
+        if len(self._keys) > 1:
+            return _decline
+        is_padded = self.layout.limits[0].padded_block > 0
+        return self.prepared(0, decrypt).guard(is_padded, self.longest_on_one_thread()) or _decline
+
     def schedule_key(self, stage: int, decrypt: bool) -> None:
         """Run a stage's key schedule now. A library that keeps no schedule must start a message for that."""
         spec, prepared = self.layout.specs[stage], self.prepared(stage, decrypt)
@@ -59,3 +73,7 @@ class KeyedCipher:
             KeyedCipher(layout_for((spec,), self.layout.padded), [key], self.backend_name, self.threads)
             for spec, key in zip(self.layout.specs, self._keys, strict=True)
         ]
+
+
+def _decline(data: object, iv: object, aad: object, out: object) -> None:
+    return None

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 from cipherbench.crypto.catalog import Spec
-from cipherbench.crypto.cipher_names import parse
+from cipherbench.crypto.cipher_names import join, parse
 from cipherbench.crypto.limits import Limits
 
 
@@ -14,6 +14,7 @@ class Layout:
 
     def __init__(self, specs: tuple[Spec, ...], padded: bool) -> None:
         self.specs = specs
+        self.name = join(specs)
         self.padded = padded
         self.limits = [Limits(spec, padded) for spec in specs]
         self.seekable = all(spec.mode.seekable for spec in specs)

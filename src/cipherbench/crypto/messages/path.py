@@ -4,7 +4,6 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from cipherbench.crypto.backends.contract import Guard
 from cipherbench.crypto.buffers import Buffer, fill_bytes
 from cipherbench.crypto.messages.arguments import Aads, room_in
 from cipherbench.crypto.messages.in_parts import InParts
@@ -57,10 +56,6 @@ class MessagePath(ABC):
     def schedule_keys(self) -> None:
         """Run every key schedule now, rather than during the first message."""
 
-    def guard(self) -> Guard | None:
-        """The compiled guard that can stand in front of the door, if there is one."""
-        return None
-
 
 class OneStage(MessagePath):
     """A cipher that is not a cascade. A message takes one call to the back end, unless it is a long one."""
@@ -79,10 +74,7 @@ class OneStage(MessagePath):
         self.works_in_place = self._one_call_in_place or self._takes_parts
 
         self._longest_call = traits.longest_call
-        self._longest_on_one_thread = traits.longest_call
-        if limits.spec.mode.seekable:  # A longer message is divided among threads.
-            self._longest_on_one_thread = min(traits.longest_call, 2 * cipher.bytes_per_thread - 1)
-        self._longest = self._longest_on_one_thread
+        self._longest = cipher.longest_on_one_thread()
         """The longest message that goes in one call. Any longer one goes in parts."""
         if self._takes_parts and limits.padded_block:  # One call would need a padded copy of the message.
             self._longest = min(
@@ -118,9 +110,6 @@ class OneStage(MessagePath):
 
     def schedule_keys(self) -> None:
         self.cipher.schedule_key(0, self.decrypt)
-
-    def guard(self) -> Guard | None:
-        return self._prepared.guard(self._padded_block > 0, self._longest_on_one_thread)
 
     def _is_long(self, source: Buffer, aad: Buffer | None) -> bool:
         """Whether the message goes in parts. Raises `ValueError` if it would have to, and cannot."""

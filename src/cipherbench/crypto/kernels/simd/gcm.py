@@ -54,7 +54,7 @@ from cipherbench.crypto.kernels.words import Array, join_words, u64
 REGISTERS = 8
 STRIDE = REGISTERS * WIDTH
 POWERS_END = 320 + STRIDE
-"""In the round keys. There is one power more than a stride has blocks, for the block of lengths."""
+"""In the round keys. There are more powers than a stride has blocks, since the block of lengths needs one."""
 SHORT = min(256, STRIDE)
 LONG_TAIL = STRIDE // 2
 """What is left after the whole strides is a long tail if it has more bytes than this."""
@@ -130,9 +130,14 @@ def expand_key(key: bytes, decrypt: bool) -> Array:
     h = reverse_bytes(last_forward_round(state, round_key(words, last)), 16)
 
     power = h = resize(repeat(times_x(lane(h, 0), lane(h, 1)), 16), WIDTH)  # This is POLYVAL's key.
-    for size in range(16, STRIDE + 32, 16):
+    for size in range(16, WIDTH + 16, 16):
         store(powers_for(round_keys, size), 0, resize(power, 16))
         power = reduce(add_product(no_sums(), power, h))
+    # Each further register of powers is the one before it, times the highest power of the first.
+    powers, factor = load(powers_for(round_keys, WIDTH), 0, WIDTH), load(powers_for(round_keys, WIDTH), 0, 16)
+    for size in range(2 * WIDTH, STRIDE + 2 * WIDTH, WIDTH):
+        powers = reduce_each(add_product(no_sums(), powers, factor))
+        store(powers_for(round_keys, size), 0, powers)
     store(pointer_to(round_keys, 0), FOLDED, fold(load(powers_for(round_keys, STRIDE), 0, STRIDE)))
     return round_keys
 
