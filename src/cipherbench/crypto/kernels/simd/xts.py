@@ -21,6 +21,7 @@ from cipherbench.crypto.kernels.simd.pointers import (
 )
 from cipherbench.crypto.kernels.simd.vectors import (
     Vector,
+    block_numbers,
     load,
     load_in_order,
     repeat,
@@ -38,9 +39,12 @@ RING_ROOM = RING + MIRRORED
 
 
 @inline
-def times_x(masks: Vector, power: int) -> Vector:
-    """What leaves the top of a block comes back times x^7 + x^2 + x + 1. `power` is at most 56."""
-    carries = swap_halves(masks, masks) >> (64 - power)
+def times_x(masks: Vector, power: int | Vector) -> Vector:
+    """What leaves the top of a block comes back times x^7 + x^2 + x + 1. `power` is at most 56.
+
+    It may be a vector, with each block's own power in both of its halves.
+    """
+    carries = swap_halves(masks, masks) >> 1 >> (power ^ 63)  # That is 64 - power, which may be a whole lane.
     top = carries & repeat((~u64(0), u64(0)), 16)
     return masks << power ^ carries ^ top << 1 ^ top << 2 ^ top << 7
 
@@ -48,10 +52,8 @@ def times_x(masks: Vector, power: int) -> Vector:
 @inline
 def fill(ring: Pointer, mask: Vector, size: int) -> None:
     """The masks for `size` bytes or a few more: those of one register, of one state, and of the rest."""
-    for at in range(0, WIDTH, 16):
-        store(ring, at, mask)
-        mask = times_x(mask, 1)
-    first = load(ring, 0, WIDTH)
+    first = times_x(repeat(mask, WIDTH), block_numbers(8, WIDTH) >> 1)
+    store(ring, 0, first)
     for at in range(WIDTH, min(size, STATE_SIZE), WIDTH):
         store(ring, at, times_x(first, at // 16))
     if size > STATE_SIZE:
@@ -101,11 +103,11 @@ def kernel(key_size: int, decrypt: bool) -> Kernel:
         if size < 0:
             return
         mask = encrypt(load(pointer_to(iv, 0), 0, 16), pointer_to(round_keys, tweak_keys))
-        fill(ring, mask, min(size + 16, RING))
+        fill(ring, mask, min(size + extra, RING))
 
         left = size % STATE_SIZE
         for offset in range(0, size - left, STATE_SIZE):
-            masks = take(ring, offset % RING)
+            masks = take(ring, offset % RING) if size + extra > RING else load(ring, offset, STATE_SIZE)
             store_in_order(
                 target, offset, masked(round_keys, load_in_order(source, offset, STATE_SIZE), masks)
             )
