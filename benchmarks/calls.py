@@ -7,6 +7,7 @@ verified. The exit status is 1 if a target is surely missed.
 import random
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -30,6 +31,7 @@ PACKET_SIZES, HEADER_SIZE = [64, 576, 1500], 13
 OBJECTS = {"aes-128-gcm": AESGCM, "chacha20-poly1305": ChaCha20Poly1305}
 AWKWARD_SIZES = [1, 17, 333, 2047, 4099, 70_001, MiB + 1]
 STRINGS = 10_000
+CALLS_IN_A_THREAD = 5000
 
 
 def packets(name: str, rounds: int) -> tuple[list[dict[str, object]], dict[str, Check], dict[str, Check]]:
@@ -62,6 +64,22 @@ def _plain_call(case: Case, source: memoryview, out: memoryview) -> Trial:
     return Trial(lambda: theirs(iv, data, aad))
 
 
+def _in_two_threads(case: Case, source: memoryview, out: memoryview) -> Trial:
+    call = _plain_call(case, source, out).call
+
+    def call_often() -> Any:
+        for _ in range(CALLS_IN_A_THREAD - 1):
+            call()
+        return call()
+
+    def run() -> Any:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(call_often)
+            return call_often()
+
+    return Trial(run)
+
+
 def _new_object_and_call(case: Case, source: memoryview, out: memoryview) -> Trial:
     name, [key], [iv], data = case.cipher, case.keys, case.ivs, bytes(source)
     ours, theirs = cb.Cipher, OBJECTS[name]
@@ -80,6 +98,7 @@ def _list_of_results(case: Case, messages: Sequence[Message]) -> Trial:
 
 
 PLAIN_CALL = Timer("a plain call", _plain_call)
+TWO_THREADS = Timer("plain calls in two threads", _in_two_threads)
 NEW_OBJECT = Timer("a new object and a call", _new_object_and_call)
 ON_A_LIST = replace(TIMERS["cipher"], name="a list of results", bind_series=_list_of_results)
 
@@ -105,6 +124,8 @@ def from_python(names: list[str], rounds: int) -> dict[str, Check]:
         "The same on awkward lengths: above 1": check(1, AWKWARD_SIZES, PLAIN_CALL, operations=OPERATIONS),
         "1 MiB of associated data: above 1": check(1, 16, PLAIN_CALL, aad=MiB),
         f"A list of {STRINGS:,} short strings: above 1": check(1, [strings], ON_A_LIST, messages=STRINGS),
+        "A list of 10 packets: above 1": check(1, 100, ON_A_LIST, messages=10),
+        "Two Python threads on one object: above 1": check(1, [300, 5000], TWO_THREADS),
         "A new `Cipher` and 1 KiB: above 0.33": check(0.33, KiB, NEW_OBJECT),
     }
 

@@ -4,6 +4,7 @@ Our kernels and the C libraries are called under the timer `native`, and the Pyt
 Every entrant's output is verified. The exit status is 1 if a target is surely missed.
 """
 
+import math
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +37,8 @@ CIPHERS = [*MODERN, *OLD, "des-ede3-cbc"]
 CASCADES = [("des-ecb", "aes-128-ecb"), ("des-ctr", "aes-128-ctr")]
 FIGURE = report.PAGE.with_suffix(".png")
 SHORT, IN_CACHE, LONG = 16 * KiB, 256 * KiB, 16 * MiB
+PROCESSES = 3
+"""A rare process runs one kernel at half speed, and a median over several is not misled by it."""
 FACTORS = {"chacha20": 1.15, "chacha20-poly1305": 1.25, "aes-128-gcm": 1.1, "aes-256-gcm": 1.1}
 FACTORS |= dict.fromkeys(AEGIS_X, 1.05)
 """The targets over the fastest peer that are above 1, for a message that stays in the cache."""
@@ -89,7 +92,8 @@ def races_of(name: str, rounds: int) -> list[Race]:
     ciphers, backends = peers.entries(name)
     backends += [SIMD, SCALAR] if name.startswith("rc6") else [SIMD]
     columns = ["bytes", "operation", "backend"]
-    speeds = run_race(ciphers, backends, sizes, operations=operations, by=columns, rounds=rounds)
+    spread_out = {"processes": PROCESSES, "rounds": math.ceil(rounds / PROCESSES)}
+    speeds = run_race(ciphers, backends, sizes, operations=operations, by=columns, **spread_out)
     return [
         Race(name, operation, size, {each: speeds[size, operation, each] for each in backends}, limit)
         for (size, operation), limit in limits.measure(name, sizes, operations, rounds).items()
@@ -176,7 +180,7 @@ def conditions(rounds: int) -> str:
     versions = [f"Numba {record['versions']['numba']}", *peers.versions()]
     return (
         f"{record['processor']}, {record['usable_cores']} cores, with {', '.join(record['features'])}.\n"
-        f"{', '.join(versions)}. Medians of {rounds} rounds."
+        f"{', '.join(versions)}. Medians of {rounds} rounds in {PROCESSES} processes."
     )
 
 

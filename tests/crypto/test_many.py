@@ -233,3 +233,18 @@ def test_counters_carry_wherever_a_message_has_got_to(name, backend):
         plain.append(rng.randbytes(size))
     sealed = cb.Cipher(name, key, backend=backend).encrypt_many(plain, ivs=ivs)
     assert sealed == [expected(name, [key], [iv], each) for iv, each in zip(ivs, plain, strict=True)]
+
+
+@pytest.mark.parametrize("name", ["aes-128-gcm", "chacha20-poly1305", "aes-128-cbc", "aes-128-ctr"])
+def test_a_short_list_needs_no_batch_and_fails_as_a_long_one_does(name):
+    sample = Sample(name, "numba-simd", [0, 5, 16, 100])
+    assert sample.cipher.encrypt_many(sample.plain, **sample.given) == sample.sealed
+    assert sample.cipher.decrypt_many(sample.sealed, **sample.given) == sample.plain
+    assert "_batch_door" not in vars(sample.cipher)
+    with pytest.raises(ValueError, match="ivs"):
+        sample.cipher.encrypt_many(sample.plain, ivs=sample.given["ivs"][:3])
+    if name != "aes-128-ctr":
+        damaged = [*sample.sealed[:2], bytes(len(sample.sealed[2])), sample.sealed[3]]
+        with pytest.raises(cb.DecryptionError) as caught:
+            sample.cipher.decrypt_many(damaged, **sample.given)
+        assert list(caught.value.indices) == [2]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 from cipherbench.crypto import catalog, cipher_names
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.backends.contract import Guard
+from cipherbench.crypto.batches import short_lists
 from cipherbench.crypto.buffers import Buffer
 from cipherbench.crypto.messages.arguments import checked_key, one_for_each_stage
 from cipherbench.crypto.messages.door import Door
@@ -92,9 +93,7 @@ class Cipher:
         The result is new `bytes` or, given `out`, a view of the part of `out` that was written.
         `out` may be `data` itself. On `numba-cuda`, both may be arrays on the GPU, and so is the result then.
         """
-        guard = self._encrypt_guard
-        if guard is None:
-            guard = self._encrypt_guard = self._keyed.guard(decrypt=False)
+        guard = self._encrypt_guard or self._guard(decrypt=False)
         result = guard(data, iv, aad, out)
         if result is not None:
             return result
@@ -108,9 +107,7 @@ class Cipher:
         self, data: Buffer, *, iv: Any = None, aad: Any = None, out: Any = None
     ) -> bytes | memoryview:
         """Undo `encrypt`, with the same `iv` and `aad`. Bad padding or a bad tag raises `DecryptionError`."""
-        guard = self._decrypt_guard
-        if guard is None:
-            guard = self._decrypt_guard = self._keyed.guard(decrypt=True)
+        guard = self._decrypt_guard or self._guard(decrypt=True)
         result = guard(data, iv, aad, out)
         if result is not None:
             return result
@@ -122,17 +119,32 @@ class Cipher:
         An array has a message in each row, and gives a 2-D array of `uint8`. A list of buffers gives a list
         of `bytes`. `out` is an array with a row for each result, and may be `messages` itself.
         """
-        return self._batch_door.run(messages, ivs, aads, out, decrypt=False)
+        return self._run_many(messages, ivs, aads, out, decrypt=False)
 
     def decrypt_many(self, messages: Any, *, ivs: Any = None, aads: Any = None, out: Any = None) -> Any:
         """Undo `encrypt_many`. If any fail, `DecryptionError` has their `indices`, and none is released."""
-        return self._batch_door.run(messages, ivs, aads, out, decrypt=True)
+        return self._run_many(messages, ivs, aads, out, decrypt=True)
 
     def prepare(self, operation: str = "encrypt") -> Self:
         """Run the key schedule for one direction now, and compile its kernel, rather than on first use."""
         decrypt = check_operation(operation) == "decrypt"
         self._door.path(decrypt).schedule_keys()
         return self
+
+    def _guard(self, decrypt: bool) -> Guard:
+        """One direction's guard, which is made on first use."""
+        if decrypt:
+            guard = self._decrypt_guard = self._decrypt_guard or self._keyed.guard(decrypt)
+        else:
+            guard = self._encrypt_guard = self._encrypt_guard or self._keyed.guard(decrypt)
+        return guard
+
+    def _run_many(self, messages: Any, ivs: Any, aads: Any, out: Any, decrypt: bool) -> Any:
+        if out is None and short_lists.is_short_list(messages, self._keyed):
+            results = short_lists.run(self._guard(decrypt), messages, ivs, aads)
+            if results is not None:
+                return results
+        return self._batch_door.run(messages, ivs, aads, out, decrypt)
 
     @functools.cached_property
     def _door(self) -> Door:

@@ -7,5 +7,6 @@
 4. A message that the back end leaves out goes through the door for one message, which does it or says what
    is wrong. `failures.py` collects those errors into one.
 
-`gpu_rows.py` takes a batch that is already on a GPU. This package loads NumPy, so `Cipher` imports it late.
+`gpu_rows.py` takes a batch that is already on a GPU, and `short_lists.py` one that is too short to repay
+these steps. The other modules load NumPy, so `Cipher` imports them late.
 """

@@ -68,8 +68,8 @@ WORD = np.dtype(np.uint32)
 ADDRESS = np.dtype(np.int64)
 TYPE_OFFSET = object.__basicsize__ - ADDRESS.itemsize
 """Python's `PyObject` ends in the address of its type, which is also part of the stable interface."""
-KEEPS_GIL = 256
-"""For up to this many bytes the GIL is kept, since releasing it takes about as long as the cipher does."""
+KEEPS_GIL = 2048
+"""For up to this many bytes the GIL is kept. Handing it to another thread takes longer than a fast cipher."""
 LONGEST_COPIED = 4096
 """A padded message of up to this many bytes is copied whole. Of a longer one, only the last block is."""
 DECLINED = -1
@@ -87,6 +87,7 @@ _release_view = types.ExternalFunction("PyBuffer_Release", types.void(types.CPoi
 _new_memoryview = types.ExternalFunction("PyMemoryView_FromObject", types.intp(types.intp))
 _slice = types.ExternalFunction("PySequence_GetSlice", types.intp(types.intp, types.intp, types.intp))
 _new_bytes = types.ExternalFunction("PyBytes_FromStringAndSize", types.intp(types.intp, types.intp))
+_shorten_bytes = types.ExternalFunction("_PyBytes_Resize", types.intc(types.intp, types.intp))
 _content_of_bytes = types.ExternalFunction("PyBytes_AsString", types.intp(types.intp))
 _content_of_bytearray = types.ExternalFunction("PyByteArray_AsString", types.intp(types.intp))
 _add_reference = types.ExternalFunction("Py_IncRef", types.void(types.intp))
@@ -302,8 +303,6 @@ def run_with_threads(settings: Any, source: Any, iv: Any, aad: Any, out: Any) ->
 def run_to_new_bytes(settings: Any, source: Any, iv: Any, aad: Any, out: Any) -> int:
     """A new reference to the result, or 0 if the call is declined. `out` is an unused view."""
     removes_padding = settings.padded_block and settings.growth < 0
-    if removes_padding and source.size > LONGEST_COPIED:  # Cutting the result short would copy it.
-        return 0
     room = source.size if removes_padding else result_size(settings, source.size)
     result = _new_bytes(0, room)
     if not result:
@@ -313,10 +312,14 @@ def run_to_new_bytes(settings: Any, source: Any, iv: Any, aad: Any, out: Any) ->
     size = run_with_threads(settings, source, iv, aad, out)
     if size == room:
         return result
-    shorter = 0 if size == DECLINED else _new_bytes(out.start, size)
-    _drop_reference(result)
+    if size == DECLINED:
+        _drop_reference(result)
+        return 0
+    reference = array_at(scratch(8), 1, ADDRESS)
+    reference[0] = result
+    _shorten_bytes(address_in(reference), size)  # This copies nothing. If it fails, the reference becomes 0.
     _forget_error()
-    return shorter
+    return reference[0]
 
 
 def _guard(
