@@ -14,7 +14,7 @@ export PATH := $(BIN):$(PATH)
 
 .DEFAULT_GOAL := help
 .PHONY: test test-part test-all test-changed test-hosts test-lowest test-processors test-stored
-.PHONY: help repro lint bench gpu gpu-status pack record rejudge archive address lab notebooks runtimes libaegis pins
+.PHONY: help repro site lint bench gpu gpu-status pack record rejudge archive address lab notebooks runtimes libaegis pins
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "make %-16s %s\n", $$1, $$2 }'
@@ -24,6 +24,9 @@ repro: runtimes ## Run the studies under the profile in params.yaml, and say whe
 	@[ -z "$$CIPHERBENCH_PROFILE" ] || echo "DVC takes its profile from params.yaml, not CIPHERBENCH_PROFILE." >&2
 	"$(BIN)/dvc" repro
 	@"$(BIN)/python" -m cipherbench.study where
+
+site: $(READY) ## Build the whole report from the recorded runs, as dist/site. It measures nothing
+	@"$(BIN)/python" -m cipherbench.study site
 
 test: lint runtimes libaegis ## Run ruff, mypy, pytest and nbval, without the heavy tier
 	"$(BIN)/python" $(PYTEST) -m "$(EVERYDAY)"
@@ -81,15 +84,14 @@ archive: ## Write the last commit as dist/cipherbench.zip, to upload to Colab
 address: $(READY) ## Name a published copy, at URL, in the notebooks, and add the "Open in Colab" links
 	@"$(BIN)/python" tools/set_address.py $${BRANCH:+--branch="$$BRANCH"} -- "$$URL"
 
+# JupyterLab opens no link to a file outside its folder, and the reports lie beside notebooks/.
 lab: runtimes ## Open the notebooks in JupyterLab
-	"$(BIN)/jupyter" lab notebooks
+	"$(BIN)/jupyter" lab --notebook-dir . --LabApp.default_url=/lab/tree/notebooks/00_overview.ipynb
 
 notebooks: runtimes ## Run the notebooks, and keep their outputs and dvc.lock for a commit
-	"$(BIN)/dvc" repro
 	"$(BIN)/python" -m cipherbench.study publish
 	"$(BIN)/python" -m cipherbench.study refresh notebooks/your_data.ipynb
-	"$(BIN)/dvc" repro
-	"$(BIN)/python" -m cipherbench.study refresh notebooks/00_overview.ipynb
+	"$(BIN)/python" -m cipherbench.study refresh notebooks/inside_the_kernels.ipynb
 	"$(BIN)/dvc" repro
 	cp paper_repro/quick/overview/figures/scoreboard.png docs/claims.png
 

@@ -10,8 +10,9 @@ from markdown_it import MarkdownIt
 from support import made_up_run
 
 import cipherbench as cb
-from cipherbench.cli import bench, markup, recommendation, speed_report
+from cipherbench.cli import bench, recommendation, speed_report
 from cipherbench.crypto.backends import registry
+from cipherbench.measure import markup
 from cipherbench.sizes import KiB, MiB
 
 GCM, CHACHA = "aes-256-gcm", "chacha20-poly1305"

@@ -1,4 +1,4 @@
 title: Performance Analysis of Symmetric Encryption Algorithms for Enhancing Data Security
 authors: [M. Pravallika, P. Bhargavi]
 short: Pravallika and Bhargavi
-published: Journal of Vibration Engineering
+journal: Journal of Vibration Engineering

@@ -2,8 +2,8 @@
 
 `parser` defines the arguments, and `main` runs the module of the command that they name: `doctor`, `bench`,
 `compare` or `new_study`. Each of those has a function `run(arguments)` that returns an exit status.
-`speed_report`, `survey_report`, `recommendation` and `notes` make the report of `bench`, which `markup`
-writes as text, Markdown or LaTeX. `compiling` shortens the survey's first run.
+`speed_report`, `survey_report`, `recommendation` and `notes` make the report of `bench`, which
+`measure.markup` writes as text, Markdown or LaTeX. `compiling` shortens the survey's first run.
 """
 
 DONE = 0

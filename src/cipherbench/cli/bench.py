@@ -20,7 +20,6 @@ from cipherbench.cli import (
     plugins,
     saving,
 )
-from cipherbench.cli.markup import FORMATS
 from cipherbench.cli.speed_report import print_report
 from cipherbench.crypto.backends import registry
 from cipherbench.crypto.cipher import OPERATIONS
@@ -28,6 +27,7 @@ from cipherbench.measure.benchmark import PATIENCE, benchmark
 from cipherbench.measure.cases.standard_timers import TIMERS
 from cipherbench.measure.engine.outcome import Interrupted
 from cipherbench.measure.files.special_files import is_standard_output
+from cipherbench.measure.markup import FORMATS
 from cipherbench.measure.progress import say
 
 _AUTHENTICATED_CIPHERS = [

@@ -9,8 +9,8 @@ import math
 import pandas as pd
 
 from cipherbench.cli import DONE, NOT_JUDGED, SLOWER, formatting
-from cipherbench.cli.markup import FORMATS, Text, print_blocks
 from cipherbench.measure.csv_tables.sample_files import read_samples
+from cipherbench.measure.markup import FORMATS, Text, print_blocks
 from cipherbench.measure.progress import printable, say
 from cipherbench.measure.statistics import changes, paired, regression
 

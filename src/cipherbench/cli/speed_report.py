@@ -5,9 +5,9 @@ import math
 import pandas as pd
 
 from cipherbench.cli import formatting, notes, recommendation, survey_report
-from cipherbench.cli.markup import Text, print_blocks
 from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
+from cipherbench.measure.markup import Text, print_blocks
 from cipherbench.measure.progress import say
 from cipherbench.measure.statistics import ranking
 from cipherbench.measure.statistics.costs import costs_if_any

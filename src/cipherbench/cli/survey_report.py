@@ -6,10 +6,10 @@ The survey has some two hundred cases. Its report has a row for each cipher, wit
 import pandas as pd
 
 from cipherbench.cli import formatting, notes
-from cipherbench.cli.markup import Text
 from cipherbench.cli.recommendation import CALLERS, LONGEST_PACKET
 from cipherbench.crypto import cipher_names
 from cipherbench.crypto.backends import registry
+from cipherbench.measure.markup import Text
 from cipherbench.measure.statistics.estimate import rounded
 from cipherbench.measure.statistics.safety import UNSAFE
 from cipherbench.sizes import format_size

@@ -14,7 +14,8 @@ One claim takes this way from a notebook's cell to the report:
 5. `Study.finish` has `writer.py` write the rows as `verdicts.csv`, and `report/run_page.py` make the report.
    The package `folders` replaces the folder of results with those files, whole or not at all.
 6. `report/standings.py` takes the rows of all recorded runs together (`report/votes.py`), and
-   `report/agreement.py` sets this run beside the result.
+   `report/agreement.py` sets this run beside the result. `report/story.py` fills the standings into the
+   written sentences that open and close the notebook.
 
 `sections` and `figures.py` have the tables and charts that the notebooks share. `project.py` knows where a
 project's files are. `pipeline` has the steps that DVC runs, `changes` tells whether a study must be measured
@@ -42,12 +43,14 @@ if TYPE_CHECKING:
     from cipherbench.study.printed import Printed
     from cipherbench.study.report.exhibits import show_figure
     from cipherbench.study.report.overview import Overview
+    from cipherbench.study.report.story import Story
     from cipherbench.study.report.table import Table
     from cipherbench.study.sampling.fresh_process import call_in_fresh_process
     from cipherbench.study.sampling.given_parameters import read_parameters
     from cipherbench.study.sampling.scalar_kernels import scalar_call
     from cipherbench.study.sampling.size_ranges import from_size
     from cipherbench.study.study import Study
+    from cipherbench.study.trying import try_change
     from cipherbench.study.verdicts import AS_PUBLISHED, ON_THIS_MACHINE, PAPERS_NUMBERS, TODAYS_LIBRARY
     from cipherbench.study.wording import amount, list_in_words, sentence, size_in_words
 
@@ -64,6 +67,7 @@ __all__ = [
     "Overview",
     "Pages",
     "Printed",
+    "Story",
     "Study",
     "Table",
     "Timer",
@@ -88,6 +92,7 @@ __all__ = [
     "sentence",
     "show_figure",
     "size_in_words",
+    "try_change",
 ]
 __getattr__, __dir__ = lazy_exports(__name__)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cipherbench.study import require_extras
 
-_COMMANDS_THAT_RUN_A_NOTEBOOK = ("run", "measure", "report", "refresh", "publish", "index", "rejudge")
+_COMMANDS_THAT_RUN_A_NOTEBOOK = ("run", "measure", "report", "refresh", "publish", "index", "site", "rejudge")
 
 
 def main(words: Sequence[str] | None = None) -> None:
@@ -64,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     rejudge.add_argument("--study", action="append", default=[], help="only the runs of this study")
     rejudge.add_argument("--label", action="append", default=[], help="only the runs under this label")
 
+    add_command(steps.site).add_argument("--into", type=Path, help="a folder to use instead of dist/site")
     add_command(steps.refresh).add_argument("notebook", type=Path, help="the notebook's file")
     for step in (steps.publish, steps.describe, steps.index, steps.where):
         add_command(step)

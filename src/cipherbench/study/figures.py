@@ -45,6 +45,7 @@ Lines = Mapping[str, Mapping[Any, Value]]
 
 _LETTERS_THAT_FIT = 26
 _LETTER_INCHES = 0.08
+_STACKED_INCHES = 6
 _LEGEND_INCHES = 0.3
 _WHOLE = "all"
 _REST_COLOUR = "#CCCCCC"
@@ -114,11 +115,16 @@ def _linear_y_axis(ax: Any, label: str, positions: Sequence[float]) -> None:
 
 
 def bar_chart(
-    data: Mapping[str, Mapping[str, Value]], unit: str, ciphers: Ciphers = None, same_scale: bool = True
+    data: Mapping[str, Mapping[str, Value]],
+    unit: str,
+    ciphers: Ciphers = None,
+    same_scale: bool = True,
+    stacked: bool = False,
 ) -> Figure:
     """A chart of `{panel: {label: value}}`, in which all panels have the same rows.
 
     A bar has the colour of its label. But if `ciphers` names every panel, it has the colour of its panel.
+    `stacked` puts the panels below each other, in a narrow figure that can be read on a phone.
     """
     labels = list(dict.fromkeys(label for values in data.values() for label in values))
     styles = _styles([*labels, *data], ciphers)
@@ -132,7 +138,10 @@ def bar_chart(
     if len(data) > 2:  # Long labels would leave three panels no room for their titles.
         longest = max((len(str(label)) for label in labels), default=0)
         width += _LETTER_INCHES * max(0, longest - _LETTERS_THAT_FIT)
-    figure, axes = panels(list(data), bars.panel_height(len(labels)), width, sharey=True)
+    if stacked:
+        width = _STACKED_INCHES
+    columns = 1 if stacked else None
+    figure, axes = panels(list(data), bars.panel_height(len(labels)), width, columns, sharey=True)
     bars_by_panel = [[bar(title, label) for label in labels] for title in data]
     bars.draw_panels(axes, bars_by_panel, unit, same_scale=same_scale)
     return figure

@@ -15,6 +15,7 @@ from cipherbench.study.notebooks.parameters import setting_names
 from cipherbench.study.project import Project
 from cipherbench.study.report.citation import Paper
 from cipherbench.study.report.claim_notes import read_claim_notes
+from cipherbench.study.report.story_file import read_story_file
 from cipherbench.study.reported_csv import read_printed, read_reported
 
 _CALLERS_OF_PRINTED = {"with_paper", "show_speeds"}
@@ -59,6 +60,7 @@ def check_paper(project: Project, study: str) -> None:
     """Check the files that describe the paper, which the notebook would read only after it has measured."""
     Paper.of(project, study)
     read_claim_notes(project, study)
+    read_story_file(project, study)
     if _uses_printed(project, study):
         read_printed(project.reported(study))
     else:  # Such a study may keep anything in the table, such as counts of operations.

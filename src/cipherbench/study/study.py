@@ -17,9 +17,11 @@ from cipherbench.measure.inputs import Input
 from cipherbench.measure.system.machine import MachineRecord
 from cipherbench.measure.system.pages import Pages
 from cipherbench.study import claim_sources
+from cipherbench.study.folders import recorded
 from cipherbench.study.printed import Printed
 from cipherbench.study.project import Project
 from cipherbench.study.report.exhibits import Exhibits, table_file
+from cipherbench.study.report.votes import THIS_RUN, run_name
 from cipherbench.study.reported_csv import read_printed, read_reported
 from cipherbench.study.results import Results
 from cipherbench.study.sampling.configuration import Configuration
@@ -106,6 +108,18 @@ class Study:
     def by_pipeline(self) -> bool:
         """Whether this run is the pipeline's measuring stage."""
         return self._configuration.by_pipeline
+
+    @property
+    def label(self) -> str:
+        """The label of the recorded run that is analysed, or else "this run"."""
+        folders = self._configuration.saved_folders
+        label = recorded.label_of(self.project.recorded, folders[0]) if len(folders) == 1 else None
+        return label or THIS_RUN
+
+    @property
+    def run_name(self) -> str:
+        """What a caption calls this run, such as "the recorded run zen-3"."""
+        return run_name(self.label)
 
     # Machines
 
@@ -270,7 +284,7 @@ class Study:
     # Showing and saving
 
     def table(self, name: str, frame: pd.DataFrame, caption: str | None, folded: bool = False) -> None:
-        """Show a table, unless its caption is None, and keep it as `tables/<name>.csv`."""
+        """Show a table, unless its caption is None, and keep it as `tables/<name>.csv` and `.tex`."""
         self._exhibits.table(name, frame, caption, folded=folded)
 
     def figure(self, name: str, figure: Any, caption: str) -> None:

@@ -14,7 +14,10 @@ PARAMETERS = "parameters"
 """The tag of the cell that declares the notebook's parameters."""
 INJECTED_PARAMETERS = "injected-parameters"
 """The tag of the cell in which papermill sets the parameters of one run."""
-_COLAB_SETUP = "colab"
+TRY = "try"
+"""The tag of a cell that is for the reader to run. The pipeline shows its code, and does not run it."""
+_ONLY_FOR_READERS = {"colab", "story", TRY}
+"""The tags of the cells that can change no sample and no result."""
 
 
 class Cell(NamedTuple):
@@ -32,13 +35,13 @@ def _read_cells(notebook: Path) -> list[dict[str, Any]]:
 
 
 def code_cells(notebook: Path) -> list[Cell]:
-    """The code cells, except the one that sets up Colab and any that papermill left from an earlier run."""
+    """The code cells, except those only for readers, and any that papermill left from an earlier run."""
     cells = [
         Cell(position, "".join(cell["source"]), frozenset(cell["metadata"].get("tags", ())))
         for position, cell in enumerate(_read_cells(notebook))
         if cell["cell_type"] == "code"
     ]
-    return [cell for cell in cells if cell.tags.isdisjoint({_COLAB_SETUP, INJECTED_PARAMETERS})]
+    return [cell for cell in cells if cell.tags.isdisjoint({*_ONLY_FOR_READERS, INJECTED_PARAMETERS})]
 
 
 def syntax_trees(cells: Iterable[Cell]) -> list[ast.Module]:

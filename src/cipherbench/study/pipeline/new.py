@@ -49,7 +49,7 @@ def start(name: str, folder: Path) -> list[Path]:
         text = (_TEMPLATES / f"{template}.jinja").read_text("utf-8")
         return jinja2.Template(text, keep_trailing_newline=True).render(name=name, notebook=notebook.name)
 
-    files = {source / each: filled(each).encode() for each in ("reported.csv", "paper.yaml")}
+    files = {source / each: filled(each).encode() for each in ("reported.csv", "paper.yaml", "story.yaml")}
     if name in project.notebooks() or _holds_the_users_work(source, files):
         raise FileExistsError(f"There is a study {name} already, in {root}. Choose another name.")
     for each, add in {"params.yaml": _add_settings, "dvc.yaml": _add_stages}.items():

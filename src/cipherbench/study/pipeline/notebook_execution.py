@@ -12,7 +12,7 @@ import papermill
 from traitlets.config import Config
 
 from cipherbench.measure.files.atomic_write import write_whole
-from cipherbench.study.notebooks.cells import INJECTED_PARAMETERS, PARAMETERS, measuring_cells
+from cipherbench.study.notebooks.cells import INJECTED_PARAMETERS, PARAMETERS, TRY, measuring_cells
 from cipherbench.study.notebooks.parameters import refuse_undeclared
 from cipherbench.study.notebooks.script import code_to_find_modules_in
 from cipherbench.study.project import Project
@@ -28,9 +28,17 @@ studies[-1].save()
 """
 
 
-def execute(project: Project, path: Path, parameters: Mapping[str, Any]) -> Any:
-    """Run a whole notebook, and return it with its outputs."""
-    return _execute(project, _read(path), path.parent, parameters)
+def execute(project: Project, path: Path, parameters: Mapping[str, Any], with_tries: bool = False) -> Any:
+    """Run a notebook, and return it with its outputs. Cells that are tagged `try` run only `with_tries`."""
+    notebook = _read(path)
+    left_out = {}
+    for cell in notebook.cells:
+        if TRY in cell.metadata.get("tags", ()) and not with_tries:
+            left_out[cell.id], cell.source = cell.source, ""
+    executed = _execute(project, notebook, path.parent, parameters)
+    for cell in executed.cells:
+        cell.source = left_out.get(cell.id, cell.source)
+    return executed
 
 
 def measure(project: Project, study: str, parameters: Mapping[str, Any]) -> None:

@@ -10,52 +10,26 @@ from nbconvert.filters import Highlight2HTML, markdown2html_mistune
 from nbformat import from_dict
 from pygments.formatters import HtmlFormatter
 
-from cipherbench.measure.csv_tables.writer import csv_bytes
-from cipherbench.measure.files.atomic_write import write_whole
-from cipherbench.study.pipeline.notebook_execution import execute
-from cipherbench.study.project import Project
-from cipherbench.study.report.exhibits import table_file
-from cipherbench.study.report.finished import OVERVIEW, Run
-from cipherbench.study.report.paper_results import (
-    advice_on_outdated_runs,
-    agreement_of,
-    find_papers,
-    standings_table,
-)
-from cipherbench.study.report.run_page import address, files_in, report_of
+from cipherbench.study.report.finished import Run
+from cipherbench.study.report.run_page import address, files_in
+from cipherbench.study.report.story import Story
 from cipherbench.study.report.templating import TEMPLATES
 
 
-def study_page(notebook: Any, folder: Path) -> str:
-    """A study's report: the findings and claims of the results in `folder`, then the executed notebook."""
-    run = Run(Project.find(), folder)
+def study_page(notebook: Any, run: Run, overview: Path | None = None) -> str:
+    """A study's report: its story, the claims of the run, and then the executed notebook.
+
+    `overview` is the page to which the report links back, if there is one.
+    """
     outputs = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ()))
     anchors = {each for data in outputs for each in re.findall(r'id="([^"]+)"', data.get("text/html", ""))}
-    return _page(
-        notebook, run=run, claims=replace(run.findings, anchors=anchors), files=files_in(folder, folder)
-    )
-
-
-def index_page(profile_folder: Path) -> str:
-    """The overview of the studies in a folder. A project without an overview notebook gets a plain one."""
-    project = Project.find()
-    folder = profile_folder.absolute()
-    if project.overview.exists():
-        notebook = execute(project, project.overview, {"results": str(folder), "links_from": str(folder)})
-        return _page(notebook, files=files_in(folder / OVERVIEW, folder))
-    papers = find_papers(project, folder)
-    standings = folder / OVERVIEW / table_file("standings")
-    standings.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(standings, csv_bytes(standings_table(papers)))
-    runs = [run for paper in papers for run in paper.runs]
-    pages = {run: address(report_of(run, folder / OVERVIEW), folder) for run in runs}
-    return TEMPLATES.get_template("page.html").render(
-        title="What survived",
-        papers=papers,
-        agreement=agreement_of(papers),
-        advice=advice_on_outdated_runs(papers),
-        pages=pages,
-        files={},
+    return notebook_page(
+        notebook,
+        run=run,
+        story=Story(run.study, run.project),
+        claims=replace(run.findings, anchors=anchors),
+        files=files_in(run.folder, run.folder),
+        overview=address(overview, run.folder) if overview else "",
     )
 
 
@@ -69,16 +43,16 @@ def _with_its_pictures(cell: Any) -> Any:
     return from_dict({**cell, "source": source})
 
 
-def _page(notebook: Any, **values: Any) -> str:
-    """Render a notebook. Its opening heading becomes the page's title."""
+def notebook_page(notebook: Any, **values: Any) -> str:
+    """Render a notebook. Its opening heading becomes the page's title, followed by the rest of that cell."""
     cells = [_with_its_pictures(cell) for cell in notebook.cells]
-    title = ""
+    title = introduction = ""
     if cells and cells[0].cell_type == "markdown" and cells[0].source.startswith("#"):
-        title, _, introduction = cells[0].source.partition("\n")
-        cells[0] = from_dict({**cells[0], "source": introduction})
+        title, _, introduction = cells.pop(0).source.partition("\n")
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     return TEMPLATES.get_template("page.html").render(
         title=title.lstrip("# "),
+        introduction=introduction,
         sections=re.findall(r"(?m)^## (.+)", prose),
         cells=cells,
         markdown=markdown2html_mistune,

@@ -1,26 +1,17 @@
 """Judging recorded runs again by today's notebooks. Nothing is measured, and no measurement is changed."""
 
-import io
-import multiprocessing
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stderr
 from pathlib import Path
 
-from papermill import PapermillExecutionError
-
 from cipherbench.measure.files.atomic_write import write_together
-from cipherbench.measure.system.cores import usable_cores
-from cipherbench.study.folders import atomic_folder, recorded, storage
-from cipherbench.study.notebooks.cells import check_syntax
-from cipherbench.study.pipeline.notebook_execution import execute
+from cipherbench.study.folders import atomic_folder, recorded
+from cipherbench.study.pipeline.replaying import notebook_pool, replay
 from cipherbench.study.project import VERDICTS_ONLY_VARIABLE, Project
 from cipherbench.study.verdicts import AS_PUBLISHED, read_verdicts
 
 _VERDICTS = "verdicts.csv"
-_MOST_AT_ONCE = 4
 _ByRow = dict[tuple[str, str], str]
 """Verdicts by claim and variant."""
 
@@ -48,10 +39,7 @@ def rejudge_all(project: Project, runs: Sequence[Path]) -> Iterator[str]:
     A run on which its notebook fails stays as it was and costs no other. The error comes after the last.
     """
     failed = []
-    # Papermill changes the current folder, so notebooks cannot run side by side in threads.
-    workers = min(usable_cores(), _MOST_AT_ONCE)
-    pool = ProcessPoolExecutor(workers, mp_context=multiprocessing.get_context("spawn"))
-    try:
+    with notebook_pool() as pool:
         pending = {run: pool.submit(judged_today, project, run) for run in runs}
         for run, future in pending.items():
             name = f"{run.parent.name}/{run.name}"
@@ -68,34 +56,19 @@ def rejudge_all(project: Project, runs: Sequence[Path]) -> Iterator[str]:
             yield from (f"  {change}" for change in changes)
             if unused := _unused_tables(run, files):
                 yield f"  Kept in case they are observations, but no longer used: {', '.join(unused)}"
-    finally:
-        pool.shutdown(cancel_futures=True)
     if failed:
         raise ValueError(f"These runs could not be judged: {', '.join(failed)}.")
 
 
 def judged_today(project: Project, run: Path) -> dict[str, bytes]:
     """The `verdicts.csv` and the tables that today's notebook makes of a saved run, by their paths."""
-    notebook = project.notebook(run.name)
-    check_syntax(notebook)
-    measured_under = set(storage.read_samples(run)["profile"])
-    profile = next((each for each in project.params()["profiles"] if each in measured_under), None)
-    parameters = {"profile": project.profile(profile), "samples_from": str(run)}
-    analysed, *others = storage.read_machines(run)
-    if others:  # The run was on a cluster, and keeps the machine that was chosen for it.
-        parameters["machine"] = analysed
-
-    with tempfile.TemporaryDirectory() as output_dir, redirect_stderr(io.StringIO()):
+    with tempfile.TemporaryDirectory() as output_dir:
         os.environ[VERDICTS_ONLY_VARIABLE] = "1"
         try:
-            execute(project, notebook, parameters | {"output_dir": output_dir})
-        except PapermillExecutionError as error:
-            raise ValueError(f"{notebook.name} failed with {error.ename}: {error.evalue}") from None
+            replay(project, run, Path(output_dir))
         finally:
             del os.environ[VERDICTS_ONLY_VARIABLE]
         folder = Path(output_dir, run.name)
-        if not (folder / _VERDICTS).exists():
-            raise ValueError(f"{notebook.name} wrote no verdicts. It must call study.finish(verdicts).")
         paths = [*sorted(folder.glob("tables/*.csv")), folder / _VERDICTS]
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 

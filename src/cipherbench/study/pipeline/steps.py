@@ -5,6 +5,7 @@ DVC starts a process for each stage, so a command imports only what it needs.
 
 import argparse
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,7 +64,7 @@ def report(project: Project, arguments: argparse.Namespace) -> None:
         analysed, *others = storage.read_machines(saved)
         if others:  # The run was on a cluster, and keeps the machine that was chosen for it.
             parameters["machine"] = analysed
-    _run_and_report(project, arguments.study, parameters)
+    _run_and_report(project, arguments.study, parameters, index_follows=True)
 
 
 def export(project: Project, arguments: argparse.Namespace) -> None:
@@ -87,16 +88,24 @@ def refresh(project: Project, arguments: argparse.Namespace) -> None:
 
 
 def publish(project: Project, arguments: argparse.Namespace) -> None:
-    """Save outputs in each study's notebook, from a recorded run at the paper's sizes or else from DVC's."""
-    from cipherbench.study.pipeline.notebook_execution import save
+    """Save outputs in the notebooks, from the recorded runs at the papers' sizes or else from DVC's."""
+    from cipherbench.study.pipeline.notebook_execution import execute, save
     from cipherbench.study.report.finished import recorded_at_paper_scale
 
     for study, notebook in project.notebooks().items():
         recorded = recorded_at_paper_scale(project, study)
         profile = "paper" if recorded else project.profile(arguments.profile)
         folder = recorded.folder if recorded else project.measured(profile, study)
-        executed = _run_and_report(project, study, {"profile": profile, "samples_from": str(folder)})
-        save(executed, notebook)
+        parameters = {"profile": profile, "samples_from": str(folder)}
+        save(_run_and_report(project, study, parameters, with_tries=True), notebook)
+    if project.overview.exists():
+        # With an empty folder of results, the overview shows the recorded runs alone.
+        with tempfile.TemporaryDirectory() as empty, _notebook_errors():
+            has_records = any(project.recorded.glob("*/*/verdicts.csv"))
+            parameters = (
+                {"results": empty} if has_records else {"profile": project.profile(arguments.profile)}
+            )
+            save(execute(project, project.overview, parameters), project.overview)
 
 
 def record(project: Project, arguments: argparse.Namespace) -> None:
@@ -121,11 +130,25 @@ def rejudge(project: Project, arguments: argparse.Namespace) -> None:
 
 def index(project: Project, arguments: argparse.Namespace) -> None:
     """Write index.html, the overview of the profile's results and the recorded runs."""
-    from cipherbench.study.pipeline.notebook_page import index_page
+    from cipherbench.study.pipeline.overview_page import write_index
 
-    folder = project.results / project.profile(arguments.profile)
     with _notebook_errors():
-        write_whole(folder / "index.html", index_page(folder).encode())
+        write_index(project, project.results / project.profile(arguments.profile))
+
+
+def site(project: Project, arguments: argparse.Namespace) -> None:
+    """Build the whole report from the recorded runs, as a folder that stands alone. Nothing is measured."""
+    from cipherbench.study.folders import recorded
+    from cipherbench.study.pipeline.overview_page import write_site
+
+    if not recorded.runs(project.recorded):
+        raise FileNotFoundError(
+            f"There is no recorded run in {project.recorded}. The command `record` adds one."
+        )
+    folder = (arguments.into or project.root / "dist" / "site").absolute()
+    with _notebook_errors():
+        write_site(project, folder)
+    print(f"Site: {folder / 'index.html'}")
 
 
 def where(project: Project, arguments: argparse.Namespace) -> None:
@@ -141,37 +164,56 @@ def where(project: Project, arguments: argparse.Namespace) -> None:
         print(f"\n{paragraph}")
 
 
-def _run_and_report(project: Project, study: str, parameters: dict[str, Any]) -> Any:
-    """Run a study's notebook, add it to the report that the study wrote, and return it with its outputs."""
+def _run_and_report(
+    project: Project,
+    study: str,
+    parameters: dict[str, Any],
+    *,
+    index_follows: bool = False,
+    with_tries: bool = False,
+) -> Any:
+    """Run a study's notebook, add it to the report that the study wrote, and return it with its outputs.
+
+    The report links back to the overview beside its folder, if there is one or if `index_follows`.
+    """
+    from cipherbench.study.folders import recorded
     from cipherbench.study.folders.storage import REPORT
     from cipherbench.study.pipeline.notebook_execution import execute
 
     notebook = project.notebook(study)
     profile = project.profile(parameters["profile"])
     check_syntax(notebook)
-    is_reanalysis = _is_reanalysis(project, study, parameters)
-    folder = project.output(profile, study, parameters.get("output_dir"), reanalysis=is_reanalysis)
+    saved_run = _saved_run(project, study, parameters)
+    folder = project.output(profile, study, parameters.get("output_dir"), reanalysis=saved_run is not None)
     page = folder / REPORT
 
     earlier_version = _version_of(page)
     with _notebook_errors():
-        executed = execute(project, notebook, parameters | {"profile": profile})
+        executed = execute(project, notebook, parameters | {"profile": profile}, with_tries)
     if _version_of(page) in (None, earlier_version):  # The notebook must not be shown under older verdicts.
         raise ValueError(f"{notebook.name} wrote no results. Its last cell must call study.finish(verdicts).")
 
     from cipherbench.study.pipeline.notebook_page import study_page
+    from cipherbench.study.report.finished import INDEX, Run
+    from cipherbench.study.report.votes import THIS_RUN
 
-    write_whole(page, study_page(executed, folder).encode())
+    label = None
+    if isinstance(saved_run, str | Path):  # A list of folders may pool several runs, so it has no label.
+        label = recorded.label_of(project.recorded, project.resolve(saved_run))
+    index = folder.parent / INDEX
+    overview = index if index_follows or index.exists() else None
+    write_whole(page, study_page(executed, Run(project, folder, label or THIS_RUN), overview).encode())
     print(f"Report: {page}")
     return executed
 
 
-def _is_reanalysis(project: Project, study: str, parameters: dict[str, Any]) -> bool:
+def _saved_run(project: Project, study: str, parameters: dict[str, Any]) -> Any:
+    """The folder, or the list of folders, that is analysed in place of measuring. It may be None."""
     if parameters.get("samples_from") is not None:
-        return True
+        return parameters["samples_from"]
     from cipherbench.study.sampling.named_machine import run_named_by
 
-    return run_named_by(project, study, parameters) is not None
+    return run_named_by(project, study, parameters)
 
 
 def _version_of(path: Path) -> tuple[int, int] | None:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from cipherbench.measure.markup import Latex
 from cipherbench.study.notebooks.cells import heading
 from cipherbench.study.project import Project
+from cipherbench.study.wording import list_in_words
 from cipherbench.study.yaml_files import read_yaml
 
-_KEYS = ("title", "short", "authors", "published", "note")
+_KEYS = ("title", "short", "authors", "published", "journal", "conference", "year", "note")
 _EMPTY_IN_YAML = ("", "null", "~")
 
 
@@ -22,7 +24,30 @@ class Paper:
     """The paper's name in a figure."""
     authors: tuple[str, ...] = ()
     published: str = ""
+    """Where the paper appeared, in any words, if it has neither a `journal` nor a `conference`."""
+    journal: str = ""
+    conference: str = ""
+    year: str = ""
     note: str = ""
+
+    @property
+    def venue(self) -> str:
+        """Where and when the paper appeared, as far as that is known."""
+        return ", ".join(filter(None, [self.journal or self.conference or self.published, self.year]))
+
+    def bibtex(self, key: str) -> str:
+        """The paper as an entry of BibTeX. The inner braces keep the capitals of its title."""
+        kind, venue = "misc", {"howpublished": self.published}
+        if self.journal:
+            kind, venue = "article", {"journal": self.journal}
+        elif self.conference:
+            kind, venue = "inproceedings", {"booktitle": self.conference}
+        given = {"author": " and ".join(self.authors), "title": self.title, **venue}
+        given |= {"year": self.year, "note": self.note}
+        values = {name: Latex().paragraph(text) for name, text in given.items() if text}
+        values["title"] = f"{{{values['title']}}}"
+        lines = "".join(f"  {name} = {{{value}}},\n" for name, value in values.items())
+        return f"@{kind}{{{key},\n{lines}}}\n"
 
     @classmethod
     def of(cls, project: Project, study: str) -> "Paper":
@@ -38,7 +63,7 @@ class Paper:
 
 
 def _checked_fields(content: Any, file_name: str) -> dict[str, Any]:
-    rule = f"{file_name} may set title, short, authors, published and note"
+    rule = f"{file_name} may set {list_in_words(_KEYS)}"
     if not isinstance(content, dict):
         raise ValueError(f"{rule}, each on a line such as `title: A survey`.")
     fields = {}

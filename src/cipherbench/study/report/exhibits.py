@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import HTML, Image, display
+from matplotlib.transforms import Bbox
 
 from cipherbench.measure.csv_tables.writer import csv_bytes
 from cipherbench.measure.files.atomic_write import write_whole
@@ -24,22 +25,25 @@ class Exhibits:
         figures.use_style()
 
     def table(self, name: str, frame: pd.DataFrame, caption: str | None, folded: bool = False) -> None:
-        """Keep a table as `tables/<name>.csv`, and show it unless its caption is None."""
+        """Keep a table as `tables/<name>.csv`, and show it unless its caption is None.
+
+        A table that is shown is also kept as `tables/<name>.tex`.
+        """
         file = table_file(name)
         table = Table(frame, caption or "", folded=folded, anchor=anchor_of(file))
         self.files[file] = csv_bytes(table.flat())
         if caption is not None:
+            self.files[f"tables/{name}.tex"] = table.latex().encode()
             display(table)
 
     def figure(self, name: str, figure: Any, caption: str, shown: bool = True) -> None:
         """Put the caption above a figure, keep it as `figures/<name>.png` and `.pdf`, and show it."""
-        figure.suptitle(caption, fontweight="bold", fontsize="large", wrap=True)
-        rendered = _render_and_close(figure)
+        rendered = render_figure(figure, caption)
         for extension, content in rendered.items():
             self.files[f"figures/{name}.{extension}"] = content
         if shown:
             display(HTML(render_macro("anchor", anchor_of(f"figures/{name}.png"))))
-            _show_png(rendered["png"], caption)
+            show_png(rendered["png"], caption, file=f"figures/{name}.png")
 
 
 def table_file(name: str) -> str:
@@ -49,23 +53,40 @@ def table_file(name: str) -> str:
 
 def show_figure(figure: Any, name: str, folder: Path | None = None) -> None:
     """Show a figure in a notebook that is not a study. With `folder`, keep it there as PNG and PDF."""
-    rendered = _render_and_close(figure)
+    rendered = render_figure(figure, with_pdf=folder is not None)
     if folder is not None:
         for extension, content in rendered.items():
             write_whole(folder / f"{name}.{extension}", content)
-    _show_png(rendered["png"], name)
+    show_png(rendered["png"], name)
 
 
-def _show_png(png: bytes, description: str) -> None:
-    display(Image(png, metadata={"alt": description}))  # The IPython of Colab has no `alt=`.
+def show_png(png: bytes, description: str, **for_the_report: Any) -> None:
+    """Show a picture. Any further arguments are metadata, which the template of a page reads."""
+    image = Image(png, metadata={"alt": description})  # The IPython of Colab has no `alt=`.
+    display(image, metadata=for_the_report)
 
 
-def _render_and_close(figure: Any) -> dict[str, bytes]:
-    rendered = {}
-    for extension in ("png", "pdf"):
-        content = io.BytesIO()
-        figure.savefig(content, format=extension)
-        rendered[extension] = content.getvalue()
+def render_figure(figure: Any, caption: str = "", with_pdf: bool = True) -> dict[str, bytes]:
+    """Return a figure's files by their extensions, and close it.
+
+    The caption stands above the PNG. The PDF is for a paper, which sets its own caption, and whose publisher
+    may refuse Matplotlib's usual Type 3 fonts.
+    """
+    title = figure.suptitle(caption, fontweight="bold", fontsize="large", wrap=True) if caption else None
+    rendered = {"png": _saved(figure, "png")}
+    if with_pdf:
         figure.set_layout_engine("none")  # The layout is half of the work, and is needed only once.
+        width, height = figure.get_size_inches()
+        if title:
+            height = title.get_window_extent().y0 / figure.dpi
+            title.set_visible(False)
+        with plt.rc_context({"pdf.fonttype": 42}):
+            rendered["pdf"] = _saved(figure, "pdf", bbox_inches=Bbox.from_bounds(0, 0, width, height))
     plt.close(figure)
     return rendered
+
+
+def _saved(figure: Any, extension: str, **options: Any) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=extension, **options)
+    return content.getvalue()

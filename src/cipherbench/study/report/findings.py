@@ -15,7 +15,7 @@ from cipherbench.study.report.claim_notes import ClaimNotes, read_claim_notes
 from cipherbench.study.report.interval_chart import interval_chart
 from cipherbench.study.report.standings import Standing, standings_of
 from cipherbench.study.report.templating import anchor_of, as_sentence, render_macro
-from cipherbench.study.report.votes import THIS_RUN, Vote, votes_in
+from cipherbench.study.report.votes import THIS_RUN, Vote, run_name, votes_in
 from cipherbench.study.verdicts import (
     AS_PUBLISHED,
     PAPERS_NUMBERS,
@@ -57,6 +57,10 @@ class Findings:
     def in_project(self, project: Project, study: str) -> "Findings":
         """Return these findings with the standings and the notes that the project has for their claims."""
         return replace(self, standings=standings_of(project, study), notes=read_claim_notes(project, study))
+
+    @property
+    def run_name(self) -> str:
+        return run_name(self.label)
 
     @functools.cached_property
     def _rows(self) -> pd.DataFrame:
@@ -147,7 +151,8 @@ class Findings:
         if self.counted.empty:
             sentences = ["The study judges no claim yet"]
         else:
-            counts = counts_in_words(self.tally(), f"run here {SCALES[self.scale]}")
+            where = "run here" if self.label == THIS_RUN else f"in {self.run_name},"
+            counts = counts_in_words(self.tally(), f"{where} {SCALES[self.scale]}")
             sentences = [counts, self._papers_own_numbers()]
             if self._new_votes and self.label == THIS_RUN:
                 sentences += Agreement(list(self.comparisons.values())).sentences

@@ -9,7 +9,6 @@ import pandas as pd
 
 from cipherbench.measure.csv_tables.writer import from_csv_bytes
 from cipherbench.measure.statistics.estimate import Estimate, Lack
-from cipherbench.measure.statistics.ranking import rank_silently
 from cipherbench.study import PAPERS_LIBRARY
 from cipherbench.study.folders import storage
 from cipherbench.study.judging import Verdict
@@ -18,13 +17,15 @@ from cipherbench.study.report.citation import Paper
 from cipherbench.study.report.exhibits import table_file
 from cipherbench.study.report.findings import REASON_COLUMNS, Findings, noise_caveats
 from cipherbench.study.report.table import with_estimates_restored
-from cipherbench.study.report.votes import THIS_RUN, recorded_folders
+from cipherbench.study.report.votes import THIS_RUN, recorded_folders, run_name
 from cipherbench.study.results import Results
 from cipherbench.study.sampling.workloads import RACE
 from cipherbench.study.verdicts import SCALES, has_roles, read_verdicts
 
 OVERVIEW = "overview"
 """The name of the folder, beside those of the studies, for the overview's tables, figures and pages."""
+INDEX = "index.html"
+RECORDED_REPORTS = f"{OVERVIEW}/runs"
 
 
 class Completeness(NamedTuple):
@@ -49,6 +50,14 @@ class Run:
     def study(self) -> str:
         return self.folder.name
 
+    @property
+    def is_recorded(self) -> bool:
+        return self.label != THIS_RUN
+
+    def report_folder(self, results: Path) -> Path:
+        """Where the run's report lies, for the overview of the folder `results`."""
+        return results / RECORDED_REPORTS / self.label / self.study if self.is_recorded else self.folder
+
     @functools.cached_property
     def paper(self) -> Paper:
         return Paper.of(self.project, self.study)
@@ -66,7 +75,7 @@ class Run:
     @property
     def name(self) -> str:
         """Such as "the recorded run zen-3"."""
-        return self.label if self.label == THIS_RUN else f"the recorded run {self.label}"
+        return run_name(self.label)
 
     @property
     def description(self) -> str:
@@ -89,7 +98,7 @@ class Run:
             scale_rank=["", *SCALES].index(self.findings.scale),
             minus_untested_claims=-self.findings.tally()[Verdict.NOT_TESTABLE],
             minus_untested_readings=-len(verdicts.query("kind == 'reading' and verdict == 'not testable'")),
-            is_recorded=self.label != THIS_RUN,
+            is_recorded=self.is_recorded,
         )
 
     @functools.cached_property
@@ -148,16 +157,21 @@ class Run:
             speeds[backend] = dict.fromkeys(self.race.values("cipher"), not_offered) | measured
         return speeds
 
-    def recommended(self) -> pd.DataFrame:
-        """Return the rows that `cipherbench.rank` recommends in the race."""
-        return rank_silently(self.race.rows).query("recommended")
-
     def table(self, name: str) -> pd.DataFrame:
         """Return one of the run's tables, with its estimates. It is empty if the run did not keep it."""
         path = self.folder / table_file(name)
         if not path.exists():
             return pd.DataFrame()
         return with_estimates_restored(from_csv_bytes(path.read_bytes()))
+
+    def cell(self, table: str, row: str, column: str) -> Estimate:
+        """Return one number of a table. `row` is the row's first cell, or its first two joined by a comma."""
+        cells = self.table(table)
+        if column in cells:
+            for first, second, value in zip(cells.iloc[:, 0], cells.iloc[:, 1], cells[column], strict=True):
+                if row in (str(first), f"{first}, {second}") and pd.notna(value):
+                    return value if isinstance(value, Estimate) else Estimate.certain(float(value))
+        return Estimate.unavailable(f"{self.name} lacks it")
 
 
 def recorded_runs(project: Project, study: str) -> list[Run]:

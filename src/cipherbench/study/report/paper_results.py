@@ -16,6 +16,7 @@ from cipherbench.study.report.citation import Paper
 from cipherbench.study.report.findings import counts_in_words
 from cipherbench.study.report.finished import Run, find_runs
 from cipherbench.study.report.standings import Standing
+from cipherbench.study.report.story import Story
 from cipherbench.study.report.votes import THIS_RUN
 from cipherbench.study.verdicts import SCALES, SCORED_ROLES, Role, natural_order, tally
 from cipherbench.study.wording import list_in_words
@@ -65,6 +66,18 @@ class PaperResults:
     @property
     def paper(self) -> Paper:
         return self.main_run.paper
+
+    @functools.cached_property
+    def story(self) -> Story:
+        return Story(self.main_run.study, self.main_run.project)
+
+    def evidence_of(self, entry: Entry) -> Run:
+        """The run that best shows a claim: the user's own, unless only a recorded one could test it."""
+        own = self.own_run
+        if own is None or entry.claim not in own.findings.counted.index:
+            return entry.run
+        is_untested = own.findings.counted["verdict"][entry.claim] == Verdict.NOT_TESTABLE
+        return entry.run if is_untested and entry.verdict != Verdict.NOT_TESTABLE else own
 
     @property
     def standings(self) -> dict[str, Standing]:

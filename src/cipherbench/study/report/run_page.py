@@ -4,55 +4,49 @@ import base64
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from cipherbench.measure.files.atomic_write import write_whole
-from cipherbench.study.folders import storage
+from cipherbench.study.report.finished import Run
+from cipherbench.study.report.story import Story
 from cipherbench.study.report.table import Table
 from cipherbench.study.report.templating import TEMPLATES, anchor_of
-
-if TYPE_CHECKING:
-    from cipherbench.study.report.finished import Run
 
 _FILE_PATTERNS = {
     "Data": ["*.csv", "*.csv.gz", "*.json"],
     "Tables": ["tables/*.csv"],
+    "Tables for LaTeX": ["tables/*.tex"],
     "Figures": ["figures/*.pdf"],
+    "References": ["*.bib"],
 }
+_MOST_ROWS = 100
+"""A longer table holds raw readings, which nobody would read on a page. It is only offered as a file."""
 _TABLES_SHOWN_WITH_THE_CLAIMS = ("reasons", "caveats")
 """Only older runs have a table of caveats. They are now worked out from the samples."""
 
 
-def report_of(run: "Run", overview: Path) -> Path:
-    """Return the path of a run's report. If it has none, write a page for it into the folder `overview`."""
-    report = run.folder / storage.REPORT
-    if report.exists():
-        return report
-    path = overview / "runs" / run.label / f"{run.study}.html"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, page_of(run, seen_from=path.parent).encode())
-    return path
+def page_of(run: Run, seen_from: Path, overview: str = "", story: Story | None = None) -> str:
+    """Return a page with a run's claims, figures and tables. Its links start in the folder `seen_from`.
 
-
-def page_of(run: "Run", seen_from: Path) -> str:
-    """Return a page with a run's claims, figures and tables. Its links start in the folder `seen_from`."""
+    `overview` is the URL to which it links back. The pages of one study can share its `story`.
+    """
     figures = {
         anchor_of(path.as_posix()): base64.b64encode(path.read_bytes()).decode()
         for path in sorted(run.folder.glob("figures/*.png"))
     }
-    tables = _tables_of(run)
+    tables = [table for table in _tables_of(run) if len(table.frame) <= _MOST_ROWS]
     anchors = {*figures, *(table.anchor for table in tables)}
     return TEMPLATES.get_template("page.html").render(
         run=run,
+        story=story or Story(run.study, run.project),
         claims=replace(run.findings, anchors=anchors),
         figures=figures,
         tables=tables,
         files=files_in(run.folder, seen_from),
+        overview=overview,
     )
 
 
-def _tables_of(run: "Run") -> list[Table]:
+def _tables_of(run: Run) -> list[Table]:
     """The table that says what ran comes first."""
     tables = []
     for path in sorted(run.folder.glob("tables/*.csv"), key=lambda path: (path.stem != "run", path)):

@@ -124,7 +124,7 @@ class Standing:
         return next(iter(same or decided or runs))
 
     @functools.cached_property
-    def _measured(self) -> list[Vote]:
+    def measurements(self) -> list[Vote]:
         """Every run's measurement of each reading that it decided. If there is none, the undecided ones."""
         votes = [vote for votes in self._readings.values() for vote in votes if vote.measured]
         return [vote for vote in votes if vote.verdict.is_decided] or votes
@@ -132,7 +132,7 @@ class Standing:
     @property
     def range(self) -> tuple[float, float]:
         """The lowest and the highest value of those measurements. Both are NaN if there are none."""
-        values = [vote.row["measured"] for vote in self._measured]
+        values = [vote.row["measured"] for vote in self.measurements]
         return min(values, default=math.nan), max(values, default=math.nan)
 
     @property

@@ -1,4 +1,4 @@
-"""`Table`: a DataFrame whose cells may be estimates, as HTML, as text, and as plain columns for a file."""
+"""`Table`: a DataFrame whose cells may be estimates, as HTML, text, LaTeX or plain columns for a file."""
 
 import html
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from cipherbench.measure.markup import Latex
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.study.report.templating import VERDICT_MARKS, render_macro, with_variants_spelt_out
 
@@ -29,11 +30,23 @@ class Table:
         text = _with_named_index(self.frame.map(_cell_text)).to_string(index=False)
         return f"{self.caption}\n{text}".strip()
 
+    def latex(self) -> str:
+        """Return a `tabular` for `\\input`, which needs no package. Intervals stand in brackets."""
+        frame = _with_named_index(self.frame)
+        headings = [with_variants_spelt_out(_heading(each)) for each in frame]
+        numeric = [
+            heading
+            for heading, (_, cells) in zip(headings, frame.items(), strict=True)
+            if _has_numbers(cells)
+        ]
+        cells = frame.map(lambda cell: "" if getattr(cell, "missing", None) else _cell_text(cell))
+        return f"{Latex().table(cells.set_axis(headings, axis='columns'), right_aligned=numeric)}\n"
+
     def flat(self) -> pd.DataFrame:
         """Return plain numbers under a single row of headings. A column of estimates becomes three."""
         columns = {}
         for heading, cells in _with_named_index(self.frame).items():
-            name = ": ".join(filter(None, heading)) if isinstance(heading, tuple) else str(heading)
+            name = _heading(heading)
             columns[name] = [cell.value if isinstance(cell, Estimate) else cell for cell in cells]
             if any(isinstance(cell, Estimate) for cell in cells):
                 columns[f"{name}: ci_low"] = [getattr(cell, "low", None) for cell in cells]
@@ -54,6 +67,15 @@ def _restored_cell(value: Any, low: float, high: float) -> Any:
     if pd.isna(value):
         return Estimate.unavailable("not measured")
     return value if pd.isna(low) else Estimate(float(value), low, high)
+
+
+def _heading(heading: Any) -> str:
+    """A heading of two rows, as one text."""
+    return ": ".join(filter(None, heading)) if isinstance(heading, tuple) else str(heading)
+
+
+def _has_numbers(cells: pd.Series) -> bool:
+    return not any(isinstance(cell, str) for cell in cells)
 
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:

@@ -20,6 +20,11 @@ THIS_RUN = "this run"
 """The label of a user's own last run. A recorded run has the name of its folder."""
 
 
+def run_name(label: str) -> str:
+    """Such as "the recorded run zen-3"."""
+    return label if label == THIS_RUN else f"the recorded run {label}"
+
+
 @dataclass(frozen=True)
 class Vote:
     """One run's verdict on one claim, or on one of its readings or platforms."""

@@ -30,7 +30,8 @@ def show_verdicts(verdicts: Verdicts, study: Study | None = None, reasons: Reaso
         study.table("reasons", findings.reasons, caption=None)
         if study.verdicts_only:  # The standings are made of the very files that are being replaced.
             return
-        findings = replace(findings, machine=study.machine_key).in_project(study.project, study.name)
+        findings = replace(findings, machine=study.machine_key, label=study.label)
+        findings = findings.in_project(study.project, study.name)
     # The report shows the claims at its top. By this metadata it knows not to repeat them here.
     display(findings, metadata={"claims": True})
 

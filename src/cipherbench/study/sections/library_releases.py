@@ -28,7 +28,9 @@ def show_changes(
     measured = set(study.samples["backend"])
     missing = [backend for backend in (PAPERS_LIBRARY, "pycryptodome") if backend not in measured]
     if missing:
-        print(f"This run has no samples of {list_in_words(missing)}, so it cannot show what has changed.")
+        print(
+            f"What has changed cannot be shown: {study.run_name} has no samples of {list_in_words(missing)}."
+        )
         return
 
     versions = study.machine["versions"]

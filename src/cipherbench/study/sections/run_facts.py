@@ -36,7 +36,7 @@ def show_run(study: Study, *experiments: Results) -> None:
     }
     for backend, record in machine["backends"].items():
         facts[backend] = "; ".join(f"{key}: {value}" for key, value in record.items())
-    show_facts(study, "run", facts, "What ran, and where", headings=("item", "this run"))
+    show_facts(study, "run", facts, "What ran, and where", headings=("item", study.run_name))
 
     if has_several_machines:
         table = pd.DataFrame.from_dict(study.machines, orient="index").reindex(columns=_MACHINE_COLUMNS)

@@ -11,16 +11,18 @@ from cipherbench.study import figures
 from cipherbench.study.results import Results
 from cipherbench.study.sections.tables import show_columns
 from cipherbench.study.study import Study
+from cipherbench.study.wording import capitalized
 
 Line = dict[int, Estimate]
 """A value at each size."""
 
 
 def each_machine(study: Study, experiment: str) -> dict[str, Results]:
-    """Return an experiment's results by the title for their panel: the machine's name, or "This run"."""
+    """Return an experiment's results by the title for their panel: the machine's name, or the run's."""
     is_alone = len(study.machines) == 1
     by_key = study.by_machine(experiment)
-    return {"This run" if is_alone else study.machine_name(key): results for key, results in by_key.items()}
+    title = capitalized(study.run_name)
+    return {title if is_alone else study.machine_name(key): results for key, results in by_key.items()}
 
 
 def beside_paper(
@@ -40,7 +42,7 @@ def show_speeds(study: Study, name: str, results: Results, caption: str, operati
         return {cipher: {size: source.speed(cipher, size, operation) for size in sizes} for cipher in ciphers}
 
     panels = {"The paper": lines(study.printed)} if len(study.printed.rows) else {}
-    panels["This run"] = lines(results)
+    panels[capitalized(study.run_name)] = lines(results)
     study.figure(name, figures.line_chart(panels, "MiB/s"), caption)
     columns = {(title, cipher): panel[cipher] for title, panel in panels.items() for cipher in ciphers}
     show_columns(study, name, columns, "The same, in MiB/s", rows="bytes")
