@@ -106,10 +106,10 @@ def test_a_missing_library_is_named_with_the_ways_to_install_it(monkeypatch):
         finding.load(absent)
 
 
-def test_a_misspelt_folder_does_not_go_unnoticed(tmp_path, monkeypatch):
+def test_a_misspelt_folder_does_not_go_unnoticed(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv(finding.PATH_VARIABLE, str(tmp_path / "biuld"))
-    with pytest.warns(UserWarning, match="biuld, which is not a folder"):
-        finding.load(Libsodium.PACKAGE)
+    finding.load(Libsodium.PACKAGE)
+    assert "biuld, which is not a folder" in capsys.readouterr().err
 
 
 def build_libsodium(folder, source):

@@ -1,11 +1,12 @@
-"""Notices and progress bars for the user. All go to standard error, which leaves standard output to results.
+"""Notices and progress bars for the user. They go to standard error, except in a notebook: see `notices`.
 
 tqdm is imported only when it is used, because a worker process never needs it.
 """
 
-import sys
 from collections.abc import Callable
 from typing import Any
+
+from cipherbench.crypto import notices
 
 _listener: Callable[[str], None] | None = None
 
@@ -17,7 +18,7 @@ def say(message: str) -> None:
         return
     from tqdm import tqdm
 
-    tqdm.write(message, file=sys.stderr)
+    tqdm.write(message, file=notices.stream())
 
 
 def redirect(listener: Callable[[str], None]) -> None:
@@ -38,10 +39,12 @@ def progress_bar(total_work: int, shown: bool) -> Any:
     """Return a tqdm bar that shows the percentage done, the time so far, and the time left."""
     from tqdm import tqdm
 
+    is_watched = notices.shown_in_a_cell() or notices.stream().isatty()
     return tqdm(
+        file=notices.stream(),
         total=total_work,
         disable=not shown,
         smoothing=0,
-        mininterval=0.5 if sys.stderr.isatty() else 2,  # A log file keeps every update.
+        mininterval=0.5 if is_watched else 2,  # A log file keeps every update.
         bar_format="{desc:<24}{percentage:3.0f}% |{bar:24}| {elapsed} elapsed, {remaining} left",
     )

@@ -4,7 +4,6 @@ Numba trusts its files: an empty one raises an error for ever, and a hole in one
 a kernel's files are used only while they match the checksum that was written beside them.
 """
 
-import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from numba.core.caching import FunctionCache
+
+from cipherbench.crypto import notices
 
 Compiled = TypeVar("Compiled")
 
@@ -27,7 +28,9 @@ def cached(function: Callable[..., Any], build: Callable[[bool], Compiled]) -> C
             return _checked(folder, function.__qualname__, build)
         except OSError as error:
             problem = error.strerror or str(error)
-    print(f"A compiled kernel cannot be kept: {problem}. Set NUMBA_CACHE_DIR to keep it.", file=sys.stderr)
+    print(
+        f"A compiled kernel cannot be kept: {problem}. Set NUMBA_CACHE_DIR to keep it.", file=notices.stream()
+    )
     return build(False)
 
 

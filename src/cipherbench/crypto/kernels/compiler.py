@@ -7,7 +7,6 @@ kernel is then a file that nothing asks for.
 """
 
 import functools
-import sys
 from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any, TypeVar
@@ -20,6 +19,7 @@ from numba.core import cgutils, event
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, register_jitable
 
+from cipherbench.crypto import notices
 from cipherbench.crypto.kernels import sources
 from cipherbench.crypto.kernels.cache import cached
 from cipherbench.errors import BackendUnavailable
@@ -191,7 +191,7 @@ class _Announcer(event.Listener):
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"] is self._dispatcher:
-            print(f"Compiling {self._name}, once for this machine.", file=sys.stderr)
+            print(f"Compiling {self._name}, once for this machine.", file=notices.stream())
 
     def on_end(self, ended: Any) -> None:
         pass

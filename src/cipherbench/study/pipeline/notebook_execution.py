@@ -18,6 +18,12 @@ from cipherbench.study.notebooks.script import code_to_find_modules_in
 from cipherbench.study.project import Project
 
 _OUR_TAG = "injected-by-cipherbench"
+# Papermill passes standard error on to the terminal, and `_tidy` removes it from the notebook.
+_NOTICES_TO_THE_TERMINAL = """\
+from cipherbench.crypto import notices as _notices
+
+_notices.keep_on_standard_error()
+"""
 _SAVE_THE_STUDY = """\
 from cipherbench.study.study import Study
 
@@ -62,7 +68,7 @@ def _execute(project: Project, notebook: Any, folder: Path, parameters: Mapping[
     if search_path := os.environ.get("PYTHONPATH"):  # A relative entry would be lost in that folder.
         entries = (str(Path(entry).absolute()) for entry in search_path.split(os.pathsep))
         os.environ["PYTHONPATH"] = os.pathsep.join(entries)
-    notebook.cells.insert(0, _our_cell(code_to_find_modules_in([project.root])))
+    notebook.cells[:0] = map(_our_cell, [code_to_find_modules_in([project.root]), _NOTICES_TO_THE_TERMINAL])
     executed = papermill.execute_notebook(
         notebook,
         None,

@@ -8,13 +8,13 @@ import os
 import re
 import subprocess
 import sys
-import warnings
 from collections.abc import Iterator
 from importlib import metadata
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cipherbench.crypto import notices
 from cipherbench.errors import BackendUnavailable
 
 PATH_VARIABLE = "CIPHERBENCH_LIBRARY_PATH"
@@ -158,7 +158,7 @@ def _named_folders(search_path: str) -> list[Path]:
     folders = [Path(folder).expanduser().absolute() for folder in search_path.split(os.pathsep) if folder]
     for folder in folders:
         if not folder.is_dir():
-            warnings.warn(f"{PATH_VARIABLE} names {folder}, which is not a folder.", stacklevel=1)
+            print(f"{PATH_VARIABLE} names {folder}, which is not a folder.", file=notices.stream())
     return folders
 
 

@@ -9,7 +9,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +16,7 @@ from pathlib import Path
 import platformdirs
 from numba import cuda
 
+from cipherbench.crypto import notices
 from cipherbench.crypto.kernels import sources
 from cipherbench.crypto.kernels.cuda import grid, probes, rows
 from cipherbench.errors import BackendUnavailable
@@ -64,7 +64,8 @@ def cubin(name: str, source: grid.Source, threads: int, capability: tuple[int, i
         _keep(code, path)
     except OSError as error:
         print(
-            f"A compiled kernel cannot be kept: {error}. Set {FOLDER_VARIABLE} to keep it.", file=sys.stderr
+            f"A compiled kernel cannot be kept: {error}. Set {FOLDER_VARIABLE} to keep it.",
+            file=notices.stream(),
         )
     return code
 
