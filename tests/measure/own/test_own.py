@@ -152,9 +152,9 @@ def test_it_is_timed_and_ranked_like_any_other_and_never_recommended(capsys):
         ("aes-128-ctr", "mine", "unvetted", False),
         ("aes-128-ctr", "openssl", "safe", False),
     }
-    printed = capsys.readouterr().err
-    assert "Nothing independent implements salsa20, so it is checked only against its known answer" in printed
-    assert "aes-128 on mine is checked against openssl" in printed
+    printed = "".join(capsys.readouterr())
+    assert printed.count("Nothing independent implements salsa20, so it is checked only against its") == 1
+    assert printed.count("aes-128 on mine is checked against openssl") == 1
     assert "takes a message of salsa20 whole" in printed
     assert set(quick("salsa20", sizes=10)["backend"]) == {"own-python"}
     assert "Left out" not in capsys.readouterr().err

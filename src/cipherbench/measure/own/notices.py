@@ -18,8 +18,8 @@ _UNTIMED_CALLS = 15
 def before_a_run(cases: Sequence[Case], sources: Sequence[Input], repeats: int) -> list[str]:
     """Return the notices for a run.
 
-    They say how each cipher is checked if it is the user's own or has no reference implementation, and warn
-    if the user's code is so slow that the run would seem to hang.
+    They say how each cipher is checked if it is the user's own or has no reference implementation, unless
+    that was said when it was added. They warn if the user's code is so slow that the run would seem to hang.
     """
     own_stages = []
     unreferenced_stages = []
@@ -30,7 +30,9 @@ def before_a_run(cases: Sequence[Case], sources: Sequence[Input], repeats: int) 
             elif reference == case.backend:
                 unreferenced_stages.append((spec, case.backend))
     stages = dict.fromkeys(own_stages + unreferenced_stages)
-    notices = list(dict.fromkeys(how_checked(spec, backend) for spec, backend in stages))
+    said_when_added = {how_checked(each.specs[0], each.backend) for each in installed.IMPLEMENTATIONS}
+    checks = dict.fromkeys(how_checked(spec, backend) for spec, backend in stages)
+    notices = [check for check in checks if check not in said_when_added]
 
     bytes_per_stage = (repeats + _UNTIMED_CALLS) * sum(source.size for source in sources)
     seconds = sum(bytes_per_stage / _bytes_per_second(spec, backend) for spec, backend in own_stages)
