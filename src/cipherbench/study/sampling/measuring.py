@@ -23,12 +23,27 @@ from cipherbench.measure.source_digest import code_digest
 from cipherbench.measure.system.availability import why_untimeable
 from cipherbench.study.changes.design import Design
 from cipherbench.study.changes.origin import Origin
+from cipherbench.study.notebooks import syntax
+from cipherbench.study.notebooks.cells import measuring_cells, syntax_trees
 from cipherbench.study.sampling import postponing
 from cipherbench.study.sampling.configuration import Configuration
 from cipherbench.study.sampling.experiments import Experiments
 from cipherbench.study.sampling.workloads import Workload, WorkloadOn
 
 PlansByMachine = dict[str, Plan]
+
+
+def _asks_for_the_gpu(configuration: Configuration) -> bool:
+    """Whether a cell that measures names the GPU's back end, as `GPU` or by its name.
+
+    A study that only races whichever back ends are there loses no verdict without a GPU.
+    """
+    notebook = configuration.project.notebooks().get(configuration.study)
+    trees = syntax_trees(measuring_cells(notebook)) if notebook else []
+    return any(
+        registry.GPU in syntax.strings(tree) or any(name[-1] == "GPU" for name in syntax.dotted_names(tree))
+        for tree in trees
+    )
 
 
 class Measuring:
@@ -62,8 +77,8 @@ class Measuring:
             recorded_keys=configuration.recorded_keys,
             recorded_names={},
         )
-        if is_local and (reason := why_untimeable(registry.GPU)):
-            say(reason)
+        if is_local and _asks_for_the_gpu(configuration) and (reason := why_untimeable(registry.GPU)):
+            say(f"This study goes on without a GPU, so claims that need one stay untested. {reason}")
 
     def select_cases(self, *args: Any, **options: Any) -> list[Case]:
         # A study is about its paper's libraries, and must measure the same cases whichever others are there.
