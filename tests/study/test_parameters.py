@@ -60,7 +60,7 @@ def test_a_variable_of_the_notebooks_own_is_no_parameter(read, next_cell):
     assert read("repeats = 3", next_cell) == {"sizes": None, "repeats": 3}
 
 
-def test_a_person_in_an_editor_may_define_anything(read):
+def test_a_person_in_an_editor_may_define_other_variables(read):
     assert read("unsaved = 3", someone_can_type=True) == {"sizes": None, "repeats": None}
 
 

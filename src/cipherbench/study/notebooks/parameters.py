@@ -1,7 +1,8 @@
 """A notebook's parameters: the variables of its cell that is tagged `parameters`."""
 
 import ast
-from collections.abc import Iterable
+import difflib
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,11 @@ RUN_OPTIONS = ("profile", "samples_from", "output_dir", "scheduler", "machine", 
 
 
 def parameter_names(notebook: Path) -> list[str]:
-    cells = (cell for cell in code_cells(notebook) if PARAMETERS in cell.tags)
-    return [name for cell in cells for name in _assigned_names(cell.source)]
+    return [name for names in parameter_names_by_cell(notebook) for name in names]
+
+
+def parameter_names_by_cell(notebook: Path) -> list[list[str]]:
+    return [assigned_names(cell.source) for cell in code_cells(notebook) if PARAMETERS in cell.tags]
 
 
 def setting_names(notebook: Path) -> list[str]:
@@ -31,13 +35,27 @@ def as_meant(value: Any) -> Any:
 
 
 def refuse_undeclared(names: Iterable[str], parameters_cell: str) -> None:
-    declared = _assigned_names(parameters_cell)
+    declared = assigned_names(parameters_cell)
     for name in names:
         if name not in declared:
-            raise ValueError(f"Unknown parameter {name!r}. The parameters are {', '.join(declared)}.")
+            raise ValueError(unknown_parameter(name, declared))
 
 
-def _assigned_names(code: str) -> list[str]:
+def unknown_parameter(name: str, known: Collection[str]) -> str:
+    """The message for a name that is not a parameter. It suggests the one that was probably meant."""
+    meant = nearest_name(name, known)
+    suggestion = f" Did you mean {meant!r}?" if meant else ""
+    return f"Unknown parameter {name!r}. The parameters are {', '.join(known)}.{suggestion}"
+
+
+def nearest_name(name: str, known: Collection[str]) -> str | None:
+    """The known name of which this one may be a misspelling, if there is any."""
+    by_lower_case = {each.lower(): each for each in known}
+    matches = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def assigned_names(code: str) -> list[str]:
     """The variables that a cell assigns. What it imports or defines is not a parameter."""
     not_assignments = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
     statements = syntax.parse_cell_leniently(code).body

@@ -1,7 +1,7 @@
 """The checked parameters of one run of a study."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from cipherbench.measure.progress import say
 from cipherbench.sizes import parse_size
 from cipherbench.study import input_checks
 from cipherbench.study.folders import recorded, storage
-from cipherbench.study.notebooks.parameters import RUN_OPTIONS, as_meant
+from cipherbench.study.notebooks.parameters import RUN_OPTIONS, as_meant, unknown_parameter
 from cipherbench.study.project import VERDICTS_ONLY_VARIABLE, Project
 from cipherbench.study.sampling import named_machine
 
@@ -44,13 +44,14 @@ class Configuration:
         """Check the parameters and the study's files, so that a mistake is found before any measuring."""
         given = {name: as_meant(value) for name, value in parameters.items()}
         overrides = {name: value for name, value in given.items() if name not in RUN_OPTIONS}
+        profile = project.profile(given.get("profile"))
+        _refuse_unknown_settings(project, profile, study, overrides)
         scheduler = given.get("scheduler")
         saved_folders = _saved_folders(project, study, given)
         is_reanalysis = bool(saved_folders)
         if is_reanalysis:
             _warn_that_they_have_no_effect(overrides | {"scheduler": scheduler})
 
-        profile = project.profile(given.get("profile"))
         settings = project.settings(profile, study, overrides)
         input_checks.check_settings(project, study, settings)
         input_checks.check_paper(project, study)
@@ -102,6 +103,21 @@ class Configuration:
 
     def series(self, setting: str) -> list[int]:
         return input_checks.series(self.settings[setting], setting)
+
+
+def _refuse_unknown_settings(project: Project, profile: str, study: str, names: Iterable[str]) -> None:
+    """A notebook may have been saved with a misspelt name, so only `params.yaml` knows the right ones."""
+    stored = project.stored_settings(profile, study)
+    if not stored or not isinstance(stored, dict):  # `Project.settings` says what the entry must hold.
+        return
+    settings = project.settings(profile, study, overrides=dict.fromkeys(stored))
+    for name in names:
+        if name not in settings:
+            raise ValueError(
+                f"{unknown_parameter(name, [*map(str, settings), *RUN_OPTIONS])} "
+                f"If the name is right, then in params.yaml, profiles.{profile}.{study} must set {name}; "
+                f"it sets {', '.join(map(str, stored))}."
+            )
 
 
 def _saved_folders(project: Project, study: str, parameters: Mapping[str, Any]) -> list[Path]:

@@ -3,8 +3,13 @@
 Papermill sets parameters in a cell that it inserts after the one tagged `parameters`. It only warns of a name
 that the notebook does not have, so `-p repeets 3` would measure for an hour with the wrong setting. Global
 variables keep the order in which they were defined, so such a name is found directly after the parameters.
+
+A person in an editor changes the cell of parameters itself, and may run it without saving. The file may then
+be out of date, and the variables still hold every earlier attempt. So the names are read from the cell as it
+last ran, which is in IPython's history.
 """
 
+import ast
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -14,9 +19,20 @@ from IPython.core.getipython import get_ipython
 
 from cipherbench.study.notebooks import cell_variables, syntax
 from cipherbench.study.notebooks.cells import code_cells
-from cipherbench.study.notebooks.parameters import as_meant, parameter_names
+from cipherbench.study.notebooks.parameters import (
+    RUN_OPTIONS,
+    as_meant,
+    assigned_names,
+    nearest_name,
+    parameter_names,
+    parameter_names_by_cell,
+    unknown_parameter,
+)
 
 _PAPERMILL_TYPES = (type(None), bool, int, float, str, list, dict)
+_PAPERMILL_HEADING = "# Parameters\n"
+_LEAST_SHARE_OF_PARAMETERS = 0.75
+"""The history has no tags, so the cell of parameters is recognised by setting this share of them."""
 _DEFINES_UNSEEN_NAMES = re.compile(r"import\s+\*|%run\b|\bexec\(")
 
 
@@ -26,18 +42,71 @@ def read_parameters(namespace: Mapping[str, Any], names: Sequence[str]) -> dict[
     A list that papermill passed as text becomes a list, and a misspelt parameter is an error. The cell after
     the parameters must begin with an import, so that a variable of its own is not taken for a parameter.
     """
-    stray = _value_defined_after(names, namespace)
-    if stray is not None and _runs_unattended():
-        raise _unknown_parameter(stray, names)
-    return {name: as_meant(namespace[name]) for name in names}
+    for name in _names_as_last_run(names, namespace):
+        if name not in names:
+            raise ValueError(unknown_parameter(name, names))
+    if _runs_unattended():
+        own = [name for source in _cells_that_ran(namespace) for name in _names_defined_by(source)]
+        stray = _value_defined_after(names, namespace)
+        if stray is not None and stray not in own:
+            raise ValueError(unknown_parameter(stray, names))
+    return {name: as_meant(value) for name, value in _values(names, namespace).items()}
 
 
 def study_parameters(notebook: Path, namespace: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the values of the variables that a study's notebook sets in its cell of parameters."""
-    names = parameter_names(notebook)
+    """Return the values of the variables that a study's notebook sets in its cell of parameters.
+
+    A name that is misspelt in that cell is among them. `Configuration` refuses it.
+    """
     if _runs_unattended():
+        names = parameter_names(notebook)
         _refuse_stray_parameter(notebook, names, namespace)
+        return _values(names, namespace)
+
+    names = []
+    for saved in parameter_names_by_cell(notebook):
+        names += _names_as_last_run(saved, namespace)
+        # A run option has a default, so one that went missing here would be ignored without a word.
+        names += [name for name in saved if name in RUN_OPTIONS and name in namespace]
+    return _values(names, namespace)
+
+
+def _values(names: Sequence[str], namespace: Mapping[str, Any]) -> dict[str, Any]:
+    for name in names:
+        if name not in namespace:
+            raise ValueError(
+                f"The parameter {name!r} is not set. Check its name in its cell, and run that cell."
+            )
     return {name: namespace[name] for name in names}
+
+
+def _names_as_last_run(expected: Sequence[str], namespace: Mapping[str, Any]) -> list[str]:
+    """Return the names that the cell of parameters set when it last ran, or the expected ones if none did.
+
+    A variable that only serves to set another, as `folder` in `data = folder / "a.txt"`, is left out.
+    """
+    for source in reversed(_cells_that_ran(namespace)):
+        if "globals()" in source:  # This cell reads the parameters, and may assign them all again.
+            continue
+        assigned = [name for name in assigned_names(source) if name in namespace]
+        recognised = {nearest_name(name, expected) for name in assigned} - {None}
+        if recognised and len(recognised) >= _LEAST_SHARE_OF_PARAMETERS * len(expected):
+            helpers = _names_read_by(source) | {name for name in assigned if name.startswith("_")}
+            return [name for name in assigned if name in expected or name not in helpers]
+    return list(expected)
+
+
+def _cells_that_ran(namespace: Mapping[str, Any]) -> list[str]:
+    """Return the code of each cell in IPython's history, oldest first, except one that papermill inserted."""
+    history: list[str] = namespace.get("_ih", [])
+    if _runs_unattended():
+        return [source for source in history if not source.startswith(_PAPERMILL_HEADING)]
+    return history
+
+
+def _names_read_by(source: str) -> set[str]:
+    nodes = ast.walk(syntax.parse_cell_leniently(source))
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
 
 
 def _refuse_stray_parameter(notebook: Path, names: Sequence[str], namespace: Mapping[str, Any]) -> None:
@@ -57,7 +126,7 @@ def _refuse_stray_parameter(notebook: Path, names: Sequence[str], namespace: Map
         stray in _names_defined_by(source) or _DEFINES_UNSEEN_NAMES.search(source) for source in cells_so_far
     )
     if not may_be_the_notebooks_own:
-        raise _unknown_parameter(stray, names)
+        raise ValueError(unknown_parameter(stray, names))
 
 
 def _value_defined_after(
@@ -84,7 +153,3 @@ def _runs_unattended() -> bool:
 
 def _names_defined_by(source: str) -> list[str]:
     return cell_variables.bound_names(syntax.parse_cell_leniently(source))
-
-
-def _unknown_parameter(name: str, known: Sequence[str]) -> ValueError:
-    return ValueError(f"Unknown parameter {name!r}. The parameters are {', '.join(known)}.")
