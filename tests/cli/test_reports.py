@@ -59,7 +59,7 @@ def test_files_are_one_job_for_a_cipher_that_takes_them_all():
     samples = made_up({GCM: 100, "aes-128-ccm": 900}, [MiB, 16 * MiB], ["cipher"])
     samples = samples[(samples["cipher"] == GCM) | (samples["bytes"] == MiB)]
     assert recommendation.advice(samples).answers == [
-        f"Your data (2 inputs, 17 MiB), from Python: {GCM} on openssl (100 MiB/s)."
+        f"Your data (text at 2 sizes, 17 MiB), from Python: {GCM} on openssl (100 MiB/s)."
     ]
 
 

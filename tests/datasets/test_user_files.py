@@ -23,3 +23,10 @@ def test_real_transactions_are_taken_whole():
     path = outside_data("samples/purchase_card_transactions.csv")
     [found] = own_files(str(path), ROOT)
     assert bytes(found.load()) == path.read_bytes()
+
+
+def test_a_checkpoint_of_jupyter_is_not_one_of_the_files(tmp_path):
+    (tmp_path / ".ipynb_checkpoints").mkdir()
+    (tmp_path / ".ipynb_checkpoints/a-checkpoint.csv").write_bytes(b"old")
+    (tmp_path / "a.csv").write_bytes(b"new")
+    assert [each.label for each in own_files(str(tmp_path), tmp_path)] == ["a.csv"]

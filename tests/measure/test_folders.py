@@ -152,3 +152,14 @@ def test_any_name_makes_a_label_that_can_be_saved(tmp_path):
     for name in (b"caf\xe9", b"two\nlines\x1b[2J", "<script>$x^2$ é".encode()):
         (tmp_path / os.fsdecode(name)).write_text("x")
     assert set(timed(tmp_path.iterdir())) == {r"caf\udce9", r"two\nlines\x1b[2J", "<script>$x^2$ é"}
+
+
+@pytest.mark.parametrize("litter", [".ipynb_checkpoints/a-checkpoint.txt", "deep/.git/HEAD", ".DS_Store"])
+def test_what_a_tool_left_is_skipped_unless_it_is_named(folder, litter, capsys):
+    path = folder / litter
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(b"litter")
+    assert timed(folder) == {"docs/a.txt": 30, "docs/deep/.hidden": 7}
+    assert "Left out (left by a tool): " in capsys.readouterr().err
+    assert timed([folder, path])[path.name] == 6
+    assert 6 in timed(path.parent if path.parent != folder else path).values()

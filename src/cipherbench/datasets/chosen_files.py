@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from cipherbench.datasets.paths import existing_path
-from cipherbench.measure.files.discovery import MOST_TIMED
+from cipherbench.measure.files.discovery import MOST_TIMED, is_left_by_a_tool
 from cipherbench.measure.inputs import Input
 from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.user_data import inputs_from
@@ -17,7 +17,9 @@ def own_files(source: Any, base: Path) -> list[Input]:
         path = existing_path(setting, base)
         if path is None:
             raise ValueError(f"files must be 'generated', or the paths of files or folders; got {setting!r}.")
-        contents = sorted(path.iterdir()) if path.is_dir() else [path]
+        contents = [path]
+        if path.is_dir():
+            contents = sorted(each for each in path.iterdir() if not is_left_by_a_tool(each.name))
         if not contents:
             raise ValueError(f"The folder {setting} holds no files.")
         if len(contents) <= MOST_TIMED:

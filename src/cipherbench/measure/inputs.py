@@ -20,6 +20,8 @@ from cipherbench.measure.mixes import Mix
 SEED = 2025
 RANDOM = "random bytes"
 """The label of an input that nobody gave."""
+REPEATED = ", repeated"
+"""Ends the label of an input that was repeated to reach its size."""
 Read = Callable[[int, int], Buffer]
 """`read(start, count)` returns `count` bytes of a message, from the offset `start`."""
 
@@ -122,7 +124,7 @@ def _repeated_to(size: int | None, original: Input) -> Input:
     if not size or size == original.size:
         return original
     return Input(
-        f"{original.label}, repeated",
+        f"{original.label}{REPEATED}",
         size,
         original.version,
         load=functools.partial(_load_repeated, original.load, size),

@@ -119,3 +119,30 @@ print({"seaborn", "IPython", "cipherbench.study"} & set(sys.modules))
 def test_a_ranking_without_a_recommendation_says_what_to_add():
     samples = made_up({"aes-256-ctr": 3, "rc4": 2, "des-ctr+aes-128-gcm": 1})
     assert any("Add aes-256-gcm on openssl" in text for text in texts(cb.plot_ranking(samples)))
+
+
+MANY_FILES = [f"reports/quarter-{number:02}.csv" for number in range(16)]
+
+
+@pytest.mark.parametrize(
+    ("labels", "sizes", "named"),
+    [
+        (["a.txt", r"$\nonsense{$.png", "<b>.csv"], [KiB], r"a.txt, $\nonsense{$.png and <b>.csv"),
+        (["random"], [64, KiB, MiB], "random at 3 sizes"),
+        (["a.txt", "a.txt, repeated"], [KiB], "a.txt at 2 sizes"),
+        (MANY_FILES, [KiB], f"{', '.join(MANY_FILES[:4])} and 12 more"),
+    ],
+)
+def test_a_ranking_and_its_figure_name_the_inputs(labels, sizes, named):
+    samples = made_up({"aes-128-gcm": 100, "rc4": 50}, sizes, ["cipher"], data=labels)
+    assert set(cb.rank(samples)["data"]) == {named}
+    figure = cb.plot_ranking(samples)
+    figure.savefig(io.BytesIO())
+    assert any(named in text.replace("\n", " ") for text in texts(figure))
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_letter_that_the_font_lacks_gives_no_warning():
+    figure = cb.plot_ranking(made_up({"rc4": 50}, [KiB], ["cipher"], data=["año.txt", "報告.txt"]))
+    figure.savefig(io.BytesIO())
+    assert any("año.txt and ??.txt" in text.replace("\n", " ") for text in texts(figure))

@@ -15,6 +15,16 @@ MOST_TIMED = 16
 """How many files of one folder are timed. Speed depends on size and not on content, so a few will do."""
 TIMED = "timed"
 NOT_SAMPLED = "not in the sample"
+LEFT_BY_A_TOOL = "left by a tool"
+_NAMES_THAT_TOOLS_LEAVE = frozenset(
+    {
+        *(".ipynb_checkpoints", ".virtual_documents"),
+        *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
+        *(".git", ".hg", ".svn", ".dvc", ".idea", ".vscode"),
+        *(".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"),
+    }
+)
+"""Files and folders that are not the user's data. Any other hidden file may be, so it is timed."""
 
 
 class FoundFile(NamedTuple):
@@ -56,6 +66,11 @@ def is_path(item: Any) -> bool:
     return isinstance(item, str | os.PathLike)
 
 
+def is_left_by_a_tool(name: str) -> bool:
+    """Whether a folder's entry of this name is skipped. One that the user names is timed all the same."""
+    return name in _NAMES_THAT_TOOLS_LEAVE
+
+
 def find(paths: Iterable[Any]) -> list[FoundFile]:
     """Return each file at or below these paths, once. A path that does not exist raises an error."""
     found: dict[str, FoundFile] = {}
@@ -82,7 +97,9 @@ def _walk(top: str) -> Iterator[FoundFile]:
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if entry.is_dir(follow_symlinks=False):
+                    if is_left_by_a_tool(entry.name):
+                        yield FoundFile(entry.path, 0, LEFT_BY_A_TOOL, top)
+                    elif entry.is_dir(follow_symlinks=False):
                         waiting.append(entry.path)
                     else:
                         yield _examine(entry.path, folder=top)

@@ -4,10 +4,12 @@ If every case ran on `openssl` but with different thread counts, the title names
 reads like `rc4, 2 threads (unsafe)`.
 """
 
+import re
 import textwrap
 from typing import Any
 
 import pandas as pd
+from matplotlib import font_manager, rcParams
 
 from cipherbench.measure.statistics.column_names import USUAL_VALUES
 from cipherbench.measure.statistics.safety import with_warning
@@ -23,7 +25,8 @@ def labels(cases: pd.DataFrame) -> list[str]:
     columns = ["cipher", *(name for name in _DETAILS if name in cases and _varies(cases[name]))]
     found = []
     for case in cases.to_dict("records"):
-        text = ", ".join(_phrase(column, case[column]) for column in columns)
+        # A label cannot wrap as a title does, so a list of inputs is cut like one long name.
+        text = ", ".join(displayable(_phrase(column, case[column])) for column in columns)
         found.append(with_warning(text, case["cipher"], case["backend"]))
     return found
 
@@ -54,6 +57,8 @@ def _phrase(column: str, value: Any) -> str:
             return "1 key" if value == 1 else f"{value:,} keys"
         case "threads":
             return f"{value} thread" if value == 1 else f"{value} threads"
+        case "data":  # A ranking lists its inputs, and only a name that is long by itself is cut.
+            return "".join(map(displayable, re.split("(, | and )", str(value))))
         case "timer":
             return f"{displayable(value)} timer"
     return displayable(value)
@@ -61,8 +66,17 @@ def _phrase(column: str, value: Any) -> str:
 
 def displayable(value: Any) -> str:
     """A name may be that of any file. We replace what cannot be drawn, and cut the middle from a long one."""
-    text = "".join(character if character.isprintable() else "?" for character in str(value))
+    text = "".join(character if _can_be_drawn(character) else "?" for character in str(value))
     if len(text) <= _LONGEST_NAME:
         return text
     half = _LONGEST_NAME // 2
     return f"{text[:half]}…{text[-half:]}"
+
+
+def _can_be_drawn(character: str) -> bool:
+    """For a character that its fonts lack, Matplotlib would draw a box and give a warning."""
+    if character.isascii() or not character.isprintable():
+        return character.isprintable()
+    families = (font_manager.FontProperties(family=[family]) for family in rcParams["font.family"])
+    fonts = (font_manager.get_font(font_manager.findfont(family)) for family in families)
+    return any(font.get_char_index(ord(character)) for font in fonts)

@@ -1,11 +1,13 @@
 """What a ranking sorts by: the time that each cipher and back end needs to process every input once."""
 
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from cipherbench.measure.inputs import REPEATED
 from cipherbench.measure.mixes import names_a_mix
 from cipherbench.measure.statistics.case_times import median_time, unit_of
 from cipherbench.measure.statistics.estimate import Estimate, combined
@@ -15,6 +17,7 @@ ENTRANT = ["cipher", "backend", "threads"]
 """These columns identify an entrant, which is one row of a ranking."""
 SETTING = ["machine", "operation", "timer", "messages", "aad_bytes", "keys"]
 """Entrants are ranked against each other only if they agree in these columns and had the same inputs."""
+_MOST_LETTERS_OF_NAMES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class Total:
     labels: dict[str, Any]
     """The values of the columns in `SETTING` and `ENTRANT`."""
     data: str
-    """The name of the input, or the number of inputs if there are several."""
+    """The names of the inputs. Of a long list, it has the first few and the number of the others."""
     byte_count: int
     message_count: float
     time: Estimate
@@ -56,6 +59,21 @@ def comparable_totals(samples: pd.DataFrame) -> list[list[Total]]:
     return list(groups.values())
 
 
+def _named_together(labels: Iterable[Any]) -> str:
+    """Name several inputs, as in `a.txt and b.png`, `random at 3 sizes` or `a.txt, b.png and 14 more`."""
+    # A file that is repeated to reach some of the sizes is still the same file.
+    size_counts = Counter(str(label).removesuffix(REPEATED) for label in labels)
+    names = [name if count == 1 else f"{name} at {count:,} sizes" for name, count in size_counts.items()]
+    shown = names[:1]
+    for name in names[1:]:
+        if len(", ".join([*shown, name])) > _MOST_LETTERS_OF_NAMES:
+            shown.append(f"{len(names) - len(shown):,} more")
+            break
+        shown.append(name)
+    *others, last = shown
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def _total(samples: pd.DataFrame) -> Total:
     """Add up the samples of one entrant."""
     times = [median_time(rows) for _, rows in samples.groupby(["data", "bytes"], sort=False, dropna=False)]
@@ -66,7 +84,7 @@ def _total(samples: pd.DataFrame) -> Total:
     def weighted_sum(*values: float) -> float:
         return sum(weight * value for weight, value in zip(weights, values, strict=True))
 
-    data = f"{len(times):,} inputs" if len(times) > 1 else samples["data"].iloc[0]
+    data = _named_together(inputs["data"]) if len(inputs) > 1 else inputs["data"].iloc[0]
     if set(weights) != {1}:
         data = f"{data}, weighted"
     return Total(
