@@ -5,7 +5,8 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 from support import ROOT
 
-from cipherbench.study import Study, read_parameters
+from cipherbench.runtimes import Chain
+from cipherbench.study import GPU, Study, read_parameters
 from cipherbench.study.notebooks.cells import PARAMETERS, code_cells
 from cipherbench.study.pipeline.notebook_execution import execute
 from cipherbench.study.project import Project
@@ -91,6 +92,16 @@ def test_only_a_study_that_needs_a_gpu_says_that_there_is_none(study, needs_one,
     monkeypatch.setattr("cipherbench.study.sampling.measuring.why_untimeable", lambda name: "No driver.")
     Study(study, after_running(parameters_cell(Project(ROOT).notebook(study))))
     assert capsys.readouterr().err.count("No driver.") == needs_one
+
+
+def test_the_experiments_do_not_say_again_that_there_is_no_gpu(monkeypatch, capsys):
+    monkeypatch.setattr("cipherbench.study.sampling.measuring.why_untimeable", lambda name: "No driver.")
+    monkeypatch.setenv("NUMBA_ENABLE_CUDASIM", "1")  # The worker then has no GPU to time on any machine.
+    cell = parameters_cell(Project(ROOT).notebook("aes_platforms"))
+    study = Study("aes_platforms", after_running(cell), processes=1)
+    study.run("chain", {Chain(GPU, 16): 1})
+    assert study.unfinished["cause"].tolist() == ["no gpu"]
+    assert "Left out" not in capsys.readouterr().err
 
 
 @pytest.fixture

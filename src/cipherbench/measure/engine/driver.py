@@ -97,7 +97,7 @@ class _Display:
         self._contestants = list(plan.repeats)
         self._process = 0
         self._steps_left_in_process: dict[int, int] = {}
-        self._reasons_given: set[str] = set()
+        self._reasons_given = set(plan.reasons_given)
 
     def start(self, process: int, assignments: Sequence[Assignment]) -> None:
         self._process = process

@@ -45,6 +45,8 @@ class Plan:
     """The contestants of less interest. They get no extra processes, however uncertain their times are."""
     deadline: float = math.inf
     """No process is started that is expected to end after this value of `time.monotonic`."""
+    reasons_given: frozenset[str] = frozenset()
+    """The reasons for leaving a contestant out that the user has been told already, and is not told again."""
 
     def __post_init__(self) -> None:
         if self.planned_processes > MOST_PLANNED_PROCESSES:

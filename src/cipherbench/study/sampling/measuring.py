@@ -13,6 +13,7 @@ from cipherbench.measure.case import Case, source_code
 from cipherbench.measure.cluster.coordinator import Cluster
 from cipherbench.measure.cluster.dask_link import connect
 from cipherbench.measure.csv_tables.writer import csv_bytes
+from cipherbench.measure.engine.contestant import NO_GPU
 from cipherbench.measure.engine.journal import Journal, digest, journal_path, open_journal
 from cipherbench.measure.engine.outcome import Outcome
 from cipherbench.measure.engine.plan import Plan
@@ -77,8 +78,10 @@ class Measuring:
             recorded_keys=configuration.recorded_keys,
             recorded_names={},
         )
+        self._reasons_given: frozenset[str] = frozenset()
         if is_local and _asks_for_the_gpu(configuration) and (reason := why_untimeable(registry.GPU)):
             say(f"This study goes on without a GPU, so claims that need one stay untested. {reason}")
+            self._reasons_given = frozenset({NO_GPU})
 
     def select_cases(self, *args: Any, **options: Any) -> list[Case]:
         # A study is about its paper's libraries, and must measure the same cases whichever others are there.
@@ -170,6 +173,7 @@ class Measuring:
             pages=workload.pages,
             secondary=workload.supporting,
             deadline=self._deadline,
+            reasons_given=self._reasons_given,
         )
 
     def _take_samples(
