@@ -79,7 +79,9 @@ def write(files):
 
 def add_cell(project, source, before_measuring=True):
     notebook = nbformat.read(path := project.notebook("mine"), 4)
-    notebook.cells.insert(2 if before_measuring else len(notebook.cells), nbformat.v4.new_code_cell(source))
+    tags = [cell.metadata.get("tags", ()) for cell in notebook.cells]
+    position = tags.index(["parameters"]) + 1 if before_measuring else len(notebook.cells)
+    notebook.cells.insert(position, nbformat.v4.new_code_cell(source))
     nbformat.write(notebook, path)
 
 

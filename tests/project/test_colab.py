@@ -19,6 +19,8 @@ from cipherbench.study.notebooks.cells import heading
 from cipherbench.study.project import Project
 
 NOTEBOOKS = [*Project(ROOT).notebooks().values(), ROOT / "notebooks/your_data.ipynb", Project(ROOT).overview]
+KERNELS = ROOT / "notebooks/inside_the_kernels.ipynb"
+"""It saves no results, and `test_kernels_notebook.py` runs it over the mock of a GPU."""
 ON_THE_CARD = ("01_multilevel_gpu", "04_aes_platforms", "your_data")
 """The other notebooks use a GPU only in the race, which these have too."""
 COLAB = "tests/environments/colab.txt"
@@ -123,6 +125,13 @@ class TestWithoutGpu:
                 "numba-cuda" in set(storage.read_samples(tmp_path / "colab" / study)["backend"])
             ) == self.GPU
 
+    def test_the_lesson_on_kernels_runs_in_the_simulator(self, runtime):
+        if self.GPU:
+            pytest.skip("the mock of a GPU cannot run a reader's own kernels")
+        done = runtime.run_all(nbformat.read(KERNELS, 4))
+        printed = "".join(output.get("text", "") for cell in done.cells for output in cell.get("outputs", ()))
+        assert "simulator" in printed
+
     def test_colab_keeps_its_own_versions(self, runtime):
         runtime.run_all(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(first_code(NOTEBOOKS[0]))]))
         # The last is only headers, of another release than Colab's own cuda-toolkit asks for.
@@ -159,7 +168,7 @@ print(cb.Cipher("aes-128-ecb", bytes(16), backend="numba-cuda", padding=None).en
 
 
 def test_every_notebook_starts_alike_and_does_nothing_off_colab_or_in_a_checkout(tmp_path):
-    [code] = set(map(first_code, NOTEBOOKS))
+    [code] = set(map(first_code, [*NOTEBOOKS, KERNELS]))
     assert not run(sys.executable, "-c", code, cwd=tmp_path).stdout
     assert not run(sys.executable, "-c", code, cwd=ROOT, variables={"COLAB_RELEASE_TAG": "test"}).stdout
     assert not list(tmp_path.iterdir())
@@ -190,7 +199,7 @@ def test_one_command_gives_the_project_its_address(tmp_path):
         assert not publish(wrong, status=2)
     moved = publish("git@github.com:first/place.git") and publish("https://github.com/someone/copy/")
     assert "first/place" not in moved
-    for path in NOTEBOOKS:
+    for path in [*NOTEBOOKS, KERNELS]:
         link = f"(https://colab.research.google.com/github/someone/copy/blob/trunk/notebooks/{path.name})"
         copy = root / "notebooks" / path.name
         assert nbformat.read(copy, 4).cells[0].source.count(link) == 1

@@ -140,6 +140,7 @@ def compile_without_a_gpu():
     return compiled
 
 
+@pytest.mark.hosts
 @needs_numba_cuda
 def test_every_kernel_compiles_for_a_t4_and_an_h100_and_uses_the_memory_that_the_text_says():
     compiled, _ = in_a_new_process(compile_without_a_gpu)
@@ -191,6 +192,7 @@ def run_over_the_mock(folder):
     }
 
 
+@pytest.mark.hosts
 @needs_numba_cuda
 @pytest.mark.skipif(not mock_host.POSSIBLE, reason=mock_host.NEEDS)
 def test_with_a_gpu_every_kernel_is_checked_and_timed_beside_the_package(tmp_path):

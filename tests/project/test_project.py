@@ -84,7 +84,18 @@ def test_a_notebook_shows_its_recorded_run_if_that_has_the_papers_scale(study):
         Project(ROOT).notebook(study).read_text("utf-8"),
         recorded_at_paper_scale(Project(ROOT), study),
     )
-    assert ("run here at the paper's sizes" if kept else "claims, run here") in saved
+    expected = (
+        f"claims, in the recorded run {kept.label}, at the paper's sizes" if kept else "claims, run here"
+    )
+    assert expected in saved.replace("&#39;", "'")
+
+
+def test_the_overview_is_saved_with_the_recorded_runs_alone():
+    """Its links must open in a fresh clone, which has no results of its own."""
+    saved = Project(ROOT).overview.read_text("utf-8")
+    links = set(re.findall(r'href=\\"([^"#\\]+)', saved))
+    assert links == {path.name for path in Project(ROOT).notebooks().values()}
+    assert "this run" not in saved.lower()
 
 
 def test_every_script_can_be_imported():

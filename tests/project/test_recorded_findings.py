@@ -1,5 +1,6 @@
 """What the project says about the papers is borne out by every recorded run."""
 
+import json
 import re
 
 import pytest
@@ -8,6 +9,7 @@ from support import ROOT
 from cipherbench.study.project import Project
 from cipherbench.study.report.claim_notes import read_claim_notes
 from cipherbench.study.report.standings import standings_of
+from cipherbench.study.report.story import Story
 
 PROJECT = Project(ROOT)
 ROLES = {
@@ -58,3 +60,26 @@ def test_the_readme_gives_each_claim_its_standing(standings):
     quoted = re.findall(r"\b([A-Z]{2}\d+) (holds|fails|depends)\b", (ROOT / "README.md").read_text("utf-8"))
     assert quoted
     assert quoted == [(claim, by_claim[claim].verdict) for claim, _ in quoted]
+
+
+@each_study
+def test_the_standings_bear_each_story_out(study):
+    """If this fails after a run was recorded, rewrite the sentences of `story.yaml` that cite the claim."""
+    story = Story(study, PROJECT)
+    central = set(ROLES[study]["central"].split())
+    assert story.outdated == []
+    assert central <= {claim for claim, _ in story.cited} <= story.standings.keys()
+    assert story.file.reasons.keys() == central
+    assert story.file.found and story.file.why and story.file.conclusion
+    assert [name for name in story.file.numbers if not story.values(name)] == []
+    assert story.bars
+    assert not any(bar.missing for panel in story.bars.values() for bar in panel.values())
+
+
+@each_study
+def test_each_notebook_opens_with_its_story_and_ends_with_a_thing_to_try_and_a_conclusion(study):
+    cells = json.loads(PROJECT.notebook(study).read_bytes())["cells"]
+    code = [cell for cell in cells if cell["cell_type"] == "code"]
+    for cell, tag in [(code[1], "story"), (code[-2], "try"), (code[-1], "story")]:
+        assert cell["metadata"]["tags"] == [tag]
+        assert cell["outputs"]

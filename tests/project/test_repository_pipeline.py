@@ -6,10 +6,10 @@ Running the notebooks takes minutes, so the pipeline's mechanics are tested in `
 import json
 import re
 import shutil
-from urllib.parse import unquote
 
 import pandas as pd
 import pytest
+from pages import broken_links
 from study_projects import as_published, dvc, edit, inside, study_command
 from support import ROOT
 
@@ -155,11 +155,12 @@ def test_the_overview_leads_from_every_claim_to_its_evidence(checkout, results):
     for study, (prefix, count) in CLAIM_COUNTS.items():
         for claim in (f"{prefix}{number}" for number in range(1, count + 1)):
             assert f"{study}/report.html#{claim}" in links
-    for path, _, anchor in (unquote(link).partition("#") for link in links):
-        target = folder / (path or "index.html")
-        assert target.is_file()
-        assert not anchor or target.suffix == ".html"
-        assert not anchor or f'id="{anchor}"' in target.read_text("utf-8")
+    assert broken_links(folder) == []
+    assert 'href="../index.html"' in (results / "report.html").read_text("utf-8")
+    if not next(iter(storage.read_machines(results).values()))["gpu"]:
+        # Only a recorded run could test the claims about a GPU, so its figures have been drawn.
+        assert f"overview/runs/h100-2/{STUDY}/report.html#ML3" in links
+        assert (folder / f"overview/runs/h100-2/{STUDY}/figures/figure_1.png").is_file()
 
     listed = (
         pd.read_csv(folder / "overview/tables/claims.csv").set_index(["run", "study", "claim"]).sort_index()
@@ -282,3 +283,11 @@ def test_saved_samples_with_a_gpu_decide_every_claim(checkout, results, tmp_path
         assert re.search("kernels are ours|our kernels", verdicts.loc[claim, "finding"])
     assert set(verdicts["scale"]) == {"paper"}
     assert pd.read_csv(folder / "tables/machines.csv")["machine"].nunique() == 2
+
+
+def test_the_second_studys_table_1_has_the_repetitions_of_the_judged_cases(results):
+    folder = results.with_name("symmetric_comparison")
+    samples = storage.read_samples(folder).query("experiment == 'text' and backend == 'numba-scalar'")
+    fewest = samples.value_counts(["cipher", "operation", "bytes"]).min()
+    table = pd.read_csv(folder / "tables/table_1.csv", index_col="item")
+    assert table.loc["Repetitions", "this run"] == f"at least {fewest}"

@@ -32,7 +32,7 @@ figure:
   table: chain
   caption: The loop decides the winner
   unit: Nanoseconds for a block (lower is faster)
-  columns: {ns for a block: "A chain of AES blocks. Cold means one cipher object"}
+  columns: {ns for a block: Cold means with one cipher object}
   rows:
     Java, cold: aes-128-ecb
     C#, cold: aes-128-ecb

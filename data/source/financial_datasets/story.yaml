@@ -1,19 +1,19 @@
 # The written findings. docs/your-paper.md explains the placeholders.
 found: >-
   AES-GCM is the fastest of the five {FD1 holds}, and DES and Blowfish are the slowest {FD7 holds}. But the
-  size of AES's lead belongs to the library: over ChaCha20 it is at least {lead_alone} times with PyCryptodome
-  alone, and {lead_mixed} times if AES comes from the library cryptography.
+  size of AES's lead belongs to the library: on the closest file, it beat ChaCha20 by {lead_alone} times with
+  PyCryptodome alone, and by {lead_mixed} times if AES came from the library cryptography.
 
   AES needs the least memory only in that second line-up {FD5 depends}. Whether RC6 is a close second turns on
   the library too, and on whose RC6 it is {FD6 depends}.
 why: >-
-  No one library has all five ciphers, so the paper must have compared several programs, and it names none.
+  No common library has all five ciphers, so the paper most likely compared several programs, and it names none.
   PyCryptodome copies each result once more than cryptography does, which alone gives the paper's gap in
   memory. Its negative CPU use and its memory of 0 MB reappear here if a gauge is read before and after the
   work, and the two readings are subtracted.
 reasons:
   FD1: >-
-    It has the processor's AES instructions. Its lead over ChaCha20 was at least {lead_alone} times in one
+    It has the processor's AES instructions. On the closest file, it led ChaCha20 by {lead_alone} times in one
     line-up of libraries, and {lead_mixed} times in the other.
   FD5: One library makes a copy of each result that the other does not. Within one library, the ciphers tie.
   FD7: Both work on blocks of 8 bytes by table lookups, and the processor has no instructions for either.

@@ -6,7 +6,7 @@ found: >-
 
   With reused memory, the paper's other two findings hold: the three key lengths of AES lie within a factor of
   {key_lengths}, and RC4 and ChaCha20 within {streams}. With fresh pages our virtual machine was too erratic to
-  decide either {KM3 is inconclusive} {KM5 is inconclusive}.
+  decide the one {KM3 is inconclusive} or the other {KM5 is inconclusive}.
 why: >-
   ECB can encrypt many blocks at once, while each block of CBC waits for the one before. But the author's timer
   also pads, copies and allocates. For ECB, that makes the call take {with_copies} times as long as the cipher

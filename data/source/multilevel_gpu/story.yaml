@@ -26,14 +26,14 @@ conclusion: >-
   two different computers.
 
   A GPU's speed-up says little unless it states what the timer holds. With the data already on the card, our
-  AES ran {without_copies} times as fast as with the copies. So a GPU suits data that is going there anyway.
+  AES ran at {on_the_card} MiB/s, against {with_copies} with the copies. So a GPU suits data that is going there anyway.
   And the images should travel under a cipher with a tag, since ECB shows their patterns and notices no change.
 figure:
   run: h100-2
   table: headline
   caption: Encrypting 50,000 images
   unit: MiB/s
-  columns: {the paper: The paper, as published: "Its method, with our kernels on the GPU"}
+  columns: {the paper: The paper, as published: "Its method, with our GPU kernels (logarithmic)"}
   rows:
     AES, CPU: aes-128-ecb
     AES, GPU: aes-128-ecb
@@ -47,5 +47,5 @@ numbers:
   cascade_gain: {claim: ML5}
   one_image: {claim: ML7, inverse: yes}
   gpu_memory: {claim: ML8}
-  without_copies:
-    {table: at_its_best, column: "MiB/s: AES", row: "numba-cuda, kernel alone", over_row: numba-cuda}
+  on_the_card: {table: at_its_best, row: "numba-cuda, kernel alone", column: "MiB/s: AES"}
+  with_copies: {table: headline, row: "AES, GPU", column: as published}

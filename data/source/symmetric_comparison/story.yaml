@@ -19,7 +19,7 @@ reasons:
     DES has twice as many blocks, the rounds do match the lead.
 conclusion: >-
   The ranking of AES, DES and 3DES is the part of this paper that carries over. It held in both portable codes,
-  on every recorded machine. The absolute times and the megabytes of memory do not carry over, and most likely
+  and in every recorded run. The absolute times and the megabytes of memory do not carry over, and most likely
   measure something around the ciphers.
 
   A ratio between two ciphers is also a ratio between two programs. In our fastest code, which has AES

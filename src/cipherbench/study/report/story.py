@@ -110,7 +110,8 @@ class Story:
         values = self.values(name)
         if not values:
             return "(not recorded)"
-        low, high = rounded(min(values), 2), rounded(max(values), 2)
+        # A sentence needs only two digits, even of a large number.
+        low, high = (rounded(float(f"{value:.2g}"), 2) for value in (min(values), max(values)))
         return low if low == high else f"{low} to {high}"
 
     @functools.cached_property
