@@ -42,6 +42,9 @@ stages:
   #
   # You may keep files in a study's folder, and JupyterLab and `study run` write there too. `persist` stops DVC
   # from deleting the folder when its stage starts, and `cache: false` from putting an older copy in its place.
+  #
+  # The metrics and the data of the plots are small, so git keeps them and DVC's cache does not. Any clone can
+  # then compare its own with those of any commit.
   measure_multilevel_gpu:
     cmd: python -m cipherbench.study measure multilevel_gpu --profile ${profile}
     deps:
@@ -53,7 +56,7 @@ stages:
       - paper_repro/${profile}/measured/multilevel_gpu
 
   reproduce_multilevel_gpu:
-    cmd: python -m cipherbench.study report multilevel_gpu --profile ${profile}
+    cmd: python -m cipherbench.study report multilevel_gpu --profile ${profile} --metrics
     deps:
       - data/source/multilevel_gpu
       - notebooks/01_multilevel_gpu.ipynb
@@ -66,6 +69,16 @@ stages:
       - paper_repro/${profile}/multilevel_gpu:
           persist: true
           cache: false
+    metrics:
+      - metrics/multilevel_gpu:
+          cache: false
+    plots:
+      - metrics/multilevel_gpu.plot.json:
+          cache: false
+          template: .dvc/plots/speeds.json
+          title: Headline speeds of multilevel_gpu
+          x: mib_per_s
+          y: name
 
   measure_symmetric_comparison:
     cmd: python -m cipherbench.study measure symmetric_comparison --profile ${profile}
@@ -78,7 +91,7 @@ stages:
       - paper_repro/${profile}/measured/symmetric_comparison
 
   reproduce_symmetric_comparison:
-    cmd: python -m cipherbench.study report symmetric_comparison --profile ${profile}
+    cmd: python -m cipherbench.study report symmetric_comparison --profile ${profile} --metrics
     deps:
       - data/source/symmetric_comparison
       - notebooks/02_symmetric_comparison.ipynb
@@ -91,6 +104,16 @@ stages:
       - paper_repro/${profile}/symmetric_comparison:
           persist: true
           cache: false
+    metrics:
+      - metrics/symmetric_comparison:
+          cache: false
+    plots:
+      - metrics/symmetric_comparison.plot.json:
+          cache: false
+          template: .dvc/plots/speeds.json
+          title: Headline speeds of symmetric_comparison
+          x: mib_per_s
+          y: name
 
   measure_financial_datasets:
     cmd: python -m cipherbench.study measure financial_datasets --profile ${profile}
@@ -104,7 +127,7 @@ stages:
       - paper_repro/${profile}/measured/financial_datasets
 
   reproduce_financial_datasets:
-    cmd: python -m cipherbench.study report financial_datasets --profile ${profile}
+    cmd: python -m cipherbench.study report financial_datasets --profile ${profile} --metrics
     deps:
       - data/source/financial_datasets
       - notebooks/03_financial_datasets.ipynb
@@ -117,6 +140,16 @@ stages:
       - paper_repro/${profile}/financial_datasets:
           persist: true
           cache: false
+    metrics:
+      - metrics/financial_datasets:
+          cache: false
+    plots:
+      - metrics/financial_datasets.plot.json:
+          cache: false
+          template: .dvc/plots/speeds.json
+          title: Headline speeds of financial_datasets
+          x: mib_per_s
+          y: name
 
   measure_aes_platforms:
     cmd: python -m cipherbench.study measure aes_platforms --profile ${profile}
@@ -130,7 +163,7 @@ stages:
       - paper_repro/${profile}/measured/aes_platforms
 
   reproduce_aes_platforms:
-    cmd: python -m cipherbench.study report aes_platforms --profile ${profile}
+    cmd: python -m cipherbench.study report aes_platforms --profile ${profile} --metrics
     deps:
       - data/source/aes_platforms
       - notebooks/04_aes_platforms.ipynb
@@ -143,6 +176,16 @@ stages:
       - paper_repro/${profile}/aes_platforms:
           persist: true
           cache: false
+    metrics:
+      - metrics/aes_platforms:
+          cache: false
+    plots:
+      - metrics/aes_platforms.plot.json:
+          cache: false
+          template: .dvc/plots/speeds.json
+          title: Headline speeds of aes_platforms
+          x: mib_per_s
+          y: name
 
   measure_key_mode_study:
     cmd: python -m cipherbench.study measure key_mode_study --profile ${profile}
@@ -155,7 +198,7 @@ stages:
       - paper_repro/${profile}/measured/key_mode_study
 
   reproduce_key_mode_study:
-    cmd: python -m cipherbench.study report key_mode_study --profile ${profile}
+    cmd: python -m cipherbench.study report key_mode_study --profile ${profile} --metrics
     deps:
       - data/source/key_mode_study
       - notebooks/05_key_mode_study.ipynb
@@ -168,6 +211,16 @@ stages:
       - paper_repro/${profile}/key_mode_study:
           persist: true
           cache: false
+    metrics:
+      - metrics/key_mode_study:
+          cache: false
+    plots:
+      - metrics/key_mode_study.plot.json:
+          cache: false
+          template: .dvc/plots/speeds.json
+          title: Headline speeds of key_mode_study
+          x: mib_per_s
+          y: name
 
   write_index:
     cmd: python -m cipherbench.study index --profile ${profile}

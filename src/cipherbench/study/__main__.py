@@ -48,7 +48,10 @@ def _parser() -> argparse.ArgumentParser:
 
     _add_study(add_command(steps.run), with_parameters=True)
     _add_study(add_command(steps.measure), with_parameters=True)
-    _add_study(add_command(steps.report), with_parameters=False)
+
+    report = add_command(steps.report)
+    _add_study(report, with_parameters=False)
+    report.add_argument("--metrics", action="store_true", help="also write DVC's metrics and plot")
 
     export = add_command(steps.export)
     _add_study(export, with_parameters=True)

@@ -11,6 +11,7 @@ import nbformat
 from ruamel.yaml import YAML, YAMLError
 
 from cipherbench.measure.files.atomic_write import DRAFT_SUFFIX, write_together
+from cipherbench.study.pipeline.metrics import folder_of_metrics
 from cipherbench.study.project import RESERVED_NAMES, Project
 
 _TEMPLATES = Path(__file__).parents[1] / "templates" / "new_study"
@@ -18,14 +19,16 @@ _KERNEL = {"kernelspec": {"display_name": "Python 3", "language": "python", "nam
 _NULL = "tag:yaml.org,2002:null"
 _NAMES_IN_YAML = ("true", "false", "yes", "no", "on", "off", "null")
 _DEVICES_OF_WINDOWS = r"con|prn|aux|nul|(com|lpt)\d"
-_DVC_CONFIG = "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
-"""DVC is told to work without git, which the folder need not have. It then writes no `.gitignore` itself."""
+_DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
+_WITHOUT_GIT = "    no_scm = true\n"
+"""DVC refuses a folder without git unless it has this setting. With it, DVC can compare no revisions."""
 _IGNORED_IN_DVC = ["/config.local", "/tmp", "/cache"]
 _IGNORED_IN_A_PROJECT = {
     ".dvcignore": ["__pycache__", ".ipynb_checkpoints"],
     ".gitignore": [
         "__pycache__/",
         ".ipynb_checkpoints/",
+        "/dvc_plots/",
         "/paper_repro/*",
         "!/paper_repro/recorded/",
         "/paper_repro/recorded/**/.lock",
@@ -52,11 +55,12 @@ def start(name: str, folder: Path) -> list[Path]:
     files = {source / each: filled(each).encode() for each in ("reported.csv", "paper.yaml")}
     if name in project.notebooks() or _holds_the_users_work(source, files):
         raise FileExistsError(f"There is a study {name} already, in {root}. Choose another name.")
+    metrics = folder_of_metrics(root, name)
+    if metrics.exists():
+        raise FileExistsError(f"DVC would replace {metrics} with metrics. Move it, or choose another name.")
     for each, add in {"params.yaml": _add_settings, "dvc.yaml": _add_stages}.items():
         files[root / each] = _merged(root / each, filled(each), add, name).encode()
-    if not (root / ".dvc/config").exists():
-        files[root / ".dvc/config"] = _DVC_CONFIG.encode()
-    files |= _with_lines(root / ".dvc/.gitignore", _IGNORED_IN_DVC)
+    files |= _missing_files_of_dvc(root)
     if not project.notebooks():  # In a project that exists, what is ignored is the user's choice.
         for each, lines in _IGNORED_IN_A_PROJECT.items():
             files |= _with_lines(root / each, lines)
@@ -85,6 +89,17 @@ def _holds_the_users_work(source: Path, templates: dict[Path, bytes]) -> bool:
         for path in source.glob("*")
         if not (path.name.startswith(".") and path.suffix == DRAFT_SUFFIX)
     )
+
+
+def _missing_files_of_dvc(root: Path) -> dict[Path, bytes]:
+    """What the folder `.dvc` lacks. Settings and a template that are there already may be the user's."""
+    config = _DVC_CONFIG if (root / ".git").exists() else _DVC_CONFIG + _WITHOUT_GIT
+    wanted = {
+        root / ".dvc/config": config.encode(),
+        root / ".dvc/plots/speeds.json": (_TEMPLATES / "speeds.json").read_bytes(),
+    }
+    missing = {path: content for path, content in wanted.items() if not path.exists()}
+    return missing | _with_lines(root / ".dvc/.gitignore", _IGNORED_IN_DVC)
 
 
 def _with_lines(path: Path, lines: list[str]) -> dict[Path, bytes]:

@@ -53,6 +53,7 @@ def measure(project: Project, arguments: argparse.Namespace) -> None:
 def report(project: Project, arguments: argparse.Namespace) -> None:
     """Write a study's report from its newest samples. If there are none, measure first."""
     from cipherbench.study.folders import storage
+    from cipherbench.study.pipeline.metrics import folder_of_metrics, write_metrics
     from cipherbench.study.pipeline.newest_run import samples_to_report
 
     profile = project.profile(arguments.profile)
@@ -64,6 +65,9 @@ def report(project: Project, arguments: argparse.Namespace) -> None:
         if others:  # The run was on a cluster, and keeps the machine that was chosen for it.
             parameters["machine"] = analysed
     _run_and_report(project, arguments.study, parameters)
+    if arguments.metrics:
+        results = project.output(profile, arguments.study)
+        write_metrics(results, folder_of_metrics(project.root, arguments.study))
 
 
 def export(project: Project, arguments: argparse.Namespace) -> None:
