@@ -106,6 +106,16 @@ def test_a_new_study_joins_the_checkout(checkout):
     assert "sixth/report.html#C1" in (checkout.results / "smoke/index.html").read_text("utf-8")
 
 
+def test_every_study_has_metrics_and_a_plot(checkout):
+    metrics = json.loads(dvc(checkout, "metrics", "show", "--json"))[""]["data"]
+    plots = json.loads(dvc(checkout, "plots", "show", "--json"))["data"]
+    for study in CLAIM_COUNTS:
+        own = [file["data"] for path, file in metrics.items() if study in path]
+        assert any("verdict" in each for each in own) and any("mib_per_s" in each for each in own)
+        [plot] = plots[f"metrics/{study}.plot.json"]
+        assert all(point["mib_per_s"] > 0 for point in plot["content"]["data"]["values"])
+
+
 def test_every_study_is_recorded(checkout, results, tmp_path):
     study_command("record", "mine", "--into", tmp_path)
     assert {path.name for path in tmp_path.glob("mine/[!.]*")} == {*CLAIM_COUNTS, "sixth"}

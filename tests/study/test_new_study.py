@@ -43,6 +43,8 @@ def test_the_page_leads_from_a_table_to_a_report(tmp_path):
     assert "covers its three runs" in (results / "my_paper/report.html").read_text("utf-8")
     assert pd.read_csv(results / "overview/tables/standings.csv")["role"].tolist() == ["central"] * 3
     assert (tmp_path / "paper_repro/recorded/mine/my_paper/verdicts.csv").exists()
+    # Without `--metrics`, these are the stages of an earlier release, whose project has no place for them.
+    assert not (tmp_path / "metrics").exists()
 
 
 @pytest.mark.parametrize("name", ["first", "../up", "My Paper", "overview", "no", "aux", ""])
@@ -52,6 +54,13 @@ def test_a_taken_or_unusable_name_changes_nothing(tmp_path, name):
     with pytest.raises((ValueError, FileExistsError), match="name"):
         new.start(name, tmp_path)
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+
+def test_a_folder_that_dvc_would_empty_is_left_alone(tmp_path):
+    (tmp_path / "metrics/first").mkdir(parents=True)
+    with pytest.raises(FileExistsError, match="DVC would replace"):
+        new.start("first", tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["metrics"]
 
 
 def test_the_settings_of_another_program_are_left_alone(tmp_path):
