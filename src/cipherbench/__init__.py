@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from cipherbench.measure.timing import Reading
     from cipherbench.measure.trial import Trial
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BackendUnavailable",
     "Cipher",

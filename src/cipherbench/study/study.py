@@ -70,7 +70,7 @@ class Study:
         self.verdicts_only = configuration.verdicts_only
         """Whether this run only judges a saved one again, so that nobody will see what it shows."""
 
-        self._exhibits = UndrawnExhibits() if self.verdicts_only else Exhibits()
+        self._exhibits = UndrawnExhibits() if self.verdicts_only else Exhibits(self.run_name)
         writer = VerdictsWriter if self.verdicts_only else ResultsWriter
         self._writer = writer(self.project, self.folder, self._exhibits)
         self._source: SampleSource = Measuring(configuration) if self.measuring else SavedRuns(configuration)

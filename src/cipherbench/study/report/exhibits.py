@@ -14,12 +14,14 @@ from cipherbench.measure.files.atomic_write import write_whole
 from cipherbench.study import figures
 from cipherbench.study.report.table import Table
 from cipherbench.study.report.templating import anchor_of, render_macro
+from cipherbench.study.report.votes import THIS_RUN
 
 
 class Exhibits:
     """The tables and figures of one notebook. Creating it gives the notebook's figures the common style."""
 
-    def __init__(self) -> None:
+    def __init__(self, run_name: str = THIS_RUN) -> None:
+        self._run_name = run_name
         self.files: dict[str, bytes] = {}
         """The content of each file, by its path in the folder of results."""
         figures.use_style()
@@ -30,7 +32,7 @@ class Exhibits:
         A table that is shown is also kept as `tables/<name>.tex`.
         """
         file = table_file(name)
-        table = Table(frame, caption or "", folded=folded, anchor=anchor_of(file))
+        table = Table(frame, caption or "", folded=folded, anchor=anchor_of(file), run_name=self._run_name)
         self.files[file] = csv_bytes(table.flat())
         if caption is not None:
             self.files[f"tables/{name}.tex"] = table.latex().encode()

@@ -52,7 +52,9 @@ def _tables_of(run: Run) -> list[Table]:
     for path in sorted(run.folder.glob("tables/*.csv"), key=lambda path: (path.stem != "run", path)):
         if path.stem not in _TABLES_SHOWN_WITH_THE_CLAIMS:
             caption = path.stem.replace("_", " ").capitalize()
-            tables.append(Table(run.table(path.stem), caption, anchor=anchor_of(path.as_posix())))
+            tables.append(
+                Table(run.table(path.stem), caption, anchor=anchor_of(path.as_posix()), run_name=run.name)
+            )
     return tables
 
 

@@ -9,6 +9,8 @@ import pandas as pd
 from cipherbench.measure.markup import Latex
 from cipherbench.measure.statistics.estimate import Estimate
 from cipherbench.study.report.templating import VERDICT_MARKS, render_macro, with_variants_spelt_out
+from cipherbench.study.report.votes import THIS_RUN
+from cipherbench.study.wording import capitalized
 
 
 @dataclass(frozen=True)
@@ -20,19 +22,33 @@ class Table:
     folded: bool = False
     """Whether only the caption is shown until it is clicked."""
     anchor: str = ""
+    run_name: str = THIS_RUN
+    """What is shown for a heading or a cell that says "this run". A file keeps those words, for programs."""
+
+    @property
+    def _shown(self) -> pd.DataFrame:
+        names = {THIS_RUN: self.run_name, capitalized(THIS_RUN): capitalized(self.run_name)}
+
+        def named(cell: Any) -> Any:
+            return names.get(cell, cell) if isinstance(cell, str) else cell
+
+        frame = _with_named_index(self.frame)
+        if self.run_name == THIS_RUN:
+            return frame
+        return frame.astype(object).map(named).rename(columns=named)
 
     def _repr_html_(self) -> str:
-        cells = _with_named_index(self.frame).map(_cell_html).rename(columns=_escaped_text)
+        cells = self._shown.map(_cell_html).rename(columns=_escaped_text)
         table = cells.to_html(escape=False, index=False, border=0)
         return render_macro("table", table, self.caption, self.folded, self.anchor)
 
     def __repr__(self) -> str:
-        text = _with_named_index(self.frame.map(_cell_text)).to_string(index=False)
+        text = self._shown.map(_cell_text).to_string(index=False)
         return f"{self.caption}\n{text}".strip()
 
     def latex(self) -> str:
         """Return a `tabular` for `\\input`, which needs no package. Intervals stand in brackets."""
-        frame = _with_named_index(self.frame)
+        frame = self._shown
         headings = [with_variants_spelt_out(_heading(each)) for each in frame]
         numeric = [
             heading

@@ -42,8 +42,9 @@ def show_speeds(study: Study, name: str, results: Results, caption: str, operati
         return {cipher: {size: source.speed(cipher, size, operation) for size in sizes} for cipher in ciphers}
 
     panels = {"The paper": lines(study.printed)} if len(study.printed.rows) else {}
-    panels[capitalized(study.run_name)] = lines(results)
-    study.figure(name, figures.line_chart(panels, "MiB/s"), caption)
+    ours = lines(results)
+    study.figure(name, figures.line_chart(panels | {capitalized(study.run_name): ours}, "MiB/s"), caption)
+    panels["This run"] = ours
     columns = {(title, cipher): panel[cipher] for title, panel in panels.items() for cipher in ciphers}
     show_columns(study, name, columns, "The same, in MiB/s", rows="bytes")
 
