@@ -155,8 +155,8 @@ def _add_stages(pipeline: Any, new: Any, name: str) -> None:
     stages = pipeline["stages"]
     if "write_index" in stages:
         dependencies = stages["write_index"]["deps"]
-        folder = f"paper_repro/${{profile}}/{name}"
-        if folder not in dependencies:
-            dependencies.append(folder)
+        for folder in (f"data/source/{name}", f"paper_repro/${{profile}}/{name}"):
+            if folder not in dependencies:
+                dependencies.append(folder)
     for stage, content in new["stages"].items():
         stages.setdefault(stage, content)
