@@ -9,6 +9,7 @@ from cipherbench.measure.benchmark import benchmark
 from cipherbench.measure.one_or_many import listed
 from cipherbench.measure.statistics.case_times import median_time
 from cipherbench.measure.statistics.estimate import Estimate
+from cipherbench.measure.system import machine
 from cipherbench.sizes import MiB
 from cipherbench.study import figures
 from cipherbench.study.report.exhibits import render_figure, show_png
@@ -34,7 +35,7 @@ def try_change(before: Mapping[str, Any], **change: Any) -> None:
         speeds[title] = {label: _speed(case) for label, case in by_label.items()}
         ciphers |= {label: case["cipher"].iloc[0] for label, case in by_label.items()}
 
-    caption = "Before and after (each panel has its own scale)"
+    caption = f"Before and after, on {machine.record()['processor']}\n(each panel has its own scale)"
     figure = figures.bar_chart(speeds, "MiB/s", ciphers, same_scale=False, stacked=True)
     show_png(render_figure(figure, caption, with_pdf=False)["png"], caption)
 

@@ -105,8 +105,9 @@ def _tidy(notebook: Any) -> None:
     notebook.cells = [cell for cell in notebook.cells if injected.isdisjoint(cell.metadata.get("tags", []))]
     notebook.metadata.pop("papermill", None)
     for cell in notebook.cells:
-        tags = cell.metadata.get("tags")
-        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+        # Under `jupyter`, a cell says whether its code is folded away.
+        kept = {key: cell.metadata[key] for key in ("tags", "jupyter") if cell.metadata.get(key)}
+        cell.metadata = nbformat.from_dict(kept)
     code_cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for count, cell in enumerate(code_cells, 1):
         cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]

@@ -32,7 +32,7 @@ _DETAILS_IN_WORDS = {
     Detail.NOISY: "too noisy",
     Detail.NO_GPU: "needs a GPU",
     Detail.PAPERS_MACHINE: "needs the paper's machine",
-    Detail.MISSING: "not in this run",
+    Detail.MISSING: "the run lacks it",
 }
 _PROMINENT_VARIANTS = {PAPERS_NUMBERS: "The paper's own numbers", ON_THIS_MACHINE: "On this machine"}
 """These are shown under their claim with these headings. The other variants are folded away."""

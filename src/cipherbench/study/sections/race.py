@@ -71,7 +71,7 @@ def _speed(race: Results, entrant: Results, cipher: str, size: int) -> Estimate:
         return entrant.speed(cipher, size)
     if cipher in race.values("cipher"):
         return Estimate.unavailable("not offered", Lack.NOT_OFFERED)
-    return Estimate.unavailable("not in this run")
+    return Estimate.unavailable("the run lacks it")
 
 
 class Headline(NamedTuple):
