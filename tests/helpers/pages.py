@@ -26,6 +26,7 @@ def broken_links(folder):
             parts = urlsplit(link)
             target = (page.parent / unquote(parts.path)).resolve() if parts.path else page
             is_there = not parts.scheme and target.is_relative_to(folder) and target.is_file()
-            if not is_there or (parts.fragment and unquote(parts.fragment) not in read(target).ids):
+            anchors = {parts.fragment, unquote(parts.fragment)}  # A browser tries both.
+            if not is_there or (parts.fragment and anchors.isdisjoint(read(target).ids)):
                 broken.append((page.relative_to(folder).as_posix(), link))
     return broken

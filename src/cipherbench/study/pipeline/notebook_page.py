@@ -49,11 +49,12 @@ def notebook_page(notebook: Any, **values: Any) -> str:
     title = introduction = ""
     if cells and cells[0].cell_type == "markdown" and cells[0].source.startswith("#"):
         title, _, introduction = cells.pop(0).source.partition("\n")
-    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    # The anchors are read from the HTML, since nbconvert has its own rules for making them.
+    prose = "".join(markdown2html_mistune(cell.source) for cell in cells if cell.cell_type == "markdown")
     return TEMPLATES.get_template("page.html").render(
         title=title.lstrip("# "),
         introduction=introduction,
-        sections=re.findall(r"(?m)^## (.+)", prose),
+        sections=re.findall(r'<h2 id="([^"]+)">(.+?)<a class="anchor-link"', prose),
         cells=cells,
         markdown=markdown2html_mistune,
         highlight=Highlight2HTML(pygments_lexer="python"),
