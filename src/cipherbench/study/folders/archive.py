@@ -56,7 +56,7 @@ def download(folder: Path) -> None:
     """On Colab, archive a folder into the file browser, and have the user's browser download the archive."""
     path = Path(f"results-{folder.name}.zip")
     write(path, [folder])
-    print(f"Colab deletes this session's files when it ends. Keep {path}, which holds the results.")
+    print(f"Colab deletes a runtime's files when it ends. Keep {path}, which holds the results.")
     if "google.colab" in sys.modules:
         from google.colab import files
 

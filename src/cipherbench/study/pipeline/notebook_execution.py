@@ -37,7 +37,7 @@ studies[-1].save()
 def execute(project: Project, path: Path, parameters: Mapping[str, Any], with_tries: bool = False) -> Any:
     """Run a notebook, and return it with its outputs. Cells that are tagged `try` run only `with_tries`."""
     notebook = _read(path)
-    left_out = {}
+    left_out = {}  # Such a cell runs empty, and then gets its code back for the report to show.
     for cell in notebook.cells:
         if TRY in cell.metadata.get("tags", ()) and not with_tries:
             left_out[cell.id], cell.source = cell.source, ""

@@ -24,6 +24,7 @@ def write_reports(papers: Sequence[PaperResults], results: Path, to_draw: Collec
     # Today's notebook would give a run of an earlier release other verdicts than those of the overview.
     drawn = [run for run in to_draw if run.is_recorded and run.is_current]
     with notebook_pool() as pool:
+        # A new `Run` has read no samples yet, so none are pickled for the worker.
         pending = {run: pool.submit(_draw, Run(run.project, run.folder, run.label), results) for run in drawn}
         for paper in papers:
             for run in (run for run in paper.runs if run.is_recorded and run not in drawn):

@@ -86,7 +86,10 @@ class Overview(Exhibits):
         return Run(self._project, self._project.recorded / label / study, label)
 
     def recorded_samples(self, label: str, name: str) -> pd.DataFrame:
-        """The samples of a benchmark that is recorded beside the studies, as `<label>/<name>.csv.gz`."""
+        """The samples of a benchmark that is recorded beside the studies, as `<label>/<name>.csv.gz`.
+
+        The overview keeps a copy of the file, so that its readers can check what it says.
+        """
         path = self._project.recorded / label / f"{name}.csv.gz"
         self.files[path.name] = path.read_bytes()
         return read_samples(path)

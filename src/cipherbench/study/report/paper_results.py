@@ -17,7 +17,6 @@ from cipherbench.study.report.findings import counts_in_words
 from cipherbench.study.report.finished import Run, find_runs
 from cipherbench.study.report.standings import Standing
 from cipherbench.study.report.story import Story
-from cipherbench.study.report.votes import THIS_RUN
 from cipherbench.study.verdicts import SCALES, SCORED_ROLES, Role, natural_order, tally
 from cipherbench.study.wording import list_in_words
 
@@ -56,12 +55,12 @@ class PaperResults:
     @property
     def own_run(self) -> Run | None:
         """The user's last run, if there is one."""
-        return next((run for run in self.runs if run.label == THIS_RUN), None)
+        return next((run for run in self.runs if not run.is_recorded), None)
 
     @property
     def runs_by_label(self) -> list[Run]:
         """The user's run comes first."""
-        return sorted(self.runs, key=lambda run: (run.label != THIS_RUN, run.label))
+        return sorted(self.runs, key=lambda run: (run.is_recorded, run.label))
 
     @property
     def paper(self) -> Paper:
@@ -150,7 +149,7 @@ def agreement_of(papers: Sequence[PaperResults]) -> Agreement:
 
 def advice_on_outdated_runs(papers: Sequence[PaperResults]) -> str:
     """Name the recorded runs that an earlier release judged, if there are any."""
-    runs = [run for paper in papers for run in paper.runs if run.label != THIS_RUN and not run.is_current]
+    runs = [run for paper in papers for run in paper.runs if run.is_recorded and not run.is_current]
     if not runs:
         return ""
     names = list_in_words([f"{run.label}/{run.study}" for run in runs])

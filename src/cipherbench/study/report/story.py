@@ -53,8 +53,7 @@ class Story:
     @property
     def cited(self) -> list[tuple[str, str]]:
         """Each claim that a sentence cites, with the standing that it expects."""
-        matches = (match for text in self.file.texts for match in PLACEHOLDER.finditer(text))
-        return [(match["name"], match["standing"]) for match in matches if match["standing"]]
+        return [(each["name"], each["standing"]) for each in self.file.placeholders if each["standing"]]
 
     @property
     def outdated(self) -> list[str]:

@@ -30,7 +30,7 @@ class Number:
     """With either of these, the cell is divided by the one in that other row or column."""
     run: str = ""
     """The label of one run. Without it, the number is the range over all runs that have it."""
-    inverse: str = ""
+    inverse: str = "no"
     """`yes` takes 1 divided by the number."""
 
 
@@ -64,6 +64,10 @@ class StoryFile:
     def texts(self) -> list[str]:
         return [self.found, self.why, self.conclusion, *self.reasons.values()]
 
+    @property
+    def placeholders(self) -> list[re.Match[str]]:
+        return [match for text in self.texts for match in PLACEHOLDER.finditer(text)]
+
 
 def read_story_file(project: Project, study: str) -> StoryFile:
     """Return the content of `data/source/<study>/story.yaml`. The file is optional."""
@@ -76,6 +80,8 @@ def read_story_file(project: Project, study: str) -> StoryFile:
         key: Number(**_checked(Number, entry, f"In {name}, the number {key}"))
         for key, entry in given.pop("numbers", {}).items()
     }
+    for key, number in numbers.items():
+        _check_number(number, f"In {name}, the number {key}")
     figure = None
     if "figure" in given:
         settings = _checked(Chart, given.pop("figure"), f"In {name}, the figure")
@@ -107,8 +113,19 @@ def _checked(kind: Any, given: Any, subject: str) -> dict[str, Any]:
     return dict(given)
 
 
+def _check_number(number: Number, subject: str) -> None:
+    """Refuse a setting that would be ignored, since the sentence would then show a wrong number."""
+    if number.inverse not in ("yes", "no"):
+        raise ValueError(f"{subject} must have `yes` or `no` for inverse; got {number.inverse}.")
+    cell = [number.table, number.row, number.column]
+    is_of_a_claim = number.claim and not any([*cell, number.over_row, number.over_column])
+    is_of_a_table = all(cell) and not (number.claim or number.reading)
+    if not (is_of_a_claim or is_of_a_table):
+        raise ValueError(f"{subject} must name either a claim, or else a table with its row and column.")
+
+
 def _check_placeholders(story: StoryFile, file_name: str) -> None:
-    for match in (match for text in story.texts for match in PLACEHOLDER.finditer(text)):
+    for match in story.placeholders:
         if match["standing"] and match["standing"] not in list(Verdict):
             raise ValueError(f"In {file_name}, {match[0]} must end in one of: {', '.join(Verdict)}.")
         if not match["standing"] and match["name"] not in story.numbers:
